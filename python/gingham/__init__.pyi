@@ -1,0 +1,1 @@
+from ._labelled import LabelledMatrix as LabelledMatrix

@@ -1,0 +1,57 @@
+"""A matrix with the names of its rows and columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import scipy.sparse as sp
+
+
+@dataclass(eq=False, repr=False)
+class LabelledMatrix:
+    """A dense or sparse matrix with names and annotations.
+
+    Attributes
+    ----------
+    values : ndarray or scipy sparse array of shape (n_rows, n_columns)
+        NaN is a missing cell; an absent sparse entry is a zero.
+    row_names, column_names : pandas.Index
+        Positions, unless names are given.
+    row_info : pandas.DataFrame
+        Annotations such as gene symbols, a line per row.
+    """
+
+    values: Any
+    row_names: Any = None
+    column_names: Any = None
+    row_info: Any = None
+
+    def __post_init__(self) -> None:
+        n_rows, n_columns = self.shape
+        self.row_names = _as_index(self.row_names, n_rows, "row")
+        self.column_names = _as_index(self.column_names, n_columns, "column")
+        if self.row_info is None:
+            self.row_info = pd.DataFrame(index=self.row_names)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape
+
+    def to_frame(self) -> pd.DataFrame:
+        """The values as a dense frame."""
+        values = self.values.toarray() if sp.issparse(self.values) else self.values
+        return pd.DataFrame(values, index=self.row_names, columns=self.column_names)
+
+    def __repr__(self) -> str:
+        layout = "sparse" if sp.issparse(self.values) else "dense"
+        return f"LabelledMatrix({self.shape[0]:,} x {self.shape[1]:,}, {layout})"
+
+
+def _as_index(names: Any, count: int, axis: str) -> pd.Index:
+    if names is None:
+        return pd.RangeIndex(count)
+    if len(names) != count:
+        raise ValueError(f"{len(names):,} {axis} names were given for {count:,} {axis}s")
+    return names if isinstance(names, pd.Index) else pd.Index(names)

@@ -1,0 +1,71 @@
+"""The parameters that every estimator shares: seed, threads, time limit and progress."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from numbers import Integral, Real
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
+from tqdm.auto import tqdm
+
+from gingham._core import Runtime
+
+COMMON_CONSTRAINTS: dict[str, list[Any]] = {
+    "random_state": ["random_state", np.random.Generator],
+    "n_jobs": [
+        None,
+        Interval(Integral, 1, None, closed="left"),
+        Interval(Integral, None, -1, closed="right"),
+    ],
+    "max_time": [None, Interval(Real, 0, None, closed="left")],
+    "verbose": ["verbose"],
+}
+
+
+def draw_seed(random_state: Any) -> int:
+    """A seed for the core, from anything that `random_state` accepts."""
+    if not isinstance(random_state, np.random.Generator):
+        random_state = check_random_state(random_state)
+    return int.from_bytes(random_state.bytes(8), "little")
+
+
+@cache
+def _cores() -> int:
+    return joblib.cpu_count()
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """All cores for None or -1, all but one for -2, and never more than four a core."""
+    if n_jobs is None:
+        return _cores()
+    return max(1, _cores() + 1 + n_jobs) if n_jobs < 0 else min(n_jobs, 4 * _cores())
+
+
+@contextmanager
+def running(
+    n_jobs: int | None,
+    max_time: float | None = None,
+    verbose: int = 0,
+    *,
+    unit: str = "steps",
+    total: int | None = None,
+) -> Iterator[Runtime]:
+    """The core's threads for one fit. Warns afterwards if `max_time` cut the fit short."""
+    if verbose:
+        with tqdm(total=total, unit=f" {unit}", leave=False) as bar:
+            runtime = Runtime(count_threads(n_jobs), max_time, lambda n: bar.update(n - bar.n))
+            yield runtime
+    else:
+        runtime = Runtime(count_threads(n_jobs), max_time)
+        yield runtime
+    if runtime.timed_out:
+        message = f"max_time={max_time:g} s stopped the fit; the result is the best found so far"
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)

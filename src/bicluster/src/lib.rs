@@ -1,0 +1,1 @@
+//! Overlapping biclusters: FLOC and Cheng-Church.

@@ -1,0 +1,29 @@
+//! The choice of vector instructions, made once at run time.
+
+use std::sync::LazyLock;
+
+use pulp::Arch;
+
+static ARCH: LazyLock<Arch> = LazyLock::new(|| match std::env::var("GINGHAM_SIMD").as_deref() {
+    Ok("baseline") => Arch::Scalar,
+    #[cfg(target_arch = "x86_64")]
+    Ok("avx2") => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
+    _ => Arch::new(),
+});
+
+/// The widest instruction set of this processor, unless `GINGHAM_SIMD` is `avx2` or `baseline`.
+#[inline]
+pub fn arch() -> Arch {
+    *ARCH
+}
+
+/// Runs a block compiled for [`arch`]. What it calls must be `#[inline(always)]` to benefit.
+#[macro_export]
+macro_rules! vectorised {
+    ($body:expr) => {
+        $crate::simd::arch().dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
