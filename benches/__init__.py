@@ -1,0 +1,1 @@
+"""Benchmarks through the public interface. Run `python -m benches --help`."""
