@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 class Runtime:
     def __init__(
@@ -10,3 +11,11 @@ class Runtime:
     def out_of_time(self) -> bool: ...
     @property
     def timed_out(self) -> bool: ...
+
+def to_utf8(data: bytes, encoding: str) -> tuple[bytes, bool]: ...
+def text_head(
+    data: bytes, start: int, delimiter: int, quoted: bool
+) -> list[tuple[int, int, list[str]]]: ...
+def text_body(
+    runtime: Runtime, data: bytes, request: dict[str, Any]
+) -> tuple[Any, Any, list[tuple[int, int, int, str]], list[tuple[Any, list[str]]]]: ...

@@ -4,9 +4,11 @@ use pyo3::prelude::*;
 
 mod arrays;
 mod runtime;
+mod text;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<runtime::Runtime>()?;
+    text::register(module)?;
     Ok(())
 }

@@ -1,0 +1,95 @@
+//! Delimited text.
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyList};
+use text::{Dialect, Layout, Spelling};
+
+use crate::runtime::Runtime;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(to_utf8, module)?)?;
+    module.add_function(wrap_pyfunction!(text_head, module)?)?;
+    module.add_function(wrap_pyfunction!(text_body, module)?)
+}
+
+/// The text in UTF-8, and whether bytes had to be replaced. A byte-order mark overrules `encoding`.
+#[pyfunction]
+fn to_utf8<'py>(
+    data: Bound<'py, PyBytes>,
+    encoding: &str,
+) -> PyResult<(Bound<'py, PyBytes>, bool)> {
+    let encoding = Encoding::for_label(encoding.as_bytes())
+        .ok_or_else(|| PyValueError::new_err(format!("unknown encoding {encoding:?}")))?;
+    Ok(match encoding.decode(data.as_bytes()) {
+        (Cow::Borrowed(text), ..) if text.len() == data.as_bytes().len() => (data.clone(), false),
+        (text, _, replaced) => (PyBytes::new(data.py(), text.as_bytes()), replaced),
+    })
+}
+
+/// The first records from `start`: each one's line and end, counted from there, and its fields.
+#[pyfunction]
+fn text_head(
+    data: &[u8],
+    start: usize,
+    delimiter: u8,
+    quoted: bool,
+) -> Vec<(u64, usize, Vec<String>)> {
+    let rows = text::head(data.get(start..).unwrap_or_default(), Dialect { delimiter, quoted });
+    rows.into_iter().map(|row| (row.line, row.end, row.fields)).collect()
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Request {
+    start: usize,
+    stop: usize,
+    first_line: u64,
+    delimiter: u8,
+    quoted: bool,
+    decimal_comma: bool,
+    missing: Vec<String>,
+    width: usize,
+    numbers: Vec<usize>,
+    names: Vec<usize>,
+}
+
+/// Lines, numbers, stray words as (column, count, line, word), and (codes, names) by column.
+#[derive(IntoPyObject)]
+struct Body<'py>(
+    Bound<'py, PyArray1<u64>>,
+    Bound<'py, PyArray1<f64>>,
+    Vec<(usize, usize, u64, String)>,
+    Vec<(Bound<'py, PyArray1<i32>>, Bound<'py, PyList>)>,
+);
+
+#[pyfunction]
+fn text_body<'py>(
+    py: Python<'py>,
+    runtime: &Runtime,
+    data: &[u8],
+    request: Request,
+) -> PyResult<Body<'py>> {
+    let Request { delimiter, quoted, decimal_comma, missing, width, numbers, names, .. } = request;
+    if width == 0 || numbers.iter().chain(&names).any(|&position| position >= width) {
+        return Err(PyValueError::new_err("a column lies outside the table"));
+    }
+    let (dialect, spelling) = (Dialect { delimiter, quoted }, Spelling { decimal_comma, missing });
+    let layout = Layout { dialect, spelling, width, numbers, names };
+    let body = data.get(request.start..request.stop).unwrap_or_default();
+    let table =
+        runtime.run(py, |control| text::read(body, request.first_line, &layout, control))?;
+
+    let words = table.words.into_iter().enumerate();
+    let words = words.filter_map(|(j, w)| w.first.map(|(line, word)| (j, w.count, line, word)));
+    let names = table.names.into_iter().map(|names| {
+        let distinct = names.distinct.iter().map(|name| String::from_utf8_lossy(name));
+        Ok((names.codes.into_pyarray(py), PyList::new(py, distinct)?))
+    });
+    let names = names.collect::<PyResult<_>>()?;
+    Ok(Body(table.lines.into_pyarray(py), table.numbers.into_pyarray(py), words.collect(), names))
+}

@@ -1,0 +1,12 @@
+//! Delimited text as numbers and names, read in parallel.
+//!
+//! `csv` splits the fields and `fast_float2` converts them. The caller decides what the header
+//! and the columns are, and words every message about their content.
+
+mod cells;
+mod records;
+mod table;
+
+pub use cells::{Names, Spelling};
+pub use records::{Dialect, Row, head};
+pub use table::{Layout, Table, Words, read};

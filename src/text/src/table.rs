@@ -1,0 +1,205 @@
+//! The body of a table, cut at line ends and read in pieces.
+
+use matrix::{Control, Error, Result, parallel};
+
+use crate::cells::{Names, Spelling};
+use crate::records::{Dialect, Records};
+
+const PIECE_BYTES: usize = 1 << 21;
+
+/// What to take from each record. Positions are below `width`.
+#[derive(Debug)]
+pub struct Layout {
+    pub dialect: Dialect,
+    pub spelling: Spelling,
+    /// Fields in a record; further ones must be empty.
+    pub width: usize,
+    pub numbers: Vec<usize>,
+    pub names: Vec<usize>,
+}
+
+/// The fields of a column of numbers that were something else.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Words {
+    pub count: usize,
+    /// The line and text of the first.
+    pub first: Option<(u64, String)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Table {
+    /// The line of each row.
+    pub lines: Vec<u64>,
+    /// Row by row, with NaN for missing values and for words.
+    pub numbers: Vec<f64>,
+    pub words: Vec<Words>,
+    pub names: Vec<Names>,
+}
+
+/// Reads `text`, which starts on line `first_line` of its file.
+pub fn read(text: &[u8], first_line: u64, layout: &Layout, control: &Control) -> Result<Table> {
+    let outcome = read_pieces(cut(text, PIECE_BYTES), first_line, layout, control);
+    // A cut may have fallen inside a quoted field, so only one whole pass can find fault.
+    if matches!(outcome, Err(Error::Invalid(_))) && text.len() > PIECE_BYTES {
+        return read_pieces(vec![text], first_line, layout, control);
+    }
+    outcome
+}
+
+fn cut(mut text: &[u8], size: usize) -> Vec<&[u8]> {
+    let mut pieces = Vec::new();
+    while let Some(end) = text.get(size..).and_then(|rest| memchr::memchr(b'\n', rest)) {
+        let (piece, rest) = text.split_at(size + end + 1);
+        pieces.push(piece);
+        text = rest;
+    }
+    pieces.push(text);
+    pieces
+}
+
+/// Each piece writes its numbers straight into its share of one array.
+fn read_pieces(
+    pieces: Vec<&[u8]>,
+    first_line: u64,
+    layout: &Layout,
+    control: &Control,
+) -> Result<Table> {
+    let n_numbers = layout.numbers.len();
+    let line_ends = parallel::map(&pieces, |piece| memchr::memchr_iter(b'\n', piece).count());
+    // A row takes a line and at least a byte a field.
+    let most_rows = |(piece, ends): (&&[u8], &usize)| {
+        (ends + usize::from(!piece.ends_with(b"\n"))).min((piece.len() + 1) / layout.width)
+    };
+    let shares: Vec<usize> =
+        pieces.iter().zip(&line_ends).map(|piece| most_rows(piece) * n_numbers).collect();
+    let mut numbers = vec![0.0; shares.iter().sum()];
+
+    let (mut rest, mut line) = (numbers.as_mut_slice(), first_line);
+    let mut jobs = Vec::new();
+    for ((piece, &ends), &share) in pieces.into_iter().zip(&line_ends).zip(&shares) {
+        let (cells, later) = rest.split_at_mut(share);
+        jobs.push((piece, line, cells));
+        (rest, line) = (later, line + ends as u64);
+    }
+    let parts =
+        parallel::map(jobs, |(piece, line, cells)| read_piece(piece, line, cells, layout, control));
+
+    let mut table = Table::empty(layout);
+    let mut start = 0;
+    for (part, share) in parts.into_iter().zip(shares) {
+        let (part, filled) = (part?, table.lines.len() * n_numbers);
+        if filled < start {
+            numbers.copy_within(start..start + part.lines.len() * n_numbers, filled);
+        }
+        start += share;
+        table.append(part);
+    }
+    numbers.truncate(table.lines.len() * n_numbers);
+    Ok(Table { numbers, ..table })
+}
+
+fn read_piece(
+    text: &[u8],
+    first_line: u64,
+    cells: &mut [f64],
+    layout: &Layout,
+    control: &Control,
+) -> Result<Table> {
+    let mut table = Table::empty(layout);
+    let mut records = Records::new(text, layout.dialect);
+    while records.advance() {
+        control.check()?;
+        let line = first_line + records.line();
+        check_shape(&records, line, layout.width)?;
+        let row = &mut cells[table.lines.len() * layout.numbers.len()..];
+        for ((cell, &position), words) in row.iter_mut().zip(&layout.numbers).zip(&mut table.words)
+        {
+            let field = records.field(position);
+            *cell = layout.spelling.number(field).unwrap_or_else(|| words.add(line, field));
+        }
+        for (names, &position) in table.names.iter_mut().zip(&layout.names) {
+            names.push(records.field(position));
+        }
+        table.lines.push(line);
+    }
+    Ok(table)
+}
+
+fn check_shape(records: &Records<'_>, line: u64, width: usize) -> Result<()> {
+    let found = records.len();
+    let cause = if records.is_unclosed() {
+        "a quotation mark is never closed".into()
+    } else if found < width || (width..found).any(|j| !records.field(j).is_empty()) {
+        format!("expected {width} fields, as in the rest of the table, but found {found}")
+    } else {
+        return Ok(());
+    };
+    Err(Error::Invalid(format!("line {line}: {cause}")))
+}
+
+impl Words {
+    #[cold]
+    fn add(&mut self, line: u64, field: &[u8]) -> f64 {
+        self.count += 1;
+        self.first.get_or_insert_with(|| (line, String::from_utf8_lossy(field).into()));
+        f64::NAN
+    }
+}
+
+impl Table {
+    fn empty(layout: &Layout) -> Self {
+        let words = vec![Words::default(); layout.numbers.len()];
+        let names = layout.names.iter().map(|_| Names::default()).collect();
+        Self { words, names, ..Self::default() }
+    }
+
+    fn append(&mut self, other: Self) {
+        self.lines.extend(other.lines);
+        for (words, later) in self.words.iter_mut().zip(other.words) {
+            words.count += later.count;
+            words.first = words.first.take().or(later.first);
+        }
+        for (names, later) in self.names.iter_mut().zip(other.names) {
+            names.append(later);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layout() -> Layout {
+        Layout {
+            dialect: Dialect { delimiter: b',', quoted: true },
+            spelling: Spelling { decimal_comma: false, missing: vec!["NA".into()] },
+            width: 3,
+            numbers: vec![1, 2],
+            names: vec![0],
+        }
+    }
+
+    #[test]
+    fn any_cut_gives_the_same_table() {
+        let text = b"a,1,2.5\r\n\r\n,,\nb, 3 ,na,\n\"a\",x,-4e1\n\nc,y,0";
+        for size in 0..text.len() {
+            let table = read_pieces(cut(text, size), 1, &layout(), &Control::default()).unwrap();
+            assert_eq!(table.lines, [1, 4, 5, 7]);
+            assert_eq!(
+                format!("{:?}", table.numbers),
+                "[1.0, 2.5, 3.0, NaN, NaN, -40.0, NaN, 0.0]"
+            );
+            assert_eq!(table.names[0].codes, [0, 1, 0, 2]);
+            assert_eq!(table.words[0], Words { count: 2, first: Some((5, "x".into())) });
+        }
+    }
+
+    #[test]
+    fn quoted_line_ends_survive_the_cuts() {
+        let rows = PIECE_BYTES / 4;
+        let text = "\"a,1,2\nb,1,2\nc\",3,4\n".repeat(rows);
+        let table = read(text.as_bytes(), 1, &layout(), &Control::default()).unwrap();
+        assert_eq!(table.lines.last(), Some(&(3 * rows as u64 - 2)));
+        assert_eq!(table.numbers, [3.0, 4.0].repeat(rows));
+    }
+}
