@@ -19,3 +19,14 @@ def text_head(
 def text_body(
     runtime: Runtime, data: bytes, request: dict[str, Any]
 ) -> tuple[Any, Any, list[tuple[int, int, int, str]], list[tuple[Any, list[str]]]]: ...
+def floc(
+    runtime: Runtime, matrix: Any, parameters: dict[str, Any], seed: int
+) -> dict[str, Any]: ...
+def cheng_church(
+    runtime: Runtime,
+    matrix: Any,
+    n_clusters: int,
+    max_residue: float | None,
+    inverted_rows: bool,
+    seed: int,
+) -> dict[str, Any]: ...

@@ -3,12 +3,14 @@
 use pyo3::prelude::*;
 
 mod arrays;
+mod bicluster;
 mod runtime;
 mod text;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<runtime::Runtime>()?;
+    bicluster::register(module)?;
     text::register(module)?;
     Ok(())
 }

@@ -1,0 +1,172 @@
+//! A matrix held both by rows and by columns, so that either axis can be vectorised.
+
+use std::ops::{Index, IndexMut};
+
+use matrix::{Control, Matrix, Result, ensure, parallel};
+
+/// How many lines a kernel handles at once.
+pub const LANES: usize = 16;
+
+/// The most cells that a matrix may have; a sparse one counts in full.
+pub const MAX_CELLS: usize = 200_000_000;
+
+/// Rows or columns. A *line* is either; the lines of the other axis are its *crossings*.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Axis {
+    Rows,
+    Columns,
+}
+
+impl Axis {
+    pub const BOTH: [Self; 2] = [Self::Rows, Self::Columns];
+
+    #[inline(always)]
+    pub fn other(self) -> Self {
+        if self == Self::Rows { Self::Columns } else { Self::Rows }
+    }
+
+    /// The row and column where a line of this axis meets a crossing.
+    #[inline(always)]
+    pub fn cell(self, line: usize, crossing: usize) -> (usize, usize) {
+        if self == Self::Rows { (line, crossing) } else { (crossing, line) }
+    }
+}
+
+/// One value for the rows and one for the columns.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PerAxis<T>(pub [T; 2]);
+
+impl<T> PerAxis<T> {
+    pub fn from_fn(value: impl FnMut(Axis) -> T) -> Self {
+        Self(Axis::BOTH.map(value))
+    }
+
+    pub fn along(axis: Axis, own: T, other: T) -> Self {
+        Self(if axis == Axis::Rows { [own, other] } else { [other, own] })
+    }
+}
+
+impl PerAxis<usize> {
+    #[inline(always)]
+    pub fn area(self) -> usize {
+        self.0[0] * self.0[1]
+    }
+
+    pub fn longer(self) -> Axis {
+        if self.0[0] >= self.0[1] { Axis::Rows } else { Axis::Columns }
+    }
+}
+
+impl<T> Index<Axis> for PerAxis<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, axis: Axis) -> &T {
+        &self.0[axis as usize]
+    }
+}
+
+impl<T> IndexMut<Axis> for PerAxis<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, axis: Axis) -> &mut T {
+        &mut self.0[axis as usize]
+    }
+}
+
+/// The cells, row after row and column after column, each followed by [`LANES`] spare values.
+pub struct Grid<T> {
+    pub shape: PerAxis<usize>,
+    cells: PerAxis<Vec<T>>,
+}
+
+impl<T: Copy + Default + Send + Sync> Grid<T> {
+    /// Builds a grid from `fill(first_row, cells)`, which writes whole rows.
+    pub fn from_rows(
+        shape: PerAxis<usize>,
+        control: &Control,
+        fill: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Result<Self> {
+        let [height, width] = shape.0;
+        let by_row = Self::layout(height, width, control, fill)?;
+        let by_column = Self::layout(width, height, control, |first, columns| {
+            for (row, cells) in by_row.chunks_exact(width).take(height).enumerate() {
+                let columns = columns.chunks_exact_mut(height);
+                columns.zip(&cells[first..]).for_each(|(column, &x)| column[row] = x);
+            }
+        })?;
+        Ok(Self { shape, cells: PerAxis([by_row, by_column]) })
+    }
+
+    fn layout(
+        lines: usize,
+        length: usize,
+        control: &Control,
+        fill: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Result<Vec<T>> {
+        let mut cells = vec![T::default(); lines * length + LANES];
+        let step = (8192 / length).max(8);
+        let pieces = cells[..lines * length].chunks_mut(step * length).enumerate();
+        parallel::map(pieces, |(at, piece)| control.check().map(|()| fill(at * step, piece)));
+        control.check().map(|()| cells)
+    }
+
+    #[inline(always)]
+    pub fn line(&self, axis: Axis, line: usize) -> &[T] {
+        let length = self.shape[axis.other()];
+        &self.cells[axis][line * length..][..length]
+    }
+
+    /// The cells of lines `first..first + LANES` at one crossing; those past the end are junk.
+    #[inline(always)]
+    pub fn lanes(&self, axis: Axis, first: usize, crossing: usize) -> [T; LANES] {
+        let cells = &self.cells[axis.other()][crossing * self.shape[axis] + first..];
+        *cells.first_chunk().expect("each layout is padded")
+    }
+
+    /// Every cell, row after row.
+    pub fn cells(&self) -> &[T] {
+        &self.cells[Axis::Rows][..self.shape.area()]
+    }
+
+    pub fn set(&mut self, (row, column): (usize, usize), value: T) {
+        let [height, width] = self.shape.0;
+        self.cells[Axis::Rows][row * width + column] = value;
+        self.cells[Axis::Columns][column * height + row] = value;
+    }
+}
+
+/// The data, with NaN for a missing cell.
+pub type Table = Grid<f64>;
+
+impl Table {
+    pub fn read(matrix: &Matrix<'_>, control: &Control) -> Result<Self> {
+        let (height, width) = matrix.shape();
+        ensure!(height > 0 && width > 0, "the matrix has no cells");
+        ensure!(
+            height.saturating_mul(width) <= MAX_CELLS,
+            "biclustering takes at most {MAX_CELLS} cells, zeros included, and this matrix is \
+             {height} x {width}; keep its most variable rows, or use LatentBlockModel"
+        );
+        let table = Self::from_rows(PerAxis([height, width]), control, |first, cells| {
+            matrix.read(first..first + cells.len() / width, cells);
+        })?;
+        let largest = table.largest_magnitude();
+        ensure!(largest.is_finite(), "the matrix holds infinity; mark missing cells with NaN");
+        ensure!(
+            largest == 0.0 || (1e-100..=1e100).contains(&largest),
+            "the largest value has magnitude {largest:e}; rescale it to between 1e-100 and 1e100"
+        );
+        ensure!(table.cells().iter().any(|x| !x.is_nan()), "every cell of the matrix is missing");
+        Ok(table)
+    }
+
+    pub fn largest_magnitude(&self) -> f64 {
+        self.cells()
+            .iter()
+            .fold(0.0, |largest, x| if x.abs() > largest { x.abs() } else { largest })
+    }
+
+    pub fn specified_share(&self) -> f64 {
+        self.cells().iter().filter(|x| !x.is_nan()).count() as f64 / self.shape.area() as f64
+    }
+}

@@ -1,0 +1,128 @@
+//! From settings to valid biclusters: which search runs, and what happens if it falls short.
+
+use matrix::random::stream;
+use matrix::{Control, Result};
+
+use crate::biclustering::Biclustering;
+use crate::constraints::Constraints;
+use crate::floc::{self, Order};
+use crate::grid::{Axis, PerAxis, Table};
+use crate::members::Members;
+use crate::repair::Means;
+use crate::state::Bicluster;
+use crate::sums::Measures;
+
+/// How many biclusters a threshold search looks for unless it is told.
+const USUAL_COUNT: usize = 10;
+
+/// Fresh seeds tried for one bicluster before its constraints are declared unmet.
+const ATTEMPTS: usize = 30;
+
+pub enum Start {
+    Auto,
+    /// The paper's seeds, holding this share of the lines; `None` mixes sizes.
+    Random(Option<f64>),
+    Given(Vec<PerAxis<Members>>),
+}
+
+pub struct Settings {
+    pub count: Option<usize>,
+    /// An infinite `max_residue` asks for the significant biclusters.
+    pub constraints: Constraints,
+    pub start: Start,
+    pub order: Order,
+    pub seed: u64,
+}
+
+/// A bicluster as it is reported.
+pub struct Found {
+    pub members: PerAxis<Members>,
+    pub measures: Measures,
+    /// The log Bayes factor against the background.
+    pub score: f64,
+}
+
+impl Found {
+    pub fn new(bicluster: &Bicluster<'_>, score: f64) -> Self {
+        let mut members = bicluster.members().clone();
+        members[Axis::Rows].prefer_upright();
+        Self {
+            measures: Bicluster::new(bicluster.table, members.clone()).measures(),
+            members,
+            score,
+        }
+    }
+}
+
+/// Runs FLOC. Biclusters come strongest first, or largest first under a threshold.
+pub fn floc(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Found>> {
+    settings.constraints.check(table.shape)?;
+    matrix::ensure!(settings.constraints.max_residue.is_finite(), "max_residue must be a number");
+    let state = largest(table, settings, control)?;
+    let mut found: Vec<_> = state.biclusters().iter().map(|b| Found::new(b, f64::NAN)).collect();
+    found.sort_by(|a, b| b.measures.volume.total_cmp(&a.measures.volume));
+    Ok(found)
+}
+
+/// The paper's task: the largest biclusters within `max_residue`.
+fn largest<'a>(
+    table: &'a Table,
+    settings: &Settings,
+    control: &Control,
+) -> Result<Biclustering<'a>> {
+    let (constraints, mut random) = (settings.constraints, stream(settings.seed, 0));
+    let count = settings.count.unwrap_or(USUAL_COUNT);
+    let share = if let Start::Random(share) = settings.start { share } else { None };
+    let mut fresh = || floc::random_seed(table, &constraints, share, &mut random);
+    let seeds = match &settings.start {
+        Start::Given(seeds) => seeds.iter().map(|s| Bicluster::new(table, s.clone())).collect(),
+        _ => (0..count).map(|_| fresh()).collect(),
+    };
+    let mut order = stream(settings.seed, 1);
+    let mut state = admit(table, constraints.of_shape(), seeds, &mut fresh, settings, control)?;
+    state.constraints = constraints;
+    floc::iterate(&mut state, settings.order, &mut order, control)?;
+    let mut state =
+        admit(table, constraints, state.biclusters().to_vec(), &mut fresh, settings, control)?;
+    for at in 0..state.count() {
+        state.fill(at, control)?;
+    }
+    state.cover(control)?;
+    floc::iterate(&mut state, settings.order, &mut order, control)?;
+    Ok(state)
+}
+
+/// Repairs each candidate in turn against those before it, with fresh ones in place of failures.
+fn admit<'a>(
+    table: &'a Table,
+    constraints: Constraints,
+    candidates: Vec<Bicluster<'a>>,
+    fresh: &mut impl FnMut() -> Bicluster<'a>,
+    settings: &Settings,
+    control: &Control,
+) -> Result<Biclustering<'a>> {
+    let wanted = candidates.len();
+    let uncovered = Constraints { min_coverage: PerAxis::default(), ..constraints };
+    let mut state = Biclustering::new(table, uncovered);
+    for mut candidate in candidates {
+        for attempt in 0.. {
+            let at = state.push(candidate);
+            if state.repair(at, Means::Any, control)? {
+                break;
+            }
+            let broken = state.broken(at);
+            state.remove(at);
+            if control.out_of_time() || (attempt == ATTEMPTS && settings.count.is_none() && at > 0)
+            {
+                break;
+            } else if attempt == ATTEMPTS {
+                return Err(
+                    constraints.unmet(&format!("found {at} of {wanted} biclusters"), &broken)
+                );
+            }
+            candidate = fresh();
+        }
+    }
+    state.constraints = constraints;
+    Ok(state)
+}
