@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -19,14 +19,18 @@ class LabelledMatrix:
         NaN is a missing cell; an absent sparse entry is a zero.
     row_names, column_names : pandas.Index
         Positions, unless names are given.
-    row_info : pandas.DataFrame
-        Annotations such as gene symbols, a line per row.
+    row_info, column_info : pandas.DataFrame
+        Annotations such as gene symbols, a line per row or column.
+    notes : list of str
+        What was read and done, in order.
     """
 
     values: Any
     row_names: Any = None
     column_names: Any = None
     row_info: Any = None
+    column_info: Any = None
+    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         n_rows, n_columns = self.shape
@@ -34,6 +38,8 @@ class LabelledMatrix:
         self.column_names = _as_index(self.column_names, n_columns, "column")
         if self.row_info is None:
             self.row_info = pd.DataFrame(index=self.row_names)
+        if self.column_info is None:
+            self.column_info = pd.DataFrame(index=self.column_names)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham import _core
-from gingham._files import FileError, Source, read_bytes
+from gingham._files import FileError, Source, read_bytes, reading
 
 MISSING_WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null", "None", "?", ".", "-", "--")
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -80,7 +80,7 @@ def read_columns(
     table = Table.parse(source, read_text(source, encoding), delimiter, quoted, required)
     labels: Sequence[Any] = range(table.width)
     if header:
-        table = table.below(0)
+        table = table.with_header()
         labels = table.header
     positions = dict(enumerate(labels))
     if columns is not None:
@@ -107,7 +107,7 @@ def as_text(source: object, data: bytes, encoding: str) -> bytes:
         data = data.replace(b"\r", b"\n")
     if replaced:
         line = data.count(b"\n", 0, data.find("\ufffd".encode())) + 1
-        cause = f"not {encoding} text; save it as UTF-8 or give its encoding, such as cp1252"
+        cause = f"not {encoding} text; save it as UTF-8 or name its encoding: `encoding='cp1252'`"
         raise FileError.at(source, line, cause)
     return data
 
@@ -133,30 +133,39 @@ class Table:
         delimiter: str | None = None,
         quoted: bool = True,
         required: Collection[str] = (),
+        start: int = 0,
     ) -> Table:
-        start, last_comment = _skip_comments(data)
-        delimiter = delimiter or _find_delimiter(data, start, quoted)
-        rows = _split(data, start, delimiter, quoted)
+        start, last_comment = _skip_comments(data, start)
+        with reading(source):
+            delimiter = delimiter or _find_delimiter(data, start, quoted)
+            rows = _split(data, start, delimiter, quoted)
+            comment = _split(data[:start], last_comment, delimiter, quoted)
         width = _usual_width(rows)
         # Some programs mark the header as a comment: "#OTU ID".
-        marked = _split(data, last_comment, delimiter, quoted)[:1] if last_comment < start else []
-        if marked and _filled(marked[0]) >= width > 1 and (not rows or _has_number(rows[0])):
-            rows = marked + rows
+        if comment and rows and _filled(comment[0]) == width > 1 and _has_number(rows[0]):
+            is_prose = comment[0].fields[0] == "#" and delimiter == " "
+            rows = rows if is_prose else comment + rows
         if not rows:
             raise FileError.at(source, None, "the file is empty")
         first = _find_header(source, rows, required) if required else _skip_title(rows, width)
         return cls(source, data, delimiter, quoted, rows[first:], _usual_width(rows[first:]))
 
-    def below(self, position: int) -> Table:
-        """The table whose header is `head[position]`. R's, one field short, is filled out."""
-        row, head = self.head[position], self.head[position + 1 :]
+    def after_first_row(self) -> Table:
+        head = self.head[1:]
+        if len(head) < 3:
+            with reading(self.source):
+                head = _split(self.data, self.head[0].end, self.delimiter, self.quoted)
+        return replace(self, head=head)
+
+    def with_header(self) -> Table:
+        """The table whose header is the first row. R's, one field short, is filled out."""
+        row, table = self.head[0], self.after_first_row()
+        head = table.head
         header = row.fields[: _extent(row)]
         used = Counter(_extent(below) for below in head)
         if used[len(header) + 1] > len(head) / 2 and len(row.fields) < _usual_width(head):
             header = ["", *header]
-        return Table(
-            self.source, self.data, self.delimiter, self.quoted, head, len(header), header, row.line
-        )
+        return replace(table, width=len(header), header=header, header_line=row.line)
 
     def read(
         self,
@@ -165,13 +174,11 @@ class Table:
         names: Sequence[int] = (),
         decimal: str = ".",
         missing: Sequence[str] = MISSING_WORDS,
-        stop: int | None = None,
     ) -> Body:
-        """The columns at these positions, from the first row of `head` to offset `stop`."""
+        """The columns at these positions, from the first row of `head` on."""
         start = self.head[0].start if self.head else len(self.data)
         request = {
             "start": start,
-            "stop": len(self.data) if stop is None else stop,
             "first_line": self.data.count(b"\n", 0, start) + 1,
             "delimiter": ord(self.delimiter),
             "quoted": self.quoted,
@@ -186,17 +193,27 @@ class Table:
             lines, cells, words, columns = _core.text_body(runtime, self.data, request)
         except ValueError as error:
             raise FileError(f"{self.source}, {error}") from None
+        if self.quoted and b'"' in self.data:
+            for codes, texts in columns:
+                self._check_quotes(lines, codes, texts)
         return Body(
             lines.view(np.int64),
             cells.reshape(len(lines), len(numbers)),
-            [Word(numbers[column], *rest) for column, *rest in words],  # type: ignore[arg-type]
+            [Word(*word) for word in words],
             [pd.Categorical.from_codes(codes, pd.Index(texts)) for codes, texts in columns],
         )
 
+    def _check_quotes(self, lines: Any, codes: Any, texts: list[str]) -> None:
+        """Two stray quotation marks would swallow the rows between them."""
+        for code in [code for code, text in enumerate(texts) if "\n" in text]:
+            if texts[code].count(self.delimiter) == texts[code].count("\n") * (self.width - 1) > 0:
+                cause = "a stray quotation mark joins this line to the next"
+                raise FileError.at(self.source, lines[np.argmax(codes == code)], cause)
 
-def _skip_comments(data: bytes) -> tuple[int, int]:
+
+def _skip_comments(data: bytes, start: int) -> tuple[int, int]:
     """The offsets of the first line that is no comment, and of the comment before it."""
-    start = last = 0
+    last = start
     while match := _COMMENT.match(data, start):
         start, last = match.end(), start if match[1] else last
     return start, last

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
 use text::{Dialect, Layout, Spelling};
 
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, translate};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(to_utf8, module)?)?;
@@ -38,16 +38,15 @@ fn text_head(
     start: usize,
     delimiter: u8,
     quoted: bool,
-) -> Vec<(u64, usize, Vec<String>)> {
+) -> PyResult<Vec<(u64, usize, Vec<String>)>> {
     let rows = text::head(data.get(start..).unwrap_or_default(), Dialect { delimiter, quoted });
-    rows.into_iter().map(|row| (row.line, row.end, row.fields)).collect()
+    Ok(rows.map_err(translate)?.into_iter().map(|row| (row.line, row.end, row.fields)).collect())
 }
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Request {
     start: usize,
-    stop: usize,
     first_line: u64,
     delimiter: u8,
     quoted: bool,
@@ -80,12 +79,11 @@ fn text_body<'py>(
     }
     let (dialect, spelling) = (Dialect { delimiter, quoted }, Spelling { decimal_comma, missing });
     let layout = Layout { dialect, spelling, width, numbers, names };
-    let body = data.get(request.start..request.stop).unwrap_or_default();
+    let body = data.get(request.start..).unwrap_or_default();
     let table =
         runtime.run(py, |control| text::read(body, request.first_line, &layout, control))?;
 
-    let words = table.words.into_iter().enumerate();
-    let words = words.filter_map(|(j, w)| w.first.map(|(line, word)| (j, w.count, line, word)));
+    let words = table.words.into_iter().map(|(j, w)| (j, w.count, w.first.0, w.first.1));
     let names = table.names.into_iter().map(|names| {
         let distinct = names.distinct.iter().map(|name| String::from_utf8_lossy(name));
         Ok((names.codes.into_pyarray(py), PyList::new(py, distinct)?))

@@ -11,7 +11,7 @@ pub struct Spelling {
 }
 
 impl Spelling {
-    /// A finite number, NaN for a missing value, or `None` for any other word.
+    /// A finite number, 0 or 1 for a truth value, NaN for a missing value, or `None`.
     #[inline]
     pub fn number(&self, field: &[u8]) -> Option<f64> {
         let number = match field {
@@ -19,12 +19,16 @@ impl Spelling {
             _ if self.decimal_comma => with_decimal_comma(field),
             _ => fast_float2::parse(field).ok(),
         };
-        number.filter(|x| x.is_finite()).or_else(|| self.is_missing(field).then_some(f64::NAN))
+        number.filter(|x| x.is_finite()).or_else(|| self.word(field))
     }
 
-    fn is_missing(&self, field: &[u8]) -> bool {
-        field.is_empty()
-            || self.missing.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(field))
+    fn word(&self, field: &[u8]) -> Option<f64> {
+        let is = |word: &str| word.as_bytes().eq_ignore_ascii_case(field);
+        if field.is_empty() || self.missing.iter().any(|word| is(word)) {
+            Some(f64::NAN)
+        } else {
+            ["false", "true"].into_iter().position(is).map(|truth| truth as f64)
+        }
     }
 }
 

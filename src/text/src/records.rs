@@ -1,6 +1,7 @@
 //! Records with their line numbers.
 
 use csv::{ByteRecord, Reader, ReaderBuilder, Terminator};
+use matrix::{Result, ensure};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
@@ -76,16 +77,18 @@ pub struct Row {
 }
 
 /// The first records, enough to judge the layout by: fewer where they are long.
-pub fn head(text: &[u8], dialect: Dialect) -> Vec<Row> {
-    const ROWS: std::ops::Range<usize> = 8..200;
+pub fn head(text: &[u8], dialect: Dialect) -> Result<Vec<Row>> {
+    const MAX_FIELDS: usize = 2_000_000;
+    const ROWS: std::ops::Range<usize> = 5..200;
     const BYTES: usize = 1 << 17;
     let mut records = Records::new(text, dialect);
     let mut rows = Vec::new();
     while (rows.len() < ROWS.start || rows.len() < ROWS.end && records.end() < BYTES)
         && records.advance()
     {
+        ensure!(records.len() <= MAX_FIELDS, "a line has more than {MAX_FIELDS} fields");
         let fields = (0..records.len()).map(|j| String::from_utf8_lossy(records.field(j)).into());
         rows.push(Row { line: records.line(), end: records.end(), fields: fields.collect() });
     }
-    rows
+    Ok(rows)
 }

@@ -1,5 +1,7 @@
 //! The body of a table, cut at line ends and read in pieces.
 
+use std::collections::BTreeMap;
+
 use matrix::{Control, Error, Result, parallel};
 
 use crate::cells::{Names, Spelling};
@@ -19,11 +21,11 @@ pub struct Layout {
 }
 
 /// The fields of a column of numbers that were something else.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Words {
     pub count: usize,
     /// The line and text of the first.
-    pub first: Option<(u64, String)>,
+    pub first: (u64, String),
 }
 
 #[derive(Debug, Default)]
@@ -32,7 +34,8 @@ pub struct Table {
     pub lines: Vec<u64>,
     /// Row by row, with NaN for missing values and for words.
     pub numbers: Vec<f64>,
-    pub words: Vec<Words>,
+    /// By position in the record.
+    pub words: BTreeMap<usize, Words>,
     pub names: Vec<Names>,
 }
 
@@ -72,7 +75,9 @@ fn read_pieces(
     };
     let shares: Vec<usize> =
         pieces.iter().zip(&line_ends).map(|piece| most_rows(piece) * n_numbers).collect();
-    let mut numbers = vec![0.0; shares.iter().sum()];
+    let mut numbers = bytemuck::try_zeroed_vec(shares.iter().sum()).map_err(|()| {
+        Error::Invalid(format!("line {first_line}: the table does not fit in memory"))
+    })?;
 
     let (mut rest, mut line) = (numbers.as_mut_slice(), first_line);
     let mut jobs = Vec::new();
@@ -112,10 +117,12 @@ fn read_piece(
         let line = first_line + records.line();
         check_shape(&records, line, layout.width)?;
         let row = &mut cells[table.lines.len() * layout.numbers.len()..];
-        for ((cell, &position), words) in row.iter_mut().zip(&layout.numbers).zip(&mut table.words)
-        {
+        for (cell, &position) in row.iter_mut().zip(&layout.numbers) {
             let field = records.field(position);
-            *cell = layout.spelling.number(field).unwrap_or_else(|| words.add(line, field));
+            *cell = layout
+                .spelling
+                .number(field)
+                .unwrap_or_else(|| table.add_word(position, line, field));
         }
         for (names, &position) in table.names.iter_mut().zip(&layout.names) {
             names.push(records.field(position));
@@ -137,27 +144,23 @@ fn check_shape(records: &Records<'_>, line: u64, width: usize) -> Result<()> {
     Err(Error::Invalid(format!("line {line}: {cause}")))
 }
 
-impl Words {
+impl Table {
     #[cold]
-    fn add(&mut self, line: u64, field: &[u8]) -> f64 {
-        self.count += 1;
-        self.first.get_or_insert_with(|| (line, String::from_utf8_lossy(field).into()));
+    fn add_word(&mut self, position: usize, line: u64, field: &[u8]) -> f64 {
+        let first = || Words { count: 0, first: (line, String::from_utf8_lossy(field).into()) };
+        self.words.entry(position).or_insert_with(first).count += 1;
         f64::NAN
     }
-}
 
-impl Table {
     fn empty(layout: &Layout) -> Self {
-        let words = vec![Words::default(); layout.numbers.len()];
         let names = layout.names.iter().map(|_| Names::default()).collect();
-        Self { words, names, ..Self::default() }
+        Self { names, ..Self::default() }
     }
 
     fn append(&mut self, other: Self) {
         self.lines.extend(other.lines);
-        for (words, later) in self.words.iter_mut().zip(other.words) {
-            words.count += later.count;
-            words.first = words.first.take().or(later.first);
+        for (position, Words { count, first }) in other.words {
+            self.words.entry(position).or_insert(Words { count: 0, first }).count += count;
         }
         for (names, later) in self.names.iter_mut().zip(other.names) {
             names.append(later);
@@ -190,7 +193,7 @@ mod tests {
                 "[1.0, 2.5, 3.0, NaN, NaN, -40.0, NaN, 0.0]"
             );
             assert_eq!(table.names[0].codes, [0, 1, 0, 2]);
-            assert_eq!(table.words[0], Words { count: 2, first: Some((5, "x".into())) });
+            assert_eq!(table.words[&1], Words { count: 2, first: (5, "x".into()) });
         }
     }
 
