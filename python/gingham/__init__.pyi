@@ -1,8 +1,9 @@
 from . import datasets as datasets
 from . import metrics as metrics
+from . import pharmacovigilance as pharmacovigilance
+from . import preprocessing as preprocessing
 from ._cheng_church import ChengChurch as ChengChurch
 from ._floc import FLOC as FLOC
-from . import preprocessing as preprocessing
 from ._labelled import LabelledMatrix as LabelledMatrix
 from ._reading import read_matrix as read_matrix
 from ._saving import load as load

@@ -30,3 +30,6 @@ def cheng_church(
     inverted_rows: bool,
     seed: int,
 ) -> dict[str, Any]: ...
+def weigh_signals(
+    runtime: Runtime, drugs: Any, effects: Any, strata: Any, min_ratio: float, min_cases: float
+) -> dict[str, Any]: ...

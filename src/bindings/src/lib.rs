@@ -5,12 +5,14 @@ use pyo3::prelude::*;
 mod arrays;
 mod bicluster;
 mod runtime;
+mod signals;
 mod text;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<runtime::Runtime>()?;
     bicluster::register(module)?;
+    signals::register(module)?;
     text::register(module)?;
     Ok(())
 }

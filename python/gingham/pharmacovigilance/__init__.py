@@ -1,0 +1,23 @@
+"""Drug-safety signals from spontaneous reports."""
+
+from gingham.pharmacovigilance._faers import read_faers
+from gingham.pharmacovigilance._long import read_reports
+from gingham.pharmacovigilance._measures import disproportionality
+from gingham.pharmacovigilance._paths import read_paths
+from gingham.pharmacovigilance._published import read_contingency
+from gingham.pharmacovigilance._reference import score_ranking
+from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance._signals import detect_signals
+from gingham.pharmacovigilance._vaers import read_vaers
+
+__all__ = [
+    "Reports",
+    "detect_signals",
+    "disproportionality",
+    "read_contingency",
+    "read_faers",
+    "read_paths",
+    "read_reports",
+    "read_vaers",
+    "score_ranking",
+]

@@ -1,0 +1,142 @@
+"""DuMouchel's (1999) gamma-Poisson shrinker.
+
+A count N is Poisson with mean ratio * E, and the ratios follow a mixture of two gamma laws.
+Everything depends on a pair only through (N, E), so it is worked out on a grid in log E.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import digamma, gammainc, gammaincinv, gammaln, log_expit
+
+Floats = NDArray[np.float64]
+
+# Log shapes, log rates and the log odds of the first component, as in the paper.
+START = np.log([0.2, 2, 0.1, 4, 1 / 2])
+_PULL_TO_START = 0.05
+_FIT_STEP, _POSTERIOR_STEP = 1 / 4, 1 / 64
+
+
+class Prior(NamedTuple):
+    shapes: Floats
+    rates: Floats
+    log_weights: Floats
+
+    @classmethod
+    def of(cls, theta: Floats) -> Prior:
+        odds = np.array([[theta[4]], [-theta[4]]])
+        return cls(np.exp(theta[:2, None]), np.exp(theta[2:4, None]), log_expit(odds))
+
+    def log_joint(self, N: Floats, E: Floats) -> Floats:
+        """log P(component, N | E) but for log N!, a row per component."""
+        shapes, rates = self.shapes, self.rates
+        odds = -shapes * np.log1p(E / rates) - N * np.log1p(rates / E)
+        return self.log_weights + gammaln(shapes + N) - gammaln(shapes) + odds
+
+    def describe(self) -> dict[str, list[float]]:
+        parts = {"shapes": self.shapes, "rates": self.rates, "weights": np.exp(self.log_weights)}
+        return {name: part.ravel().tolist() for name, part in parts.items()}
+
+
+class Grid(NamedTuple):
+    """Nodes (N, E), with the two between which each pair lies."""
+
+    N: Floats
+    E: Floats
+    below: NDArray[np.intp]
+    above: NDArray[np.intp]
+    fraction: Floats
+
+    @classmethod
+    def around(cls, N: Floats, E: Floats, step: float) -> Grid:
+        position = np.log(E) / step
+        floor = np.floor(position)
+        lowest, width = floor.min(), int(np.ptp(floor)) + 2
+        count_codes, counts = pd.factorize(N)
+        cell, cells = pd.factorize(count_codes * width + (floor - lowest).astype(np.intp))
+        nodes = np.union1d(cells, cells + 1)
+        below = np.asarray(np.searchsorted(nodes, cells))[cell]
+        expected = np.exp((nodes % width + lowest) * step)
+        return cls(counts[nodes // width], expected, below, below + 1, position - floor)
+
+    def weights(self, pair_weights: Floats) -> Floats:
+        upper = pair_weights * self.fraction
+        lower = np.bincount(self.below, pair_weights - upper, len(self.N))
+        return np.add(lower, np.bincount(self.above, upper, len(self.N)))
+
+    def interpolate(self, values: Floats) -> Floats:
+        return values[self.below] + self.fraction * np.diff(values)[self.below]
+
+
+def shrink(N: Floats, E: Floats) -> tuple[dict[str, Floats], Prior]:
+    """EBGM with its 5% and 95% limits, and the prior, for counts of at least one."""
+    if not len(N):
+        return dict.fromkeys(["ebgm", "eb05", "eb95"], N), Prior.of(START)
+    fine = Grid.around(N, E, _POSTERIOR_STEP)
+    coarse = Grid.around(fine.N, fine.E, _FIT_STEP)
+    prior = _fit(coarse.N, coarse.E, coarse.weights(fine.weights(np.ones(len(N)))))
+    joint = prior.log_joint(fine.N, fine.E)
+    weights = np.exp(joint - np.logaddexp(*joint))
+    shapes, rates = prior.shapes + fine.N, prior.rates + fine.E
+    logs = {
+        "ebgm": (weights * (digamma(shapes) - np.log(rates))).sum(0),
+        "eb05": _log_quantile(0.05, weights, shapes, rates),
+        "eb95": _log_quantile(0.95, weights, shapes, rates),
+    }
+    return {name: np.exp(fine.interpolate(values)) for name, values in logs.items()}, prior
+
+
+def _fit(N: Floats, E: Floats, weights: Floats) -> Prior:
+    """The likeliest prior for counts known to be positive. A slight pull settles tiny tables."""
+    total = weights.sum()
+
+    def loss(theta: Floats) -> tuple[float, Floats]:
+        shapes, rates, log_weights = prior = Prior.of(theta)
+        joint, log_odds = prior.log_joint(N, E), np.log1p(E / rates)
+        marginal = np.logaddexp(*joint)
+        positive = np.exp(log_weights) * -np.expm1(-shapes * log_odds)
+        seen = positive.sum(0)
+        share, zero = np.exp(joint - marginal), np.exp(log_weights - shapes * log_odds) / seen
+        gradient = np.vstack(
+            [
+                shapes
+                * (share * (digamma(shapes + N) - digamma(shapes)) - (share + zero) * log_odds),
+                ((share + zero) * shapes * E - share * N * rates) / (rates + E),
+                share[0] - positive[0] / seen,
+            ]
+        )
+        offset = theta - START
+        value = weights @ (marginal - np.log(seen)) - _PULL_TO_START * offset @ offset
+        return -value / total, (2 * _PULL_TO_START * offset - gradient @ weights) / total
+
+    # The second start is a table of mostly null pairs, which the first can miss.
+    starts = START, np.log([1, 50, 0.2, 50, 1 / 20])
+    options = {"ftol": 1e-12, "gtol": 1e-7, "maxiter": 200}
+    bounds = [(-12, 12)] * 5
+    fits = [minimize(loss, start, jac=True, bounds=bounds, options=options) for start in starts]
+    return Prior.of(min(fits, key=lambda fit: fit.fun).x)
+
+
+def _log_quantile(level: float, weights: Floats, shapes: Floats, rates: Floats) -> Floats:
+    """Newton's method on a gamma mixture, kept between the components' own quantiles."""
+    distinct, inverse = np.unique(shapes, return_inverse=True)
+    own = np.log(gammaincinv(distinct, level)[inverse.reshape(shapes.shape)] / rates)
+    low, high, x = own.min(0), own.max(0), (weights * own).sum(0)
+    log_gamma, open_ = gammaln(shapes), np.arange(len(x))
+    for _ in range(60):
+        at, weight, shape = x[open_], weights[:, open_], shapes[:, open_]
+        scaled = rates[:, open_] * np.exp(at)
+        error = (weight * gammainc(shape, scaled)).sum(0) - level
+        slope = (weight * np.exp(shape * np.log(scaled) - scaled - log_gamma[:, open_])).sum(0)
+        low[open_[error <= 0]], high[open_[error >= 0]] = at[error <= 0], at[error >= 0]
+        step = at - error / (slope + 1e-100)
+        inside = (low[open_] <= step) & (step <= high[open_])
+        x[open_] = np.where(inside, step, (low[open_] + high[open_]) / 2)
+        if not len(open_ := open_[np.abs(x[open_] - at) > 1e-6]):
+            break
+    return x

@@ -1,0 +1,121 @@
+"""Disproportionality: how much more often a pair is reported than its margins predict."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import gammaincinv
+
+from gingham.pharmacovigilance._ebgm import shrink
+from gingham.pharmacovigilance._published import as_counts, is_remainder, read_contingency
+from gingham.pharmacovigilance._ratios import Floats, crude_ratios, pooled_ratios
+from gingham.pharmacovigilance._reports import Reports, count_pairs
+from gingham.pharmacovigilance._strata import stratify
+
+CAVEAT = "A signal is a lead to investigate, not proof that the drug causes the effect."
+
+
+class Margins(NamedTuple):
+    drugs: Floats
+    effects: Floats
+    total: float
+
+    @classmethod
+    def of(cls, reports: Reports) -> Margins:
+        return cls(reports.drugs.sum(0) * 1.0, reports.effects.sum(0) * 1.0, float(len(reports)))
+
+    def expected(self, drug: NDArray[Any], effect: NDArray[Any]) -> Floats:
+        return self.drugs[drug] * self.effects[effect] / self.total
+
+    def ratios(self, drug: NDArray[Any], effect: NDArray[Any], a: Floats) -> dict[str, Floats]:
+        return crude_ratios(a, self.drugs[drug], self.effects[effect], self.total)
+
+
+def disproportionality(data: Any, strata: Any = None, *, drugs: str = "auto") -> pd.DataFrame:
+    """The classical measures for every pair that was reported, highest ``ic025`` first.
+
+    They blame a drug for its companions' effects; `detect_signals` does not.
+
+    Parameters
+    ----------
+    data : Reports, table of counts, or path of one
+        From reports, the margins count reports. From a table they count pairs, and a last row
+        or column named "Other" belongs to them but is not listed.
+    strata : None, "auto", column names or labels, default=None
+        Compare reports only within strata. "auto" takes the age band, sex and year that
+        ``data.info`` holds.
+    drugs : {"auto", "rows", "columns"}, default="auto"
+        Where a table has its drugs. "auto" goes by the names of its axes, such as "effect",
+        and otherwise takes the rows.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``drug``, ``effect``, ``observed``, ``expected``; ``prr`` and ``ror`` with 95% limits
+        (``_lower``, ``_upper``); ``chi_square``; ``ic``, ``ic025``, ``ic975``; ``ebgm``, ``eb05``,
+        ``eb95``. Its ``attrs`` give the ``margins``, ``adjusted_for`` and the ``ebgm_prior``.
+    """
+    if isinstance(data, Reports):
+        return _from_reports(data, strata)
+    if strata is not None:
+        raise ValueError("a table of counts cannot be stratified; that needs Reports")
+    if isinstance(data, str | os.PathLike):
+        data, drugs = read_contingency(data, drugs=drugs), "rows"
+    table = as_counts(data, drugs)
+    counts, names = table.values.tocoo(), (table.row_names, table.column_names)
+    margins = Margins(counts.sum(1), counts.sum(0), counts.sum())
+    listed = ~is_remainder(names[0])[counts.row] & ~is_remainder(names[1])[counts.col]
+    pairs = drug, effect, _ = counts.row[listed], counts.col[listed], counts.data[listed]
+    frame = tabulate(names, *pairs, margins.expected(drug, effect), margins.ratios(*pairs))
+    frame.attrs.update(margins="pairs", adjusted_for=[])
+    return frame.sort_values("ic025", ascending=False, kind="stable", ignore_index=True)
+
+
+def _from_reports(reports: Reports, strata: Any) -> pd.DataFrame:
+    strata = stratify(reports.info, strata)
+    counts = count_pairs(reports.drugs, reports.effects).tocoo()
+    pairs = drug, effect, _ = counts.row, counts.col, counts.data.astype(float)
+    if strata.names:
+        expected, ratios = pooled_ratios(reports, strata, *pairs)
+    else:
+        margins = Margins.of(reports)
+        expected, ratios = margins.expected(drug, effect), margins.ratios(*pairs)
+    frame = tabulate((reports.drug_names, reports.effect_names), *pairs, expected, ratios)
+    frame.attrs.update(margins="reports", adjusted_for=strata.names)
+    return frame.sort_values("ic025", ascending=False, kind="stable", ignore_index=True)
+
+
+def tabulate(
+    names: tuple[pd.Index[Any], pd.Index[Any]],
+    drug: NDArray[Any],
+    effect: NDArray[Any],
+    observed: Floats,
+    expected: Floats,
+    ratios: dict[str, Floats],
+) -> pd.DataFrame:
+    """Every measure of these pairs, in the order given."""
+    shrunk, prior = shrink(observed, expected)
+    columns = {
+        "drug": names[0].take(drug),
+        "effect": names[1].take(effect),
+        "observed": observed.astype(np.int64),
+        "expected": expected,
+        **ratios,
+        "ic": np.log2((observed + 0.5) / (expected + 0.5)),
+        "ic025": _ic_limit(observed, expected, 0.025),
+        "ic975": _ic_limit(observed, expected, 0.975),
+        **shrunk,
+    }
+    frame = pd.DataFrame(columns, copy=False)
+    frame.attrs.update(ebgm_prior=prior.describe(), caveat=CAVEAT)
+    return frame
+
+
+def _ic_limit(observed: Floats, expected: Floats, level: float) -> Floats:
+    """A quantile of log2 Gamma(observed + 1/2, rate expected + 1/2)."""
+    codes, counts = pd.factorize(observed)
+    return np.log2(gammaincinv(counts + 0.5, level)[codes] / (expected + 0.5))

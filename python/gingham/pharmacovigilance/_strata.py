@@ -1,0 +1,127 @@
+"""Groups of reports that are alike in age band, sex and year, or in whatever the user names."""
+
+from __future__ import annotations
+
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from gingham._input import as_frame
+
+PATIENT_COLUMNS = ("age", "age_band", "age_group", "sex", "year")
+AGE_BANDS = (1, 2, 5, 12, 18, 30, 45, 65, 80)
+MAX_STRATA = 20_000
+MAX_VARIABLES = 8
+
+_PRODUCT_CELLS = 1 << 22
+
+
+class Strata(NamedTuple):
+    names: list[str]
+    codes: NDArray[np.uint32]
+    """The stratum of each report."""
+    sizes: NDArray[np.float64]
+    factors: list[NDArray[np.intp]]
+    """The level of each stratum in each variable, each pair of them, and all together."""
+
+    def margins(self, table: sp.csr_array) -> sp.csr_array:
+        """The number of reports of each column of `table` (as rows) in each stratum."""
+        strata = np.repeat(self.codes, np.diff(table.indptr))
+        shape = table.shape[1], len(self.sizes)
+        if shape[0] * shape[1] > 4 * table.nnz:
+            return sp.csr_array((np.ones(table.nnz), (table.indices, strata)), shape)
+        cells = table.indices.astype(np.intp) * shape[1] + strata
+        counts = np.bincount(cells, minlength=shape[0] * shape[1])
+        return sp.csr_array(counts.reshape(shape).astype(float))
+
+
+def stratify(info: pd.DataFrame, strata: Any) -> Strata:
+    """Strata from ``"auto"``, None, names of columns of `info`, or a label per report."""
+    names, variables = [], []
+    for name, column in _columns(info, strata).items():
+        banded = str(name).casefold() == "age" and (ages := _ages(column)) is not None
+        values = np.digitize(ages, [*AGE_BANDS, np.inf]) if banded else column  # type: ignore[arg-type]
+        levels = pd.factorize(values, use_na_sentinel=False)[0]
+        if levels.any():
+            names.append("age band" if banded else str(name))
+            variables.append(levels)
+    if len(variables) > MAX_VARIABLES:
+        raise ValueError(f"strata can be formed from at most {MAX_VARIABLES} variables")
+    codes = _cross(variables, len(info))
+    sizes = np.bincount(codes).astype(float)
+    if len(sizes) > MAX_STRATA:
+        raise ValueError(
+            f"{', '.join(names)} would make {len(sizes):,} strata, and the limit is "
+            f"{MAX_STRATA:,}; group the values into bands"
+        )
+    example = np.empty(len(sizes), np.intp)
+    example[codes] = np.arange(len(codes))
+    factors = [
+        _cross([levels[example] for levels in chosen], len(sizes))
+        for order in sorted({1, 2, max(1, len(variables))})
+        for chosen in combinations(variables, order)
+    ]
+    return Strata(names, codes.astype(np.uint32), sizes, factors)
+
+
+def patient_columns(info: pd.DataFrame) -> list[Any]:
+    return [name for name in info.columns if str(name).casefold() in PATIENT_COLUMNS]
+
+
+def paired_products(
+    left: sp.csr_array, right: sp.csr_array, weights: Any, rows: NDArray[Any], columns: NDArray[Any]
+) -> NDArray[np.float64]:
+    """``sum_s left[i, s] * right[j, s] * weights[s]`` for each ``(i, j)`` in rows and columns."""
+    left, right = sp.csr_array(left.multiply(weights)), sp.csr_array(right.T)
+    step = max(1, _PRODUCT_CELLS // right.shape[1])
+    order = np.argsort(rows // step, kind="stable")
+    starts = np.arange(0, left.shape[0], step)
+    products = np.empty(len(rows))
+    pieces = np.split(order, np.searchsorted(rows[order] // step, starts[1:] // step))
+    for start, pairs in zip(starts, pieces, strict=True):
+        if len(pairs):
+            block = (left[start : start + step] @ right).toarray()
+            products[pairs] = block[rows[pairs] - start, columns[pairs]]
+    return products
+
+
+def _columns(info: pd.DataFrame, strata: Any) -> pd.DataFrame:
+    if strata is None or strata is False:
+        return info[[]]
+    if isinstance(strata, str) or strata is True:
+        strata = patient_columns(info) if strata in ("auto", True) else [strata]
+    if isinstance(strata, list | tuple) and len(strata) <= len(info.columns):
+        absent = [name for name in strata if name not in info.columns]
+        if not absent:
+            return info[list(dict.fromkeys(strata))]
+        if len(strata) != len(info):
+            raise ValueError(f"info has no column {absent[0]!r}; it has {list(info.columns)}")
+    frame = as_frame(strata)
+    if frame is None and np.ndim(strata) == 1:
+        frame = pd.DataFrame({getattr(strata, "name", None) or "strata": np.asarray(strata)})
+    if frame is None or len(frame) != len(info):
+        raise ValueError(
+            f'strata must be "auto", None, names of columns of info ({list(info.columns)}), '
+            f"or a label for each of the {len(info):,} reports"
+        )
+    return frame
+
+
+def _ages(column: pd.Series[Any]) -> NDArray[np.float64] | None:
+    """Ages in years, unless the column holds bands already."""
+    if column.dtype.kind in "iuf":
+        return column.to_numpy(float, na_value=np.nan)
+    codes, labels = pd.factorize(column)
+    years = pd.to_numeric(pd.Series(labels.astype(str)), errors="coerce").to_numpy(float)
+    return np.append(years, np.nan)[codes] if np.isnan(years).sum() < len(years) / 2 else None
+
+
+def _cross(variables: list[NDArray[np.intp]], length: int) -> NDArray[np.intp]:
+    codes = np.zeros(length, np.intp)
+    for levels in variables:
+        codes = pd.factorize(codes * (levels.max() + 1) + levels)[0]
+    return codes
