@@ -8,3 +8,5 @@ from ._labelled import LabelledMatrix as LabelledMatrix
 from ._reading import read_matrix as read_matrix
 from ._saving import load as load
 from ._saving import save as save
+from ._lbm.multiple import MultipleLatentBlockModel as MultipleLatentBlockModel
+from ._lbm.single import LatentBlockModel as LatentBlockModel

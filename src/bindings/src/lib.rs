@@ -4,12 +4,14 @@ use pyo3::prelude::*;
 
 mod arrays;
 mod bicluster;
+mod lbm;
 mod runtime;
 mod signals;
 mod text;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    lbm::register(module)?;
     module.add_class::<runtime::Runtime>()?;
     bicluster::register(module)?;
     signals::register(module)?;

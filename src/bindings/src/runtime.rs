@@ -73,6 +73,16 @@ impl Runtime {
         outcome.map_err(translate)
     }
 
+    /// [`Self::run`], or [`Self::run_here`] if the job touches only a few `cells`.
+    pub fn run_sized<T: Send>(
+        &self,
+        py: Python<'_>,
+        cells: usize,
+        work: impl FnOnce(&Control) -> matrix::Result<T> + Send,
+    ) -> PyResult<T> {
+        if cells < 40_000 { self.run_here(py, work) } else { self.run(py, work) }
+    }
+
     /// Runs `work` on this thread alone: for jobs too brief to repay waking others.
     pub fn run_here<T: Send>(
         &self,

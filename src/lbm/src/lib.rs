@@ -1,1 +1,35 @@
-//! The latent block model.
+//! The latent block model, for any number of tables that share their rows.
+//!
+//! Axis 0 is the rows and axis `1 + t` the columns of table `t`. The data is reached only through
+//! a [`Source`], which sweeps the rows under a [`Rule`] and returns [`Totals`] by column. The
+//! [`Engine`]'s steps turn one [`State`] into another; the caller strings them into a search.
+
+mod check;
+mod columns;
+mod engine;
+pub mod family;
+mod greedy;
+mod merge;
+mod model;
+mod profile;
+mod refine;
+mod rule;
+mod sample;
+mod shares;
+mod split;
+mod sweep;
+mod table;
+
+pub use engine::{Engine, State};
+pub use merge::Merge;
+pub use model::{Blocks, Model};
+pub use profile::{Profile, levels};
+pub use refine::Effort;
+pub use rule::{Linear, Rule, Stage};
+pub use sample::{Draw, Sampler};
+pub use split::Split;
+pub use sweep::{Audit, Shard, Source, Totals};
+pub use table::{Coverage, Table};
+
+#[cfg(test)]
+mod tests;

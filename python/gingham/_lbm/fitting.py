@@ -1,0 +1,253 @@
+"""One fit from start to finish: describe the tables, search, and settle the final state."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from gingham import _core
+from gingham._lbm import describe, sampling
+from gingham._lbm.checkpoint import Checkpoint
+from gingham._lbm.families import TableModel
+from gingham._lbm.rows import Rows
+from gingham._lbm.search import FEW_ITEMS, Bounds, Progress, Search
+
+MOST_REVISIONS = 4
+INTERVAL = (0.025, 0.975)
+
+
+@dataclass
+class Settings:
+    """An estimator's parameters, checked and spelled out for each axis or table."""
+
+    bounds: Bounds
+    families: list[str]
+    block_priors: list[Any]
+    proportion_prior: float
+    margins: bool
+    dispersion: float | str
+    absent: str
+    algorithm: str
+    search: str
+    criterion: str
+    #: A name, or labels for each axis.
+    init: str | list[NDArray[np.uint32]]
+
+    @property
+    def counts_given(self) -> bool:
+        return all(lowest == highest for lowest, highest in self.bounds)
+
+
+@dataclass
+class Solution:
+    """A co-clustering, and all that is derived from it without the data."""
+
+    tables: list[TableModel]
+    proportion_prior: float
+    #: For each axis.
+    labels: list[NDArray[Any]]
+    #: For each table.
+    statistics: list[NDArray[np.float64]]
+    column_probabilities: list[NDArray[np.float64]]
+    #: The part of the log-likelihood that no label changes.
+    constant: float
+    #: The variational bound, less the constant, if it is known.
+    bound: float | None = None
+    intervals: list[NDArray[np.float64]] | None = None
+
+
+def bic_penalty(tables: list[TableModel], sizes: list[int], counts: list[int]) -> float:
+    proportions = sum((k - 1) * math.log(n) for k, n in zip(counts, sizes, strict=True))
+    blocks = sum(
+        counts[0] * count * table.free_parameters * math.log(sizes[0] * table.width)
+        for table, count in zip(tables, counts[1:], strict=True)
+    )
+    return (proportions + blocks) / 2
+
+
+class Fit:
+    """The work of one call to `fit`."""
+
+    def __init__(self, rows: Rows, settings: Settings, seed: int, checkpoint: Any) -> None:
+        self.rows, self.settings, self.runtime = rows, settings, rows.runtime
+        self.sizes = [rows.n_rows, *rows.widths]
+        self.surveys = describe.survey(rows, settings.absent)
+        if self._ignores_row_numbers():
+            rows.merge_identical()
+        self.tables = describe.describe(
+            rows, self.surveys, settings.families, settings.block_priors, settings.margins
+        )
+        self.revisions = 0
+        self.objective_path: list[float] = []
+        self.checkpoint = None
+        if checkpoint is not None:
+            self.checkpoint = Checkpoint(Path(checkpoint), self._fingerprint())
+        saved = self.checkpoint and self.checkpoint.load()
+        if saved:
+            self.revisions, progress = saved["revisions"], Progress(**saved["progress"])
+            self._begin(saved["dispersions"], saved["seed"], progress)
+            self.search.best = self.search.engine.state(saved["rule"], saved["columns"])
+        else:
+            self._begin(self._dispersions(None), seed, Progress())
+            self.search.start_from("one block", self.search.best)
+
+    def _ignores_row_numbers(self) -> bool:
+        own = self.settings
+        plain = own.search == "auto" and own.algorithm in ("vbayes", "vem")
+        return plain and own.init == "auto" and self.rows.n_rows > 10 * FEW_ITEMS
+
+    def _fingerprint(self) -> str:
+        priors = [np.float32(table.prior[1:]).tolist() for table in self.tables]  # type: ignore[arg-type]
+        return str(joblib.hash([self.sizes, repr(self.surveys), repr(priors), self.settings]))
+
+    def _begin(self, dispersions: list[float], seed: int, progress: Progress) -> None:
+        """Set up a search under these dispersions, with one block as its best state."""
+        self.tables = [
+            table.with_dispersion(dispersion) if table.family == "poisson" else table
+            for table, dispersion in zip(self.tables, dispersions, strict=True)
+        ]
+        self.model = _core.Model(self.tables, self.settings.proportion_prior)
+        engine = _core.Engine(self.model, self.rows.source(self.tables), self.runtime)
+        self.one_block = engine.state([], [np.zeros(w, np.uint32) for w in self.rows.widths])
+        self.search = Search(
+            engine,
+            self.runtime,
+            self.one_block,
+            self.sizes,
+            self.settings.bounds,
+            seed,
+            bayesian=self.settings.algorithm != "vem",
+            criterion=self._bic if self.settings.criterion == "bic" else None,
+            baseline=self.one_block.icl,
+            progress=progress,
+        )
+
+    def _bic(self, state: _core.State) -> float:
+        return self.search.engine.bound(state) - bic_penalty(self.tables, self.sizes, state.counts)
+
+    def _dispersions(self, state: _core.State | None) -> list[float]:
+        """Each table's dispersion around the blocks of `state`, or around a single block."""
+        given = self.settings.dispersion
+        if given != "auto" or all(table.family != "poisson" for table in self.tables):
+            return [float(given) if table.family == "poisson" else 1.0 for table in self.tables]
+        rule, columns = (state.rule, state.columns) if state else ([], None)
+        audits = describe.audit(self.rows, self.tables, rule, columns)
+        return [
+            describe.estimate_dispersion(table, exact, found.profile, self.rows.n_rows)
+            if table.family == "poisson"
+            else 1.0
+            for table, exact, found in zip(self.tables, audits, self.surveys, strict=True)
+        ]
+
+    def run(self) -> Solution:
+        while True:
+            for _ in self._rounds():
+                if self.runtime.out_of_time():
+                    break
+                if self.checkpoint:
+                    dispersions = [table.dispersion for table in self.tables]
+                    self.checkpoint.save(self.search, dispersions, self.revisions)
+            self.search.fill()
+            if not self._revise_dispersions():
+                return self._solution(self._finish())
+
+    def _rounds(self) -> Iterator[None]:
+        """The search that the settings ask for, from wherever it stands."""
+        settings, search, init = self.settings, self.search, self.settings.init
+        if self.revisions and settings.counts_given:
+            return
+        fresh = not search.progress.rounds and not self.revisions
+        if fresh and not isinstance(init, str):
+            given = search.engine.state([("given", None, init[0], None)], init[1:])
+            search.start_from("given start", search.engine.contract(given, self._ceilings()))
+        if settings.search == "greedy":
+            from_labels = self.revisions or not isinstance(init, str)
+            yield from search.greedy(search.best if from_labels else None)
+            return
+        if settings.search == "bikm1" and init == "auto":
+            init = "gibbs"
+        if init in ("random", "gibbs") and not self.revisions:
+            yield from search.restarts(init)
+        if settings.counts_given and init != "auto":
+            return
+        yield from search.bikm1() if settings.search == "bikm1" else search.split_and_merge()
+        if init != "auto" and not search.shortfall(self.one_block):
+            search.offer("one block", self.one_block, criterion=True)
+
+    def _ceilings(self) -> Bounds:
+        return [(highest, highest) for _, highest in self.settings.bounds]
+
+    def _revise_dispersions(self) -> bool:
+        """Search on if the blocks explain much of what first passed for dispersion."""
+        old = [table.dispersion for table in self.tables]
+        settled = self.settings.dispersion != "auto" or all(own == 1 for own in old)
+        if settled or self.revisions == MOST_REVISIONS or self.runtime.out_of_time():
+            return False
+        best, seed = self.search.best, self.search.seed
+        new = self._dispersions(best)
+        if all(a == b or (b != 1 and 0.8 < b / a < 1.25) for a, b in zip(old, new, strict=True)):
+            return False
+        self.revisions += 1
+        # ICLs under different dispersions cannot be compared, so the path starts anew.
+        self._begin(new, seed + 1, Progress())
+        self.search.start_from("new dispersion", self.search.engine.state(best.rule, best.columns))
+        return True
+
+    def _finish(self) -> list[NDArray[np.float64]] | None:
+        """Run the chosen algorithm to its end. Returns the Gibbs sampler's intervals."""
+        search, algorithm = self.search, self.settings.algorithm
+        if algorithm in ("gibbs", "sem-gibbs"):
+            draws = sampling.sample(search, self.model, algorithm == "gibbs")
+            intervals = [np.moveaxis(np.quantile(own, INTERVAL, axis=0), 0, -1) for own in draws]
+            return intervals if algorithm == "gibbs" else None
+        if self.settings.search != "greedy":
+            best = search.best
+            floor = best.counts if search.criterion else search.floor(best)
+            state, self.objective_path = search.engine.refine(
+                best, floor, search.bayesian, (100, 30), search.tolerance(best, 1e-5)
+            )
+            search.start_from("final sweeps", state)
+        return None
+
+    def _solution(self, intervals: list[NDArray[np.float64]] | None) -> Solution:
+        engine, best = self.search.engine, self.search.best
+        self._warn_of_counts(best.counts)
+        rule, columns = best.rule, best.columns
+        audits = describe.audit(self.rows, self.tables, rule, columns)
+        return Solution(
+            self.tables,
+            self.settings.proportion_prior,
+            [self.rows.run("labels", self.tables, rule), *columns],
+            [exact.statistics for exact in audits],
+            engine.column_probabilities(best),
+            sum(exact.constant for exact in audits),
+            engine.bound(best),
+            intervals,
+        )
+
+    def _warn_of_counts(self, counts: list[int]) -> None:
+        for axis, (count, (lowest, highest)) in enumerate(
+            zip(counts, self.settings.bounds, strict=True)
+        ):
+            clusters = "column clusters" if axis else "row clusters"
+            if axis and len(counts) > 2:
+                clusters += f" in table {axis - 1}"
+            if count < lowest:
+                message = f"the data can fill only {count} of the {lowest} {clusters} asked for"
+            elif lowest < count == highest < self.sizes[axis]:
+                message = (
+                    f"the search stopped at its bound of {highest} {clusters}, and more may fit "
+                    "better: give the count as (lowest, highest) to move the bound"
+                )
+            else:
+                continue
+            warnings.warn(message, ConvergenceWarning, stacklevel=6)

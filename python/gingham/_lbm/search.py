@@ -1,0 +1,217 @@
+"""The searches for cluster counts and labels, written for any number of axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gingham._core import Engine, Runtime, State
+
+Bounds = list[tuple[int, int]]
+
+GIBBS_SWEEPS = 50
+GREEDY_STARTS = 10
+GREEDY_CLUSTERS = 20
+RANDOM_STARTS = 10
+# Up to this many rows and columns in all, moving them one at a time is cheap and worth it.
+FEW_ITEMS = 1_200
+
+
+@dataclass
+class Progress:
+    """How far a search has come. With its best state, this is all that a checkpoint needs."""
+
+    rounds: int = 0
+    failures: int = 0
+    #: For each model visited: the move, its counts, its ICL and whether it became the best.
+    path: list[tuple[str, list[int], float, bool]] = field(default_factory=list)
+
+
+@dataclass
+class Search:
+    """A best state, and the moves that look for a better one.
+
+    Each strategy is a generator that yields after every round, when the search can be saved.
+    """
+
+    engine: Engine
+    runtime: Runtime
+    best: State
+    #: The number of items and the allowed cluster counts, by axis.
+    sizes: list[int]
+    bounds: Bounds
+    seed: int
+    bayesian: bool
+    #: What is maximised, if not the ICL.
+    criterion: Callable[[State], float] | None
+    #: The ICL with one block, the measure of how much a gain matters.
+    baseline: float
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        self._generator = np.random.default_rng([self.seed, self.progress.rounds])
+
+    def draw_seed(self) -> int:
+        return int(self._generator.integers(2**63))
+
+    def _end_round(self, gained: bool) -> None:
+        self.progress.rounds += 1
+        self.progress.failures = 0 if gained else self.progress.failures + 1
+        self.__post_init__()
+
+    def shortfall(self, state: State) -> int:
+        pairs = zip(self.bounds, state.counts, strict=True)
+        return sum(max(lowest - count, 0) for (lowest, _), count in pairs)
+
+    def floor(self, state: State) -> list[int]:
+        return [min(low, n) for (low, _), n in zip(self.bounds, state.counts, strict=True)]
+
+    def offer(self, move: str, state: State, criterion: bool = False) -> bool:
+        """Keep `state` if it comes closer to the counts asked for, or else scores higher."""
+        score = self.criterion if criterion and self.criterion else lambda own: own.icl
+        closer = self.shortfall(self.best) - self.shortfall(state)
+        better = closer > 0 or (closer == 0 and score(state) > score(self.best) + 1e-6)
+        self.progress.path.append((move, state.counts, state.icl, better))
+        if better:
+            self.best = state
+        return better
+
+    def start_from(self, move: str, state: State) -> None:
+        self.progress.path.append((move, state.counts, state.icl, True))
+        self.best = state
+
+    def tolerance(self, state: State, share: float) -> float:
+        return max(share * abs(state.icl - self.baseline), 100 * share)
+
+    def refine(
+        self,
+        state: State,
+        sweeps: tuple[int, int],
+        share: float = 1e-3,
+        floor: list[int] | None = None,
+    ) -> State:
+        floor, tolerance = floor or self.floor(state), self.tolerance(state, share)
+        return self.engine.refine(state, floor, self.bayesian, sweeps, tolerance)[0]
+
+    def random_state(self, counts: list[int]) -> State:
+        """Labels at random: rows by their numbers, columns in equal shares."""
+        rule: list[Any] = [("toss", None, None, self.draw_seed()) for _ in range(10)]
+        rule.append(("relabel", None, np.arange(2**10, dtype=np.uint32) % counts[0], None))
+        columns = [
+            (self._generator.permutation(size) % count).astype(np.uint32)
+            for size, count in zip(self.sizes[1:], counts[1:], strict=True)
+        ]
+        return self.engine.state(rule, columns)
+
+    def gibbs_state(self, counts: list[int]) -> State:
+        """The paper's start: where a Gibbs chain from random labels ends."""
+        start = self.random_state(counts)
+        end = self.engine.sample(start, True, GIBBS_SWEEPS, 0, self.draw_seed())[0]
+        return end if self.shortfall(end) <= self.shortfall(start) else start
+
+    def smallest_counts(self) -> list[int]:
+        """Two where allowed: with margins, a single cluster on one axis hides the other."""
+        return [min(max(lowest, 2), highest) for lowest, highest in self.bounds]
+
+    def restarts(self, init: str) -> Iterator[None]:
+        """The best fit from several random or Gibbs starts, at the smallest counts."""
+        start = self.gibbs_state if init == "gibbs" else self.random_state
+        while self.progress.rounds < RANDOM_STARTS:
+            # A random start is near a saddle point, and gains little until it has left it.
+            state = self.refine(start(self.smallest_counts()), (100, 20), 1e-5)
+            if self.progress.rounds:
+                self.offer(f"{init} start", state)
+            else:
+                self.start_from(f"{init} start", state)
+            self._end_round(True)
+            yield
+
+    def split_and_merge(self) -> Iterator[None]:
+        """Split every cluster, refine, and merge what was not worth splitting, until that fails."""
+        few = sum(self.sizes) <= FEW_ITEMS
+        patience = 4 if few else 2
+        while self.progress.failures < patience:
+            before, failures = self.best, self.progress.failures
+            state = self._doubled(before, detail=1.0 if failures % 2 else 0.3)
+            if failures % 2 and math.prod(state.counts) <= 64:
+                # Weak structure may pay for its labels only when more of it is seen.
+                state = self._doubled(state, detail=0.3)
+            state = self._merged(state, self.bounds)
+            self.offer("split and merge", self._polished(state) if few else state)
+            grew = self.shortfall(self.best) < self.shortfall(before)
+            self._end_round(grew or self.best.icl - before.icl > self.tolerance(before, 1e-3))
+            yield
+        while self.criterion and self._step_by_criterion():
+            self._end_round(False)
+            yield
+
+    def _doubled(self, state: State, detail: float, axes: list[int] | None = None) -> State:
+        axes = axes or [axis for axis, (_, highest) in enumerate(self.bounds) if highest > 1]
+        if 0 in axes:
+            state = self.engine.split_rows(state, detail, 4, self.draw_seed())
+        state = self.engine.split_columns(state, [a - 1 for a in axes if a], self.draw_seed())
+        return self.refine(state, (6, 1))
+
+    def _merged(self, state: State, bounds: Bounds) -> State:
+        merged = self.engine.contract(state, bounds)
+        floor = [min(low, n) for (low, _), n in zip(bounds, merged.counts, strict=True)]
+        return state if merged.counts == state.counts else self.refine(merged, (6, 3), floor=floor)
+
+    def _polished(self, state: State) -> State:
+        """A local optimum of the exact ICL under single moves and merges."""
+        while True:
+            state = self.engine.move_greedily(state, self.floor(state), 50, self.draw_seed())
+            merged = self.engine.contract(state, self.bounds)
+            if merged.counts == state.counts:
+                return state
+            state = merged
+
+    def _step_by_criterion(self) -> bool:
+        """Try one cluster more and one fewer on each axis."""
+        start, gained = self.best, False
+        for axis, (lowest, highest) in enumerate(self.bounds):
+            for count in (start.counts[axis] + 1, start.counts[axis] - 1):
+                if lowest <= count <= highest:
+                    bounds = [(own, own) for own in start.counts]
+                    bounds[axis] = (count, count)
+                    grows = count > start.counts[axis]
+                    state = self._merged(
+                        self._doubled(start, 0.3, [axis]) if grows else start, bounds
+                    )
+                    gained |= self.offer("split" if grows else "merge", state, criterion=True)
+        return gained
+
+    def bikm1(self) -> Iterator[None]:
+        """The paper's forward search: refit after a random split of each cluster of each axis."""
+        while not self.progress.failures:
+            start, gained = self.best, False
+            for axis, (count, (_, highest)) in enumerate(
+                zip(start.counts, self.bounds, strict=True)
+            ):
+                for cluster in range(count if count < highest else 0):
+                    state = self.engine.split_at_random(start, axis, cluster, self.draw_seed())
+                    gained |= self.offer("split", self.refine(state, (100, 20), 1e-5), True)
+                    if self.runtime.out_of_time():
+                        return
+            self._end_round(gained and self.best.counts != start.counts)
+            yield
+
+    def greedy(self, start: State | None) -> Iterator[None]:
+        """Wyse, Friel and Latouche's search, from `start` or else from many random clusters."""
+        counts = [min(max(lowest, GREEDY_CLUSTERS), highest) for lowest, highest in self.bounds]
+        while self.progress.rounds < (1 if start else GREEDY_STARTS):
+            self.offer("greedy", self._polished(start or self.random_state(counts)), True)
+            self._end_round(True)
+            yield
+
+    def fill(self) -> None:
+        """Split, however little time is left, until the counts asked for are reached or cannot be."""
+        while self.shortfall(self.best):
+            state = self.engine.contract(self._doubled(self.best, 1.0), self.bounds)
+            if self.shortfall(state) >= self.shortfall(self.best):
+                return
+            self.offer("fill", state)

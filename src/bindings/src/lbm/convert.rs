@@ -1,0 +1,164 @@
+//! The engine's values as plain tuples and arrays, which can be pickled, added up and saved.
+
+use std::sync::Arc;
+
+use lbm::{Blocks, Linear, Rule, Stage, Totals};
+use ndarray::{Array, Dimension, Ix1, Ix3};
+use numpy::{Element, IntoPyArray, PyArray, PyReadonlyArray};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+/// An array that crosses to or from NumPy by value.
+pub struct Owned<T, D>(pub Array<T, D>);
+
+impl<'py, T: Element + Clone, D: Dimension> FromPyObject<'_, 'py> for Owned<T, D> {
+    type Error = PyErr;
+
+    fn extract(array: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array: PyReadonlyArray<'py, T, D> = array.extract()?;
+        Ok(Self(array.as_array().as_standard_layout().into_owned()))
+    }
+}
+
+impl<'py, T: Element, D: Dimension> IntoPyObject<'py> for Owned<T, D> {
+    type Target = PyArray<T, D>;
+    type Output = Bound<'py, Self::Target>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        Ok(self.0.into_pyarray(py))
+    }
+}
+
+pub fn wrap<T, D>(arrays: Vec<Array<T, D>>) -> Vec<Owned<T, D>> {
+    arrays.into_iter().map(Owned).collect()
+}
+
+fn unwrap<T, D>(arrays: Vec<Owned<T, D>>) -> Vec<Array<T, D>> {
+    arrays.into_iter().map(|array| array.0).collect()
+}
+
+pub type Labels = Owned<u32, Ix1>;
+pub type ByTable = Vec<Owned<f64, Ix3>>;
+
+/// A value with a plain form.
+pub trait Plain: Sized {
+    type Form;
+    fn into_plain(self) -> Self::Form;
+    fn from_plain(form: Self::Form) -> PyResult<Self>;
+}
+
+impl Plain for Vec<u32> {
+    type Form = Labels;
+
+    fn into_plain(self) -> Labels {
+        Owned(self.into())
+    }
+
+    fn from_plain(labels: Labels) -> PyResult<Self> {
+        Ok(labels.0.into_raw_vec_and_offset().0)
+    }
+}
+
+pub type PlainColumns = Vec<Labels>;
+
+impl Plain for Vec<Vec<u32>> {
+    type Form = PlainColumns;
+
+    fn into_plain(self) -> PlainColumns {
+        self.into_iter().map(Plain::into_plain).collect()
+    }
+
+    fn from_plain(tables: PlainColumns) -> PyResult<Self> {
+        tables.into_iter().map(Plain::from_plain).collect()
+    }
+}
+
+/// Weights and bias.
+pub type PlainLinear = (ByTable, Owned<f64, Ix1>);
+
+impl Plain for Linear {
+    type Form = PlainLinear;
+
+    fn into_plain(self) -> PlainLinear {
+        (wrap(self.weights), Owned(self.bias))
+    }
+
+    fn from_plain((weights, bias): PlainLinear) -> PyResult<Self> {
+        Ok(Self { weights: unwrap(weights), bias: bias.0 })
+    }
+}
+
+/// For each stage: its name, scores, labels and seed, with `None` for those that it lacks.
+pub type PlainRule = Vec<(String, Option<PlainLinear>, Option<Labels>, Option<u64>)>;
+
+impl Plain for Rule {
+    type Form = PlainRule;
+
+    fn into_plain(self) -> PlainRule {
+        let stages = self.0.into_iter().map(|stage| {
+            let (name, linear, labels, seed) = match stage {
+                Stage::Given(labels) => ("given", None, Some(labels), None),
+                Stage::Best(linear) => ("best", Some(linear), None, None),
+                Stage::Draw(linear, seed) => ("draw", Some(linear), None, Some(seed)),
+                Stage::Soft(linear) => ("soft", Some(linear), None, None),
+                Stage::Bisect(linear) => ("bisect", Some(linear), None, None),
+                Stage::Toss(seed) => ("toss", None, None, Some(seed)),
+                Stage::Relabel(labels) => ("relabel", None, Some(labels), None),
+                Stage::Project(linear) => ("project", Some(linear), None, None),
+            };
+            let linear = linear.map(|linear| Arc::unwrap_or_clone(linear).into_plain());
+            (name.to_owned(), linear, labels.map(|labels| labels.to_vec().into_plain()), seed)
+        });
+        stages.collect()
+    }
+
+    fn from_plain(stages: PlainRule) -> PyResult<Self> {
+        let stages = stages.into_iter().map(|(name, linear, labels, seed)| {
+            let linear = linear.map(Linear::from_plain).transpose()?.map(Arc::new);
+            let labels = labels.map(|labels| labels.0.into_iter().collect());
+            Ok(match (name.as_str(), linear, labels, seed) {
+                ("given", _, Some(labels), _) => Stage::Given(labels),
+                ("best", Some(linear), ..) => Stage::Best(linear),
+                ("draw", Some(linear), _, Some(seed)) => Stage::Draw(linear, seed),
+                ("soft", Some(linear), ..) => Stage::Soft(linear),
+                ("bisect", Some(linear), ..) => Stage::Bisect(linear),
+                ("toss", _, _, Some(seed)) => Stage::Toss(seed),
+                ("relabel", _, Some(labels), _) => Stage::Relabel(labels),
+                ("project", Some(linear), ..) => Stage::Project(linear),
+                _ => return Err(PyValueError::new_err(format!("malformed stage {name:?}"))),
+            })
+        });
+        stages.collect::<PyResult<_>>().map(Self)
+    }
+}
+
+/// Sizes, entropy and tables.
+pub type PlainTotals = (Owned<f64, Ix1>, f64, ByTable);
+
+impl Plain for Totals {
+    type Form = PlainTotals;
+
+    fn into_plain(self) -> PlainTotals {
+        (Owned(self.sizes), self.entropy, wrap(self.tables))
+    }
+
+    fn from_plain((sizes, entropy, tables): PlainTotals) -> PyResult<Self> {
+        Ok(Self { sizes: sizes.0, entropy, tables: unwrap(tables) })
+    }
+}
+
+/// Sizes by axis and statistics by table.
+pub type PlainBlocks = (Vec<Owned<f64, Ix1>>, ByTable);
+
+impl Plain for Blocks {
+    type Form = PlainBlocks;
+
+    fn into_plain(self) -> PlainBlocks {
+        (wrap(self.sizes), wrap(self.statistics))
+    }
+
+    fn from_plain((sizes, statistics): PlainBlocks) -> PyResult<Self> {
+        Ok(Self { sizes: unwrap(sizes), statistics: unwrap(statistics) })
+    }
+}

@@ -1,0 +1,15 @@
+//! The block-model engine's classes.
+
+mod convert;
+mod engine;
+mod model;
+mod shard;
+
+use pyo3::prelude::*;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<model::Model>()?;
+    module.add_class::<shard::Shard>()?;
+    module.add_class::<engine::Engine>()?;
+    module.add_class::<engine::State>()
+}

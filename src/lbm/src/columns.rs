@@ -1,0 +1,200 @@
+//! The column half of a sweep, which needs the totals by column and not the data.
+
+use matrix::{parallel, vectorised};
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, s};
+
+use crate::model::{Blocks, Parameters};
+use crate::rule::Linear;
+use crate::shares::Shares;
+use crate::sweep::Totals;
+
+/// The memberships of one table's columns.
+#[derive(Clone)]
+pub(crate) enum Columns {
+    /// A label for each, and the number of clusters.
+    Hard(Vec<u32>, usize),
+    Soft(Array2<f64>),
+}
+
+/// How an item's scores become its membership.
+#[derive(Clone, Copy)]
+pub(crate) enum Choice {
+    Best,
+    Draw(u64),
+    Soft,
+}
+
+/// A table's totals with a line per column.
+pub(crate) fn by_column(totals: &Array3<f64>) -> ArrayView2<'_, f64> {
+    let (columns, statistics, clusters) = totals.dim();
+    totals.view().into_shape_with_order((columns, statistics * clusters)).expect("standard layout")
+}
+
+/// The number of columns that make one task, at this much work each.
+fn grain(work: usize) -> usize {
+    (1 << 16) / (work + 32) + 128
+}
+
+impl Columns {
+    /// The columns' memberships given the rows', and their entropy.
+    pub fn update(
+        totals: &Totals,
+        parameters: &Parameters,
+        table: usize,
+        choice: Choice,
+    ) -> (Self, f64) {
+        let (totals, natural) = (by_column(&totals.tables[table]), &parameters.natural[table]);
+        let (clusters, grain) = (natural.ncols(), grain(natural.len()));
+        let soft_columns = if matches!(choice, Choice::Soft) { totals.nrows() } else { 0 };
+        let mut soft = Array2::zeros((soft_columns, clusters));
+        let outputs = soft
+            .axis_chunks_iter_mut(Axis(0), grain)
+            .map(Some)
+            .chain(std::iter::repeat_with(|| None));
+        let chunks = totals.axis_chunks_iter(Axis(0), grain).zip(outputs).enumerate();
+        let chunks = parallel::map(chunks, |(chunk, (totals, soft))| {
+            let mut shares = scored(&totals.dot(natural), &parameters.log_proportions[1 + table]);
+            let mut entropy = 0.0;
+            match choice {
+                Choice::Best => shares.pick_best(),
+                Choice::Draw(seed) => shares.draw(seed, chunk * grain),
+                Choice::Soft => entropy = shares.soften(),
+            }
+            if let Some(soft) = soft {
+                shares.write(soft.into_slice().expect("whole rows"), clusters);
+            }
+            (shares.labels, entropy)
+        });
+        let entropy = chunks.iter().map(|chunk| chunk.1).sum();
+        match choice {
+            Choice::Soft => (Self::Soft(soft), entropy),
+            _ => (
+                Self::Hard(chunks.into_iter().flat_map(|chunk| chunk.0).collect(), clusters),
+                entropy,
+            ),
+        }
+    }
+
+    pub fn into_labels(self) -> Vec<u32> {
+        match self {
+            Self::Hard(labels, _) => labels,
+            Self::Soft(_) => unreachable!("soft memberships are never kept"),
+        }
+    }
+
+    fn sizes(&self) -> Array1<f64> {
+        match self {
+            Self::Soft(shares) => Array1::from_iter(shares.columns().into_iter().map(|l| l.sum())),
+            Self::Hard(labels, clusters) => {
+                let mut sizes = Array1::zeros(*clusters);
+                labels.iter().for_each(|&label| sizes[label as usize] += 1.0);
+                sizes
+            }
+        }
+    }
+
+    /// Adds up totals by column cluster: statistics by row cluster, column cluster and statistic.
+    pub fn pool(&self, totals: &Array3<f64>) -> Array3<f64> {
+        let ((_, statistics, rows), totals) = (totals.dim(), by_column(totals));
+        let pooled = match self {
+            Self::Soft(shares) => parallel::map_reduce(
+                0..totals.nrows(),
+                grain(totals.ncols() * shares.ncols()),
+                &|own| shares.slice(s![own.clone(), ..]).t().dot(&totals.slice(s![own, ..])),
+                &|a, b| a + b,
+            ),
+            Self::Hard(labels, clusters) => {
+                let (mut pooled, length) =
+                    (Array2::zeros((*clusters, totals.ncols())), totals.ncols());
+                let sums = pooled.as_slice_mut().expect("new");
+                let columns = totals.as_slice().expect("standard").chunks_exact(length);
+                vectorised!(for (&label, totals) in labels.iter().zip(columns) {
+                    sums[label as usize * length..]
+                        .iter_mut()
+                        .zip(totals)
+                        .for_each(|(s, t)| *s += t);
+                });
+                pooled
+            }
+        };
+        Array3::from_shape_fn((rows, pooled.nrows(), statistics), |(k, l, s)| {
+            pooled[[l, s * rows + k]]
+        })
+    }
+
+    /// Each column's expectation of values that are given by column cluster.
+    pub fn spread(&self, values: ArrayView2<'_, f64>) -> Array2<f64> {
+        match self {
+            Self::Hard(labels, _) => {
+                let (values, length) = (values.as_standard_layout(), values.ncols());
+                let values = values.as_slice().expect("standard");
+                let mut spread = Vec::with_capacity(labels.len() * length);
+                labels
+                    .iter()
+                    .for_each(|&l| spread.extend(&values[l as usize * length..][..length]));
+                Array2::from_shape_vec((labels.len(), length), spread).expect("a line per column")
+            }
+            Self::Soft(shares) => {
+                let mut spread = Array2::zeros((shares.nrows(), values.ncols()));
+                let grain = grain(values.len());
+                let chunks = shares.axis_chunks_iter(Axis(0), grain);
+                parallel::map(
+                    chunks.zip(spread.axis_chunks_iter_mut(Axis(0), grain)),
+                    |(own, mut out)| {
+                        general_mat_mul(1.0, &own, &values, 0.0, &mut out);
+                    },
+                );
+                spread
+            }
+        }
+    }
+}
+
+/// Scores in single precision, each column's taken relative to its best so that none is lost.
+fn scored(scores: &Array2<f64>, log_proportions: &Array1<f64>) -> Shares {
+    let mut shares = Shares::new();
+    shares.reset(scores.nrows());
+    let log_proportions = log_proportions.as_slice().expect("owned");
+    shares.start_scores(log_proportions);
+    let scores = scores.as_standard_layout();
+    let scores = scores.as_slice().expect("standard").chunks_exact(log_proportions.len());
+    vectorised!(for (out, scores) in shares.scores.chunks_exact_mut(shares.stride).zip(scores) {
+        let best =
+            scores.iter().fold(f64::MIN, |best, &score| if score > best { score } else { best });
+        out.iter_mut().zip(scores).for_each(|(out, score)| *out += (score - best) as f32);
+    });
+    shares
+}
+
+pub(crate) fn blocks(totals: &Totals, columns: &[Columns]) -> Blocks {
+    Blocks {
+        sizes: [totals.sizes.clone()]
+            .into_iter()
+            .chain(columns.iter().map(Columns::sizes))
+            .collect(),
+        statistics: columns
+            .iter()
+            .zip(&totals.tables)
+            .map(|(own, totals)| own.pool(totals))
+            .collect(),
+    }
+}
+
+/// The scores `log p(row, cluster)`, plus a term of the row alone if `centred`.
+///
+/// Centring over the clusters leaves memberships as they are, and saves single precision from
+/// adding up large numbers that all clusters share.
+pub(crate) fn row_scores(parameters: &Parameters, columns: &[Columns], centred: bool) -> Linear {
+    let bias = parameters.log_proportions[0].clone();
+    let weights = columns.iter().zip(&parameters.natural).map(|(columns, natural)| {
+        let mut natural = natural.clone();
+        for mut statistic in natural.axis_chunks_iter_mut(Axis(0), bias.len()).filter(|_| centred) {
+            statistic -= &bias.exp().dot(&statistic);
+        }
+        let weights = columns.spread(natural.t());
+        let shape = (weights.nrows(), natural.nrows() / bias.len(), bias.len());
+        weights.into_shape_with_order(shape).expect("standard layout")
+    });
+    Linear { weights: weights.collect(), bias }
+}

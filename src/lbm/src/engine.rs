@@ -1,0 +1,200 @@
+//! A hard co-clustering with its statistics, and what the steps between two of them share.
+
+use std::sync::Arc;
+
+use matrix::{Control, Result};
+use ndarray::{Array1, Array2, Array3};
+
+use crate::columns::{self, Choice, Columns};
+use crate::family::Estimate;
+use crate::model::{Blocks, Model, Parameters};
+use crate::rule::{Linear, Rule, Stage, count_clusters};
+use crate::sweep::{Source, Totals};
+
+/// A label for every row and column. No cluster is empty.
+#[derive(Clone)]
+pub struct State {
+    pub rule: Rule,
+    /// For each table.
+    pub columns: Vec<Vec<u32>>,
+    pub blocks: Blocks,
+    /// As [`Model::icl`].
+    pub icl: f64,
+    pub(crate) totals: Arc<Totals>,
+}
+
+impl State {
+    pub(crate) fn memberships(&self) -> Vec<Columns> {
+        hard(&self.columns, &self.blocks)
+    }
+
+    /// Whether every axis has at least this many clusters.
+    pub(crate) fn reaches(&self, counts: &[usize]) -> bool {
+        self.blocks.counts().iter().zip(counts).all(|(own, count)| own >= count)
+    }
+}
+
+fn hard(labels: &[Vec<u32>], blocks: &Blocks) -> Vec<Columns> {
+    let tables = labels.iter().zip(&blocks.sizes[1..]);
+    tables.map(|(labels, sizes)| Columns::Hard(labels.clone(), sizes.len())).collect()
+}
+
+/// Numbers the clusters that are in use from 0; the others get 0.
+fn renumber(used: impl Iterator<Item = bool>) -> Vec<u32> {
+    let mut next = 0;
+    used.map(|used| if used { (next, next += 1).0 } else { 0 }).collect()
+}
+
+impl Totals {
+    /// The totals after row cluster `k` becomes `new[k]`.
+    fn relabelled(&self, new: &[u32]) -> Self {
+        let clusters = count_clusters(new);
+        let pool = |lines: &[f64]| {
+            let mut pooled = vec![0.0; lines.len() / new.len() * clusters];
+            for (line, pooled) in
+                lines.chunks_exact(new.len()).zip(pooled.chunks_exact_mut(clusters))
+            {
+                new.iter().zip(line).for_each(|(&k, value)| pooled[k as usize] += value);
+            }
+            pooled
+        };
+        let tables = self.tables.iter().map(|totals| {
+            let shape = (totals.dim().0, totals.dim().1, clusters);
+            Array3::from_shape_vec(shape, pool(totals.as_slice().expect("standard")))
+                .expect("pooled")
+        });
+        let sizes = Array1::from(pool(self.sizes.as_slice().expect("owned")));
+        Self { sizes, entropy: 0.0, tables: tables.collect() }
+    }
+}
+
+impl Model {
+    /// The state with these rows and columns, its empty clusters dropped.
+    pub(crate) fn state(
+        &self,
+        mut rule: Rule,
+        mut totals: Arc<Totals>,
+        columns: Vec<Vec<u32>>,
+    ) -> State {
+        if totals.sizes.iter().any(|&size| size == 0.0) {
+            let new = renumber(totals.sizes.iter().map(|&size| size > 0.0));
+            totals = Arc::new(totals.relabelled(&new));
+            rule = rule.then(Stage::Relabel(new.into()));
+        }
+        let memberships: Vec<_> = (columns.into_iter())
+            .map(|mut labels| {
+                let mut used = vec![false; count_clusters(&labels)];
+                labels.iter().for_each(|&label| used[label as usize] = true);
+                let new = renumber(used.into_iter());
+                labels.iter_mut().for_each(|label| *label = new[*label as usize]);
+                Columns::Hard(labels, count_clusters(&new))
+            })
+            .collect();
+        let blocks = columns::blocks(&totals, &memberships);
+        let columns = memberships.into_iter().map(Columns::into_labels).collect();
+        State { icl: self.icl(&blocks), rule, columns, blocks, totals }
+    }
+
+    /// The state after cluster `k` of each axis becomes `new[axis][k]`.
+    pub fn relabel(&self, state: &State, new: &[Vec<u32>]) -> State {
+        let columns = (state.columns.iter().zip(&new[1..]))
+            .map(|(labels, new)| labels.iter().map(|&label| new[label as usize]).collect())
+            .collect();
+        if new[0].iter().copied().eq(0..new[0].len() as u32) {
+            return self.state(state.rule.clone(), state.totals.clone(), columns);
+        }
+        let rule = state.rule.then(Stage::Relabel(new[0].as_slice().into()));
+        self.state(rule, Arc::new(state.totals.relabelled(&new[0])), columns)
+    }
+
+    /// The scores `log p(row, cluster)` under the posterior means, less the row's base measure.
+    /// `centred` scores give the same memberships more accurately, and nothing else.
+    pub fn row_scores(&self, blocks: &Blocks, columns: &[Vec<u32>], centred: bool) -> Linear {
+        columns::row_scores(&self.estimate(blocks, Estimate::Mean), &hard(columns, blocks), centred)
+    }
+
+    /// Scores that are a row's statistics: by table, then column cluster, then statistic.
+    pub fn row_sums(&self, columns: &[Vec<u32>]) -> Linear {
+        let tables = || self.tables.iter().zip(columns);
+        let lengths: Vec<_> =
+            tables().map(|(t, labels)| t.n_statistics() * count_clusters(labels)).collect();
+        let length = lengths.iter().sum();
+        let weights = tables().enumerate().map(|(at, (table, labels))| {
+            let start: usize = lengths[..at].iter().sum();
+            Array3::from_shape_fn((table.width, table.n_statistics(), length), |(j, s, output)| {
+                f64::from(output == start + labels[j] as usize * table.n_statistics() + s)
+            })
+        });
+        Linear { weights: weights.collect(), bias: Array1::zeros(length) }
+    }
+
+    /// For each table, the probability of each column's cluster given the rows' labels.
+    pub fn column_probabilities(&self, state: &State) -> Vec<Array2<f64>> {
+        let parameters = self.estimate(&state.blocks, Estimate::Mean);
+        let tables = 0..self.tables.len();
+        (tables.map(|table| Columns::update(&state.totals, &parameters, table, Choice::Soft).0))
+            .map(|own| match own {
+                Columns::Soft(shares) => shares,
+                Columns::Hard(..) => unreachable!("a soft choice gives shares"),
+            })
+            .collect()
+    }
+}
+
+/// A model with its data.
+pub struct Engine<'a> {
+    pub model: &'a Model,
+    pub source: &'a dyn Source,
+    pub control: &'a Control,
+}
+
+/// Where one sweep leaves the memberships.
+pub(crate) struct Step {
+    pub rule: Rule,
+    pub totals: Totals,
+    pub columns: Vec<Columns>,
+    pub blocks: Blocks,
+    pub entropy: f64,
+}
+
+impl Engine<'_> {
+    /// The state in which `rule` labels the rows.
+    pub fn state(&self, rule: Rule, columns: Vec<Vec<u32>>) -> Result<State> {
+        let totals = self.sweep(&rule)?;
+        Ok(self.model.state(rule, Arc::new(totals), columns))
+    }
+
+    pub(crate) fn sweep(&self, rule: &Rule) -> Result<Totals> {
+        self.control.advance(1);
+        self.source.sweep(rule)
+    }
+
+    /// Updates the rows, the parameters and then the columns. The algorithms differ only in their
+    /// `choice` of memberships and in how they `fit` parameters.
+    pub(crate) fn step(
+        &self,
+        parameters: &Parameters,
+        columns: &[Columns],
+        mut choice: impl FnMut() -> Choice,
+        mut fit: impl FnMut(&Blocks) -> Parameters,
+    ) -> Result<Step> {
+        let scores = Arc::new(columns::row_scores(parameters, columns, true));
+        let rule = Rule::from(match choice() {
+            Choice::Best => Stage::Best(scores),
+            Choice::Draw(seed) => Stage::Draw(scores, seed),
+            Choice::Soft => Stage::Soft(scores),
+        });
+        let totals = self.sweep(&rule)?;
+        let parameters = fit(&columns::blocks(&totals, columns));
+        let (columns, entropies): (Vec<_>, Vec<f64>) = (0..columns.len())
+            .map(|table| Columns::update(&totals, &parameters, table, choice()))
+            .unzip();
+        let entropy = totals.entropy + entropies.iter().sum::<f64>();
+        Ok(Step { blocks: columns::blocks(&totals, &columns), rule, totals, columns, entropy })
+    }
+
+    pub(crate) fn finish(&self, step: Step) -> State {
+        let columns = step.columns.into_iter().map(Columns::into_labels).collect();
+        self.model.state(step.rule, Arc::new(step.totals), columns)
+    }
+}

@@ -1,0 +1,72 @@
+use libm::lgamma;
+use matrix::Result;
+use matrix::random::Generator;
+
+use super::{Estimate, Family, draw_gamma, numbers};
+
+/// Zeros and ones. The parameter is the probability of a one, under a Beta(a, b) prior.
+pub struct Bernoulli {
+    a: f64,
+    b: f64,
+    log_normaliser: f64,
+}
+
+impl Bernoulli {
+    pub fn new(prior: &[f64]) -> Result<Self> {
+        let [a, b] = numbers(prior, 0, "a Bernoulli block_prior of two positive numbers (a, b)")?;
+        Ok(Self { a, b, log_normaliser: log_beta(a, b) })
+    }
+}
+
+fn log_beta(a: f64, b: f64) -> f64 {
+    lgamma(a) + lgamma(b) - lgamma(a + b)
+}
+
+fn ones_and_zeros(statistics: &[f64]) -> (f64, f64) {
+    (statistics[1], (statistics[0] - statistics[1]).max(0.0))
+}
+
+fn share(ones: f64, zeros: f64) -> f64 {
+    (ones / (ones + zeros)).min(1.0 - 1e-15)
+}
+
+impl Family for Bernoulli {
+    fn n_features(&self) -> usize {
+        1
+    }
+
+    #[inline(always)]
+    fn feature(&self, x: f64, _: usize) -> f64 {
+        x
+    }
+
+    fn log_marginal(&self, statistics: &[f64]) -> f64 {
+        let (ones, zeros) = ones_and_zeros(statistics);
+        log_beta(self.a + ones, self.b + zeros) - self.log_normaliser
+    }
+
+    fn estimate(&self, statistics: &[f64], estimate: Estimate, p: &mut [f64]) {
+        let (ones, zeros) = ones_and_zeros(statistics);
+        p[0] = share(ones + estimate.pseudo_count(self.a), zeros + estimate.pseudo_count(self.b));
+    }
+
+    fn draw(&self, statistics: &[f64], generator: &mut Generator, p: &mut [f64]) {
+        let (ones, zeros) = ones_and_zeros(statistics);
+        p[0] = share(draw_gamma(self.a + ones, generator), draw_gamma(self.b + zeros, generator));
+    }
+
+    fn natural(&self, p: &[f64], natural: &mut [f64]) {
+        natural[0] = (-p[0]).ln_1p();
+        natural[1] = p[0].ln() - natural[0];
+    }
+
+    fn log_prior(&self, p: &[f64]) -> f64 {
+        Estimate::Mode.pseudo_count(self.a) * p[0].ln()
+            + Estimate::Mode.pseudo_count(self.b) * (-p[0]).ln_1p()
+    }
+
+    fn whiten(&self, p: &[f64], pooled: &[f64], residual: &mut [f64]) {
+        let p = p[0].midpoint(pooled[0]);
+        residual[0] /= p * (1.0 - p);
+    }
+}

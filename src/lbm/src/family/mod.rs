@@ -1,0 +1,140 @@
+//! The distributions that a table's cells can follow.
+//!
+//! Each is an exponential family: a cell's log-density is
+//! `natural[0] * exposure + sum_f natural[1 + f] * feature_f(x) + log_base(x)`.
+//! A block's *statistics* are its total exposure and then its total of each feature. Exposure is
+//! 1 for an observed cell, or the product of its row and column effects in a table with margins.
+
+mod bernoulli;
+mod categorical;
+mod gaussian;
+mod poisson;
+
+use matrix::random::Generator;
+use matrix::{Error, Result, vectorised};
+use rand_distr::{Distribution, Gamma};
+
+/// Builds a family from its prior and its own settings.
+pub fn family(name: &str, prior: &[f64], settings: &[f64]) -> Result<Box<dyn Family>> {
+    Ok(match name {
+        "bernoulli" => Box::new(bernoulli::Bernoulli::new(prior)?),
+        "categorical" => Box::new(categorical::Categorical::new(prior, settings)?),
+        "gaussian" => Box::new(gaussian::Gaussian::new(prior, settings)?),
+        "poisson" => Box::new(poisson::Poisson::new(prior, settings)?),
+        _ => return Err(Error::Invalid(format!("unknown family {name:?}"))),
+    })
+}
+
+/// Which point of the posterior stands for a parameter.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Estimate {
+    /// The maximum of the likelihood, as if the prior were flat.
+    Likelihood,
+    Mode,
+    Mean,
+}
+
+impl Estimate {
+    /// What a Dirichlet, beta or gamma prior with this shape adds to a count.
+    pub(crate) fn pseudo_count(self, shape: f64) -> f64 {
+        match self {
+            Self::Likelihood => TINY,
+            // A shape under 1 has no mode, and counts as flat.
+            Self::Mode => (shape - 1.0).max(TINY),
+            Self::Mean => shape,
+        }
+    }
+}
+
+/// Keeps the estimates of empty blocks, and their logarithms, finite.
+const TINY: f64 = 1e-9;
+
+pub trait Family: Send + Sync {
+    fn n_features(&self) -> usize;
+
+    /// Must be zero at `x = 0`, or sparse tables could not skip their zeros.
+    fn feature(&self, x: f64, feature: usize) -> f64;
+
+    /// The length of a block's parameter vector.
+    fn n_parameters(&self) -> usize {
+        self.n_features()
+    }
+
+    /// The block's likelihood with its parameters integrated out, less [`Self::log_base`].
+    fn log_marginal(&self, statistics: &[f64]) -> f64;
+
+    fn estimate(&self, statistics: &[f64], estimate: Estimate, parameters: &mut [f64]);
+
+    /// Draws from the posterior.
+    fn draw(&self, statistics: &[f64], generator: &mut Generator, parameters: &mut [f64]);
+
+    fn natural(&self, parameters: &[f64], natural: &mut [f64]);
+
+    /// The log-density, up to a constant, of the prior whose mode [`Estimate::Mode`] finds.
+    fn log_prior(&self, parameters: &[f64]) -> f64;
+
+    /// Multiplies `residual` by the inverse covariance of one cell's features.
+    ///
+    /// Discrete families lean on the whole table's `pooled` parameters, so that one stray count
+    /// in a nearly empty block does not look like structure.
+    fn whiten(&self, parameters: &[f64], pooled: &[f64], residual: &mut [f64]);
+
+    /// The part of a cell's log-density that no parameter touches; zero at `x = 0`.
+    fn log_base(&self, _x: f64) -> f64 {
+        0.0
+    }
+
+    /// The coefficient of `x * ln(exposure)` in a cell's log-density.
+    fn exposure_power(&self) -> f64 {
+        0.0
+    }
+
+    /// Writes 1 for each observed value and 0 for each missing one.
+    fn mark_observed(&self, values: &[f64], out: &mut [f32]) {
+        vectorised!(out.iter_mut().zip(values).for_each(|(out, x)| *out = f32::from(!x.is_nan())));
+    }
+
+    /// Writes one feature of each value, and 0 for missing ones.
+    fn encode(&self, values: &[f64], feature: usize, out: &mut [f32]) {
+        vectorised!(encode(self, values, feature, out, |x| x as f32));
+    }
+
+    /// [`Self::encode`] in full precision.
+    fn encode_exactly(&self, values: &[f64], feature: usize, out: &mut [f64]) {
+        vectorised!(encode(self, values, feature, out, |x| x));
+    }
+}
+
+#[inline(always)]
+fn encode<F: Family + ?Sized, T>(
+    family: &F,
+    values: &[f64],
+    feature: usize,
+    out: &mut [T],
+    convert: impl Fn(f64) -> T,
+) {
+    for (out, &x) in out.iter_mut().zip(values) {
+        let value = family.feature(x, feature);
+        *out = convert(if x.is_nan() { 0.0 } else { value });
+    }
+}
+
+/// A draw from Gamma(shape, 1), never exactly zero.
+pub(crate) fn draw_gamma(shape: f64, generator: &mut Generator) -> f64 {
+    Gamma::new(shape, 1.0).map_or(0.0, |gamma| gamma.sample(generator)).max(1e-100)
+}
+
+pub(crate) fn normalise(weights: &mut [f64]) {
+    let total: f64 = weights.iter().sum();
+    weights.iter_mut().for_each(|weight| *weight /= total);
+}
+
+/// Exactly `N` finite numbers, of which those from `positive_from` on are positive.
+fn numbers<const N: usize>(values: &[f64], positive_from: usize, what: &str) -> Result<[f64; N]> {
+    let valid = |(at, x): (usize, &f64)| x.is_finite() && (at < positive_from || *x > 0.0);
+    let numbers = values.try_into().ok().filter(|_| values.iter().enumerate().all(valid));
+    numbers.ok_or_else(|| Error::Invalid(format!("expected {what}, got {values:?}")))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,90 @@
+use libm::lgamma;
+use matrix::Result;
+use matrix::random::Generator;
+
+use super::{Estimate, Family, TINY, draw_gamma, numbers};
+
+/// Counts or weights: `x / dispersion` is Poisson, its rate under a Gamma(shape, rate) prior.
+///
+/// The parameter is the mean of `x` per unit of exposure: with margins, the block's ratio of
+/// observed to expected.
+pub struct Poisson {
+    shape: f64,
+    rate: f64,
+    dispersion: f64,
+    /// The dispersion if exposure is in the units of `x`, as margins are, and otherwise 1.
+    exposure_unit: f64,
+    log_normaliser: f64,
+}
+
+impl Poisson {
+    /// `settings` is whether the table has margins (0 or 1) and the dispersion.
+    pub fn new(prior: &[f64], settings: &[f64]) -> Result<Self> {
+        let [shape, rate] =
+            numbers(prior, 0, "a Poisson block_prior of two positive numbers (shape, rate)")?;
+        let [margins, dispersion] = numbers(settings, 1, "a positive dispersion")?;
+        let exposure_unit = if margins == 0.0 { 1.0 } else { dispersion };
+        let log_normaliser = lgamma(shape) - shape * rate.ln();
+        Ok(Self { shape, rate, dispersion, exposure_unit, log_normaliser })
+    }
+
+    fn count_and_exposure(&self, statistics: &[f64]) -> (f64, f64) {
+        (statistics[1].max(0.0) / self.dispersion, statistics[0].max(0.0) / self.exposure_unit)
+    }
+
+    /// The parameter per unit of the Poisson rate.
+    fn unit(&self) -> f64 {
+        self.dispersion / self.exposure_unit
+    }
+}
+
+impl Family for Poisson {
+    fn n_features(&self) -> usize {
+        1
+    }
+
+    #[inline(always)]
+    fn feature(&self, x: f64, _: usize) -> f64 {
+        x
+    }
+
+    fn log_marginal(&self, statistics: &[f64]) -> f64 {
+        let (count, exposure) = self.count_and_exposure(statistics);
+        let shape = self.shape + count;
+        lgamma(shape) - shape * (self.rate + exposure).ln() - self.log_normaliser
+    }
+
+    fn estimate(&self, statistics: &[f64], estimate: Estimate, mean: &mut [f64]) {
+        let (count, exposure) = self.count_and_exposure(statistics);
+        let rate = if estimate == Estimate::Likelihood { TINY } else { self.rate };
+        mean[0] = self.unit() * (count + estimate.pseudo_count(self.shape)) / (exposure + rate);
+    }
+
+    fn draw(&self, statistics: &[f64], generator: &mut Generator, mean: &mut [f64]) {
+        let (count, exposure) = self.count_and_exposure(statistics);
+        mean[0] = self.unit() * draw_gamma(self.shape + count, generator) / (self.rate + exposure);
+    }
+
+    fn natural(&self, mean: &[f64], natural: &mut [f64]) {
+        natural[0] = -mean[0] / self.dispersion;
+        natural[1] = (mean[0] / self.unit()).ln() / self.dispersion;
+    }
+
+    fn log_prior(&self, mean: &[f64]) -> f64 {
+        let rate = mean[0] / self.unit();
+        Estimate::Mode.pseudo_count(self.shape) * rate.ln() - self.rate * rate
+    }
+
+    fn whiten(&self, mean: &[f64], pooled: &[f64], residual: &mut [f64]) {
+        residual[0] /= self.dispersion * mean[0].midpoint(pooled[0]);
+    }
+
+    fn log_base(&self, x: f64) -> f64 {
+        let count = x / self.dispersion;
+        -lgamma(count + 1.0) - count * self.exposure_unit.ln()
+    }
+
+    fn exposure_power(&self) -> f64 {
+        self.dispersion.recip()
+    }
+}

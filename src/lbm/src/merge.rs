@@ -1,0 +1,204 @@
+//! Greedy merging of clusters by the exact change in ICL. It needs only the block statistics.
+
+use matrix::{Control, Result, parallel};
+use ndarray::{Array1, Array2, Axis};
+
+use crate::engine::{Engine, State};
+use crate::model::{Blocks, Model, block};
+
+/// Cluster `second` joins cluster `first`, the lower number. Clusters keep their numbers.
+pub struct Merge {
+    pub axis: usize,
+    pub first: usize,
+    pub second: usize,
+    /// The change in ICL.
+    pub gain: f64,
+}
+
+struct Merger<'a> {
+    model: &'a Model,
+    blocks: Blocks,
+    /// For each axis, the clusters that are left.
+    alive: Vec<Vec<usize>>,
+    /// For each table, each block's log marginal likelihood.
+    marginals: Vec<Array2<f64>>,
+    /// For each axis and pair `first < second`, the gain of merging, less the count's term.
+    gains: Vec<Array2<f64>>,
+}
+
+impl Model {
+    /// Merges while an axis has more clusters than its `(lowest, highest)` bounds allow, or has
+    /// more than the lowest and a merge raises the ICL. The best merge on any axis comes first.
+    pub fn merges(
+        &self,
+        blocks: &Blocks,
+        bounds: &[(usize, usize)],
+        control: &Control,
+    ) -> Result<Vec<Merge>> {
+        let (mut merger, mut merges) = (Merger::new(self, blocks), Vec::new());
+        while let Some(merge) = merger.best(bounds) {
+            control.check()?;
+            merger.apply(&merge);
+            merges.push(merge);
+        }
+        Ok(merges)
+    }
+}
+
+impl Engine<'_> {
+    /// `state` after [`Model::merges`].
+    pub fn contract(&self, state: &State, bounds: &[(usize, usize)]) -> Result<State> {
+        let counts = state.blocks.counts();
+        let mut new: Vec<Vec<u32>> =
+            counts.iter().map(|&count| (0..count as u32).collect()).collect();
+        for Merge { axis, first, second, .. } in
+            self.model.merges(&state.blocks, bounds, self.control)?
+        {
+            new[axis].iter_mut().filter(|k| **k == second as u32).for_each(|k| *k = first as u32);
+        }
+        for new in &mut new {
+            let kept: Vec<u32> = (0..new.len() as u32).filter(|&k| new[k as usize] == k).collect();
+            new.iter_mut().for_each(|k| *k = kept.partition_point(|kept| kept < k) as u32);
+        }
+        Ok(self.model.relabel(state, &new))
+    }
+}
+
+impl<'a> Merger<'a> {
+    fn new(model: &'a Model, blocks: &Blocks) -> Self {
+        let counts = blocks.counts();
+        let marginals = model.tables.iter().zip(&blocks.statistics).map(|(table, statistics)| {
+            let (rows, columns, _) = statistics.dim();
+            Array2::from_shape_fn((rows, columns), |(k, l)| {
+                table.family.log_marginal(block(statistics, k, l))
+            })
+        });
+        let mut merger = Self {
+            model,
+            blocks: blocks.clone(),
+            alive: counts.iter().map(|&count| (0..count).collect()).collect(),
+            marginals: marginals.collect(),
+            gains: counts.iter().map(|&count| Array2::zeros((count, count))).collect(),
+        };
+        for axis in 0..counts.len() {
+            merger.add_gains(axis, |_| true, |merger, pair, sum| merger.gain(axis, pair, sum));
+        }
+        merger
+    }
+
+    /// Adds `gain` to the gains of the chosen pairs of an axis.
+    fn add_gains(
+        &mut self,
+        axis: usize,
+        chosen: impl Fn([usize; 2]) -> bool,
+        gain: impl Fn(&Self, [usize; 2], &mut Vec<f64>) -> f64 + Sync,
+    ) {
+        let pairs: Vec<_> = self.pairs(axis).filter(|&pair| chosen(pair)).collect();
+        let gains = parallel::map(pairs.chunks(256), |pairs| {
+            let mut sum = Vec::new();
+            pairs.iter().map(|&pair| gain(self, pair, &mut sum)).collect::<Vec<_>>()
+        });
+        pairs
+            .iter()
+            .zip(gains.iter().flatten())
+            .for_each(|(&pair, gain)| self.gains[axis][pair] += gain);
+    }
+
+    fn pairs(&self, axis: usize) -> impl Iterator<Item = [usize; 2]> {
+        let alive = &self.alive[axis];
+        alive
+            .iter()
+            .enumerate()
+            .flat_map(|(at, &first)| alive[at + 1..].iter().map(move |&second| [first, second]))
+    }
+
+    /// The tables that an axis runs through, each with its other axis.
+    fn crossings(&self, axis: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let tables = if axis == 0 { 0..self.model.tables.len() } else { axis - 1..axis };
+        tables.map(move |table| (table, if axis == 0 { 1 + table } else { 0 }))
+    }
+
+    fn gain(&self, axis: usize, pair: [usize; 2], sum: &mut Vec<f64>) -> f64 {
+        let [first, second] = pair.map(|cluster| self.blocks.sizes[axis][cluster]);
+        let size_term = |size| self.model.size_term(size);
+        let mut gain = size_term(first + second) - size_term(first) - size_term(second);
+        for (table, other) in self.crossings(axis) {
+            for &across in &self.alive[other] {
+                gain += self.block_gain(table, axis, pair, across, sum);
+            }
+        }
+        gain
+    }
+
+    /// The gain of joining the two blocks in which a pair meets one cluster of the other axis.
+    fn block_gain(
+        &self,
+        table: usize,
+        axis: usize,
+        pair: [usize; 2],
+        across: usize,
+        sum: &mut Vec<f64>,
+    ) -> f64 {
+        let [first, second] = pair.map(|own| if axis == 0 { (own, across) } else { (across, own) });
+        let statistics = |(k, l)| block(&self.blocks.statistics[table], k, l);
+        sum.clear();
+        sum.extend(statistics(first).iter().zip(statistics(second)).map(|(a, b)| a + b));
+        let apart = self.marginals[table][first] + self.marginals[table][second];
+        self.model.tables[table].family.log_marginal(sum) - apart
+    }
+
+    fn best(&self, bounds: &[(usize, usize)]) -> Option<Merge> {
+        let candidates = bounds.iter().enumerate().filter_map(|(axis, &(lowest, highest))| {
+            let (count, gains) = (self.alive[axis].len(), &self.gains[axis]);
+            let [first, second] =
+                self.pairs(axis).max_by(|&a, &b| gains[a].total_cmp(&gains[b]))?;
+            let count_term = |count| self.model.count_term(count, self.blocks.sizes[axis].sum());
+            let gain = gains[[first, second]] + count_term(count - 1) - count_term(count);
+            (count > highest || (count > lowest && gain > 0.0)).then_some(Merge {
+                axis,
+                first,
+                second,
+                gain,
+            })
+        });
+        candidates.max_by(|a, b| a.gain.total_cmp(&b.gain))
+    }
+
+    fn apply(&mut self, &Merge { axis, first, second, .. }: &Merge) {
+        self.alive[axis].retain(|&cluster| cluster != second);
+        let sizes: &mut Array1<f64> = &mut self.blocks.sizes[axis];
+        sizes[first] += std::mem::take(&mut sizes[second]);
+        for (table, other) in self.crossings(axis) {
+            self.add_gains(
+                other,
+                |_| true,
+                |merger, pair, sum| {
+                    -[first, second]
+                        .map(|own| merger.block_gain(table, other, pair, own, sum))
+                        .iter()
+                        .sum::<f64>()
+                },
+            );
+            let (statistics, along) = (&mut self.blocks.statistics[table], Axis(axis.min(1)));
+            let joining = statistics.index_axis(along, second).to_owned();
+            statistics.index_axis_mut(along, first).scaled_add(1.0, &joining);
+            for &across in &self.alive[other] {
+                let (k, l) = if axis == 0 { (first, across) } else { (across, first) };
+                self.marginals[table][[k, l]] =
+                    self.model.tables[table].family.log_marginal(block(statistics, k, l));
+            }
+            self.add_gains(
+                other,
+                |_| true,
+                |merger, pair, sum| merger.block_gain(table, other, pair, first, sum),
+            );
+        }
+        self.gains[axis].row_mut(first).fill(0.0);
+        self.gains[axis].column_mut(first).fill(0.0);
+        self.add_gains(
+            axis,
+            |pair| pair.contains(&first),
+            |merger, pair, sum| merger.gain(axis, pair, sum),
+        );
+    }
+}

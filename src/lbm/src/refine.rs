@@ -1,0 +1,93 @@
+//! VEM and V-Bayes, and the classification sweeps that turn their result into labels.
+
+use matrix::Result;
+
+use crate::columns::{Choice, Columns};
+use crate::engine::{Engine, State};
+use crate::family::Estimate;
+use crate::model::Blocks;
+
+/// How long to refine a state.
+pub struct Effort {
+    /// [`Estimate::Likelihood`] for VEM, [`Estimate::Mode`] for V-Bayes.
+    pub estimate: Estimate,
+    pub variational_sweeps: usize,
+    pub classification_sweeps: usize,
+    /// A sweep that gains less than this is the last of its kind.
+    pub tolerance: f64,
+}
+
+impl Engine<'_> {
+    /// The best state by ICL that the sweeps reach with at least `floor` clusters on each axis,
+    /// and the variational objective after each variational sweep.
+    pub fn refine(
+        &self,
+        start: &State,
+        effort: &Effort,
+        floor: &[usize],
+    ) -> Result<(State, Vec<f64>)> {
+        let (mut blocks, mut columns) = (start.blocks.clone(), start.memberships());
+        let fit = |blocks: &Blocks| self.model.estimate(blocks, effort.estimate);
+        let (mut parameters, mut path) = (fit(&blocks), Vec::<f64>::new());
+        while path.len() < effort.variational_sweeps && !self.control.out_of_time() {
+            let step = self.step(&parameters, &columns, || Choice::Soft, fit)?;
+            (blocks, columns) = (step.blocks, step.columns);
+            parameters = fit(&blocks);
+            let prior =
+                (effort.estimate == Estimate::Mode).then(|| self.model.log_prior(&parameters));
+            path.push(
+                self.model.log_likelihood(&blocks, &parameters)
+                    + step.entropy
+                    + prior.unwrap_or(0.0),
+            );
+            if matches!(path[..], [.., before, after] if after - before < effort.tolerance) {
+                break;
+            }
+        }
+        let improves = |state: &State| state.icl >= start.icl;
+        let mut best = self.classify(&blocks, &columns, effort, floor)?.filter(improves);
+        if best.is_none() && !path.is_empty() {
+            // Shares can blur clusters that are worth having as labels.
+            best =
+                self.classify(&start.blocks, &start.memberships(), effort, floor)?.filter(improves);
+        }
+        Ok((best.unwrap_or_else(|| start.clone()), path))
+    }
+
+    /// Gives each row and column its most probable cluster, for as long as the ICL gains.
+    fn classify(
+        &self,
+        blocks: &Blocks,
+        columns: &[Columns],
+        effort: &Effort,
+        floor: &[usize],
+    ) -> Result<Option<State>> {
+        let fit = |blocks: &Blocks| self.model.estimate(blocks, Estimate::Mean);
+        let sweep = |blocks: &Blocks, columns: &[Columns]| {
+            let state = self.finish(self.step(&fit(blocks), columns, || Choice::Best, fit)?);
+            Ok(state.reaches(floor).then_some(state))
+        };
+        let Some(mut best) = sweep(blocks, columns)? else { return Ok(None) };
+        for _ in 1..effort.classification_sweeps {
+            if self.control.out_of_time() {
+                break;
+            }
+            let Some(next) = sweep(&best.blocks, &best.memberships())? else { break };
+            let gain = next.icl - best.icl;
+            if gain >= 0.0 {
+                best = next;
+            }
+            if gain <= effort.tolerance {
+                break;
+            }
+        }
+        Ok(Some(best))
+    }
+
+    /// The variational bound on the log-likelihood one sweep on from `state`, less the constant.
+    pub fn bound(&self, state: &State) -> Result<f64> {
+        let fit = |blocks: &Blocks| self.model.estimate(blocks, Estimate::Likelihood);
+        let step = self.step(&fit(&state.blocks), &state.memberships(), || Choice::Soft, fit)?;
+        Ok(self.model.log_likelihood(&step.blocks, &fit(&step.blocks)) + step.entropy)
+    }
+}

@@ -1,0 +1,61 @@
+//! SEM-Gibbs and the Gibbs sampler.
+
+use matrix::Result;
+use matrix::random::stream;
+use ndarray::Array3;
+use rand::RngExt;
+
+use crate::columns::{Choice, Columns};
+use crate::engine::{Engine, State, Step};
+use crate::family::Estimate;
+use crate::model::Blocks;
+
+#[derive(Clone, Copy)]
+pub enum Sampler {
+    /// Draws labels, and takes the parameters of highest likelihood.
+    Stochastic,
+    /// Draws labels and parameters.
+    Gibbs,
+}
+
+/// One link of a chain. Its clusters may be empty.
+pub struct Draw {
+    pub blocks: Blocks,
+    /// For each table, the columns' labels.
+    pub columns: Vec<Vec<u32>>,
+    /// For each table, by row cluster, column cluster and parameter.
+    pub parameters: Vec<Array3<f64>>,
+}
+
+impl Engine<'_> {
+    /// Runs a chain from `start`, showing each draw to `visit`, and returns where it ends.
+    pub fn sample(
+        &self,
+        start: &State,
+        sampler: Sampler,
+        sweeps: usize,
+        seed: u64,
+        mut visit: impl FnMut(Draw),
+    ) -> Result<State> {
+        let (mut seeds, mut generator) = (stream(seed, 0), stream(seed, 1));
+        let mut fit = |blocks: &Blocks| match sampler {
+            Sampler::Stochastic => self.model.estimate(blocks, Estimate::Likelihood),
+            Sampler::Gibbs => self.model.draw(blocks, &mut generator),
+        };
+        let (mut parameters, first) = (fit(&start.blocks), start.memberships());
+        let mut last: Option<Step> = None;
+        for _ in (0..sweeps).take_while(|&sweep| sweep == 0 || !self.control.out_of_time()) {
+            let columns = last.as_ref().map_or(&first, |step| &step.columns);
+            let step =
+                self.step(&parameters, columns, || Choice::Draw(seeds.random()), &mut fit)?;
+            parameters = fit(&step.blocks);
+            visit(Draw {
+                blocks: step.blocks.clone(),
+                columns: step.columns.iter().cloned().map(Columns::into_labels).collect(),
+                parameters: parameters.blocks.clone(),
+            });
+            last = Some(step);
+        }
+        Ok(last.map_or_else(|| start.clone(), |step| self.finish(step)))
+    }
+}

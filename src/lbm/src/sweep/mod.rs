@@ -1,0 +1,275 @@
+//! One pass over the rows: label each by a rule, and add it into statistics by column.
+
+mod audit;
+mod dense;
+mod layout;
+mod panel;
+mod sparse;
+
+use std::ops::Range;
+
+use matrix::random::stream;
+use matrix::{Control, Matrix, Result, ensure, parallel};
+use ndarray::{Array1, Array2, Array3};
+use rand::RngExt;
+
+pub use self::audit::Audit;
+use self::layout::{Layout, Packed};
+use self::panel::{Panel, tally};
+use crate::rule::{Linear, Rule, Stage};
+use crate::shares::Shares;
+use crate::table::Table;
+
+/// All that the rest of the engine learns of the data. Its size does not depend on the rows'.
+#[derive(Clone)]
+pub struct Totals {
+    /// The weight of rows in each cluster.
+    pub sizes: Array1<f64>,
+    /// The entropy of the row memberships.
+    pub entropy: f64,
+    /// For each table, statistics by column, statistic and row cluster.
+    pub tables: Vec<Array3<f64>>,
+}
+
+/// The rows of all tables, wherever they are kept.
+pub trait Source: Sync {
+    fn sweep(&self, rule: &Rule) -> Result<Totals>;
+
+    /// Each row's cluster under a rule that gives it a single one.
+    fn labels(&self, rule: &Rule) -> Result<Vec<u32>>;
+
+    fn scores(&self, linear: &Linear) -> Result<Array2<f32>>;
+}
+
+/// Consecutive rows of every table, in this process.
+pub struct Shard<'a> {
+    layouts: Vec<Layout<'a>>,
+    matrices: &'a [Matrix<'a>],
+    /// The rows' numbers in the whole data.
+    rows: Range<usize>,
+    /// How many identical rows each one stands for.
+    repeats: Option<&'a [f32]>,
+    control: &'a Control,
+}
+
+/// A [`Linear`] as the kernels read it.
+struct Scorer {
+    tables: Vec<Packed<f32>>,
+    bias: Vec<f64>,
+}
+
+/// A few rows of every table, and their memberships.
+struct Window<'a> {
+    rows: Range<usize>,
+    panels: Vec<Panel<'a>>,
+    shares: Shares,
+}
+
+struct Sums {
+    sizes: Vec<f64>,
+    entropy: f64,
+    tables: Vec<Packed<f64>>,
+}
+
+impl<'a> Shard<'a> {
+    pub fn new(
+        tables: &'a [Table],
+        matrices: &'a [Matrix<'a>],
+        first_row: usize,
+        repeats: Option<&'a [f32]>,
+        control: &'a Control,
+    ) -> Result<Self> {
+        let n_rows = matrices.first().map_or(0, |matrix| matrix.shape().0);
+        ensure!(
+            matrices.iter().map(Matrix::shape).eq(tables.iter().map(|table| (n_rows, table.width)))
+                && repeats.is_none_or(|repeats| repeats.len() == n_rows),
+            "the tables do not have the shapes that the model expects"
+        );
+        let layouts = tables.iter().zip(matrices).map(|(t, matrix)| Layout::new(t, matrix));
+        let rows = first_row..first_row + n_rows;
+        Ok(Self { layouts: layouts.collect(), matrices, rows, repeats, control })
+    }
+
+    /// The rows in a window and in a chunk. Neither depends on the number of threads.
+    fn cuts(&self) -> (usize, usize) {
+        let window = if self.layouts.iter().any(|layout| layout.dense) { 48 } else { 240 };
+        // A chunk has sums of its own, and must hold enough work to repay them.
+        let stored: usize = self.matrices.iter().map(Matrix::stored).sum();
+        let overhead = |l: &Layout<'_>| if l.dense { 192 * l.table.width } else { 10 * l.length() };
+        let overhead = 30_000 + self.layouts.iter().map(overhead).sum::<usize>();
+        let chunks = 1 << ((stored + 4 * self.rows.len()) / overhead).clamp(1, 128).ilog2();
+        (window, self.rows.len().div_ceil(chunks).max(1).next_multiple_of(window))
+    }
+
+    /// Folds each chunk's windows into a value of its own, and merges those in a fixed order.
+    fn fold<T: Send>(
+        &self,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &mut Window<'a>) + Sync,
+        merge: impl Fn(T, T) -> T + Sync,
+    ) -> Result<T> {
+        let (height, chunk) = self.cuts();
+        let fold_chunk = |rows: Range<usize>| {
+            self.control.check()?;
+            let panels = self.layouts.iter().zip(self.matrices).map(|(&l, m)| Panel::new(l, m));
+            let rows_so_far = rows.start..rows.start;
+            let mut window =
+                Window { rows: rows_so_far, panels: panels.collect(), shares: Shares::new() };
+            let mut value = start();
+            while window.rows.end < rows.end {
+                self.control.check()?;
+                // Windows are cut by row number, so that rounding does not depend on the shards.
+                let first = window.rows.end;
+                window.rows = first..(first + 1).next_multiple_of(height).min(rows.end);
+                let own = self.positions(&window.rows);
+                window.panels.iter_mut().for_each(|panel| panel.load(own.clone()));
+                window.shares.reset(own.len());
+                if let Some(repeats) = self.repeats {
+                    window.shares.weights.copy_from_slice(&repeats[own]);
+                }
+                visit(&mut value, &mut window);
+            }
+            Ok(value)
+        };
+        parallel::map_reduce(self.rows.clone(), chunk, &fold_chunk, &|a, b| Ok(merge(a?, b?)))
+    }
+
+    /// Where rows with these numbers lie in the shard's matrices.
+    fn positions(&self, rows: &Range<usize>) -> Range<usize> {
+        rows.start - self.rows.start..rows.end - self.rows.start
+    }
+
+    fn scorer(&self, linear: &Linear) -> Scorer {
+        let mut bias = linear.bias.to_vec();
+        let tables =
+            parallel::map(self.layouts.iter().zip(&linear.weights), |(layout, weights)| {
+                layout.pack(weights.view())
+            });
+        for (layout, packed) in self.layouts.iter().zip(&tables) {
+            if layout.table.column_effects.is_none() {
+                bias.iter_mut().zip(&packed.whole_rows).for_each(|(b, &w)| *b += f64::from(w));
+            }
+        }
+        Scorer { tables, bias }
+    }
+
+    /// A function that labels a window by `rule`, and returns the entropy of its memberships.
+    fn labeller(&self, rule: &Rule) -> Result<impl Fn(&mut Window<'a>) -> f64 + Sync> {
+        rule.check(self.layouts.iter().map(|layout| layout.table), self.rows.end)?;
+        let scorers = parallel::map(&rule.0, |stage| stage.linear().map(|l| self.scorer(l)));
+        let margins = self.layouts.iter().all(|layout| layout.table.column_effects.is_some());
+        Ok(move |window: &mut Window<'a>| {
+            let mut entropy = 0.0;
+            for (stage, scorer) in rule.0.iter().zip(&scorers) {
+                scorer.iter().for_each(|scorer| window.score(scorer));
+                entropy += window.apply(stage, margins);
+            }
+            entropy
+        })
+    }
+}
+
+impl Window<'_> {
+    fn score(&mut self, scorer: &Scorer) {
+        self.shares.start_scores(&scorer.bias);
+        for (panel, weights) in self.panels.iter().zip(&scorer.tables) {
+            panel.score(weights, &mut self.shares);
+        }
+    }
+
+    fn apply(&mut self, stage: &Stage, margins: bool) -> f64 {
+        let shares = &mut self.shares;
+        let own_score = |shares: &Shares, i: usize| shares.scores_of(i)[shares.labels[i] as usize];
+        match stage {
+            Stage::Given(labels) => shares.labels.copy_from_slice(&labels[self.rows.clone()]),
+            Stage::Best(_) => shares.pick_best(),
+            Stage::Draw(_, seed) => shares.draw(*seed, self.rows.start),
+            Stage::Soft(_) => return shares.soften(),
+            Stage::Bisect(_) => (0..self.rows.len()).for_each(|i| {
+                shares.labels[i] = 2 * shares.labels[i] + u32::from(own_score(shares, i) > 0.0);
+            }),
+            Stage::Toss(seed) => {
+                for (label, row) in shares.labels.iter_mut().zip(self.rows.clone()) {
+                    *label = 2 * *label + u32::from(stream(*seed, row as u64).random::<bool>());
+                }
+            }
+            Stage::Relabel(new) => shares.labels.iter_mut().for_each(|k| *k = new[*k as usize]),
+            Stage::Project(_) => (0..self.rows.len()).for_each(|i| {
+                // With margins, a score's variance is proportional to the row's effect.
+                let effect: f64 = self.panels.iter().map(|panel| panel.effects[i]).sum();
+                let variance = if margins && effect > 0.0 { effect as f32 } else { 1.0 };
+                shares.weights[i] *= own_score(shares, i) / variance;
+            }),
+        }
+        0.0
+    }
+}
+
+fn add(totals: &mut [f64], more: &[f64]) {
+    matrix::vectorised!(totals.iter_mut().zip(more).for_each(|(total, more)| *total += more));
+}
+
+fn concatenate<T>(mut first: Vec<T>, second: Vec<T>) -> Vec<T> {
+    first.extend(second);
+    first
+}
+
+impl<'a> Source for Shard<'a> {
+    fn sweep(&self, rule: &Rule) -> Result<Totals> {
+        let (label, clusters) = (self.labeller(rule)?, rule.n_clusters());
+        let mut sums = self.fold(
+            || Sums {
+                sizes: vec![0.0; clusters],
+                entropy: 0.0,
+                tables: self.layouts.iter().map(|layout| layout.empty_sums(clusters)).collect(),
+            },
+            |sums, window| {
+                sums.entropy += label(window);
+                tally(&window.shares, |_| 1.0, &mut sums.sizes);
+                for (panel, sums) in window.panels.iter_mut().zip(&mut sums.tables) {
+                    panel.add_to(&window.shares, sums);
+                }
+            },
+            |mut sums, more| {
+                sums.entropy += more.entropy;
+                add(&mut sums.sizes, &more.sizes);
+                for (sums, more) in sums.tables.iter_mut().zip(&more.tables) {
+                    add(&mut sums.planes, &more.planes);
+                    add(&mut sums.whole_rows, &more.whole_rows);
+                }
+                sums
+            },
+        )?;
+        let tables = parallel::map(self.layouts.iter().zip(&mut sums.tables), |(layout, own)| {
+            if layout.whole_rows && layout.table.column_effects.is_none() {
+                own.whole_rows.clone_from(&sums.sizes);
+            }
+            layout.unpack(own)
+        });
+        Ok(Totals { sizes: sums.sizes.into(), entropy: sums.entropy, tables })
+    }
+
+    fn labels(&self, rule: &Rule) -> Result<Vec<u32>> {
+        let label = self.labeller(rule)?;
+        let visit = |labels: &mut Vec<u32>, window: &mut Window<'a>| {
+            label(window);
+            labels.extend(&window.shares.labels);
+        };
+        self.fold(Vec::new, visit, concatenate)
+    }
+
+    fn scores(&self, linear: &Linear) -> Result<Array2<f32>> {
+        ensure!(
+            linear.fits(self.layouts.iter().map(|layout| layout.table)),
+            "the scores do not fit the tables"
+        );
+        let (scorer, outputs) = (self.scorer(linear), linear.bias.len());
+        let visit = |scores: &mut Vec<f32>, window: &mut Window<'a>| {
+            window.score(&scorer);
+            (0..window.rows.len())
+                .for_each(|i| scores.extend(&window.shares.scores_of(i)[..outputs]));
+        };
+        let scores = self.fold(Vec::new, visit, concatenate)?;
+        Ok(Array2::from_shape_vec((self.rows.len(), outputs), scores).expect("a line per row"))
+    }
+}

@@ -1,0 +1,221 @@
+//! A few rows of one table, decoded into features that stay in cache for both products.
+
+use std::ops::Range;
+
+use matrix::{Matrix, StoredRows, simd, vectorised};
+
+use super::layout::{Layout, Packed};
+use super::{dense, sparse};
+use crate::shares::{Aligned, SPREAD, Shares, padded, zeros};
+use crate::table::Coverage;
+
+pub struct Panel<'a> {
+    layout: Layout<'a>,
+    matrix: &'a Matrix<'a>,
+    /// The sum of the column effects.
+    all_columns: f64,
+    /// Each row's effect; all 1 without margins.
+    pub effects: Vec<f64>,
+    cells: StoredRows,
+    /// Dense: each row's planes side by side. Sparse: each plane of all the stored cells.
+    planes: Aligned<f32>,
+    /// Sparse: the planes' non-zero values, row by row.
+    listed: Listed,
+    members: Vec<Vec<(usize, f32)>>,
+}
+
+#[derive(Default)]
+struct Listed {
+    offsets: Vec<usize>,
+    features: Vec<u32>,
+    values: Vec<f32>,
+}
+
+impl<'a> Panel<'a> {
+    pub fn new(layout: Layout<'a>, matrix: &'a Matrix<'a>) -> Self {
+        Self {
+            layout,
+            matrix,
+            all_columns: layout.table.column_effects.iter().flatten().sum(),
+            effects: Vec::new(),
+            cells: StoredRows::default(),
+            planes: zeros(0),
+            listed: Listed::default(),
+            members: Vec::new(),
+        }
+    }
+
+    pub fn load(&mut self, rows: Range<usize>) {
+        self.effects.clear();
+        let (length, n_planes) = (self.layout.length(), self.layout.n_planes());
+        if self.layout.dense {
+            self.planes.resize(rows.len() * length, 0.0);
+            for (at, row) in rows.enumerate() {
+                self.matrix.read_stored(row..row + 1, &mut self.cells);
+                self.encode(at * length, padded(self.layout.table.width));
+            }
+        } else {
+            self.matrix.read_stored(rows, &mut self.cells);
+            self.planes.resize(self.cells.values.len() * n_planes, 0.0);
+            self.encode(0, self.cells.values.len());
+            if !self.is_listed_as_stored() {
+                self.list();
+            }
+        }
+    }
+
+    /// The cells of `rows` as they are stored, and the rows' effects.
+    pub fn read(&mut self, rows: Range<usize>) -> (&StoredRows, &[f64]) {
+        self.matrix.read_stored(rows, &mut self.cells);
+        self.effects.clear();
+        self.append_effects();
+        (&self.cells, &self.effects)
+    }
+
+    fn append_effects(&mut self) {
+        let (table, cells) = (self.layout.table, &self.cells);
+        let rows = 0..cells.offsets.len() - 1;
+        let Some(column_effects) = &table.column_effects else {
+            return self.effects.extend(rows.map(|_| 1.0));
+        };
+        vectorised!(for row in rows {
+            let (mut total, mut seen, mut unseen) = (0.0, 0.0, 0.0);
+            if table.coverage == Coverage::Complete {
+                total = sum(&cells.values[cells.offsets[row]..cells.offsets[row + 1]]);
+            } else {
+                for (column, x) in cells.row(row) {
+                    let observed = f64::from(!x.is_nan());
+                    total += x.max(0.0);
+                    seen += observed * column_effects[column];
+                    unseen += (1.0 - observed) * column_effects[column];
+                }
+            }
+            let columns = if self.layout.whole_rows { self.all_columns - unseen } else { seen };
+            self.effects.push(if columns > 0.0 { total / columns } else { 0.0 });
+        });
+    }
+
+    /// Writes the planes of `self.cells`, `step` apart from `start`.
+    fn encode(&mut self, start: usize, step: usize) {
+        let first_row = self.effects.len();
+        self.append_effects();
+        let (Layout { table, first, whole_rows, .. }, cells) = (self.layout, &self.cells);
+        for statistic in first..table.n_statistics() {
+            let plane =
+                &mut self.planes[start + (statistic - first) * step..][..cells.values.len()];
+            if statistic > 0 {
+                table.family.encode(&cells.values, statistic - 1, plane);
+                continue;
+            }
+            table.family.mark_observed(&cells.values, plane);
+            if whole_rows || table.column_effects.is_some() {
+                for (row, &effect) in cells.offsets.windows(2).zip(&self.effects[first_row..]) {
+                    for seen in &mut plane[row[0]..row[1]] {
+                        *seen = (*seen - f32::from(whole_rows)) * effect as f32;
+                    }
+                }
+            }
+        }
+    }
+
+    /// A sparse table with one plane needs no list: its features are its columns.
+    fn is_listed_as_stored(&self) -> bool {
+        self.layout.n_planes() == 1 && matches!(self.matrix, Matrix::Sparse(_))
+    }
+
+    fn list(&mut self) {
+        let (n_planes, stored) = (self.layout.n_planes(), self.cells.values.len());
+        let Listed { offsets, features, values } = &mut self.listed;
+        features.resize(self.planes.len(), 0);
+        values.resize(self.planes.len(), 0.0);
+        offsets.clear();
+        offsets.push(0);
+        let mut end = 0;
+        for row in 0..self.effects.len() {
+            for plane in 0..n_planes {
+                let own = &self.planes[plane * stored + self.cells.offsets[row]..];
+                for ((column, _), &value) in self.cells.row(row).zip(own) {
+                    (features[end], values[end]) = ((column * n_planes + plane) as u32, value);
+                    end += usize::from(value != 0.0);
+                }
+            }
+            offsets.push(end);
+        }
+    }
+
+    fn entries(&self) -> sparse::Entries<'_> {
+        let (offsets, features, values) = if self.is_listed_as_stored() {
+            (&self.cells.offsets, &self.cells.columns, &self.planes[..])
+        } else {
+            (&self.listed.offsets, &self.listed.features, &self.listed.values[..])
+        };
+        sparse::Entries { offsets, features, values }
+    }
+
+    /// Adds this table's part of a linear score, less what [`Packed::whole_rows`] gives to rows
+    /// that all have the same effect.
+    pub fn score(&self, weights: &Packed<f32>, shares: &mut Shares) {
+        if self.layout.table.column_effects.is_some() {
+            let rows = shares.scores.chunks_exact_mut(shares.stride).zip(&self.effects);
+            vectorised!(for (scores, &effect) in rows {
+                scores
+                    .iter_mut()
+                    .zip(&weights.whole_rows)
+                    .for_each(|(s, w)| *s += effect as f32 * w);
+            });
+        }
+        let (weights, length) = (&weights.planes[..], self.layout.length());
+        if !self.layout.dense {
+            simd::arch().dispatch(sparse::Score { entries: self.entries(), weights, shares });
+        } else if length > 0 {
+            simd::arch().dispatch(dense::Score { features: &self.planes, weights, length, shares });
+        }
+    }
+
+    /// Adds the rows' statistics to the sums of their clusters.
+    pub fn add_to(&mut self, shares: &Shares, sums: &mut Packed<f64>) {
+        let clusters = sums.whole_rows.len();
+        if self.layout.whole_rows && self.layout.table.column_effects.is_some() {
+            // Rounded as in the exposure plane, so that missing cells cancel exactly.
+            tally(shares, |row| f64::from(self.effects[row] as f32), &mut sums.whole_rows);
+        }
+        let sums = &mut sums.planes[..];
+        if self.layout.dense {
+            self.members.resize(clusters, Vec::new());
+            self.members.iter_mut().for_each(Vec::clear);
+            for row in 0..self.effects.len() {
+                shares.for_each_share(row, |k, weight| self.members[k].push((row, weight)));
+            }
+            let (features, members, length) = (&self.planes, &self.members, self.layout.length());
+            simd::arch().dispatch(dense::Gather { features, length, members, sums });
+        } else {
+            let lines = clusters.div_ceil(sparse::LINE);
+            simd::arch().dispatch(sparse::Scatter { entries: self.entries(), shares, lines, sums });
+        }
+    }
+}
+
+/// `totals[k] += value(i) * (row i's weight in cluster k)`.
+pub fn tally(shares: &Shares, value: impl Fn(usize) -> f64, totals: &mut [f64]) {
+    vectorised!(for (row, &label) in shares.labels.iter().enumerate() {
+        let value = value(row) * f64::from(shares.weights[row]);
+        if label == SPREAD {
+            let own = totals.iter_mut().zip(shares.scores_of(row));
+            own.for_each(|(total, &share)| *total += value * f64::from(share));
+        } else {
+            totals[label as usize] += value;
+        }
+    });
+}
+
+/// A sum in an order that vectorises.
+#[inline(always)]
+fn sum(values: &[f64]) -> f64 {
+    let (vectors, rest) = values.as_chunks::<16>();
+    let mut lanes = [0.0; 16];
+    for vector in vectors {
+        lanes.iter_mut().zip(vector).for_each(|(lane, x)| *lane += x);
+    }
+    let head = if vectors.is_empty() { 0.0 } else { lanes.iter().sum() };
+    rest.iter().fold(head, |total, x| total + x)
+}
