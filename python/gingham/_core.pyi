@@ -1,5 +1,3 @@
-from collections.abc import Callable
-from typing import Any
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -85,18 +85,26 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _by_table(self, shown: Any) -> list[Any]:
         raise NotImplementedError
 
-    def fit(self: Self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows and columns of `X`; `y` is ignored."""
+    @contextmanager
+    def _fitting(self, X: Any) -> Iterator[tuple[Fit, list[Table]]]:
         self._validate_params()
         tables = self._tables(X, reset=True)
         settings = settings_for(self.get_params() | self._parameters_by_table(len(tables)), tables)
         with running(self.n_jobs, self.max_time, self.verbose, unit="sweeps") as runtime:
             rows = open_rows([table.matrix.values for table in tables], runtime)
-            fit = Fit(rows, settings, draw_seed(self.random_state), self.checkpoint)
+            yield Fit(rows, settings, draw_seed(self.random_state), self.checkpoint), tables
+
+    def _icl_of_start(self, X: Any) -> float:
+        with self._fitting(X) as (fit, _):
+            return fit.icl_of_start()
+
+    def fit(self: Self, X: Any, y: Any = None) -> Self:
+        """Cluster the rows and columns of `X`; `y` is ignored."""
+        with self._fitting(X) as (fit, tables):
             found = fit.run()
-            self.row_effects_ = self._shown(row_effects(rows, found.tables))
+            self.row_effects_ = self._shown(row_effects(fit.rows, found.tables))
             self._keep_inputs(tables, found.tables)
-            self._keep_solution(found, runtime)
+            self._keep_solution(found, fit.runtime)
         self.objective_path_ = np.array(fit.objective_path) + found.constant
         moves, counts, icls, accepted = zip(*fit.search.progress.path, strict=True)
         self.search_path_ = pd.DataFrame(

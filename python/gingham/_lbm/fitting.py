@@ -167,8 +167,8 @@ class Fit:
             return
         fresh = not search.progress.rounds and not self.revisions
         if fresh and not isinstance(init, str):
-            given = search.engine.state([("given", None, init[0], None)], init[1:])
-            search.start_from("given start", search.engine.contract(given, self._ceilings()))
+            ceilings = [(highest, highest) for _, highest in settings.bounds]
+            search.start_from("given start", search.engine.contract(self._given(), ceilings))
         if settings.search == "greedy":
             from_labels = self.revisions or not isinstance(init, str)
             yield from search.greedy(search.best if from_labels else None)
@@ -183,8 +183,17 @@ class Fit:
         if init != "auto" and not search.shortfall(self.one_block):
             search.offer("one block", self.one_block, criterion=True)
 
-    def _ceilings(self) -> Bounds:
-        return [(highest, highest) for _, highest in self.settings.bounds]
+    def _given(self) -> _core.State:
+        rows, *columns = self.settings.init
+        return self.search.engine.state([("given", None, rows, None)], columns)  # type: ignore[arg-type]
+
+    def icl_of_start(self) -> float:
+        """The exact ICL of the labels in `init`, with the dispersion around their blocks."""
+        given = self._given()
+        self._begin(self._dispersions(given), 0, Progress())
+        audits = describe.audit(self.rows, self.tables, given.rule, given.columns)
+        blocks = given.blocks[0], [exact.statistics for exact in audits]
+        return self.model.icl(blocks) + sum(exact.constant for exact in audits)
 
     def _revise_dispersions(self) -> bool:
         """Search on if the blocks explain much of what first passed for dispersion."""

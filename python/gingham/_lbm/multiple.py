@@ -57,7 +57,7 @@ class MultipleLatentBlockModel(BaseBlockModel):
             whole = LabelledMatrix(frame, frame.index, frame.columns)
             check_columns(self, whole, reset=reset)
             return split_by_type(frame) if reset else self._split_as_fitted(frame)
-        inputs = list(X) if _is_list_of_tables(X) else [X]
+        inputs = list(X) if is_list_of_tables(X) else [X]
         if reset:
             tables = aligned(list(map(as_table, inputs)), inputs)
         else:
@@ -127,13 +127,13 @@ class MultipleLatentBlockModel(BaseBlockModel):
     def impute(self, X: Any) -> Any:
         """A copy of the tables, or of the one frame, with each missing cell filled."""
         filled = self._impute(X)
-        if _is_list_of_tables(X):
+        if is_list_of_tables(X):
             return [cells.like(own, *pair) for own, pair in zip(X, filled, strict=True)]
         parts = [cells.like(X, *pair) for pair in filled]
         return parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)[list(X.columns)]
 
 
-def _is_list_of_tables(X: Any) -> bool:
+def is_list_of_tables(X: Any) -> bool:
     """Rather than one table as a list of rows."""
     if not isinstance(X, list | tuple) or not X:
         return False

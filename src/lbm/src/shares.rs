@@ -126,18 +126,18 @@ fn highest<S: Simd>(simd: S, scores: &[S::f32s]) -> S::f32s {
     simd.splat_f32s(simd.reduce_max_f32s(highest))
 }
 
+/// Where `value` first stands. pulp 0.22's `first_true` counts from the wrong end on AVX-512.
 #[inline(always)]
 fn position<S: Simd>(simd: S, scores: &[S::f32s], value: S::f32s) -> u32 {
-    let mut position = 0;
-    for (at, &scores) in scores.iter().enumerate().rev() {
-        let lane = simd.first_true_m32s(simd.equal_f32s(scores, value));
-        position = std::hint::select_unpredictable(
-            lane < S::F32_LANES,
-            at * S::F32_LANES + lane,
-            position,
-        );
+    let lanes: [f32; 16] = std::array::from_fn(|lane| lane as f32);
+    let (mut positions, mut first) = (S::as_simd_f32s(&lanes).0[0], simd.splat_f32s(f32::MAX));
+    for &scores in scores {
+        let found = simd.equal_f32s(scores, value);
+        first = simd.select_f32s(found, simd.min_f32s(first, positions), first);
+        positions = simd.add_f32s(positions, simd.splat_f32s(S::F32_LANES as f32));
     }
-    position as u32
+    // Scores that are not numbers equal nothing.
+    Some(simd.reduce_min_f32s(first)).filter(|&first| first < f32::MAX).unwrap_or(0.0) as u32
 }
 
 struct PickBest<'a>(&'a mut Shares);
