@@ -74,6 +74,7 @@ impl<T> IndexMut<Axis> for PerAxis<T> {
 }
 
 /// The cells, row after row and column after column, each followed by [`LANES`] spare values.
+#[derive(Clone)]
 pub struct Grid<T> {
     pub shape: PerAxis<usize>,
     cells: PerAxis<Vec<T>>,
@@ -126,6 +127,10 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
     /// Every cell, row after row.
     pub fn cells(&self) -> &[T] {
         &self.cells[Axis::Rows][..self.shape.area()]
+    }
+
+    pub fn get(&self, (row, column): (usize, usize)) -> T {
+        self.line(Axis::Rows, row)[column]
     }
 
     pub fn set(&mut self, (row, column): (usize, usize), value: T) {

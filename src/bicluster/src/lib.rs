@@ -4,6 +4,7 @@ mod biclustering;
 mod cheng_church;
 mod constraints;
 mod deletion;
+mod discovery;
 mod floc;
 mod grid;
 mod members;

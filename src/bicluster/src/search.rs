@@ -1,10 +1,11 @@
 //! From settings to valid biclusters: which search runs, and what happens if it falls short.
 
 use matrix::random::stream;
-use matrix::{Control, Result};
+use matrix::{Control, Result, parallel};
 
 use crate::biclustering::Biclustering;
 use crate::constraints::Constraints;
+use crate::discovery::{Background, Discovery, score};
 use crate::floc::{self, Order};
 use crate::grid::{Axis, PerAxis, Table};
 use crate::members::Members;
@@ -14,6 +15,11 @@ use crate::sums::Measures;
 
 /// How many biclusters a threshold search looks for unless it is told.
 const USUAL_COUNT: usize = 10;
+
+const MAX_COUNT: usize = 1000;
+
+/// How many random seeds a search for significant biclusters grows.
+const RANDOM_STARTS: usize = 100;
 
 /// Fresh seeds tried for one bicluster before its constraints are declared unmet.
 const ATTEMPTS: usize = 30;
@@ -57,11 +63,54 @@ impl Found {
 /// Runs FLOC. Biclusters come strongest first, or largest first under a threshold.
 pub fn floc(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Found>> {
     settings.constraints.check(table.shape)?;
-    matrix::ensure!(settings.constraints.max_residue.is_finite(), "max_residue must be a number");
+    let background = Background::fit(table, settings.constraints.inverted_rows, control)?;
+    if settings.constraints.max_residue.is_infinite() {
+        return significant(table, background, settings, control);
+    }
     let state = largest(table, settings, control)?;
-    let mut found: Vec<_> = state.biclusters().iter().map(|b| Found::new(b, f64::NAN)).collect();
+    let report =
+        |bicluster: &Bicluster<'_>| Found::new(bicluster, score(&background, bicluster.members()));
+    let mut found = parallel::map(state.biclusters(), report);
     found.sort_by(|a, b| b.measures.volume.total_cmp(&a.measures.volume));
     Ok(found)
+}
+
+/// The biclusters that stand out from the background.
+fn significant(
+    table: &Table,
+    background: Background,
+    settings: &Settings,
+    control: &Control,
+) -> Result<Vec<Found>> {
+    let (constraints, mut random) = (settings.constraints, stream(settings.seed, 0));
+    let most = settings.count.unwrap_or(MAX_COUNT);
+    let state =
+        Biclustering::new(table, Constraints { min_coverage: PerAxis::default(), ..constraints });
+    let mut discovery = Discovery { background, state, scores: Vec::new(), control };
+    match &settings.start {
+        Start::Auto => discovery.run(most, &mut random)?,
+        Start::Given(starts) => discovery.run_from(starts)?,
+        Start::Random(share) => {
+            let seed =
+                |_| floc::random_seed(table, &constraints, *share, &mut random).members().clone();
+            discovery.run_from(
+                &(0..RANDOM_STARTS.max(settings.count.unwrap_or(0))).map(seed).collect::<Vec<_>>(),
+            )?;
+        }
+    }
+    let Discovery { state, scores, .. } = discovery;
+    let mut ranked: Vec<_> = scores.into_iter().zip(state.biclusters()).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked.truncate(most);
+    let mut kept = Biclustering::new(table, constraints);
+    ranked.iter().for_each(|(_, bicluster)| _ = kept.push((*bicluster).clone()));
+    kept.cover(control)?;
+    Ok(kept
+        .biclusters()
+        .iter()
+        .zip(ranked)
+        .map(|(bicluster, (score, _))| Found::new(bicluster, score))
+        .collect())
 }
 
 /// The paper's task: the largest biclusters within `max_residue`.
