@@ -1,12 +1,13 @@
 from . import datasets as datasets
 from . import metrics as metrics
 from . import pharmacovigilance as pharmacovigilance
+from . import plot as plot
 from . import preprocessing as preprocessing
 from ._cheng_church import ChengChurch as ChengChurch
 from ._floc import FLOC as FLOC
 from ._labelled import LabelledMatrix as LabelledMatrix
+from ._lbm.multiple import MultipleLatentBlockModel as MultipleLatentBlockModel
+from ._lbm.single import LatentBlockModel as LatentBlockModel
 from ._reading import read_matrix as read_matrix
 from ._saving import load as load
 from ._saving import save as save
-from ._lbm.multiple import MultipleLatentBlockModel as MultipleLatentBlockModel
-from ._lbm.single import LatentBlockModel as LatentBlockModel

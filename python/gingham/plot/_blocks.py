@@ -1,0 +1,71 @@
+"""A block model in one number a block."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from gingham.plot import _canvas
+
+_MOST_WRITTEN = 12
+
+
+def blocks(model: Any, *, table: int = 0, ax: Axes | None = None) -> Axes:
+    """Each block's probability, mean or ratio of observed to expected, with the clusters' sizes.
+
+    For categories, each block's likeliest level and its probability. `table` picks one of a
+    `MultipleLatentBlockModel`'s.
+    """
+    check_is_fitted(model)
+    if table not in range(len(model._by_table(model.family_))):
+        raise ValueError(f"there is no table {table!r}")
+    family, parameters, labels, categories, effects = (
+        model._by_table(getattr(model, name))[table]
+        for name in (
+            "family_",
+            "block_parameters_",
+            "column_labels_",
+            "categories_",
+            "column_effects_",
+        )
+    )
+    ax, values = _canvas.axes(ax), parameters
+    if categories is not None:
+        values = parameters.argmax(axis=-1)
+        image = _draw(ax, values, *_canvas.level_scale(categories))
+        _canvas.add_level_key(ax, image, categories, "likeliest level")
+    elif effects is not None:
+        reach = float(np.clip(max(values.max(), 1 / values.min()), 1.01, 32))
+        image = _draw(ax, values, _canvas.colours(_canvas.DIVERGING), LogNorm(1 / reach, reach))
+        key, ticks = _canvas.add_key(ax, image, "observed / expected"), [1 / reach, 1, reach]
+        key.set_ticks(ticks, labels=[f"{tick:.3g}" for tick in ticks])
+        key.minorticks_off()
+    else:
+        values = parameters[..., 0] if family == "gaussian" else parameters
+        image = _draw(ax, values, *_canvas.scale(values))
+        _canvas.add_key(ax, image, "probability" if family == "bernoulli" else "mean")
+    if max(values.shape) <= _MOST_WRITTEN:
+        _write(ax, image, values if categories is None else parameters.max(axis=-1))
+    for axis, own in ("y", model.row_labels_), ("x", labels):
+        sizes = np.bincount(own)
+        named = np.arange(0, len(sizes), 1 + len(sizes) // 31)
+        _canvas.name_ticks(ax, axis, named, [f"{k} ({sizes[k]:,})" for k in named])
+    ax.set(xlabel="column cluster (size)", ylabel="row cluster (size)")
+    return ax
+
+
+def _draw(ax: Axes, values: NDArray[Any], colours: Any, norm: Any) -> Any:
+    return ax.imshow(values, colours, norm, aspect="auto", interpolation="none")
+
+
+def _write(ax: Axes, image: Any, values: NDArray[Any]) -> None:
+    dark = image.to_rgba(image.get_array())[..., :3] @ [0.3, 0.6, 0.1] < 0.5
+    for (row, column), value in np.ndenumerate(values):
+        text = f"{value:.2g}" if abs(value) < 10 else f"{value:.3g}"
+        colour = "white" if dark[row, column] else _canvas.INK
+        ax.text(column, row, text, color=colour, ha="center", va="center", size=8, in_layout=False)
