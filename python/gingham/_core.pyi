@@ -4,6 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+VERSION: str
+
 class Runtime:
     def __init__(
         self,

@@ -129,7 +129,7 @@ def finish(source: object, matrix: LabelledMatrix, options: Options) -> Labelled
         values = matrix.values.T.tocsr() if sp.issparse(matrix.values) else matrix.values.T
         names = matrix.column_names, matrix.row_names, matrix.column_info, matrix.row_info
         matrix = LabelledMatrix(values, *names, notes=[*matrix.notes, "transposed"])
-    return matrix if options.name_by is None else _renamed(source, matrix, options.name_by)
+    return matrix if options.name_by is None else renamed(source, matrix, options.name_by)
 
 
 def with_gaps(source: object, matrix: LabelledMatrix, options: Options) -> LabelledMatrix:
@@ -160,7 +160,7 @@ def with_gaps(source: object, matrix: LabelledMatrix, options: Options) -> Label
     return replace(matrix, values=values, notes=notes)
 
 
-def _renamed(source: object, matrix: LabelledMatrix, heading: str) -> LabelledMatrix:
+def renamed(source: object, matrix: LabelledMatrix, heading: str) -> LabelledMatrix:
     info, old = matrix.row_info, matrix.row_names
     if heading not in info.columns:
         choices = f"it has {listed(info.columns)}" if len(info.columns) else "it has none"

@@ -11,6 +11,7 @@ mod text;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     lbm::register(module)?;
     module.add_class::<runtime::Runtime>()?;
     bicluster::register(module)?;

@@ -1,0 +1,100 @@
+"""Options that several commands share. Imports nothing heavy, so that help is instant."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+from click import option
+
+Command = Callable[..., Any]
+
+PATH = click.Path(path_type=Path, readable=False)
+POSITIVE = click.FloatRange(0, min_open=True)
+
+
+class Count(click.ParamType):  # type: ignore[type-arg]
+    """A number of clusters, a range of them or "auto"; or one of these for each table."""
+
+    name = "N|LOW-HIGH"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if "," in value:
+            return [self.convert(part, param, ctx) for part in value.split(",")]
+        bounds = value.strip().split("-")
+        if bounds == ["auto"]:
+            return "auto"
+        if len(bounds) > 2 or not all(bound.isdecimal() and int(bound) > 0 for bound in bounds):
+            self.fail(f"{value!r} is not a count such as 4, a range such as 2-10, or auto")
+        return int(value) if len(bounds) == 1 else tuple(map(int, bounds))
+
+
+def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for add in reversed(options):
+            command = add(command)
+        return command
+
+    return apply
+
+
+max_time = option(
+    "--max-time", type=POSITIVE, metavar="SECONDS", help="Stop then, with the best result so far."
+)
+encoding = option(
+    "--encoding", metavar="NAME", help="Of text files that are not UTF-8: cp1252, ..."
+)
+
+running = group(
+    option(
+        "-o", "--output", type=PATH, metavar="DIR", help="Write CSV files and report.html here."
+    ),
+    option("--overwrite", is_flag=True, help="Replace earlier results in DIR."),
+    option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Default: 0."),
+    option("--jobs", type=click.IntRange(-1), metavar="N", help="Threads. Default: all cores."),
+    option("--json", "as_json", is_flag=True, help="Print the summary as JSON."),
+)
+
+reading = group(
+    option("--transpose/--no-transpose", default=None, help="Swap the file's rows and columns."),
+    option("--missing", multiple=True, metavar="CODE", help="Read this as a gap. Repeatable."),
+    option(
+        "--absent",
+        type=click.Choice(["zero", "missing"]),
+        default="zero",
+        help="What pairs mean that a long or sparse file leaves out. Default: zero.",
+    ),
+    option("--name-by", metavar="COLUMN", help="Name rows by an annotation, such as a symbol."),
+    option(
+        "--annotations",
+        multiple=True,
+        metavar="COLUMN",
+        help="Numbers that are not data. Repeatable.",
+    ),
+    option("--header/--no-header", default=None, help="Whether the first line holds names."),
+    option("--row-names/--no-row-names", default=None, help="Whether the first column does."),
+    option("--long/--no-long", default=None, help="Whether lines are: row, column, value."),
+    option("--long-columns", metavar="ROW,COLUMN,VALUE", help="Their headings, in a long table."),
+    option("--part", metavar="NAME", help="The Excel sheet, .npz array or .h5ad layer."),
+    option("--delimiter", metavar="CHARACTER", help="Between fields; \\t is a tab."),
+    option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    encoding,
+)
+
+preparing = group(
+    option("--floor", type=float, metavar="X", help="Raise smaller values to X."),
+    option("--cpm", is_flag=True, help="Scale each column to counts per million."),
+    option("--log", is_flag=True, help="Take log2, after adding 1 if the least value is 0."),
+    option(
+        "--nonpositive",
+        type=click.Choice(["error", "missing"]),
+        help="What --log makes of values that have no logarithm. Default: error.",
+    ),
+    option(
+        "--most-variable", type=click.IntRange(1), metavar="N", help="Keep N rows, by variance."
+    ),
+    option("--standardize", is_flag=True, help="Give each row mean 0 and variance 1."),
+    option("--gene-sets", type=PATH, metavar="GMT", help="Test the clusters' rows for enrichment."),
+)
