@@ -21,7 +21,8 @@ MISSING_WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null", "None", "?"
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 
 _DELIMITERS = "\t;,|$"
-_COMMENT = re.compile(rb'[ \t]*("?[#!][^\n]*)?\r?\n')
+_COMMENT = re.compile(rb'[ \r\n]*"?[#!][^\n]*\n')
+_MOST_COMMENTS = 100_000
 
 
 class Row(NamedTuple):
@@ -214,8 +215,10 @@ class Table:
 def _skip_comments(data: bytes, start: int) -> tuple[int, int]:
     """The offsets of the first line that is no comment, and of the comment before it."""
     last = start
-    while match := _COMMENT.match(data, start):
-        start, last = match.end(), start if match[1] else last
+    for _ in range(_MOST_COMMENTS):
+        if not (match := _COMMENT.match(data, start)):
+            break
+        start, last = match.end(), start
     return start, last
 
 

@@ -46,8 +46,9 @@ def find_header(table: Table, options: Options) -> Table:
         trailing = not any(row.fields[-1] for row in table.head)
         return replace(table, width=max(1, table.width - trailing))
     table = table.with_header()
-    while table.head and any(name in headings.WEIGHT_ROWS for name in table.head[0].fields[:2]):
-        table = table.after_first_row()
+    for _ in headings.WEIGHT_ROWS:
+        if table.head and any(name in headings.WEIGHT_ROWS for name in table.head[0].fields[:2]):
+            table = table.after_first_row()
     return table
 
 

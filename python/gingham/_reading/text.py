@@ -15,6 +15,7 @@ from gingham._reading.options import Options
 from gingham._text import Table
 
 _GEO_BEGIN, _GEO_END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
+_MOST_GCT_ANNOTATIONS = 10_000
 _GCT = re.compile(rb"#1\.[23][\s,;]+(\d+)[\s,;](\d+)(?:[\t,;](\d+)[\t,;](\d+))?[^\n]*\n")
 
 
@@ -69,7 +70,9 @@ def _read_gct(
         cause = f"line 2 promises {n_columns:,} samples, but the header has {table.width} fields"
         raise FileError.at(source, table.header_line, cause)
     column_info: dict[str, list[str]] = {}
-    while table.head and len(column_info) < n_column_fields:
+    for _ in range(min(n_column_fields, _MOST_GCT_ANNOTATIONS)):
+        if not table.head:
+            break
         fields = table.head[0].fields + [""] * table.width
         column_info[fields[0]] = fields[1 + n_row_fields : table.width]
         table = table.after_first_row()

@@ -108,7 +108,7 @@ def describe(model: Any, X: Any, sources: list[Source]) -> Result:
             Table(
                 "search",
                 "Search",
-                model.search_path_,
+                search,
                 "The models visited; a higher ICL is better.",
             ),
         ],
