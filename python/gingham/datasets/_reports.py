@@ -115,8 +115,8 @@ def _draw(
     for trait in traits.T:
         n_levels = trait.max() + 1
         favoured = rng.integers(5 * n_levels, size=width)
-        elsewhere = (favoured < n_levels) & (favoured != np.arange(n_levels)[:, None])
-        weights = (weights[:, None] * np.where(elsewhere, 0.05, 1)).reshape(-1, width)
+        boost = np.where(favoured == np.arange(n_levels)[:, None], n_levels, 0.05)
+        weights = (weights[:, None] * np.where(favoured < n_levels, boost, 1)).reshape(-1, width)
         kind = kind * n_levels + trait[rows]
     columns = np.empty(len(rows), int)
     for position, weight in enumerate(weights):

@@ -8,17 +8,32 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
 from scipy.special import gammainc
 
 from gingham.pharmacovigilance._strata import patient_columns
 
 SIGNIFICANCE = 0.01
+# Names come in clusters, so their information is taken to be overstated this many times.
+REDUNDANCY = 2
+
+_SKETCHES, _NAMES_PER_SKETCH = 16, 3
 
 Codes = NDArray[np.intp]
 
 
 def find_originals(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
-    """For each report, the first that it probably repeats, or else itself.
+    """For each report, the first that it probably repeats, or else itself."""
+    n = len(info)
+    copies, originals = np.hstack(
+        [_identical(drugs, effects, info), _similar(drugs, effects, info)]
+    )
+    links = sp.csr_array((np.ones(len(copies), bool), (copies, originals)), (n, n))
+    return _firsts(connected_components(links, directed=False)[1])
+
+
+def _identical(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
+    """Pairs of reports that match in everything, beyond chance.
 
     Identical reports are common by chance: many people have a sore arm after the same vaccine.
     So take a report's rarest drug and rarest effect as given, and ask how many of the reports
@@ -36,22 +51,62 @@ def find_originals(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFram
         """P(detail | given) among the reports outside the group, with one more for the prior."""
         return (_sizes(detail) - copies + prior) / (_sizes(given) - copies + 1)
 
-    twins = (_sizes(_joint(drug, effect)) - 1.0) * chance(drug_set, drug, other_drugs)
-    twins *= chance(effect_set, effect, other_effects)
+    same_names = chance(drug_set, drug, other_drugs) * chance(effect_set, effect, other_effects)
+    twins = (_sizes(_joint(drug, effect)) - 1) * same_names ** (1 / REDUNDANCY)
     twins *= chance(_joint(drug, patient), drug, _sizes(patient) / len(patient))
 
     rows = np.flatnonzero((copies > 1) & (twins < 1))
     rows = rows[gammainc(copies[rows] - 1, twins[rows]) < SIGNIFICANCE]
-    _, first, member = np.unique(group[rows], return_index=True, return_inverse=True)
-    originals = np.arange(len(group))
-    originals[rows] = rows[first][member]
-    return originals
+    return np.array([rows, rows[_firsts(group[rows])]])
+
+
+def _similar(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
+    """Pairs of detailed reports that mostly match, as when two firms code one published case.
+
+    A name carries -log(its frequency) of information. The names that two reports share must
+    carry half of all theirs, and more than any two reports would share by chance.
+    """
+    table = sp.hstack([drugs, effects], format="csr")
+    information = -np.log(_frequencies(table))
+    enough = REDUNDANCY * np.log(len(info) ** 2 / SIGNIFICANCE)
+    detail = table @ information
+    rows = np.flatnonzero(detail > enough)
+    table, detail = table[rows], detail[rows]
+    first, second = _candidates(table, information)
+    shared = table[first].multiply(table[second]).tocsr()
+    common = shared @ information
+    alike = (common > enough) & (common >= (detail[first] + detail[second] - common) / 2)
+    # A syndrome with its tests, or a regimen, is long by itself: both sides must contribute.
+    of_drugs = shared[:, : drugs.shape[1]] @ information[: drugs.shape[1]]
+    alike &= np.minimum(of_drugs, common - of_drugs) > common / 5
+    pairs = rows[np.array([first[alike], second[alike]])]
+    for name in patient_columns(info) if pairs.size else ():
+        if str(name).casefold() != "year":
+            codes = pd.factorize(info[name].iloc[pairs.ravel()])[0].reshape(2, -1)
+            pairs = pairs[:, (codes[0] == codes[1]) | (codes.min(0) < 0)]
+    return pairs
+
+
+def _candidates(table: sp.csr_array, information: NDArray[np.float64]) -> Codes:
+    """Pairs of rows that agree on a few names drawn at random, rare ones preferred (MinHash)."""
+    rng, rows = np.random.default_rng(0), np.arange(table.shape[0])
+    pairs = [np.empty((2, 0), np.intp)]
+    for _ in range(_SKETCHES if len(rows) else 0):
+        bucket = np.zeros(len(rows), np.intp)
+        for _ in range(_NAMES_PER_SKETCH):
+            rank = np.argsort(
+                np.argsort(rng.exponential(size=len(information)) / (information + 1e-9))
+            )
+            bucket = _joint(bucket, np.minimum.reduceat(rank[table.indices], table.indptr[:-1]))
+        firsts = _firsts(bucket)
+        pairs.append(np.array([rows, firsts])[:, firsts != rows])
+    return np.array(np.divmod(np.unique(np.array([len(rows), 1]) @ np.hstack(pairs)), len(rows)))
 
 
 def _describe(table: sp.csr_array) -> tuple[Codes, Codes, NDArray[np.float64]]:
     """Each row's set of columns, its rarest column, and the product of the others' frequencies."""
     n_rows, n_columns = table.shape
-    frequency = np.bincount(table.indices, minlength=n_columns).clip(1) / n_rows
+    frequency = _frequencies(table)
     keys = np.random.default_rng(0).integers(2**64, size=n_columns, dtype=np.uint64)
     by_rarity = np.argsort(frequency, kind="stable")
     rank = np.argsort(by_rarity).astype(np.int32)
@@ -60,6 +115,17 @@ def _describe(table: sp.csr_array) -> tuple[Codes, Codes, NDArray[np.float64]]:
     others = np.exp(table @ np.log(frequency)) / np.append(frequency[by_rarity], 1)[rarest]
     hashes = sp.csr_array((keys[table.indices], table.indices, table.indptr), table.shape)
     return pd.factorize(hashes @ np.ones(n_columns, np.uint64))[0], rarest, others
+
+
+def _frequencies(table: sp.csr_array) -> NDArray[np.float64]:
+    return np.bincount(table.indices, minlength=table.shape[1]).clip(1) / table.shape[0]
+
+
+def _firsts(codes: Codes) -> Codes:
+    """Where each code first occurs."""
+    firsts = np.full(codes.max(initial=0) + 1, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    return firsts[codes]
 
 
 def _joint(first: Codes, second: Codes) -> Codes:

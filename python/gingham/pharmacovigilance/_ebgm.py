@@ -111,8 +111,8 @@ def _fit(N: Floats, E: Floats, weights: Floats) -> Prior:
             ]
         )
         offset = theta - START
-        value = weights @ (marginal - np.log(seen)) - _PULL_TO_START * offset @ offset
-        return -value / total, (2 * _PULL_TO_START * offset - gradient @ weights) / total
+        value = (weights * (marginal - np.log(seen))).sum() - _PULL_TO_START * offset @ offset
+        return -value / total, (2 * _PULL_TO_START * offset - (gradient * weights).sum(1)) / total
 
     # The second start is a table of mostly null pairs, which the first can miss.
     starts = START, np.log([1, 50, 0.2, 50, 1 / 20])

@@ -128,7 +128,7 @@ class Reports:
     def duplicates(self) -> NDArray[np.bool_]:
         """Which reports probably repeat an earlier one.
 
-        They match it in drugs, effects, age, sex and year, in more detail than chance explains.
+        They match it in drugs, effects and patient, in more detail than chance explains.
         """
         return self._originals != np.arange(len(self))
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gingham._input import as_frame
 
 PATIENT_COLUMNS = ("age", "age_band", "age_group", "sex", "year")
-AGE_BANDS = (1, 2, 5, 12, 18, 30, 45, 65, 80)
+AGE_BANDS = (1, 2, 4, 7, 11, 15, 18, 25, 30, 40, 45, 50, 60, 65, 70, 80)
 MAX_STRATA = 20_000
 MAX_VARIABLES = 8
 

@@ -38,17 +38,19 @@ pub struct Cases {
 
 impl Cases {
     pub fn gather(reports: &Reports, members: &[u32], strata: &Strata) -> Self {
-        let stratum = |report: u32| reports.stratum_of[report as usize] as usize;
+        // Short loops with no other work let the processor overlap their cache misses.
+        let strata_of: Vec<u32> = members.iter().map(|&i| reports.stratum_of[i as usize]).collect();
+        let drugs = reports.drugs.select(members);
+
         let mut by_stratum = vec![0.0; strata.len()];
-        members.iter().for_each(|&report| by_stratum[stratum(report)] += 1.0);
+        strata_of.iter().for_each(|&stratum| by_stratum[stratum as usize] += 1.0);
         let mut design = Design::choose(strata, &by_stratum);
         let pool_of = design.pool();
 
         let (mut sources, mut columns) = (Lists::default(), Numbering::default());
-        for &report in members {
-            let drugs = reports.drugs.get(report as usize).iter();
-            let drugs = drugs.map(|&column| design.sizes.len() as u32 + columns.number(column));
-            sources.push(once(pool_of[stratum(report)]).chain(drugs));
+        for (&stratum, drugs) in strata_of.iter().zip(drugs.iter()) {
+            let drugs = drugs.iter().map(|&j| design.sizes.len() as u32 + columns.number(j));
+            sources.push(once(pool_of[stratum as usize]).chain(drugs));
         }
         let (sources, weights) = sources.merge(repeat(1.0));
 
@@ -62,6 +64,10 @@ impl Cases {
 
     pub fn n_strata(&self) -> usize {
         self.design.sizes.len()
+    }
+
+    pub fn stratum(&self, case: usize) -> usize {
+        self.sources.get(case)[0] as usize
     }
 
     /// The sources that are drugs.

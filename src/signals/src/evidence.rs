@@ -19,7 +19,7 @@ pub struct Evidence {
     pub score: f64,
     /// The cases put down to this drug.
     pub attributed: f64,
-    /// The cases put down to other drugs, beyond what chance company would bring.
+    /// The cases put down to other drugs, beyond chance. Zero for a pair that is not in excess.
     pub explained: f64,
     /// The drug that has most of those.
     pub explainer: Option<u32>,
@@ -29,10 +29,15 @@ pub struct Evidence {
 
 pub fn collect(selection: &Selection) -> Result<Vec<Evidence>> {
     let cases = selection.cases;
+    let n_reports: f64 = cases.design.sizes.iter().sum();
+    let rate = cases.weights.iter().sum::<f64>() / n_reports;
     let describe = |drug: usize| {
         selection.control.check()?;
         let (test, observed) = (selection.tests[drug], cases.observed[drug]);
-        let (explained, explainer) = explain(selection, drug);
+        let in_excess = observed > rate * cases.exposures[drug];
+        let prevalence = cases.exposures[drug] / n_reports;
+        let (explained, explainer) =
+            if in_excess { explain(selection, drug, prevalence) } else { (0.0, None) };
         Ok(Evidence {
             drug: cases.column(drug),
             observed,
@@ -82,9 +87,8 @@ fn sum_by_companion(
 }
 
 /// The cases of `drug` that its companions caused, beyond chance, and the one that caused most.
-fn explain(selection: &Selection, drug: usize) -> (f64, Option<usize>) {
+fn explain(selection: &Selection, drug: usize, prevalence: f64) -> (f64, Option<usize>) {
     let Selection { cases, fit, hazards, tests, .. } = selection;
-    let prevalence = cases.exposures[drug] / cases.design.sizes.iter().sum::<f64>();
     let caused = sum_by_companion(selection, drug, |case, other| fit.rates[other] / hazards[case]);
     let (mut total, mut most, mut explainer) = (0.0, 0.0, None);
     for (other, caused) in caused {

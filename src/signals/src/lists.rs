@@ -43,6 +43,14 @@ impl Lists {
         self.offsets.windows(2).map(|ends| &self.items[ends[0]..ends[1]])
     }
 
+    /// The lists at these positions.
+    pub fn select(&self, positions: &[u32]) -> Self {
+        let lists: Vec<&[u32]> = positions.iter().map(|&at| self.get(at as usize)).collect();
+        let mut selected = Self::default();
+        lists.iter().for_each(|list| selected.push(list.iter().copied()));
+        selected
+    }
+
     /// How often each of `0..width` occurs.
     pub fn counts(&self, width: usize) -> Vec<usize> {
         let mut counts = vec![0; width];

@@ -1,5 +1,7 @@
 //! Fitting the hazards by EM, on all of an effect's cases or around a few of them.
 
+use std::ops::Range;
+
 use matrix::{Control, Result};
 
 use crate::background::{Background, Design};
@@ -109,10 +111,9 @@ impl<'a> Problem<'a> {
         inside + outside - expected + self.design.log_prior(&fit.background)
     }
 
-    /// The events that `fit` blames on anything but `slot`, among the cases here.
-    pub fn events_besides(&self, fit: &Fit, slot: usize) -> f64 {
-        let inside = fit.events.iter().zip(&self.outside).map(|(all, outside)| all - outside);
-        inside.enumerate().filter(|&(other, _)| other != slot).map(|(_, events)| events).sum()
+    /// The events that `fit` blames on these slots, among the cases here.
+    pub fn events_inside(&self, fit: &Fit, slots: Range<usize>) -> f64 {
+        slots.map(|slot| (fit.events[slot] - self.outside[slot]).max(0.0)).sum()
     }
 
     /// The E-step: the events expected of each slot.

@@ -14,6 +14,9 @@ const ENTRY: f64 = 4.0;
 const EXIT: f64 = 3.5;
 /// A drug that gains less than this with all else fixed is not worth a refit.
 const SCREEN: f64 = 1.5;
+/// Drugs count towards the usual hazard only up to this many times the background, so that one
+/// strong signal does not mask another.
+const OUTLIER: f64 = 10.0;
 /// Ends any cycle of entering and leaving.
 const MAX_MOVES: u8 = 4;
 
@@ -32,6 +35,8 @@ pub struct Selection<'a> {
     pub fit: Fit,
     /// The hazard of each case under `fit`.
     pub hazards: Vec<f64>,
+    /// The sum of [`Self::usual_events`] in each stratum.
+    drug_events: Vec<f64>,
     /// By source.
     pub tests: Vec<Test>,
     pub control: &'a Control,
@@ -47,7 +52,8 @@ impl<'a> Selection<'a> {
         rates.resize(n_sources, 0.0);
         let fit = Fit { background, rates, events: vec![0.0; n_sources] };
         let tests = vec![Test::default(); n_sources];
-        let mut selection = Self { cases, fit, hazards: Vec::new(), tests, control, settings };
+        let (hazards, drug_events) = (Vec::new(), vec![0.0; cases.n_strata()]);
+        let mut selection = Self { cases, fit, hazards, drug_events, tests, control, settings };
 
         let (common, rare): (Vec<_>, Vec<_>) =
             cases.drugs().partition(|&drug| cases.observed[drug] >= settings.min_cases);
@@ -82,6 +88,10 @@ impl<'a> Selection<'a> {
         }
         self.fit.background = solved.background;
         self.hazards = self.cases.sources.iter().map(|case| total(case, &self.fit.rates)).collect();
+        self.drug_events.fill(0.0);
+        for case in 0..self.hazards.len() {
+            self.drug_events[self.cases.stratum(case)] += self.usual_events(case, 0.0);
+        }
         Ok(())
     }
 
@@ -129,22 +139,23 @@ impl<'a> Selection<'a> {
         with.rates[slot] = hazard;
         let with = problem.solve(with, None)?;
 
-        let (hazard, others) = (with.rates[slot], problem.events_besides(&with, slot));
-        let (floor, mut score) = (self.floor(drug, others), 0.0);
+        let background = problem.events_inside(&with, 0..self.cases.n_strata());
+        let (hazard, floor, mut score) = (with.rates[slot], self.floor(drug, background), 0.0);
         if hazard > floor {
             let mut without = with.clone();
             without.rates[slot] = floor;
             let without = problem.solve(without, Some(slot))?;
             score = (problem.objective(&with) - problem.objective(&without)).max(0.0);
         }
-        Ok(Test { score, hazard, share: with.events[slot] / (with.events[slot] + others) })
+        let share = with.events[slot] / problem.events_inside(&with, 0..problem.sources.len());
+        Ok(Test { score, hazard, share })
     }
 
     /// Tests a drug from outside the model with all else fixed. Also gives its gain over no hazard.
     fn test_alone(&self, drug: usize) -> (Test, f64) {
         let exposure = self.cases.exposures[drug];
         let members = self.cases.members.get(drug).iter().map(|&case| case as usize);
-        let cases = members.map(|case| (self.cases.weights[case], self.hazards[case]));
+        let cases = members.clone().map(|case| (self.cases.weights[case], self.hazards[case]));
         let hazard = best_addition(cases.clone(), exposure);
         if hazard == 0.0 {
             return (Test::default(), 0.0);
@@ -153,15 +164,50 @@ impl<'a> Selection<'a> {
             let terms = cases.clone().map(|(weight, rest)| weight * log_odds(rest + added));
             terms.sum::<f64>() - added * exposure
         };
-        let others = cases.clone().map(|(weight, rest)| weight * rest * slope(rest + hazard)).sum();
-        let (best, floor) = (likelihood(hazard), self.floor(drug, others));
+        let (mut background, mut others) = (0.0, 0.0);
+        for (case, (weight, rest)) in members.zip(cases.clone()) {
+            let pull = weight * slope(rest + hazard);
+            background += pull * self.fit.rates[self.cases.stratum(case)];
+            others += pull * rest;
+        }
+        let (best, floor) = (likelihood(hazard), self.floor(drug, background));
         let score = if hazard > floor { (best - likelihood(floor)).max(0.0) } else { 0.0 };
         let share = hazard * exposure / (hazard * exposure + others);
         (Test { score, hazard, share }, best - likelihood(0.0))
     }
 
-    /// The least hazard that matters, for a drug whose reports have `others` events anyway.
-    fn floor(&self, drug: usize, others: f64) -> f64 {
-        (self.settings.min_ratio - 1.0) * others.max(0.0) / self.cases.exposures[drug]
+    /// The least hazard that matters, for a drug whose cases owe these events to the background.
+    ///
+    /// It would lift the drug's reports to `min_ratio` times the usual hazard, both of their strata
+    /// and of their other drugs. The background alone is no yardstick: each drug that enters lowers
+    /// it, and so favours the next.
+    fn floor(&self, drug: usize, background: f64) -> f64 {
+        let (cases, ratio) = (self.cases, self.settings.min_ratio);
+        let members = cases.members.get(drug).iter().map(|&case| case as usize);
+        let mut own = vec![0.0; if self.holds(drug) { cases.n_strata() } else { 0 }];
+        let mut companions = 0.0;
+        for case in members.clone() {
+            let others = self.usual_events(case, self.fit.rates[drug]);
+            companions += others;
+            if let Some(own) = own.get_mut(cases.stratum(case)) {
+                *own += self.usual_events(case, 0.0) - others;
+            }
+        }
+        let in_stratum = |case: usize| {
+            let stratum = cases.stratum(case);
+            let others = self.drug_events[stratum] - own.get(stratum).unwrap_or(&0.0);
+            cases.weights[case] * others / cases.exposures[stratum]
+        };
+        let in_strata = members.map(in_stratum).sum::<f64>() / cases.observed[drug];
+        let (background, companions) =
+            (background / cases.exposures[drug], companions / cases.exposures[drug]);
+        (ratio - 1.0) * background + f64::max(ratio * in_strata, (ratio - 1.0) * companions)
+    }
+
+    /// The events that a case owes to its drugs, less the hazard `excluded`, up to [`OUTLIER`].
+    fn usual_events(&self, case: usize, excluded: f64) -> f64 {
+        let (hazard, background) = (self.hazards[case], self.fit.rates[self.cases.stratum(case)]);
+        let added = (hazard - background - excluded).clamp(0.0, OUTLIER * background);
+        self.cases.weights[case] * added * slope(hazard)
     }
 }
