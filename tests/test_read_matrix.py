@@ -100,6 +100,7 @@ def test_untidy_text_reads_like_the_clean_file(read, kind):
         ("!Series_title\tx\n!series_matrix_table_begin\n" + TABS, "cut short"),
         ("gene,a,b\n", "line 1: there are no rows"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 1\n3 1 1\n", "[Ll]ine 3"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1,5\n", "line 3: '1,5'"),
     ],
     ids=lambda value: value[:20],
 )
@@ -231,6 +232,11 @@ def test_unnamed_arrays(tmp_path):
     scipy.io.mmwrite(tmp_path / "dense.mtx", values.toarray())
     for path in tmp_path.iterdir():
         np.testing.assert_allclose(read_matrix(path).to_frame(), values.toarray())
+
+
+def test_matrix_market_integers_with_exponents(read):
+    text = "%%MatrixMarket matrix coordinate integer general\n% from R\n1 2 2\n1 1 1e+05\n1 2 -3"
+    assert_array_equal(read(text).to_frame(), [[100_000, -3]])
 
 
 def test_pickled_arrays_are_refused(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +16,9 @@ from gingham._reading.options import check_shape
 from gingham._text import read_columns
 
 MARKET_BANNER = b"%%MatrixMarket"
+_PREAMBLE = re.compile(rb"(\s*%.*){0,10000}")
+_WHOLE = b"0123456789 \t\r\n"
+_ODD_WORD = re.compile(rb"(?<!\S)[\d.eE+-]*[^\d\s.eE+-]\S*")
 
 
 def find_10x_matrix(folder: Path) -> Path:
@@ -36,7 +40,7 @@ def read_market(path: Path, data: bytes) -> LabelledMatrix:
         halved = layout == "array" and symmetry != "general"
         if entries > len(data) * (2 if halved else 1) or (halved and shape[0] != shape[1]):
             raise ValueError(f"cut short: its header promises {entries:,} entries")
-        values = scipy.io.mmread(io.BytesIO(data if data.endswith(b"\n") else data + b"\n"))
+        values = scipy.io.mmread(io.BytesIO(_strict(path, data)))
         values = sp.csr_array(values) if sp.issparse(values) else values
     features, barcodes = _beside(path, "features", "genes"), _beside(path, "barcodes")
     if not (features and barcodes):
@@ -44,6 +48,20 @@ def read_market(path: Path, data: bytes) -> LabelledMatrix:
     genes, cells = _names(features, shape[0]), _names(barcodes, shape[1])
     genes = genes.iloc[:, :2].rename(columns={1: "symbol", 2: "feature_type"})
     return LabelledMatrix(values, genes.index, cells.index, genes)
+
+
+def _strict(path: Path, data: bytes) -> bytes:
+    """scipy stops silently at a number's first odd character: ``1e+05`` as an integer is 1."""
+    body = _PREAMBLE.match(data).end()  # type: ignore[union-attr]
+    marks = data.translate(None, _WHOLE)[len(data[:body].translate(None, _WHOLE)) :]
+    if marks.translate(None, b".eE+-"):
+        for word in _ODD_WORD.finditer(data, body):
+            if word[0].lower() != b"nan":
+                line = data.count(b"\n", 0, word.start()) + 1
+                raise FileError.at(path, line, f"{word[0][:40].decode(errors='ignore')!r} is not a number")
+    if marks.strip(b"-"):
+        data = re.sub(rb"(?i)\A(.*?)(unsigned-)?integer", rb"\1real", data, count=1)
+    return data if data.endswith(b"\n") else data + b"\n"
 
 
 def _beside(matrix: Path, *stems: str) -> Path | None:

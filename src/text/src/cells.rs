@@ -1,6 +1,7 @@
 //! One field as a number or as a name.
 
 use indexmap::IndexSet;
+use smallvec::SmallVec;
 
 /// How a file writes its numbers.
 #[derive(Debug, Default)]
@@ -48,7 +49,7 @@ fn with_decimal_comma(field: &[u8]) -> Option<f64> {
 /// A column of text: its distinct names in order of appearance, and a code for each row.
 #[derive(Debug, Default)]
 pub struct Names {
-    pub distinct: IndexSet<Box<[u8]>, foldhash::fast::RandomState>,
+    pub distinct: IndexSet<SmallVec<[u8; 16]>, foldhash::fast::RandomState>,
     pub codes: Vec<i32>,
 }
 
@@ -59,7 +60,7 @@ impl Names {
             Some(&last) if *self.distinct[last as usize] == *name => last as usize,
             _ => {
                 let known = self.distinct.get_index_of(name);
-                known.unwrap_or_else(|| self.distinct.insert_full(name.into()).0)
+                known.unwrap_or_else(|| self.distinct.insert_full(SmallVec::from_slice(name)).0)
             }
         };
         self.codes.push(code as i32);

@@ -45,6 +45,7 @@ impl<'a> Records<'a> {
         self.record.len()
     }
 
+    #[inline]
     pub fn field(&self, position: usize) -> &[u8] {
         self.record[position].trim_ascii()
     }
