@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PatchCollection
@@ -141,7 +142,9 @@ def _fitted_matrix(model: Any, X: Any, index: int) -> LabelledMatrix:
         raise ValueError(f"the model was fitted to shape {fitted}, not {matrix.shape}")
     if index not in range(len(model.rows_) or 1):
         raise ValueError(f"there is no bicluster {index!r}; {len(model.rows_)} were found")
-    return LabelledMatrix(matrix.values, model.row_names_, model.column_names_)
+    pairs = (matrix.row_names, model.row_names_), (matrix.column_names, model.column_names_)
+    names = (fitted if isinstance(own, pd.RangeIndex) else own for own, fitted in pairs)
+    return LabelledMatrix(matrix.values, *names)
 
 
 def _centred(model: Any, matrix: LabelledMatrix, index: int) -> tuple[Any, Any, Any, Any]:

@@ -1,0 +1,96 @@
+"""Estimators survive saving and pickling, and files from earlier releases still open."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, clone
+from sklearn.cluster import KMeans
+
+import gingham
+from gingham._archive import VERSION, read_archive, write_archive
+from saved_models import CASES, FOLDER, behaviour
+
+
+def assert_same(left, right):
+    # The format has one kind of double.
+    left, right = (float(own) if isinstance(own, float) else own for own in (left, right))
+    assert type(left) is type(right)
+    if isinstance(left, dict):
+        assert left.keys() == right.keys()
+        for key in left:
+            assert_same(left[key], right[key])
+    elif isinstance(left, list | tuple):
+        for pair in zip(left, right, strict=True):
+            assert_same(*pair)
+    elif isinstance(left, pd.DataFrame):
+        pd.testing.assert_frame_equal(left, right, check_exact=True)
+    else:
+        np.testing.assert_array_equal(left, right, strict=True)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.gingham"
+
+
+def test_every_estimator_is_covered():
+    public = {name: getattr(gingham, name) for name in gingham.__all__}
+    classes = [own for own in public.values() if isinstance(own, type)]
+    assert {own.__name__ for own in classes if issubclass(own, BaseEstimator)} <= CASES.keys()
+    assert {file.stem for file in FOLDER.glob(f"format-{VERSION}/*.gingham")} == CASES.keys()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_round_trips(path, name):
+    model, X = CASES[name]()
+    for stage in clone(model), model.fit(X):
+        gingham.save(stage, path)
+        for copy in gingham.load(path), pickle.loads(pickle.dumps(stage)):
+            assert type(copy) is type(model)
+            assert_same(vars(copy), vars(stage))
+    assert behaviour(gingham.load(path), X) == behaviour(model, X)
+
+
+@pytest.mark.parametrize("family", ["bernoulli", "poisson", "gaussian", "categorical"])
+def test_every_family_round_trips(path, family):
+    X, rows, columns = gingham.datasets.make_blocks((40, 20), (2, 2), family=family, random_state=0)
+    model = gingham.LatentBlockModel(2, 2, family=family, algorithm="gibbs", init=(rows, columns))
+    gingham.save(model.fit(X), path)
+    assert_same(vars(gingham.load(path)), vars(model))
+
+
+@pytest.mark.parametrize(
+    "file", sorted(FOLDER.glob("*/*.gingham")), ids=lambda file: f"{file.parent.name}/{file.stem}"
+)
+def test_kept_files_still_behave_as_they_did(file):
+    found = behaviour(gingham.load(file), CASES[file.stem]()[1])
+    for now, then in zip(found, json.loads(file.with_suffix(".json").read_text()), strict=True):
+        then = pd.DataFrame(**then)
+        pd.testing.assert_frame_equal(pd.DataFrame(**now)[then.columns], then, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"estimator": "save"}, "'save' is unknown"),
+        ({"parameters": {"colour": 1}}, "'colour' is unknown to this gingham; a newer one"),
+        ({"fitted": {"summary": 1}}, "would replace the method 'summary'"),
+        ({"fitted": None}, "not a saved gingham model"),
+    ],
+)
+def test_files_that_hold_something_else(path, change, message):
+    gingham.save(gingham.FLOC(), path)
+    write_archive(path, read_archive(path) | change)
+    with pytest.raises(ValueError, match=rf"model\.gingham: .*{message}"):
+        gingham.load(path)
+
+
+def test_pickles_are_neither_written_nor_read(path):
+    with pytest.raises(ValueError, match="not KMeans"):
+        gingham.save(KMeans(), path)
+    path.write_bytes(pickle.dumps(gingham.FLOC()))
+    with pytest.raises(ValueError, match=r"model\.gingham: not a whole gingham file"):
+        gingham.load(path)
