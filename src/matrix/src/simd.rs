@@ -17,11 +17,18 @@ pub fn arch() -> Arch {
     *ARCH
 }
 
+/// Calls `body` under [`arch`]. The bound makes a closure literal `FnOnce` alone: any other kind is
+/// called through a shim, which is not inlined and so misses the wider instructions.
+#[inline(always)]
+pub fn dispatch<T>(body: impl FnOnce() -> T) -> T {
+    arch().dispatch(body)
+}
+
 /// Runs a block compiled for [`arch`]. What it calls must be `#[inline(always)]` to benefit.
 #[macro_export]
 macro_rules! vectorised {
     ($body:expr) => {
-        $crate::simd::arch().dispatch(
+        $crate::simd::dispatch(
             #[inline(always)]
             || $body,
         )
