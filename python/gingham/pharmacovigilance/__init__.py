@@ -8,10 +8,12 @@ from gingham.pharmacovigilance._published import read_contingency
 from gingham.pharmacovigilance._reference import score_ranking
 from gingham.pharmacovigilance._reports import Reports
 from gingham.pharmacovigilance._signals import detect_signals
+from gingham.pharmacovigilance._two_step import TwoStep, two_step
 from gingham.pharmacovigilance._vaers import read_vaers
 
 __all__ = [
     "Reports",
+    "TwoStep",
     "detect_signals",
     "disproportionality",
     "read_contingency",
@@ -20,4 +22,5 @@ __all__ = [
     "read_reports",
     "read_vaers",
     "score_ranking",
+    "two_step",
 ]

@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 # Log shapes, log rates and the log odds of the first component, as in the paper.
 START = np.log([0.2, 2, 0.1, 4, 1 / 2])
 _PULL_TO_START = 0.05
-_FIT_STEP, _POSTERIOR_STEP = 1 / 4, 1 / 64
+_GRID_STEP = 1 / 64
 
 
 class Prior(NamedTuple):
@@ -44,30 +44,29 @@ class Prior(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """Nodes (N, E), with the two between which each pair lies."""
+    """Nodes (N, E), and where each pair lies between one node and the next."""
 
     N: Floats
     E: Floats
     below: NDArray[np.intp]
-    above: NDArray[np.intp]
     fraction: Floats
 
     @classmethod
-    def around(cls, N: Floats, E: Floats, step: float) -> Grid:
-        position = np.log(E) / step
+    def around(cls, N: Floats, E: Floats) -> Grid:
+        position = np.log(E) / _GRID_STEP
         floor = np.floor(position)
         lowest, width = floor.min(), int(np.ptp(floor)) + 2
         count_codes, counts = pd.factorize(N)
         cell, cells = pd.factorize(count_codes * width + (floor - lowest).astype(np.intp))
         nodes = np.union1d(cells, cells + 1)
         below = np.asarray(np.searchsorted(nodes, cells))[cell]
-        expected = np.exp((nodes % width + lowest) * step)
-        return cls(counts[nodes // width], expected, below, below + 1, position - floor)
+        expected = np.exp((nodes % width + lowest) * _GRID_STEP)
+        return cls(counts[nodes // width], expected, below, position - floor)
 
-    def weights(self, pair_weights: Floats) -> Floats:
-        upper = pair_weights * self.fraction
-        lower = np.bincount(self.below, pair_weights - upper, len(self.N))
-        return np.add(lower, np.bincount(self.above, upper, len(self.N)))
+    def weights(self) -> Floats:
+        """How many pairs each node stands for."""
+        lower = np.bincount(self.below, 1 - self.fraction, len(self.N))
+        return np.add(lower, np.bincount(self.below + 1, self.fraction, len(self.N)))
 
     def interpolate(self, values: Floats) -> Floats:
         return values[self.below] + self.fraction * np.diff(values)[self.below]
@@ -77,18 +76,17 @@ def shrink(N: Floats, E: Floats) -> tuple[dict[str, Floats], Prior]:
     """EBGM with its 5% and 95% limits, and the prior, for counts of at least one."""
     if not len(N):
         return dict.fromkeys(["ebgm", "eb05", "eb95"], N), Prior.of(START)
-    fine = Grid.around(N, E, _POSTERIOR_STEP)
-    coarse = Grid.around(fine.N, fine.E, _FIT_STEP)
-    prior = _fit(coarse.N, coarse.E, coarse.weights(fine.weights(np.ones(len(N)))))
-    joint = prior.log_joint(fine.N, fine.E)
+    grid = Grid.around(N, E)
+    prior = _fit(grid.N, grid.E, grid.weights())
+    joint = prior.log_joint(grid.N, grid.E)
     weights = np.exp(joint - np.logaddexp(*joint))
-    shapes, rates = prior.shapes + fine.N, prior.rates + fine.E
+    shapes, rates = prior.shapes + grid.N, prior.rates + grid.E
     logs = {
         "ebgm": (weights * (digamma(shapes) - np.log(rates))).sum(0),
         "eb05": _log_quantile(0.05, weights, shapes, rates),
         "eb95": _log_quantile(0.95, weights, shapes, rates),
     }
-    return {name: np.exp(fine.interpolate(values)) for name, values in logs.items()}, prior
+    return {name: np.exp(grid.interpolate(values)) for name, values in logs.items()}, prior
 
 
 def _fit(N: Floats, E: Floats, weights: Floats) -> Prior:
@@ -116,9 +114,8 @@ def _fit(N: Floats, E: Floats, weights: Floats) -> Prior:
 
     # The second start is a table of mostly null pairs, which the first can miss.
     starts = START, np.log([1, 50, 0.2, 50, 1 / 20])
-    options = {"ftol": 1e-12, "gtol": 1e-7, "maxiter": 200}
-    bounds = [(-12, 12)] * 5
-    fits = [minimize(loss, start, jac=True, bounds=bounds, options=options) for start in starts]
+    options = {"jac": True, "method": "SLSQP", "bounds": [(-12, 12)] * 5, "tol": 1e-12}
+    fits = [minimize(loss, start, **options) for start in starts]
     return Prior.of(min(fits, key=lambda fit: fit.fun).x)
 
 

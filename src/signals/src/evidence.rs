@@ -2,8 +2,7 @@
 
 use matrix::Result;
 
-use crate::lists::Numbering;
-use crate::problem::Problem;
+use crate::lists::{Lists, Numbering};
 use crate::selection::Selection;
 
 /// Two drugs cannot be told apart if, given one, the other gains less log-likelihood than this.
@@ -66,20 +65,20 @@ pub fn collect(selection: &Selection) -> Result<Vec<Evidence>> {
     Ok(evidence)
 }
 
-/// The sum of `amount(case, other)` over the cases of `drug`, for each other drug that has one.
+/// The sum of `amount(case, other)` over the cases of `drug`, for each other drug in `sources`.
 fn sum_by_companion(
     selection: &Selection,
+    sources: &Lists,
     drug: usize,
     amount: impl Fn(usize, usize) -> f64,
 ) -> impl Iterator<Item = (usize, f64)> {
     let (mut companions, mut sums) = (Numbering::default(), Vec::new());
     for case in selection.cases.members.get(drug).iter().map(|&case| case as usize) {
-        for other in selection.cases.sources.get(case)[1..].iter().map(|&other| other as usize) {
-            let amount = amount(case, other);
-            if other != drug && amount > 0.0 {
+        for other in sources.get(case)[1..].iter().map(|&other| other as usize) {
+            if other != drug {
                 let slot = companions.number(other) as usize;
                 sums.resize(companions.keys.len(), 0.0);
-                sums[slot] += selection.cases.weights[case] * amount;
+                sums[slot] += selection.cases.weights[case] * amount(case, other);
             }
         }
     }
@@ -89,7 +88,9 @@ fn sum_by_companion(
 /// The cases of `drug` that its companions caused, beyond chance, and the one that caused most.
 fn explain(selection: &Selection, drug: usize, prevalence: f64) -> (f64, Option<usize>) {
     let Selection { cases, fit, hazards, tests, .. } = selection;
-    let caused = sum_by_companion(selection, drug, |case, other| fit.rates[other] / hazards[case]);
+    let caused = sum_by_companion(selection, &selection.active, drug, |case, other| {
+        fit.rates[other] / hazards[case]
+    });
     let (mut total, mut most, mut explainer) = (0.0, 0.0, None);
     for (other, caused) in caused {
         let surplus = caused - prevalence * tests[other].share * cases.observed[other];
@@ -107,7 +108,7 @@ fn rivals(selection: &Selection, drug: usize) -> Result<Vec<(usize, f64)>> {
     let caused = selection.tests[drug].share * cases.observed[drug];
     let mut rivals = Vec::new();
     for (other, shared) in
-        sum_by_companion(selection, drug, |case, _| fit.rates[drug] / hazards[case])
+        sum_by_companion(selection, &cases.sources, drug, |case, _| fit.rates[drug] / hazards[case])
     {
         // Spreading the same cases over more reports costs about this much log-likelihood.
         let dilution = caused * (cases.exposures[other] / cases.exposures[drug]).ln();
@@ -124,11 +125,11 @@ fn rivals(selection: &Selection, drug: usize) -> Result<Vec<(usize, f64)>> {
 
 /// The log-likelihood that `drug` adds to a model that has `other` in its place.
 fn lead(selection: &Selection, drug: usize, other: usize) -> Result<f64> {
-    let Selection { cases, fit, control, .. } = selection;
+    let Selection { cases, fit, .. } = selection;
     let mut members = [cases.members.get(drug), cases.members.get(other)].concat();
     members.sort_unstable();
     members.dedup();
-    let problem = Problem::new(cases, fit, &members, &[drug, other], control);
+    let problem = selection.problem(&members, &[drug, other]);
     let best_given = |own: f64, others: f64| {
         let mut start = problem.start.clone();
         start.rates[problem.tested(0)] = own;

@@ -39,9 +39,10 @@ pub struct Problem<'a> {
 }
 
 impl<'a> Problem<'a> {
-    /// The `members` of `cases`, with the `tested` drugs and those that have a hazard in `fit`.
+    /// The `members` of `cases`, each with its `active` sources and any `tested` drugs that it has.
     pub fn new(
         cases: &'a Cases,
+        active: &Lists,
         fit: &Fit,
         members: &[u32],
         tested: &[usize],
@@ -50,12 +51,17 @@ impl<'a> Problem<'a> {
         let (n_strata, mut drugs, mut rows) =
             (cases.n_strata(), Numbering::default(), Lists::default());
         tested.iter().for_each(|&drug| _ = drugs.number(drug));
-        for &case in members {
-            let (stratum, present) = cases.sources.get(case as usize).split_at(1);
-            let present = present.iter().map(|&drug| drug as usize);
-            let used = present.filter(|drug| fit.rates[*drug] > 0.0 || tested.contains(drug));
-            let slots = used.map(|drug| n_strata as u32 + drugs.number(drug));
-            rows.push(stratum.iter().copied().chain(slots));
+        for case in members {
+            let (stratum, held) = active.get(*case as usize).split_at(1);
+            let held = held.iter().map(|&drug| drug as usize).filter(|drug| !tested.contains(drug));
+            let has = |&drug: &usize| cases.members.get(drug).binary_search(case).is_ok();
+            let present = tested.iter().copied().filter(has).chain(held);
+            rows.push(
+                stratum
+                    .iter()
+                    .copied()
+                    .chain(present.map(|drug| n_strata as u32 + drugs.number(drug))),
+            );
         }
         let (rows, weights) = rows.merge(members.iter().map(|&case| cases.weights[case as usize]));
         let sources: Vec<usize> = (0..n_strata).chain(drugs.keys).collect();

@@ -7,6 +7,7 @@ use matrix::{Control, Result};
 use crate::Settings;
 use crate::cases::Cases;
 use crate::hazard::{best_addition, log_odds, slope};
+use crate::lists::Lists;
 use crate::problem::{Fit, Problem, total};
 
 /// A drug enters the model above the first score and leaves it below the second.
@@ -33,6 +34,8 @@ pub struct Test {
 pub struct Selection<'a> {
     pub cases: &'a Cases,
     pub fit: Fit,
+    /// Each case's stratum, then those of its drugs that are in the model.
+    pub active: Lists,
     /// The hazard of each case under `fit`.
     pub hazards: Vec<f64>,
     /// The sum of [`Self::usual_events`] in each stratum.
@@ -53,7 +56,16 @@ impl<'a> Selection<'a> {
         let fit = Fit { background, rates, events: vec![0.0; n_sources] };
         let tests = vec![Test::default(); n_sources];
         let (hazards, drug_events) = (Vec::new(), vec![0.0; cases.n_strata()]);
-        let mut selection = Self { cases, fit, hazards, drug_events, tests, control, settings };
+        let mut selection = Self {
+            cases,
+            fit,
+            active: Lists::default(),
+            hazards,
+            drug_events,
+            tests,
+            control,
+            settings,
+        };
 
         let (common, rare): (Vec<_>, Vec<_>) =
             cases.drugs().partition(|&drug| cases.observed[drug] >= settings.min_cases);
@@ -77,9 +89,18 @@ impl<'a> Selection<'a> {
         self.fit.rates[drug] > 0.0
     }
 
+    pub fn problem(&self, members: &[u32], tested: &[usize]) -> Problem<'a> {
+        Problem::new(self.cases, &self.active, &self.fit, members, tested, self.control)
+    }
+
     fn refit(&mut self) -> Result<()> {
         let everyone: Vec<u32> = (0..self.cases.weights.len() as u32).collect();
-        let problem = Problem::new(self.cases, &self.fit, &everyone, &[], self.control);
+        self.active = Lists::default();
+        for sources in self.cases.sources.iter() {
+            let drugs = sources[1..].iter().filter(|&&drug| self.fit.rates[drug as usize] > 0.0);
+            self.active.push(sources[..1].iter().chain(drugs).copied());
+        }
+        let problem = self.problem(&everyone, &[]);
         let solved = problem.solve(problem.start.clone(), None)?;
         self.fit.events.fill(0.0);
         for (slot, &source) in problem.sources.iter().enumerate() {
@@ -87,7 +108,7 @@ impl<'a> Selection<'a> {
             self.fit.events[source] = solved.events[slot];
         }
         self.fit.background = solved.background;
-        self.hazards = self.cases.sources.iter().map(|case| total(case, &self.fit.rates)).collect();
+        self.hazards = self.active.iter().map(|case| total(case, &self.fit.rates)).collect();
         self.drug_events.fill(0.0);
         for case in 0..self.hazards.len() {
             self.drug_events[self.cases.stratum(case)] += self.usual_events(case, 0.0);
@@ -134,7 +155,7 @@ impl<'a> Selection<'a> {
             hazard = alone.hazard;
         }
         let members = self.cases.members.get(drug);
-        let problem = Problem::new(self.cases, &self.fit, members, &[drug], self.control);
+        let problem = self.problem(members, &[drug]);
         let (slot, mut with) = (problem.tested(0), problem.start.clone());
         with.rates[slot] = hazard;
         let with = problem.solve(with, None)?;

@@ -1,0 +1,254 @@
+"""Long files, FAERS, VAERS and published tables, as agencies and people save them."""
+
+import gzip
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gingham import pharmacovigilance as pv
+
+LONG = {
+    "drug.csv": "report,drug\n007,NA\n007,Aspirin\n7, aspirin \n7,Aspirin\n9,Zinc\n",
+    "effect.csv": "report,effect\n7,Rash\n007,007\n7,Rash\n8,Rash\n",
+}
+CLEAN = {"007": ({"NA", "Aspirin"}, {"007"}), "7": ({"Aspirin"}, {"Rash"})}
+
+FAERS = {
+    "old/DEMO12Q3.TXT": "ISR$CASE$FDA_DT$AGE$AGE_COD$GNDR_COD\n"
+    "501$1$20120701$6$MON$M$\n502$1$20120801$7$MON$M$\n503$2$20120702$4$DEC$F$\n504$3$$U$$UNK$\n",
+    "old/DRUG12Q3.TXT": "ISR$ROLE_COD$DRUGNAME\n"
+    '501$PS$OLD$\n502$PS$Advil.$\n502$C$5" GAUZE$\n503$PS$ADVIL$\n504$PS$ibuprofen$\n',
+    "old/REAC12Q3.TXT": "ISR$PT\n501$RASH$\n502$RASH$\n503$RASH$\n504$COUGH$\n",
+    "new/ASCII/DEMO20Q1.txt": "primaryid$caseid$caseversion$fda_dt$age$age_cod$sex\n"
+    "29$2$9$20200301$41$YR$F\n210$2$10$20200201$42$YR$F\n41$4$1$20200101$$$\n51$5$1$20200101$$$\n",
+    "new/ASCII/DRUG20Q1.txt": "primaryid$caseid$role_cod$drugname$prod_ai\n"
+    "29$2$PS$OLD$OLDINE\n210$2$PS$ADVIL$IBUPROFEN\n210$2$SS$MOTRIN$IBUPROFEN\n"
+    "41$4$PS$ADVIL$IBUPROFEN\n51$5$C$ZINC$ZINC\n",
+    "new/ASCII/REAC20Q1.txt": "primaryid$caseid$pt\n"
+    "29$2$Rash\n210$2$Rash\n210$2$Rash\n41$4$Rash\n51$5$Rash\n",
+    "new/Deleted/ADR20Q1DeletedCases.txt": " \n4\n99\n",
+}
+
+VAERS = {
+    "2001VAERSDATA.csv": "VAERS_ID,RECVDATE,AGE_YRS,CAGE_YR,CAGE_MO,SEX,SYMPTOM_TEXT\n"
+    '0000011,01/02/2001,,0,.5,F,"Sore,\nthen well"\n'
+    "0000012,12/31/2000,70.0,,,U,\n0000013,01/03/2001,,,,M,\n",
+    "2001VAERSVAX.csv": "VAERS_ID,VAX_TYPE,VAX_NAME\n"
+    '0000011,RV5,"ROTAVIRUS, ORAL"\n0000012,FLU3,FLU (A)\n0000012,FLU3,FLU (B)\n0000013,TD,TD\n',
+    "2001VAERSSYMPTOMS.csv": "VAERS_ID,SYMPTOM1,SYMPTOMVERSION1,SYMPTOM2\n"
+    "000011,Rash,8.1,Cough\n000011,Pain,8.1,\n000012,Rash,8.1,\n",
+}
+
+
+def write(folder, files, change=str):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(change(text).encode())
+    return folder
+
+
+def content(reports):
+    X, Y = reports.drugs.toarray() == 1, reports.effects.toarray() == 1
+    names = (
+        ({*reports.drug_names[x]}, {*reports.effect_names[y]}) for x, y in zip(X, Y, strict=True)
+    )
+    return dict(zip(reports.info["id"], names, strict=True))
+
+
+HABITS = {
+    "clean": str,
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "semicolons": lambda text: text.replace(",", ";").replace("$", ";").replace("S; O", "S, O"),
+    "title": lambda text: "Exported reports\n\n" + text,
+    "blank rows": lambda text: text.replace("\n0", "\n\n0").replace("\n5", "\n\n5") + "\n\n",
+    "no last newline": str.rstrip,
+}
+
+
+@pytest.mark.parametrize("habit", HABITS)
+@pytest.mark.parametrize("files", [LONG, FAERS, VAERS], ids=["long", "FAERS", "VAERS"])
+def test_saving_habits_change_nothing(tmp_path, files, habit):
+    clean = pv.read_paths(write(tmp_path / "clean", files))
+    found = pv.read_paths(write(tmp_path / "saved", files, HABITS[habit]))
+    assert content(found) == content(clean)
+    pd.testing.assert_frame_equal(found.info, clean.info)
+
+
+def test_long_files_keep_names_and_count_what_they_drop(tmp_path):
+    reports = pv.read_reports(*(write(tmp_path, LONG) / name for name in LONG))
+    assert content(reports) == CLEAN
+    assert reports.dropped == {"no drug": 1, "no effect": 1}
+    assert reports.drug_names.tolist() == ["Aspirin", "NA"]
+    assert "1 dropped: no drug" in repr(reports)
+
+
+@pytest.mark.parametrize(
+    "drugs",
+    [
+        "007,NA\n007,Aspirin\n7,Aspirin\n",
+        "Drug name,Case ID\nNA,007\nAspirin,007\nAspirin,7\n",
+        ",report,drug\n0,007,NA\n1,007,Aspirin\n2,7,Aspirin\n",
+        "patient,substance taken\n007,NA\n007,Aspirin\n7,Aspirin\n",
+        "report,drug\n007,NA\n007,Aspirin\nreport,drug\n7,Aspirin\n",
+        "report,drug,\n007,NA,\n007,Aspirin,\n7,Aspirin,\n7,,\n",
+    ],
+)
+def test_long_files_in_other_layouts(tmp_path, drugs):
+    reports = pv.read_paths(write(tmp_path, LONG | {"drug.csv": drugs}))
+    assert content(reports) == CLEAN
+    assert reports.dropped == {"no drug": 1}
+
+
+def test_synonyms_and_stop_lists_from_python_or_files(tmp_path):
+    write(tmp_path, LONG | {"map.csv": "na,ASPIRIN\n", "stop.txt": "RASH\n"})
+    for synonyms, stop in [
+        ({"na": "ASPIRIN"}, ["RASH"]),
+        (tmp_path / "map.csv", tmp_path / "stop.txt"),
+    ]:
+        reports = pv.read_paths(tmp_path, synonyms=synonyms, stop=stop)
+        assert content(reports) == {"007": ({"ASPIRIN"}, {"007"})}
+        assert reports.dropped["every effect is on the stop list"] == 1
+
+
+def test_a_folder_brings_its_information(tmp_path):
+    write(tmp_path, LONG | {"info.csv": "report;Age;Gender\n7;0,5;f\n007;NA;\n"})
+    (tmp_path / "year.csv.gz").write_bytes(gzip.compress(b"report,year\n007,1999\n7,2000\n"))
+    info = pv.read_paths(tmp_path).info.set_index("id")
+    assert info.loc["7"].to_dict() == {"age": 0.5, "sex": "F", "year": 2000}
+    assert info.loc["007"].isna().tolist() == [True, True, False]
+
+
+def test_faers_keeps_the_latest_version_of_each_standing_case(tmp_path):
+    reports = pv.read_faers(write(tmp_path, FAERS))
+    assert content(reports) == {
+        502: ({"IBUPROFEN", '5" GAUZE'}, {"Rash"}),
+        504: ({"IBUPROFEN"}, {"COUGH"}),
+        210: ({"IBUPROFEN"}, {"Rash"}),
+        51: ({"ZINC"}, {"Rash"}),
+    }
+    assert reports.dropped == {"on a deletion list": 1, "replaced by a later version": 3}
+    assert reports.unmapped.to_dict() == {'5" GAUZE': 1}
+    assert reports.info["age"].tolist() == pytest.approx([7 / 12, np.nan, 42, np.nan], nan_ok=True)
+    assert reports.info["sex"].fillna("").tolist() == ["M", "", "F", ""]
+    assert reports.info["year"].tolist() == [2012, 2012, 2020, 2020]
+
+
+def test_faers_roles(tmp_path):
+    reports = pv.read_faers(write(tmp_path, FAERS), roles=["ps", "SS"])
+    assert reports.drug_names.tolist() == ["IBUPROFEN"]
+    assert reports.dropped["no drug in the role PS or SS"] == 1
+    with pytest.raises(ValueError, match="roles must be among"):
+        pv.read_faers(tmp_path, roles="suspect")
+
+
+def test_faers_zipped_repeated_reordered_or_without_demo(tmp_path):
+    expected = content(pv.read_faers(write(tmp_path, FAERS)))
+    zips = [shutil.make_archive(tmp_path / name, "zip", tmp_path / name) for name in ("new", "old")]
+    assert content(pv.read_paths(*zips)) == content(pv.read_faers(zips)) == expected
+    assert content(pv.read_faers(tmp_path)) == expected
+    (tmp_path / "new/ASCII/DEMO20Q1.txt").unlink()
+    assert content(pv.read_faers(tmp_path / "old", tmp_path / "new")) == expected
+
+
+def test_vaers_by_type_or_name(tmp_path):
+    reports = pv.read_vaers(write(tmp_path, VAERS))
+    assert content(reports) == {11: ({"RV5"}, {"Rash", "Cough", "Pain"}), 12: ({"FLU3"}, {"Rash"})}
+    assert reports.dropped == {"no effect": 1}
+    assert reports.info[["age", "year"]].to_numpy().tolist() == [[0.5, 2001], [70, 2000]]
+    assert reports.info.loc[0, ["sex", "date"]].tolist() == ["F", pd.Timestamp("2001-01-02")]
+    names = pv.read_vaers(tmp_path, by="name").drug_names
+    assert names.tolist() == ["FLU (A)", "FLU (B)", "ROTAVIRUS, ORAL"]
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "old", "new", "message"),
+    [
+        (LONG, "drug.csv", "9,Zinc", "9,Zinc,oxide", r"drug.csv, line 6: .*fields"),
+        (LONG, "drug.csv", "9,Zinc", ",Zinc", "drug.csv, line 6: the report is ''"),
+        (LONG, "drug.csv", "report,drug", "report,effect", "line 1: expected drugs"),
+        (LONG, "drug.csv", "7", "6", "no report has both"),
+        (LONG | {"age.csv": "id,age\n7,40\n"}, "age.csv", "40", "old", "line 2: age is 'old'"),
+        (LONG | {"age.csv": "id,age\n7,40\n"}, "age.csv", "40", "40\n7,41", "line 3: id is '7'"),
+        (FAERS, "old/REAC12Q3.TXT", "503$", "x$", "REAC12Q3.TXT, line 4: isr is 'x'"),
+        (FAERS, "old/DRUG12Q3.TXT", "DRUGNAME", "NAME", "line 1: .*no column 'drugname'"),
+        (FAERS, "new/Deleted/ADR20Q1DeletedCases.txt", "99", "oops", "line 3: the case is 'oops'"),
+        (VAERS, "2001VAERSDATA.csv", "12/31", "31/12", "line 4: RECVDATE is '31/12/2000'"),
+    ],
+)
+def test_errors_name_the_file_the_line_and_the_cause(tmp_path, files, name, old, new, message):
+    write(tmp_path, files | {name: files[name].replace(old, new)})
+    with pytest.raises(ValueError, match=message):
+        pv.read_paths(tmp_path)
+
+
+def test_paths_that_hold_no_reports_are_refused(tmp_path):
+    write(tmp_path, {"a/DRUG20Q1.txt": "", "b/broken.zip": "PK", "c/notes.txt": ""})
+    messages = {"a": "no REAC file", "b": "broken.zip", "c": "expected FAERS", "d": "No such file"}
+    for folder, message in messages.items():
+        with pytest.raises(ValueError, match=message):
+            pv.read_paths(tmp_path / folder)
+
+
+def test_a_zip_file_may_not_swell_member_by_member(tmp_path):
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("DRUG20Q1.txt", "REAC20Q1.txt"):
+            archive.writestr(name, bytes(40 << 20))
+    with pytest.raises(ValueError, match=r"bomb\.zip: too large once unpacked"):
+        pv.read_faers(tmp_path / "bomb.zip")
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_a_published_table_has_drugs_as_rows(tmp_path, habit):
+    write(tmp_path, {"t.csv": "effect,NA,007,Other\nRash,3,0,10\nCough,1,2,20\n"}, HABITS[habit])
+    table = pv.read_contingency(tmp_path / "t.csv")
+    assert table.to_dict("index") == {
+        "NA": {"Rash": 3, "Cough": 1},
+        "007": {"Rash": 0, "Cough": 2},
+        "Other": {"Rash": 10, "Cough": 20},
+    }
+
+
+def test_a_published_table_must_say_where_its_drugs_are(tmp_path):
+    path = write(tmp_path, {"t.csv": ",A,B\nRash,3,0\nCough,1,2\n"}) / "t.csv"
+    with pytest.raises(ValueError, match="drugs or effects"):
+        pv.read_contingency(path)
+    assert pv.read_contingency(path, drugs="columns").index.tolist() == ["A", "B"]
+
+
+def damaged(text, rng):
+    pieces = ["", "\n", "$", ",", '"', "-1", "1e999", "9" * 30, "\0", "é", " ", "\r", "NA", "."]
+    for _ in range(rng.integers(1, 4)):
+        at = rng.integers(len(text) + 1)
+        text = text[:at] + rng.choice(pieces) + text[at + rng.choice([0, 1, 3, 30, 1000]) :]
+    return text
+
+
+@pytest.mark.parametrize("files", [LONG | {"info.csv": "id,age,sex\n7,40,F\n"}, FAERS, VAERS])
+def test_damaged_files_are_read_or_refused_by_name(tmp_path, files):
+    rng, refusals = np.random.default_rng(0), []
+    for _ in range(40):
+        name = rng.choice(list(files))
+        try:
+            assert len(pv.read_paths(write(tmp_path, files | {name: damaged(files[name], rng)})))
+        except ValueError as error:
+            refusals.append(str(error))
+    assert [text for text in refusals if not text.startswith((str(tmp_path), "no report"))] == []
+
+
+@pytest.mark.parametrize(
+    ("folder", "n_reports"),
+    [
+        ("faers/2004q1", 100),
+        ("faers/2012q4", 3),
+        ("faers/2017q2", 100),
+        ("faers/2026q2", 4),
+        ("vaers/release2014", 2106),
+        ("vaers/release2021", 2102),
+    ],
+)
+def test_the_agencies_own_files(data, folder, n_reports):
+    assert len(pv.read_paths(data / "agency_files" / folder)) == n_reports
