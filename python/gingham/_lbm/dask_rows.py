@@ -7,11 +7,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-import dask
 import dask.array as da
 import distributed
 import numpy as np
 import scipy.sparse as sp
+from dask.base import compute
+from dask.delayed import delayed
 
 from gingham import _core
 from gingham._input import as_matrix
@@ -32,22 +33,22 @@ class DaskRows(Rows):
         blocks = [matrix.rechunk((heights, -1)).to_delayed()[:, 0] for matrix in matrices]
         firsts = np.cumsum([0, *heights]).tolist()
         self._parts = [
-            dask.delayed(_prepare)(first, *own)
+            delayed(_prepare)(first, *own)
             for first, height, *own in zip(firsts, heights, *blocks, strict=False)
             if height
         ]
         try:
-            self._client = distributed.get_client()
+            self._client: Any = distributed.get_client()
         except ValueError:
             self._client = None
         else:
             self._parts = self._client.compute(self._parts)
-        return dask.compute(dask.delayed(_layouts)(self._parts[0]))[0]
+        return compute(delayed(_layouts)(self._parts[0]))[0]
 
     def run(self, operation: str, *arguments: Any) -> Any:
         request = _Request(operation, arguments)
         if self._client is None:
-            answers = dask.compute(*(dask.delayed(_answer)(request, part) for part in self._parts))
+            answers = compute(*(delayed(_answer)(request, part) for part in self._parts))
         else:
             answers = self._client.gather(self._submit(request))
         return combine(operation, {k: v for answer in answers for k, v in answer.items()})
@@ -64,8 +65,11 @@ class DaskRows(Rows):
             submit = self._client.submit
             return [submit(_answer, request, *parts, pure=False) for parts in groups.values()]
 
-    def source(self, tables: list[TableModel]) -> object:
-        return _Source(self, tables)
+    def source(self, tables: list[TableModel], stride: int = 1) -> object:
+        return _Source(self, tables, stride)
+
+    def compact(self, small: list[bool]) -> None:
+        """Chunks keep their types."""
 
     def merge_identical(self) -> None:
         """Chunks are swept as they are."""
@@ -82,9 +86,10 @@ class _Request:
 class _Source:
     rows: DaskRows
     tables: list[TableModel]
+    stride: int
 
     def sweep(self, rule: list[Any]) -> Any:
-        return self.rows.run("sweep", self.tables, rule)
+        return self.rows.run("sweep", self.tables, rule, self.stride)
 
     def labels(self, rule: list[Any]) -> Any:
         return self.rows.run("labels", self.tables, rule)

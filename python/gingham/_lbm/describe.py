@@ -33,6 +33,11 @@ class Survey(NamedTuple):
     coverage: str
     has_absent_zeros: bool
 
+    @property
+    def fits_bytes(self) -> bool:
+        whole = self.coverage == "complete" and not self.profile.fractional
+        return whole and self.profile.lowest >= 0 and self.profile.highest < 256
+
 
 class Audit(NamedTuple):
     """Exact sums over one table; see `src/lbm/src/sweep/audit.rs`."""
@@ -74,7 +79,8 @@ def describe(
             raise ValueError("every cell of the table is missing")
         family = choose_family(found.profile) if family == "auto" else family
         check_values(family, found.profile)
-        levels, sample = (partial(ask, rows, position, found) for ask in (_levels, _sample))
+        levels = partial(_levels, rows, position, found)
+        sample = partial(_sample, rows, position, found)
         evidence = Evidence(found.profile, rows.sparse[position], levels, sample)
         default, settings = FAMILIES[family](evidence)
         prior = default if isinstance(prior, str) and prior == "auto" else as_prior(prior)

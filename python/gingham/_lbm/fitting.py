@@ -81,6 +81,7 @@ class Fit:
         self.rows, self.settings, self.runtime = rows, settings, rows.runtime
         self.sizes = [rows.n_rows, *rows.widths]
         self.surveys = describe.survey(rows, settings.absent)
+        rows.compact([found.fits_bytes for found in self.surveys])
         if self._ignores_row_numbers():
             rows.merge_identical()
         self.tables = describe.describe(
@@ -116,20 +117,43 @@ class Fit:
             for table, dispersion in zip(self.tables, dispersions, strict=True)
         ]
         self.model = _core.Model(self.tables, self.settings.proportion_prior)
-        engine = _core.Engine(self.model, self.rows.source(self.tables), self.runtime)
-        self.one_block = engine.state([], [np.zeros(w, np.uint32) for w in self.rows.widths])
-        self.search = Search(
+        self.search = self._new_search(seed, progress)
+        self.one_block = self.search.best
+
+    def _new_search(self, seed: int, progress: Progress, stride: int = 1) -> Search:
+        engine = _core.Engine(self.model, self.rows.source(self.tables, stride), self.runtime)
+        one_block = engine.state([], [np.zeros(width, np.uint32) for width in self.rows.widths])
+        return Search(
             engine,
             self.runtime,
-            self.one_block,
+            one_block,
             self.sizes,
             self.settings.bounds,
             seed,
             bayesian=self.settings.algorithm != "vem",
-            criterion=self._bic if self.settings.criterion == "bic" else None,
-            baseline=self.one_block.icl,
+            criterion=self._bic if self.settings.criterion == "bic" and stride == 1 else None,
+            baseline=one_block.icl,
             progress=progress,
+            precision=1e-2 if self._stride() > stride else 1e-3,
         )
+
+    def _stride(self) -> int:
+        """The factor by which the rows are more than a first search needs."""
+        cells = sum(
+            found.profile.non_zero if sparse else found.profile.observed
+            for found, sparse in zip(self.surveys, self.rows.sparse, strict=True)
+        )
+        n_rows = self.rows.n_rows
+        stride = max(n_rows // 150_000, min(n_rows // 20_000, cells // 10_000_000))
+        return stride if stride >= 3 else 1
+
+    def _start_on_a_sample(self) -> None:
+        sample = self._new_search(self.search.seed + 1, Progress(), self._stride())
+        for _ in sample.split_and_merge():
+            if self.runtime.out_of_time():
+                break
+        state = self.search.engine.state(sample.best.rule, sample.best.columns)
+        self.search.offer("search of a sample", self.search.refine(state, (3, 3)))
 
     def _bic(self, state: _core.State) -> float:
         return self.search.engine.bound(state) - bic_penalty(self.tables, self.sizes, state.counts)
@@ -173,6 +197,8 @@ class Fit:
             from_labels = self.revisions or not isinstance(init, str)
             yield from search.greedy(search.best if from_labels else None)
             return
+        if fresh and settings.search == init == "auto" and self._stride() > 1:
+            self._start_on_a_sample()
         if settings.search == "bikm1" and init == "auto":
             init = "gibbs"
         if init in ("random", "gibbs") and not self.revisions:
@@ -184,8 +210,8 @@ class Fit:
             search.offer("one block", self.one_block, criterion=True)
 
     def _given(self) -> _core.State:
-        rows, *columns = self.settings.init
-        return self.search.engine.state([("given", None, rows, None)], columns)  # type: ignore[arg-type]
+        labels: Any = self.settings.init
+        return self.search.engine.state([("given", None, labels[0], None)], labels[1:])
 
     def icl_of_start(self) -> float:
         """The exact ICL of the labels in `init`, with the dispersion around their blocks."""

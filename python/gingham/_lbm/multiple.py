@@ -58,10 +58,7 @@ class MultipleLatentBlockModel(BaseBlockModel):
             check_columns(self, whole, reset=reset)
             return split_by_type(frame) if reset else self._split_as_fitted(frame)
         inputs = list(X) if is_list_of_tables(X) else [X]
-        if reset:
-            tables = aligned(list(map(as_table, inputs)), inputs)
-        else:
-            tables = self._as_fitted(inputs)
+        tables = aligned(list(map(as_table, inputs)), inputs) if reset else self._as_fitted(inputs)
         if len(tables) == 1:
             check_columns(self, tables[0].matrix, reset=reset)
         if not reset:

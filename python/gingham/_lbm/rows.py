@@ -30,7 +30,7 @@ class Chunk:
         first_row: int = 0,
         repeats: NDArray[np.float32] | None = None,
     ) -> None:
-        self.matrices, self.first_row = matrices, first_row
+        self.matrices, self.runtime, self.first_row = matrices, runtime, first_row
         self.shard = _core.Shard(matrices, runtime, first_row, repeats)
 
     def profiles(self) -> NDArray[np.float64]:
@@ -48,8 +48,13 @@ class Chunk:
         values = np.asarray(rows, dtype=float).ravel()
         return values[~np.isnan(values)]
 
-    def sweep(self, tables: list[TableModel], rule: list[Any]) -> Any:
-        return self.shard.sweep(_core.Model(tables), rule)
+    def thinned(self, stride: int) -> _core.Shard:
+        """One part in `stride` of the rows, spread evenly."""
+        return _core.Shard(self.matrices, self.runtime, self.first_row, stride=stride)
+
+    def sweep(self, tables: list[TableModel], rule: list[Any], stride: int = 1) -> Any:
+        shard = self.shard if stride == 1 else self.thinned(stride)
+        return shard.sweep(_core.Model(tables), rule)
 
     def labels(self, tables: list[TableModel], rule: list[Any]) -> NDArray[np.uint32]:
         return self.shard.labels(_core.Model(tables), rule)
@@ -96,7 +101,7 @@ class Rows:
         self.sparse = self._hold(matrices)
 
     def _hold(self, matrices: list[Any]) -> list[bool]:
-        self._chunk = self._distinct = Chunk(list(map(by_rows, matrices)), self.runtime)
+        self._chunk = self._distinct = Chunk(matrices, self.runtime)
         return list(map(sp.issparse, matrices))
 
     def run(self, operation: str, *arguments: Any) -> Any:
@@ -104,9 +109,13 @@ class Rows:
         chunk = self._distinct if operation in ("sweep", "audit") else self._chunk
         return getattr(chunk, operation)(*arguments)
 
-    def source(self, tables: list[TableModel]) -> object:
-        """What the engine sweeps."""
-        return self._distinct.shard
+    def source(self, tables: list[TableModel], stride: int = 1) -> object:
+        """What the engine sweeps: all the rows, or one part in `stride`."""
+        return self._distinct.shard if stride == 1 else self._chunk.thinned(stride)
+
+    def compact(self, small: list[bool]) -> None:
+        """Copy the dense tables that are `small` whole numbers into bytes, and order all by rows."""
+        self._hold(list(map(by_rows, self._chunk.matrices, small)))
 
     def merge_identical(self) -> None:
         """Sweep each distinct row once, with a weight. Rules must then ignore row numbers."""
@@ -139,11 +148,13 @@ def _fingerprints(matrices: list[sp.csr_array]) -> NDArray[np.uint64]:
     return total
 
 
-def by_rows(matrix: Any) -> Any:
-    """A fit reads its rows hundreds of times, which repays a copy of a column-major array."""
-    if sp.issparse(matrix) or matrix.strides[1] == matrix.itemsize or _is_mapped(matrix):
+def by_rows(matrix: Any, as_bytes: bool = False) -> Any:
+    """A fit reads its rows hundreds of times, which repays a copy that is quicker to read."""
+    if sp.issparse(matrix) or _is_mapped(matrix):
         return matrix
-    return np.ascontiguousarray(matrix)
+    if as_bytes and matrix.itemsize > 1:
+        return matrix.astype(np.uint8, order="C")
+    return matrix if matrix.strides[1] == matrix.itemsize else np.ascontiguousarray(matrix)
 
 
 def _is_mapped(array: Any) -> bool:

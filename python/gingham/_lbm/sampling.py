@@ -19,7 +19,7 @@ DRAWS = 200
 class Draw(NamedTuple):
     sizes: list[NDArray[np.float64]]
     statistics: list[NDArray[np.float64]]
-    columns: list[NDArray[np.uint32]]
+    columns: list[NDArray[Any]]
     parameters: list[NDArray[np.float64]]
 
 
@@ -30,7 +30,7 @@ def sample(search: Search, model: Model, gibbs: bool) -> list[NDArray[np.float64
     """
     start, engine = search.best, search.engine
     chain = engine.sample(start, gibbs, BURN_IN + DRAWS, DRAWS, search.draw_seed())[1]
-    draws = aligned([Draw(*blocks, *rest) for blocks, *rest in chain], start)  # type: ignore[call-arg]
+    draws = aligned([Draw(*blocks, labels, values) for blocks, labels, values in chain], start)
     sizes, statistics, columns, _ = (
         list(zip(*own, strict=True)) for own in zip(*draws, strict=True)
     )

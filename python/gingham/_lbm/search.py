@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from gingham._core import Engine, Runtime, State
 Bounds = list[tuple[int, int]]
 
 GIBBS_SWEEPS = 50
+FORWARD_STEPS = 3
+SHAKES = 20
+LEAST_GAIN = 1e-6
 GREEDY_STARTS = 10
 GREEDY_CLUSTERS = 20
 RANDOM_STARTS = 10
@@ -51,6 +55,8 @@ class Search:
     #: The ICL with one block, the measure of how much a gain matters.
     baseline: float
     progress: Progress
+    #: The share of the gain over the baseline that a round must add to earn another.
+    precision: float = 1e-3
 
     def __post_init__(self) -> None:
         self._generator = np.random.default_rng([self.seed, self.progress.rounds])
@@ -70,11 +76,14 @@ class Search:
     def floor(self, state: State) -> list[int]:
         return [min(low, n) for (low, _), n in zip(self.bounds, state.counts, strict=True)]
 
+    def _score(self, state: State) -> float:
+        return self.criterion(state) if self.criterion else state.icl
+
     def offer(self, move: str, state: State, criterion: bool = False) -> bool:
         """Keep `state` if it comes closer to the counts asked for, or else scores higher."""
-        score = self.criterion if criterion and self.criterion else lambda own: own.icl
+        score = self._score if criterion else attrgetter("icl")
         closer = self.shortfall(self.best) - self.shortfall(state)
-        better = closer > 0 or (closer == 0 and score(state) > score(self.best) + 1e-6)
+        better = closer > 0 or (closer == 0 and score(state) > score(self.best) + LEAST_GAIN)
         self.progress.path.append((move, state.counts, state.icl, better))
         if better:
             self.best = state
@@ -133,20 +142,26 @@ class Search:
     def split_and_merge(self) -> Iterator[None]:
         """Split every cluster, refine, and merge what was not worth splitting, until that fails."""
         few = sum(self.sizes) <= FEW_ITEMS
-        patience = 4 if few else 2
-        while self.progress.failures < patience:
+        given = all(lowest == highest for lowest, highest in self.bounds)
+        while self.progress.failures < 2:
             before, failures = self.best, self.progress.failures
-            state = self._doubled(before, detail=1.0 if failures % 2 else 0.3)
-            if failures % 2 and math.prod(state.counts) <= 64:
+            state = self._doubled(before, detail=1.0 if failures else 0.3)
+            if failures and math.prod(state.counts) <= 64:
                 # Weak structure may pay for its labels only when more of it is seen.
                 state = self._doubled(state, detail=0.3)
             state = self._merged(state, self.bounds)
             self.offer("split and merge", self._polished(state) if few else state)
+            change, tolerance = state.icl - before.icl, self.tolerance(before, self.precision)
             grew = self.shortfall(self.best) < self.shortfall(before)
-            self._end_round(grew or self.best.icl - before.icl > self.tolerance(before, 1e-3))
+            self._end_round(grew or (self.best is not before and change > tolerance))
+            if given and not self.shortfall(before) and abs(change) < tolerance:
+                # The clusters came back as they were, so another try would find them again.
+                self.progress.failures += 1
             yield
-        while self.criterion and self._step_by_criterion():
+        while (few or self.criterion) and self.progress.failures == 2:
+            gained = self._try_neighbours(few) | (few and self._shake())
             self._end_round(False)
+            self.progress.failures -= gained
             yield
 
     def _doubled(self, state: State, detail: float, axes: list[int] | None = None) -> State:
@@ -170,35 +185,57 @@ class Search:
                 return state
             state = merged
 
-    def _step_by_criterion(self) -> bool:
+    def _try_neighbours(self, polish: bool) -> bool:
         """Try one cluster more and one fewer on each axis."""
         start, gained = self.best, False
         for axis, (lowest, highest) in enumerate(self.bounds):
-            for count in (start.counts[axis] + 1, start.counts[axis] - 1):
+            for move, step in (("split", 1), ("merge", -1)):
+                bounds = [(count, count) for count in start.counts]
+                count = start.counts[axis] + step
                 if lowest <= count <= highest:
-                    bounds = [(own, own) for own in start.counts]
                     bounds[axis] = (count, count)
-                    grows = count > start.counts[axis]
-                    state = self._merged(
-                        self._doubled(start, 0.3, [axis]) if grows else start, bounds
-                    )
-                    gained |= self.offer("split" if grows else "merge", state, criterion=True)
+                    state = self._doubled(start, 0.3, [axis]) if step > 0 else start
+                    state = self._merged(state, bounds)
+                    state = self._polished(state) if polish and not self.criterion else state
+                    gained |= self.offer(move, state, criterion=True)
+        return gained
+
+    def _shake(self) -> bool:
+        """Climb from along a Gibbs chain, until it keeps leading to the same optimum."""
+        chain, gained, returns = self.best, False, 0
+        for _ in range(SHAKES):
+            drawn = self.engine.sample(chain, True, 3, 0, self.draw_seed())[0]
+            chain = drawn if drawn.counts == self.best.counts else self.best
+            state = self._polished(drawn)
+            returns = returns + 1 if abs(state.icl - self.best.icl) < LEAST_GAIN else 0
+            if returns == 4:
+                break
+            gained |= not returns and self.offer("shake", state, criterion=True)
         return gained
 
     def bikm1(self) -> Iterator[None]:
-        """The paper's forward search: refit after a random split of each cluster of each axis."""
+        """The paper's forward search. It ends when a few steps in a row find nothing better."""
         while not self.progress.failures:
-            start, gained = self.best, False
-            for axis, (count, (_, highest)) in enumerate(
-                zip(start.counts, self.bounds, strict=True)
-            ):
-                for cluster in range(count if count < highest else 0):
-                    state = self.engine.split_at_random(start, axis, cluster, self.draw_seed())
-                    gained |= self.offer("split", self.refine(state, (100, 20), 1e-5), True)
-                    if self.runtime.out_of_time():
-                        return
-            self._end_round(gained and self.best.counts != start.counts)
+            before, state = self.best, self.best
+            for _ in range(FORWARD_STEPS):
+                state = max(self._splits(state), key=self._score, default=state)
+                if self.best.counts != before.counts:
+                    break
+            self._end_round(self.best.counts != before.counts)
             yield
+
+    def _splits(self, start: State) -> Iterator[State]:
+        """Refit after a random split of each cluster of each axis."""
+        for axis, (count, (_, highest)) in enumerate(zip(start.counts, self.bounds, strict=True)):
+            for cluster in range(count if count < highest else 0):
+                if self.runtime.out_of_time():
+                    return
+                split = self.engine.split_at_random(start, axis, cluster, self.draw_seed())
+                drawn = self.engine.sample(split, True, GIBBS_SWEEPS // 2, 0, self.draw_seed())[0]
+                state = drawn if drawn.counts == split.counts else split
+                state = self.refine(state, (50, 20), 1e-4, floor=state.counts)
+                self.offer("split", state, criterion=True)
+                yield state
 
     def greedy(self, start: State | None) -> Iterator[None]:
         """Wyse, Friel and Latouche's search, from `start` or else from many random clusters."""
@@ -209,7 +246,7 @@ class Search:
             yield
 
     def fill(self) -> None:
-        """Split, however little time is left, until the counts asked for are reached or cannot be."""
+        """Split, even if time is up, until the counts asked for are reached or cannot be."""
         while self.shortfall(self.best):
             state = self.engine.contract(self._doubled(self.best, 1.0), self.bounds)
             if self.shortfall(state) >= self.shortfall(self.best):

@@ -127,7 +127,7 @@ class LatentBlockModel(BaseBlockModel):
         return self._predict_cells(rows, columns, 0)
 
     def impute(self, X: Any) -> Any:
-        """A copy of `X`, rows old or new, with each missing cell filled as `predict_cells` would."""
+        """A copy of `X`, rows old or new, with each missing cell filled by the model."""
         return cells.like(X, *self._impute(X)[0])
 
     def summary(self) -> pd.DataFrame:

@@ -15,6 +15,9 @@ pub struct Merge {
     pub gain: f64,
 }
 
+/// How many merges are tried past the best point so far.
+const LOOK_AHEAD: usize = 12;
+
 struct Merger<'a> {
     model: &'a Model,
     blocks: Blocks,
@@ -27,8 +30,10 @@ struct Merger<'a> {
 }
 
 impl Model {
-    /// Merges while an axis has more clusters than its `(lowest, highest)` bounds allow, or has
-    /// more than the lowest and a merge raises the ICL. The best merge on any axis comes first.
+    /// The best run of merges that brings each axis within its `(lowest, highest)` bounds.
+    ///
+    /// Each merge is the best on any axis. Merges that lower the ICL are tried too, and kept if
+    /// later ones repay them: a chance split of rows and one of columns can prop each other up.
     pub fn merges(
         &self,
         blocks: &Blocks,
@@ -36,11 +41,19 @@ impl Model {
         control: &Control,
     ) -> Result<Vec<Merge>> {
         let (mut merger, mut merges) = (Merger::new(self, blocks), Vec::new());
-        while let Some(merge) = merger.best(bounds) {
+        let (mut kept, mut since_kept) = (0, 0.0);
+        while merges.len() < kept + LOOK_AHEAD {
             control.check()?;
+            let forced = merger.alive.iter().zip(bounds).any(|(own, bounds)| own.len() > bounds.1);
+            let Some(merge) = merger.best(bounds, forced) else { break };
             merger.apply(&merge);
+            since_kept += merge.gain;
             merges.push(merge);
+            if forced || since_kept > 0.0 {
+                (kept, since_kept) = (merges.len(), 0.0);
+            }
         }
+        merges.truncate(kept);
         Ok(merges)
     }
 }
@@ -147,14 +160,14 @@ impl<'a> Merger<'a> {
         self.model.tables[table].family.log_marginal(sum) - apart
     }
 
-    fn best(&self, bounds: &[(usize, usize)]) -> Option<Merge> {
+    fn best(&self, bounds: &[(usize, usize)], forced: bool) -> Option<Merge> {
         let candidates = bounds.iter().enumerate().filter_map(|(axis, &(lowest, highest))| {
             let (count, gains) = (self.alive[axis].len(), &self.gains[axis]);
             let [first, second] =
                 self.pairs(axis).max_by(|&a, &b| gains[a].total_cmp(&gains[b]))?;
             let count_term = |count| self.model.count_term(count, self.blocks.sizes[axis].sum());
             let gain = gains[[first, second]] + count_term(count - 1) - count_term(count);
-            (count > highest || (count > lowest && gain > 0.0)).then_some(Merge {
+            (count > highest || (count > lowest && (gain > 0.0 || !forced))).then_some(Merge {
                 axis,
                 first,
                 second,

@@ -174,10 +174,13 @@ impl Engine<'_> {
         let mut generator = stream(split.seed, 0);
         let mut direction =
             advance(searches.iter().map(|search| search.noise(&mut generator)).collect());
+        let rule = self.source.pinned(&state.rule)?;
         for _ in (0..split.iterations).take_while(|_| !self.control.out_of_time()) {
-            direction = advance(self.sweep(&state.rule.then(Stage::Project(direction)))?.tables);
+            direction = advance(self.sweep(&rule.then(Stage::Project(direction)))?.tables);
         }
-        self.state(state.rule.then(Stage::Bisect(direction)), state.columns.clone())
+        let bisect = Stage::Bisect(direction);
+        let totals = Arc::new(self.sweep(&rule.then(bisect.clone()))?);
+        Ok(self.model.state(state.rule.then(bisect), totals, state.columns.clone()))
     }
 
     /// Splits every column cluster of the chosen tables along its leading direction.

@@ -16,6 +16,7 @@ pub struct Shard {
     runtime: Py<Runtime>,
     first_row: usize,
     repeats: Option<Vec<f32>>,
+    stride: usize,
 }
 
 /// Statistics, squares and constant.
@@ -24,14 +25,21 @@ type PlainAudit = (Owned<f64, Ix3>, Owned<f64, Ix2>, f64);
 #[pymethods]
 impl Shard {
     #[new]
-    #[pyo3(signature = (matrices, runtime, first_row=0, repeats=None))]
+    #[pyo3(signature = (matrices, runtime, first_row=0, repeats=None, stride=1))]
     fn new(
         matrices: Vec<Py<PyAny>>,
         runtime: Py<Runtime>,
         first_row: usize,
         repeats: Option<Owned<f32, Ix1>>,
+        stride: usize,
     ) -> Self {
-        Self { matrices, runtime, first_row, repeats: repeats.map(|repeats| repeats.0.to_vec()) }
+        Self {
+            matrices,
+            runtime,
+            first_row,
+            repeats: repeats.map(|repeats| repeats.0.to_vec()),
+            stride,
+        }
     }
 
     /// For each table: stored, missing, non-zero and fractional cells; lowest and highest value.
@@ -111,10 +119,9 @@ impl Shard {
     ) -> PyResult<T> {
         self.with_matrices(py, |matrices, control| {
             let repeats = self.repeats.as_deref();
-            work(
-                &lbm::Shard::new(&model.0.tables, matrices, self.first_row, repeats, control)?,
-                control,
-            )
+            let rows =
+                lbm::Shard::new(&model.0.tables, matrices, self.first_row, repeats, control)?;
+            work(&rows.thinned(self.stride), control)
         })
     }
 }

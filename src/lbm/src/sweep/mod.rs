@@ -39,6 +39,11 @@ pub trait Source: Sync {
     fn labels(&self, rule: &Rule) -> Result<Vec<u32>>;
 
     fn scores(&self, linear: &Linear) -> Result<Array2<f32>>;
+
+    /// A rule that gives this source's rows the same labels, and is quicker to apply again.
+    fn pinned(&self, rule: &Rule) -> Result<Rule> {
+        Ok(rule.clone())
+    }
 }
 
 /// Consecutive rows of every table, in this process.
@@ -49,6 +54,8 @@ pub struct Shard<'a> {
     rows: Range<usize>,
     /// How many identical rows each one stands for.
     repeats: Option<&'a [f32]>,
+    /// Only one window of rows in this many is visited.
+    stride: usize,
     control: &'a Control,
 }
 
@@ -87,17 +94,28 @@ impl<'a> Shard<'a> {
         );
         let layouts = tables.iter().zip(matrices).map(|(t, matrix)| Layout::new(t, matrix));
         let rows = first_row..first_row + n_rows;
-        Ok(Self { layouts: layouts.collect(), matrices, rows, repeats, control })
+        Ok(Self { layouts: layouts.collect(), matrices, rows, repeats, stride: 1, control })
+    }
+
+    /// An evenly spread sample of the rows, one part in `stride`, for sweeping.
+    #[must_use]
+    pub fn thinned(self, stride: usize) -> Self {
+        Self { stride: stride.max(1), ..self }
+    }
+
+    fn is_dense(&self) -> bool {
+        self.layouts.iter().any(|layout| layout.dense)
     }
 
     /// The rows in a window and in a chunk. Neither depends on the number of threads.
     fn cuts(&self) -> (usize, usize) {
-        let window = if self.layouts.iter().any(|layout| layout.dense) { 48 } else { 240 };
+        let window = if self.is_dense() { 48 } else { 240 };
         // A chunk has sums of its own, and must hold enough work to repay them.
         let stored: usize = self.matrices.iter().map(Matrix::stored).sum();
         let overhead = |l: &Layout<'_>| if l.dense { 192 * l.table.width } else { 10 * l.length() };
         let overhead = 30_000 + self.layouts.iter().map(overhead).sum::<usize>();
-        let chunks = 1 << ((stored + 4 * self.rows.len()) / overhead).clamp(1, 128).ilog2();
+        let chunks =
+            1 << ((stored + 4 * self.rows.len()) / overhead / self.stride).clamp(1, 128).ilog2();
         (window, self.rows.len().div_ceil(chunks).max(1).next_multiple_of(window))
     }
 
@@ -121,6 +139,9 @@ impl<'a> Shard<'a> {
                 // Windows are cut by row number, so that rounding does not depend on the shards.
                 let first = window.rows.end;
                 window.rows = first..(first + 1).next_multiple_of(height).min(rows.end);
+                if !(first / height).is_multiple_of(self.stride) {
+                    continue;
+                }
                 let own = self.positions(&window.rows);
                 window.panels.iter_mut().for_each(|panel| panel.load(own.clone()));
                 window.shares.reset(own.len());
@@ -161,7 +182,8 @@ impl<'a> Shard<'a> {
         Ok(move |window: &mut Window<'a>| {
             let mut entropy = 0.0;
             for (stage, scorer) in rule.0.iter().zip(&scorers) {
-                scorer.iter().for_each(|scorer| window.score(scorer));
+                let own_only = matches!(stage, Stage::Bisect(_) | Stage::Project(_));
+                scorer.iter().for_each(|scorer| window.score(scorer, own_only));
                 entropy += window.apply(stage, margins);
             }
             entropy
@@ -170,10 +192,10 @@ impl<'a> Shard<'a> {
 }
 
 impl Window<'_> {
-    fn score(&mut self, scorer: &Scorer) {
+    fn score(&mut self, scorer: &Scorer, own_only: bool) {
         self.shares.start_scores(&scorer.bias);
         for (panel, weights) in self.panels.iter().zip(&scorer.tables) {
-            panel.score(weights, &mut self.shares);
+            panel.score(weights, own_only, &mut self.shares);
         }
     }
 
@@ -249,6 +271,14 @@ impl<'a> Source for Shard<'a> {
         Ok(Totals { sizes: sums.sizes.into(), entropy: sums.entropy, tables })
     }
 
+    fn pinned(&self, rule: &Rule) -> Result<Rule> {
+        // Reading a dense row costs more than labelling it, so an extra pass would not pay.
+        if rule.0.is_empty() || self.stride > 1 || self.rows.start > 0 || self.is_dense() {
+            return Ok(rule.clone());
+        }
+        Ok(Stage::Given(self.labels(rule)?.into()).into())
+    }
+
     fn labels(&self, rule: &Rule) -> Result<Vec<u32>> {
         let label = self.labeller(rule)?;
         let visit = |labels: &mut Vec<u32>, window: &mut Window<'a>| {
@@ -265,7 +295,7 @@ impl<'a> Source for Shard<'a> {
         );
         let (scorer, outputs) = (self.scorer(linear), linear.bias.len());
         let visit = |scores: &mut Vec<f32>, window: &mut Window<'a>| {
-            window.score(&scorer);
+            window.score(&scorer, false);
             (0..window.rows.len())
                 .for_each(|i| scores.extend(&window.shares.scores_of(i)[..outputs]));
         };

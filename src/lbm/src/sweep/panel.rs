@@ -153,8 +153,8 @@ impl<'a> Panel<'a> {
     }
 
     /// Adds this table's part of a linear score, less what [`Packed::whole_rows`] gives to rows
-    /// that all have the same effect.
-    pub fn score(&self, weights: &Packed<f32>, shares: &mut Shares) {
+    /// that all have the same effect. With `own_only`, just each row's own cluster is sure of it.
+    pub fn score(&self, weights: &Packed<f32>, own_only: bool, shares: &mut Shares) {
         if self.layout.table.column_effects.is_some() {
             let rows = shares.scores.chunks_exact_mut(shares.stride).zip(&self.effects);
             vectorised!(for (scores, &effect) in rows {
@@ -165,7 +165,9 @@ impl<'a> Panel<'a> {
             });
         }
         let (weights, length) = (&weights.planes[..], self.layout.length());
-        if !self.layout.dense {
+        if !self.layout.dense && own_only && shares.stride > 16 {
+            sparse::score_own(self.entries(), weights, shares);
+        } else if !self.layout.dense {
             simd::arch().dispatch(sparse::Score { entries: self.entries(), weights, shares });
         } else if length > 0 {
             simd::arch().dispatch(dense::Score { features: &self.planes, weights, length, shares });

@@ -55,17 +55,31 @@ impl Score<'_> {
         let weights = S::as_simd_f32s(self.weights).0;
         let scores = S::as_mut_simd_f32s(&mut self.shares.scores).0;
         for (row, scores) in scores.chunks_exact_mut(vectors).enumerate() {
-            let mut totals = [simd.splat_f32s(0.0); N];
+            // Entries take turns at two sums, since each addition waits for the one before it.
+            let (mut totals, mut others) = ([simd.splat_f32s(0.0); N], [simd.splat_f32s(0.0); N]);
             for (feature, value) in self.entries.row(row) {
                 for (total, &w) in totals.iter_mut().zip(&weights[feature * vectors + at..][..N]) {
                     *total = simd.mul_add_e_f32s(simd.splat_f32s(value), w, *total);
                 }
+                if N <= 2 {
+                    (totals, others) = (others, totals);
+                }
             }
-            for (score, total) in scores[at..][..N].iter_mut().zip(totals) {
-                *score = simd.add_f32s(*score, total);
+            for ((score, total), other) in scores[at..][..N].iter_mut().zip(totals).zip(others) {
+                *score = simd.add_f32s(*score, simd.add_f32s(total, other));
             }
         }
         N
+    }
+}
+
+/// [`Score`] for only the cluster that each row is in.
+pub fn score_own(entries: Entries<'_>, weights: &[f32], shares: &mut Shares) {
+    for (row, &label) in shares.labels.iter().enumerate() {
+        let weights = &weights[label as usize..];
+        let products =
+            entries.row(row).map(|(feature, value)| value * weights[feature * shares.stride]);
+        shares.scores[row * shares.stride + label as usize] += products.sum::<f32>();
     }
 }
 
@@ -87,7 +101,7 @@ impl WithSimd for Scatter<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { entries, shares, lines, sums } = self;
-        let sums = sums.as_chunks_mut::<LINE>().0;
+        let (sums, mut own) = (sums.as_chunks_mut::<LINE>().0, vec![(0, [0.0; LINE]); lines]);
         for (row, (&label, &weight)) in shares.labels.iter().zip(&shares.weights).enumerate() {
             let weight = f64::from(weight);
             if label != SPREAD {
@@ -97,19 +111,42 @@ impl WithSimd for Scatter<'_> {
                 }
                 continue;
             }
-            for (line, own) in
+            // Only the lines that hold a share are touched.
+            let mut active = 0;
+            for (line, shares) in
                 shares.scores_of(row).as_chunks::<LINE>().0[..lines].iter().enumerate()
             {
-                if own.iter().fold(0, |bits, share| bits | share.to_bits()) == 0 {
-                    continue;
-                }
-                let own = own.map(|share| weight * f64::from(share));
-                for (feature, value) in entries.row(row) {
-                    let sums = S::as_mut_simd_f64s(&mut sums[feature * lines + line]).0;
-                    for (sum, &share) in sums.iter_mut().zip(S::as_simd_f64s(&own).0) {
-                        *sum = simd.mul_add_e_f64s(simd.splat_f64s(value.into()), share, *sum);
-                    }
-                }
+                let mut weighted = [0.0; LINE];
+                weighted
+                    .iter_mut()
+                    .zip(shares)
+                    .for_each(|(w, &share)| *w = weight * f64::from(share));
+                own[active] = (line, weighted);
+                active +=
+                    usize::from(shares.iter().fold(0, |bits, share| bits | share.to_bits()) != 0);
+            }
+            match own[..active] {
+                [only] => add_lines(simd, entries.row(row), &[only], lines, sums),
+                [first, second] => add_lines(simd, entries.row(row), &[first, second], lines, sums),
+                ref all => add_lines(simd, entries.row(row), all, lines, sums),
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_lines<S: Simd>(
+    simd: S,
+    entries: impl Iterator<Item = (usize, f32)>,
+    own: &[(usize, [f64; LINE])],
+    lines: usize,
+    sums: &mut [[f64; LINE]],
+) {
+    for (feature, value) in entries {
+        for (line, shares) in own {
+            let sums = S::as_mut_simd_f64s(&mut sums[feature * lines + line]).0;
+            for (sum, &share) in sums.iter_mut().zip(S::as_simd_f64s(shares).0) {
+                *sum = simd.mul_add_e_f64s(simd.splat_f64s(value.into()), share, *sum);
             }
         }
     }
