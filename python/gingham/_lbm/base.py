@@ -227,7 +227,12 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _cells(self) -> list[cells.Cells]:
         found = self._solution()
         shown = (self.block_parameters_, self.categories_)
-        parts: tuple[Any, ...] = (found.tables, found.labels[1:], *map(self._by_table, shown), self._scales)
+        parts: tuple[Any, ...] = (
+            found.tables,
+            found.labels[1:],
+            *map(self._by_table, shown),
+            self._scales,
+        )
         return list(map(cells.Cells, *parts))
 
     def _predict_cells(self, rows: Any, columns: Any, table: int) -> NDArray[Any]:

@@ -32,10 +32,11 @@ class Survey(NamedTuple):
     profile: Profile
     coverage: str
     has_absent_zeros: bool
+    has_nan: bool
 
     @property
     def fits_bytes(self) -> bool:
-        whole = self.coverage == "complete" and not self.profile.fractional
+        whole = not self.has_nan and not self.profile.fractional
         return whole and self.profile.lowest >= 0 and self.profile.highest < 256
 
 
@@ -65,7 +66,7 @@ def survey(rows: Rows, absent: str) -> list[Survey]:
         if cells > stored:
             lowest, highest = min(lowest, 0.0), max(highest, 0.0)
         profile = Profile(cells - missing, non_zero, fractional, lowest, highest)
-        surveys.append(Survey(profile, coverage, cells > stored))
+        surveys.append(Survey(profile, coverage, cells > stored, missing > 0))
     return surveys
 
 

@@ -107,8 +107,10 @@ class Fit:
         return plain and own.init == "auto" and self.rows.n_rows > 10 * FEW_ITEMS
 
     def _fingerprint(self) -> str:
-        priors = [np.float32(table.prior[1:]).tolist() for table in self.tables]  # type: ignore[arg-type]
-        return str(joblib.hash([self.sizes, repr(self.surveys), repr(priors), self.settings]))
+        totals = self.rows.run("sweep", self.tables, [])[2]
+        # Three digits, so that the rounding of another processor does not matter.
+        columns = [np.frexp(own)[0].astype(np.float16) for own in totals]
+        return str(joblib.hash([self.sizes, repr(self.surveys), columns, self.settings]))
 
     def _begin(self, dispersions: list[float], seed: int, progress: Progress) -> None:
         """Set up a search under these dispersions, with one block as its best state."""

@@ -114,7 +114,7 @@ class Rows:
         return self._distinct.shard if stride == 1 else self._chunk.thinned(stride)
 
     def compact(self, small: list[bool]) -> None:
-        """Copy the dense tables that are `small` whole numbers into bytes, and order all by rows."""
+        """Copy the tables of `small` whole numbers into bytes, and order all by rows."""
         self._hold(list(map(by_rows, self._chunk.matrices, small)))
 
     def merge_identical(self) -> None:
@@ -150,10 +150,15 @@ def _fingerprints(matrices: list[sp.csr_array]) -> NDArray[np.uint64]:
 
 def by_rows(matrix: Any, as_bytes: bool = False) -> Any:
     """A fit reads its rows hundreds of times, which repays a copy that is quicker to read."""
-    if sp.issparse(matrix) or _is_mapped(matrix):
+    if _is_mapped(matrix.data if sp.issparse(matrix) else matrix):
         return matrix
-    if as_bytes and matrix.itemsize > 1:
+    if as_bytes and matrix.dtype.itemsize > 1:
+        if sp.issparse(matrix):
+            entries = matrix.data.astype(np.uint8), matrix.indices, matrix.indptr
+            return sp.csr_array(entries, shape=matrix.shape)
         return matrix.astype(np.uint8, order="C")
+    if sp.issparse(matrix):
+        return matrix
     return matrix if matrix.strides[1] == matrix.itemsize else np.ascontiguousarray(matrix)
 
 

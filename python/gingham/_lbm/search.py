@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,27 @@ GREEDY_CLUSTERS = 20
 RANDOM_STARTS = 10
 # Up to this many rows and columns in all, moving them one at a time is cheap and worth it.
 FEW_ITEMS = 1_200
+
+
+class Effort(NamedTuple):
+    """What goes into one round of splits and merges."""
+
+    #: The weight of single columns, against column clusters, in the direction of a row split.
+    detail: float
+    #: Power iterations for that direction.
+    iterations: int
+    #: The most variational and classification sweeps.
+    after_splits: tuple[int, int]
+    after_merges: tuple[int, int]
+
+
+QUICK = Effort(0.3, 3, (3, 1), (2, 2))
+THOROUGH = Effort(1.0, 4, (6, 1), (4, 3))
+
+
+def _floor(state: State, bounds: Bounds) -> list[int]:
+    """The counts below which `state` must not fall."""
+    return [min(lowest, count) for (lowest, _), count in zip(bounds, state.counts, strict=True)]
 
 
 @dataclass
@@ -74,7 +96,7 @@ class Search:
         return sum(max(lowest - count, 0) for (lowest, _), count in pairs)
 
     def floor(self, state: State) -> list[int]:
-        return [min(low, n) for (low, _), n in zip(self.bounds, state.counts, strict=True)]
+        return _floor(state, self.bounds)
 
     def _score(self, state: State) -> float:
         return self.criterion(state) if self.criterion else state.icl
@@ -145,11 +167,12 @@ class Search:
         given = all(lowest == highest for lowest, highest in self.bounds)
         while self.progress.failures < 2:
             before, failures = self.best, self.progress.failures
-            state = self._doubled(before, detail=1.0 if failures else 0.3)
+            effort = THOROUGH if failures else QUICK
+            state = self._doubled(before, effort)
             if failures and math.prod(state.counts) <= 64:
                 # Weak structure may pay for its labels only when more of it is seen.
-                state = self._doubled(state, detail=0.3)
-            state = self._merged(state, self.bounds)
+                state = self._doubled(state, QUICK)
+            state = self._merged(state, self.bounds, effort)
             self.offer("split and merge", self._polished(state) if few else state)
             change, tolerance = state.icl - before.icl, self.tolerance(before, self.precision)
             grew = self.shortfall(self.best) < self.shortfall(before)
@@ -164,17 +187,21 @@ class Search:
             self.progress.failures -= gained
             yield
 
-    def _doubled(self, state: State, detail: float, axes: list[int] | None = None) -> State:
-        axes = axes or [axis for axis, (_, highest) in enumerate(self.bounds) if highest > 1]
+    def _doubled(self, state: State, effort: Effort, chosen: list[int] | None = None) -> State:
+        axes = chosen or [axis for axis, (_, highest) in enumerate(self.bounds) if highest > 1]
         if 0 in axes:
-            state = self.engine.split_rows(state, detail, 4, self.draw_seed())
+            state = self.engine.split_rows(
+                state, effort.detail, effort.iterations, self.draw_seed()
+            )
         state = self.engine.split_columns(state, [a - 1 for a in axes if a], self.draw_seed())
-        return self.refine(state, (6, 1))
+        # Splits of chosen axes are there to be judged, so they must not fade away first.
+        return self.refine(state, effort.after_splits, floor=state.counts if chosen else None)
 
-    def _merged(self, state: State, bounds: Bounds) -> State:
+    def _merged(self, state: State, bounds: Bounds, effort: Effort) -> State:
         merged = self.engine.contract(state, bounds)
-        floor = [min(low, n) for (low, _), n in zip(bounds, merged.counts, strict=True)]
-        return state if merged.counts == state.counts else self.refine(merged, (6, 3), floor=floor)
+        if merged.counts == state.counts:
+            return state
+        return self.refine(merged, effort.after_merges, floor=_floor(merged, bounds))
 
     def _polished(self, state: State) -> State:
         """A local optimum of the exact ICL under single moves and merges."""
@@ -186,18 +213,17 @@ class Search:
             state = merged
 
     def _try_neighbours(self, polish: bool) -> bool:
-        """Try one cluster more and one fewer on each axis."""
-        start, gained = self.best, False
-        for axis, (lowest, highest) in enumerate(self.bounds):
-            for move, step in (("split", 1), ("merge", -1)):
-                bounds = [(count, count) for count in start.counts]
-                count = start.counts[axis] + step
-                if lowest <= count <= highest:
-                    bounds[axis] = (count, count)
-                    state = self._doubled(start, 0.3, [axis]) if step > 0 else start
-                    state = self._merged(state, bounds)
-                    state = self._polished(state) if polish and not self.criterion else state
-                    gained |= self.offer(move, state, criterion=True)
+        """Try a cluster more and a cluster fewer: on each axis, and on both axes of each table."""
+        start, gained, n_axes = self.best, False, len(self.bounds)
+        groups = [[axis] for axis in range(n_axes)] + [[0, axis] for axis in range(1, n_axes)]
+        for axes, step in product(groups, (1, -1)):
+            counts = [count + step * (axis in axes) for axis, count in enumerate(start.counts)]
+            if all(low <= n <= high for n, (low, high) in zip(counts, self.bounds, strict=True)):
+                state = self._doubled(start, QUICK, axes) if step > 0 else start
+                state = self._merged(state, [(count, count) for count in counts], THOROUGH)
+                if polish and not self.criterion:
+                    state = self.engine.move_greedily(state, state.counts, 50, self.draw_seed())
+                gained |= self.offer("split" if step > 0 else "merge", state, criterion=True)
         return gained
 
     def _shake(self) -> bool:
@@ -248,7 +274,7 @@ class Search:
     def fill(self) -> None:
         """Split, even if time is up, until the counts asked for are reached or cannot be."""
         while self.shortfall(self.best):
-            state = self.engine.contract(self._doubled(self.best, 1.0), self.bounds)
+            state = self.engine.contract(self._doubled(self.best, THOROUGH), self.bounds)
             if self.shortfall(state) >= self.shortfall(self.best):
                 return
             self.offer("fill", state)

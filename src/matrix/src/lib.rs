@@ -10,3 +10,6 @@ mod view;
 pub use control::Control;
 pub use error::{Error, Result};
 pub use view::{Dense, Indices, Matrix, Sparse, StoredRows};
+
+#[cfg(test)]
+mod tests;

@@ -1,1 +1,122 @@
+use approx::assert_relative_eq;
+use libm::lgamma;
+use matrix::random::stream;
 
+use super::{Estimate, Family, family};
+
+fn statistics(family: &dyn Family, cells: &[f64]) -> Vec<f64> {
+    let features =
+        (0..family.n_features()).map(|f| cells.iter().map(|&x| family.feature(x, f)).sum());
+    [cells.len() as f64].into_iter().chain(features).collect()
+}
+
+fn log_marginal(family: &dyn Family, cells: &[f64]) -> f64 {
+    family.log_marginal(&statistics(family, cells))
+        + cells.iter().map(|&x| family.log_base(x)).sum::<f64>()
+}
+
+/// The midpoint rule.
+fn integral(from: f64, to: f64, density: impl Fn(f64) -> f64) -> f64 {
+    let step = (to - from) / 1500.0;
+    (0..1500).map(|at| density(from + (f64::from(at) + 0.5) * step)).sum::<f64>() * step
+}
+
+fn normal(x: f64, mean: f64, variance: f64) -> f64 {
+    (-0.5 * (x - mean).powi(2) / variance).exp() / (std::f64::consts::TAU * variance).sqrt()
+}
+
+#[test]
+fn bernoulli_marginal_is_the_integral() {
+    let expected = integral(0.0, 1.0, |p| 12.0 * p * (1.0 - p).powi(2) * p.powi(3) * (1.0 - p));
+    let family = family("bernoulli", &[2.0, 3.0], &[]).unwrap();
+    assert_relative_eq!(
+        log_marginal(&*family, &[1.0, 0.0, 1.0, 1.0]),
+        expected.ln(),
+        epsilon = 1e-5
+    );
+}
+
+#[test]
+fn poisson_marginal_is_the_integral() {
+    let cells = [3.0, 0.0, 1.0, 4.0];
+    let expected = integral(0.0, 20.0, |rate| {
+        let masses = cells.map(|x| (x * rate.ln() - rate - lgamma(x + 1.0)).exp());
+        0.25 * rate * (-0.5 * rate).exp() * masses.iter().product::<f64>()
+    });
+    let family = family("poisson", &[2.0, 0.5], &[0.0, 1.0]).unwrap();
+    assert_relative_eq!(log_marginal(&*family, &cells), expected.ln(), epsilon = 1e-5);
+}
+
+#[test]
+fn categorical_marginal_is_the_integral() {
+    let expected = integral(0.0, 1.0, |p| {
+        integral(0.0, 1.0 - p, |q| 120.0 * p.powi(3) * q.powi(2) * (1.0 - p - q).powi(2))
+    });
+    let family = family("categorical", &[2.0], &[-1.0, 0.0, 5.0]).unwrap();
+    assert_relative_eq!(
+        log_marginal(&*family, &[-1.0, 5.0, -1.0, 0.0]),
+        expected.ln(),
+        epsilon = 1e-5
+    );
+}
+
+#[test]
+fn gaussian_marginal_is_the_integral() {
+    let cells = [1.2, 2.9, 2.1, 0.7];
+    let expected = integral(0.0, 40.0, |variance| {
+        let inverse_gamma = 4.0 * variance.powi(-4) * (-2.0 / variance).exp();
+        inverse_gamma
+            * integral(-15.0, 15.0, |mean| {
+                normal(mean, 1.0, variance / 0.5)
+                    * cells.map(|x| normal(x, mean, variance)).iter().product::<f64>()
+            })
+    });
+    let family = family("gaussian", &[1.0, 0.5, 3.0, 2.0], &[4.0, 0.0, 3.0]).unwrap();
+    assert_relative_eq!(log_marginal(&*family, &cells), expected.ln(), epsilon = 1e-5);
+}
+
+fn examples() -> Vec<(Box<dyn Family>, Vec<f64>)> {
+    let example = |name, prior: &[f64], settings: &[f64], cells: &[f64]| {
+        (family(name, prior, settings).unwrap(), cells.repeat(40))
+    };
+    vec![
+        example("bernoulli", &[2.0, 3.0], &[], &[1.0, 0.0, 0.0]),
+        example("poisson", &[2.0, 0.5], &[0.0, 1.5], &[3.0, 0.0, 7.0]),
+        example("categorical", &[2.0], &[-1.0, 0.0, 5.0], &[-1.0, 5.0, 5.0, 0.0]),
+        example("gaussian", &[1.0, 0.5, 3.0, 2.0], &[4.0, 0.01, 3.0], &[1.2, 2.9, 2.1]),
+    ]
+}
+
+#[test]
+fn the_mode_is_higher_in_the_posterior_than_any_draw() {
+    for (family, cells) in examples() {
+        let statistics = statistics(&*family, &cells);
+        let posterior = |parameters: &[f64]| {
+            let mut natural = vec![0.0; statistics.len()];
+            family.natural(parameters, &mut natural);
+            natural.iter().zip(&statistics).map(|(n, s)| n * s).sum::<f64>()
+                + family.log_prior(parameters)
+        };
+        let (mut parameters, mut generator) = (vec![0.0; family.n_parameters()], stream(0, 0));
+        family.estimate(&statistics, Estimate::Mode, &mut parameters);
+        let highest = posterior(&parameters);
+        for _ in 0..5000 {
+            family.draw(&statistics, &mut generator, &mut parameters);
+            assert!(posterior(&parameters) <= highest + 1e-9);
+        }
+    }
+}
+
+#[test]
+fn draws_average_to_the_posterior_mean() {
+    for (family, cells) in examples() {
+        let (statistics, mut generator) = (statistics(&*family, &cells), stream(1, 0));
+        let (mut parameters, mut total) = (vec![0.0; family.n_parameters()], 0.0);
+        for _ in 0..20_000 {
+            family.draw(&statistics, &mut generator, &mut parameters);
+            total += parameters[0];
+        }
+        family.estimate(&statistics, Estimate::Mean, &mut parameters);
+        assert_relative_eq!(total / 20_000.0, parameters[0], max_relative = 5e-3);
+    }
+}

@@ -1,0 +1,159 @@
+"""Large data: memory maps, merged rows, samples, checkpoints and Dask."""
+
+import os
+import pickle
+import signal
+
+import dask.array as da
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from distributed import Client, LocalCluster
+from sklearn.metrics import adjusted_rand_score
+
+from gingham import LatentBlockModel, MultipleLatentBlockModel, _core
+from gingham._lbm import checkpoint, dask_rows, rows
+from gingham._lbm.families import TableModel
+from gingham.datasets import make_blocks, make_shared_blocks
+
+
+def fit(X, *counts, **parameters):
+    estimator = MultipleLatentBlockModel if isinstance(X, list) else LatentBlockModel
+    return estimator(*counts, random_state=0, **parameters).fit(X)
+
+
+def assert_same(model, expected):
+    np.testing.assert_array_equal(model.row_labels_, expected.row_labels_)
+    np.testing.assert_equal(model.column_labels_, expected.column_labels_)
+    assert model.icl_ == pytest.approx(expected.icl_, rel=1e-9)
+
+
+def mapped(array, path):
+    np.save(path, array)
+    return np.load(path, mmap_mode="r")
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_dense_memory_map_gives_the_fit_in_memory(tmp_path, order):
+    X = np.asarray(make_blocks((1500, 100), family="poisson", random_state=0).X, order=order)
+    on_disk = mapped(X, tmp_path / "X.npy")
+    assert rows.by_rows(on_disk, as_bytes=True) is on_disk
+    assert_same(fit(on_disk), fit(X))
+
+
+def test_a_sparse_memory_map_with_wide_indices_gives_the_fit_in_memory(tmp_path):
+    X = make_blocks((3000, 300), density=0.05, random_state=1).X
+    parts = X.data, X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    parts = tuple(mapped(part, tmp_path / f"{at}.npy") for at, part in enumerate(parts))
+    assert_same(fit(sp.csr_array(parts, shape=X.shape)), fit(X))
+
+
+def test_merging_identical_rows_changes_nothing(monkeypatch):
+    tables = make_shared_blocks(20_000, (12, 10), density=0.1, contrast=2, random_state=2).X
+    held = rows.Rows(tables, _core.Runtime(1))
+    held.merge_identical()
+    distinct = np.unique(sp.hstack(tables).toarray(), axis=0)
+    assert held._distinct.matrices[0].shape[0] == len(distinct)
+    merged = fit(tables)
+    monkeypatch.setattr(rows.Rows, "merge_identical", lambda self: None)
+    assert_same(merged, fit(tables))
+
+
+def test_a_long_table_is_searched_on_a_sample_first_even_if_sorted():
+    X, truth, columns = make_blocks((460_000, 40), (3, 3), density=0.25, contrast=2, random_state=3)
+    order = np.argsort(truth)
+    model = fit(X[order])
+    assert "search of a sample" in set(model.search_path_["move"])
+    assert adjusted_rand_score(columns, model.column_labels_) == 1
+    assert model.icl_ >= fit(X, 3, 3, init=(truth, columns)).icl_
+
+
+@pytest.mark.parametrize("search", ["auto", "bikm1", "greedy"])
+@pytest.mark.parametrize("saves", [1, 3])
+def test_a_resumed_fit_ends_like_an_unbroken_one(tmp_path, monkeypatch, search, saves):
+    X = make_blocks((120, 60), family="poisson", random_state=4).X
+    path, save, written = tmp_path / "fit.checkpoint", checkpoint.write_archive, []
+
+    def save_then_stop(*arguments):
+        written.append(save(*arguments))
+        if len(written) == saves:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoint, "write_archive", save_then_stop)
+    with pytest.raises(KeyboardInterrupt):
+        fit(X, search=search, checkpoint=path)
+    resumed, unbroken = fit(X, search=search, checkpoint=path), fit(X, search=search)
+    assert_same(resumed, unbroken)
+    assert resumed.search_path_.equals(unbroken.search_path_)
+
+
+def test_a_checkpoint_of_something_else_is_refused_and_kept(tmp_path):
+    X, path = make_blocks(random_state=5).X, tmp_path / "fit.checkpoint"
+    fit(X, checkpoint=path)
+    saved = path.read_bytes()
+    for other, counts in [(X[1:], ()), (X[:, ::-1], ()), (X, (2, 2))]:
+        with pytest.raises(ValueError, match="not a checkpoint of this data"):
+            fit(other, *counts, checkpoint=path)
+    assert path.read_bytes() == saved
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def chunked(X, height):
+    return da.from_array(X, chunks=(height, -1), asarray=False)
+
+
+def test_dask_arrays_fit_without_a_cluster():
+    X = make_blocks((1300, 60), family="gaussian", random_state=6).X
+    assert_same(fit(da.from_array(X, chunks=(500, 25)), 4, 3), fit(X, 4, 3))
+
+
+def test_a_cluster_gives_the_one_process_result_on_dense_tables(client):
+    families = ["gaussian", "poisson", "categorical"]
+    options = {"family": families, "missing": 0.1, "contrast": 0.5, "random_state": 7}
+    tables = make_shared_blocks(1500, (30, 40, 10), (3, 2, 3, 2), **options).X
+    remote = [chunked(X, height) for X, height in zip(tables, (401, 401, 700), strict=True)]
+    model = fit(remote)
+    assert_same(model, fit(tables))
+    np.testing.assert_array_equal(model.predict(remote), model.predict(tables))
+
+
+def test_a_killed_worker_does_not_change_the_result(client, monkeypatch):
+    X = make_blocks((4000, 200), density=0.08, random_state=8).X
+    submit, calls = dask_rows.DaskRows._submit, []
+
+    def submit_then_kill(self, request):
+        calls.append(request)
+        victim = min(client.run(os.getpid).values()) if len(calls) == 15 else None
+        tasks = submit(self, request)
+        if victim:
+            os.kill(victim, signal.SIGKILL)
+        return tasks
+
+    monkeypatch.setattr(dask_rows.DaskRows, "_submit", submit_then_kill)
+    assert_same(fit(chunked(sp.csr_matrix(X), 700)), fit(X))
+    assert len(calls) > 15
+
+
+def test_a_sweeps_traffic_does_not_grow_with_the_rows(client, monkeypatch):
+    client.wait_for_workers(2)
+    gather, sizes = Client.gather, []
+
+    def gather_and_weigh(self, *arguments, **options):
+        answers = gather(self, *arguments, **options)
+        sizes.append(len(pickle.dumps(answers)))
+        return answers
+
+    def weigh_sweep(n_rows):
+        X = da.random.default_rng(0).integers(2, size=(n_rows, 50), chunks=(500, -1))
+        held = dask_rows.DaskRows([X], _core.Runtime(1))
+        held.run("sweep", [TableModel("bernoulli", [1, 1], [], 50, "complete")], [])
+        return sizes[-1]
+
+    monkeypatch.setattr(Client, "gather", gather_and_weigh)
+    assert weigh_sweep(20_000) < 1.05 * weigh_sweep(2_000)
