@@ -13,7 +13,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import gingham
 from gingham import datasets
-from gingham._report import folder, page
+from gingham._report import page
+from gingham._report.spreadsheet import write_csv
 from gingham.cli import main
 
 
@@ -131,6 +132,11 @@ def test_surveys(blocks):
     assert found["inputs"][0]["size"] == "120 rows x 13 columns, 1 missing"
 
 
+def test_genotypes_without_a_header(blocks):
+    pd.DataFrame(np.where(blocks.X > 0, "AA", "AB")).to_csv("x.csv", index=False, header=False)
+    assert run("cocluster x.csv --json")["inputs"][0]["size"] == "120 rows x 60 columns"
+
+
 def test_one_label_beside_a_matrix_is_an_annotation(blocks):
     write(blocks.X, "x.csv").assign(tissue=["liver", "lung"] * 60).to_csv("x.csv")
     assert run("cocluster x.csv --json -o out")["family"] == "gaussian"
@@ -232,10 +238,22 @@ def test_failed_move_is_undone(planted, monkeypatch):
 
 def test_names_stay_text_in_a_spreadsheet():
     names = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =x", "-3", "007", "é", None]
-    folder.write_csv(pd.DataFrame({"=name": names, "value": -1.5}), Path("t.csv"))
+    write_csv(pd.DataFrame({"=name": names, "value": -1.5}), Path("t.csv"))
     table = pd.read_csv("t.csv", dtype={"'=name": str}, keep_default_na=False)
     assert list(table["'=name"]) == [f"'{name}" for name in names[:5]] + ["-3", "007", "é", ""]
     assert (table["value"] == -1.5).all()
+
+
+def test_csv_files_read_back_exactly():
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=40_000) * 10.0 ** rng.integers(-30, 30, 40_000)
+    numbers[:3] = np.nan, np.inf, -0.0
+    names = pd.Series(rng.choice(["a,b", 'say "x"', "two\nlines", "plain"], len(numbers)))
+    frame = pd.DataFrame({"x": numbers, "n": np.arange(len(numbers)), "name": names})
+    frame = frame.assign(flag=numbers > 0, name=names.mask(numbers > 1))
+    write_csv(frame, Path("t.csv"))
+    written = pd.read_csv("t.csv", float_precision="round_trip")
+    pd.testing.assert_frame_equal(written, frame, check_exact=True)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

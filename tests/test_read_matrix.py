@@ -153,6 +153,11 @@ def test_annotations_are_kept_and_can_name_the_rows(read):
     assert list(read(text, annotations="a").column_names) == ["Length", "b"]
 
 
+def test_annotations_of_one_name_are_all_kept(read):
+    info = read("gene,note,note,a,b\ng,x,y,1,2\n").row_info
+    assert info.to_dict("list") == {"note": ["x"], "note (column 3)": ["y"]}
+
+
 def test_gct_13_annotates_both_axes(read):
     text = "#1.3\n2\t2\t1\t1\nid\trank\ta\tb\ndose\tna\t5\t9\nx\t1\t1\t2\ny\t2\t3\t4\n"
     matrix = read(text, transpose=True)

@@ -133,6 +133,9 @@ def _has_header(table: Table, options: Options) -> bool:
     numbers = [top for top in tops if _is_number(top)]
     if _is_number(first[0]):
         return len(numbers) < len(tops) / 2 or _counts_columns(table)
+    # No heading is one of its own column's answers.
+    if not tops and len(columns) > 1 and all(first[j] in _sample(table, j, 1) for j in columns):
+        return False
     if not tops or len(numbers) < len(tops) or (first[0] and headings.is_identifier(first[0])):
         return True
     return _is_numbered_header(table, numbers, options)
@@ -214,6 +217,8 @@ def _wordy_columns(table: Table, body: Body, numeric: list[int], options: Option
 def _check_text(sheet: Sheet, position: int, options: Options) -> None:
     """Numbers that did not parse, such as ``12%``, must not pass for an annotation."""
     column = sheet.text[position]
+    if len(column.categories) < 200 and not any(map(_DRESSED_NUMBER.fullmatch, column.categories)):
+        return
     rows = np.linspace(0, len(column) - 1, min(len(column), 200)).astype(int)
     sample = zip(rows.tolist(), map(str, column[rows]), strict=True)
     fields = {row: field for row, field in sample if not is_blank(field, options)}

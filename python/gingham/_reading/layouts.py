@@ -49,7 +49,12 @@ def _from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMa
         name = None if sheet.header is None else sheet.heading(key) or None
         names = _spelt_out(sheet.as_typed(key)).rename(name)
         columns = [j for j in columns if j != key]
-    info = {sheet.heading(j): _annotation(sheet.text[j]) for j in columns if j in sheet.text}
+    info: dict[str, Any] = {}
+    for j in filter(sheet.text.__contains__, columns):
+        heading = sheet.heading(j)
+        info[f"{heading} (column {j + 1})" if heading in info else heading] = _annotation(
+            sheet.text[j]
+        )
     data = [j for j in columns if j not in sheet.text]
     kept = np.isin(sheet.numeric, data)
     return LabelledMatrix(
@@ -196,6 +201,7 @@ def _from_long(sheet: Sheet, row: int, column: int, value: int | None = None) ->
     cells = np.ones(len(rows)) if value is None else sheet.values(value)
     shape = len(rows.categories), len(columns.categories)
     values = sp.csr_array((cells, (rows.codes, columns.codes)), shape=shape)
+    values.sum_duplicates()
     if value is not None and values.nnz < len(cells):
         at = int(
             pd.Index(rows.codes.astype(np.int64) * shape[1] + columns.codes).duplicated().argmax()

@@ -41,7 +41,7 @@ def read_market(path: Path, data: bytes) -> LabelledMatrix:
         if entries > len(data) * (2 if halved else 1) or (halved and shape[0] != shape[1]):
             raise ValueError(f"cut short: its header promises {entries:,} entries")
         values = scipy.io.mmread(io.BytesIO(_strict(path, data)))
-        values = sp.csr_array(values) if sp.issparse(values) else values
+        values = sp.csr_array(values.tocsr()) if sp.issparse(values) else values
     features, barcodes = _beside(path, "features", "genes"), _beside(path, "barcodes")
     if not (features and barcodes):
         return LabelledMatrix(values)
@@ -58,7 +58,9 @@ def _strict(path: Path, data: bytes) -> bytes:
         for word in _ODD_WORD.finditer(data, body):
             if word[0].lower() != b"nan":
                 line = data.count(b"\n", 0, word.start()) + 1
-                raise FileError.at(path, line, f"{word[0][:40].decode(errors='ignore')!r} is not a number")
+                raise FileError.at(
+                    path, line, f"{word[0][:40].decode(errors='ignore')!r} is not a number"
+                )
     if marks.strip(b"-"):
         data = re.sub(rb"(?i)\A(.*?)(unsigned-)?integer", rb"\1real", data, count=1)
     return data if data.endswith(b"\n") else data + b"\n"

@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from gingham._report import page
 from gingham._report.result import Result
+from gingham._report.spreadsheet import write_csv
 from gingham._saving import save
 
 PAGE, SUMMARY = "report.html", "summary.json"
-# What a spreadsheet would run as a formula. Plain numbers are safe.
-_FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)(\s*[-+=@]|[\t\r\n])")
 
 
 def check_free(folder: Path, overwrite: bool, names: list[str] | None = None) -> None:
@@ -48,21 +43,6 @@ def write(results: dict[str, Result], folder: Path, overwrite: bool) -> None:
         else:
             folder.parent.mkdir(parents=True, exist_ok=True)
             scratch.rename(folder)
-
-
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Names that a spreadsheet would run get the apostrophe that marks text."""
-    safe = frame.rename(columns=_inert)
-    for position, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind == "O" and any(_inert(v) is not v for v in column.unique()):
-            safe.isetitem(position, column.map(_inert).array)
-    text = safe.to_csv(index=False, lineterminator="\r\n")
-    # Excel reads anything beyond ASCII rightly only after a byte-order mark.
-    path.write_text(text, "ascii" if text.isascii() else "utf-8-sig", "replace", newline="")
-
-
-def _inert(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def _write_files(result: Result, folder: Path) -> None:

@@ -135,7 +135,8 @@ def bicluster(**arguments: Any) -> None:
 @option(
     "--text",
     type=Choice(["data", "annotations"]),
-    help="What columns of text are. Default: data if a quarter of all columns hold a few answers.",
+    help="What columns of text are. Default: data if a quarter of all columns hold a few answers. "
+    'With "data", so is a column that mixes words and numbers.',
 )
 @_options.preparing
 @_options.reading

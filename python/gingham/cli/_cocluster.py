@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gingham import LatentBlockModel, MultipleLatentBlockModel
+from gingham._files import FileError
 from gingham._labelled import LabelledMatrix
 from gingham._reading import finish, read_stored
 from gingham._reading.options import Options
@@ -43,13 +44,12 @@ def analyse(
         arguments["family"] = family[0] if len(family) == 1 else list(family)
     sets = _enrichment.read(gene_sets)
     sources = [_read(file, options, steps, text) for file in files]
-    X: Any = [source.matrix for source in sources]
-    surveys = [isinstance(matrix.values, pd.DataFrame) for matrix in X]
-    X = [matrix.values if survey else matrix for matrix, survey in zip(X, surveys, strict=True)]
-    # A survey of one kind of answer is one table; the model splits any other by type.
-    several = len(X) > 1 or (surveys[0] and any(dtype.kind == "f" for dtype in X[0].dtypes))
-    several |= surveys[0] and not _shares_answers(X[0])
-    X = X if len(X) > 1 else X[0]
+    tables = [_table(source.matrix) for source in sources]
+    mixed = [file for file, table in zip(files, tables, strict=True) if _is_mixed(table)]
+    if mixed and len(files) > 1:
+        cause = "mixes kinds of answer, so cannot be one of several files; join them into one"
+        raise FileError.at(mixed[0], None, f"{cause}, or give `text=annotations`")
+    X, several = tables if len(files) > 1 else tables[0], bool(mixed) or len(files) > 1
     for name in "n_row_clusters", "n_column_clusters", "family":
         if isinstance(arguments.get(name), list) and (name == "n_row_clusters" or not several):
             raise ValueError(f"--{name.removeprefix('n_').replace('_', '-')} takes one value here")
@@ -70,10 +70,18 @@ def _read(file: Path, options: Options, steps: dict[str, Any], text: str | None)
     return Source(*prepared(file, as_survey(file, stored, answers, options), {}))
 
 
-def _shares_answers(frame: pd.DataFrame) -> bool:
-    """Whether one column has every answer that any has, as with genotypes or one rating scale."""
-    levels = [set(column.dropna().unique()) for _, column in frame.items()]
-    return len(set().union(*levels)) == max(map(len, levels))
+def _table(matrix: LabelledMatrix) -> Any:
+    return matrix.values if isinstance(matrix.values, pd.DataFrame) else matrix
+
+
+def _is_mixed(table: Any) -> bool:
+    """A survey is one table if a column has every answer that any has, as with genotypes."""
+    if not isinstance(table, pd.DataFrame):
+        return False
+    if any(dtype.kind == "f" for dtype in table.dtypes):
+        return True
+    levels = [set(column.dropna().unique()) for _, column in table.items()]
+    return len(set().union(*levels)) > max(map(len, levels))
 
 
 def describe(model: Any, X: Any, sources: list[Source]) -> Result:

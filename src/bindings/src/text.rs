@@ -3,16 +3,17 @@
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
-use numpy::{IntoPyArray, PyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
-use text::{Dialect, Layout, Spelling};
+use text::{Column, Dialect, Layout, Spelling};
 
 use crate::runtime::{Runtime, translate};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(to_utf8, module)?)?;
+    module.add_function(wrap_pyfunction!(csv_rows, module)?)?;
     module.add_function(wrap_pyfunction!(text_head, module)?)?;
     module.add_function(wrap_pyfunction!(text_body, module)?)
 }
@@ -90,4 +91,28 @@ fn text_body<'py>(
     });
     let names = names.collect::<PyResult<_>>()?;
     Ok(Body(table.lines.into_pyarray(py), table.numbers.into_pyarray(py), words.collect(), names))
+}
+
+#[derive(FromPyObject)]
+enum BorrowedColumn<'py> {
+    Floats(PyReadonlyArray1<'py, f64>),
+    Integers(PyReadonlyArray1<'py, i64>),
+    Names(PyReadonlyArray1<'py, i64>, Vec<String>),
+}
+
+#[pyfunction]
+fn csv_rows<'py>(
+    py: Python<'py>,
+    runtime: &Runtime,
+    columns: Vec<BorrowedColumn<'py>>,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let columns = columns.iter().map(|column| {
+        Ok(match column {
+            BorrowedColumn::Floats(values) => Column::Floats(values.as_slice()?),
+            BorrowedColumn::Integers(values) => Column::Integers(values.as_slice()?),
+            BorrowedColumn::Names(codes, names) => Column::Names(codes.as_slice()?, names),
+        })
+    });
+    let columns = columns.collect::<PyResult<Vec<_>>>()?;
+    Ok(PyBytes::new(py, &runtime.run(py, |control| text::write(&columns, control))?))
 }

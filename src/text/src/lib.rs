@@ -1,4 +1,4 @@
-//! Delimited text as numbers and names, read in parallel.
+//! Delimited text as numbers and names, read and written in parallel.
 //!
 //! `csv` splits the fields and `fast_float2` converts them. The caller decides what the header
 //! and the columns are, and words every message about their content.
@@ -6,7 +6,9 @@
 mod cells;
 mod records;
 mod table;
+mod writer;
 
 pub use cells::{Names, Spelling};
 pub use records::{Dialect, Row, head};
 pub use table::{Layout, Table, Words, read};
+pub use writer::{Column, write};
