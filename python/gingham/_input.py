@@ -52,7 +52,7 @@ def _frame_values(frame: pd.DataFrame) -> Any:
         mixes_booleans = len(dtypes) > 1 and np.dtype(bool) in dtypes
         return frame.to_numpy(dtype=float if mixes_booleans else None)
     if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
-        return frame.sparse.to_coo()
+        return frame.sparse.to_coo()  # type: ignore[attr-defined]
     values = np.empty(frame.shape, order="F")
     for position, (name, column) in enumerate(frame.items()):
         try:
@@ -68,7 +68,7 @@ def _numbers(X: Any) -> Any:
     if sp.issparse(X):
         return _canonical(X)
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     if isinstance(X, np.matrix):
         X = np.asarray(X)
     return _borrowable(check_array(X, ensure_all_finite=False))

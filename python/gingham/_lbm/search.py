@@ -22,8 +22,9 @@ LEAST_GAIN = 1e-6
 GREEDY_STARTS = 10
 GREEDY_CLUSTERS = 20
 RANDOM_STARTS = 10
-# Up to this many rows and columns in all, moving them one at a time is cheap and worth it.
+# Up to this many rows and columns, and these times the blocks, moving them singly is cheap.
 FEW_ITEMS = 1_200
+FEW_MOVES = 50_000
 
 
 class Effort(NamedTuple):
@@ -163,7 +164,6 @@ class Search:
 
     def split_and_merge(self) -> Iterator[None]:
         """Split every cluster, refine, and merge what was not worth splitting, until that fails."""
-        few = sum(self.sizes) <= FEW_ITEMS
         given = all(lowest == highest for lowest, highest in self.bounds)
         while self.progress.failures < 2:
             before, failures = self.best, self.progress.failures
@@ -173,7 +173,7 @@ class Search:
                 # Weak structure may pay for its labels only when more of it is seen.
                 state = self._doubled(state, QUICK)
             state = self._merged(state, self.bounds, effort)
-            self.offer("split and merge", self._polished(state) if few else state)
+            self.offer("split and merge", self._polished(state) if self._is_small(state) else state)
             change, tolerance = state.icl - before.icl, self.tolerance(before, self.precision)
             grew = self.shortfall(self.best) < self.shortfall(before)
             self._end_round(grew or (self.best is not before and change > tolerance))
@@ -181,11 +181,15 @@ class Search:
                 # The clusters came back as they were, so another try would find them again.
                 self.progress.failures += 1
             yield
-        while (few or self.criterion) and self.progress.failures == 2:
-            gained = self._try_neighbours(few) | (few and self._shake())
+        while self.progress.failures == 2 and ((small := self._is_small(self.best)) or self.criterion):
+            gained = self._try_neighbours(small) | (small and self._shake())
             self._end_round(False)
             self.progress.failures -= gained
             yield
+
+    def _is_small(self, state: State) -> bool:
+        items, (rows, *columns) = sum(self.sizes), state.counts
+        return items <= FEW_ITEMS and items * rows * sum(columns) <= FEW_MOVES
 
     def _doubled(self, state: State, effort: Effort, chosen: list[int] | None = None) -> State:
         axes = chosen or [axis for axis, (_, highest) in enumerate(self.bounds) if highest > 1]
