@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
 from gingham._files import FileError
-from gingham.pharmacovigilance._names import Vocabulary
+from gingham._text import MISSING_WORDS
+from gingham.pharmacovigilance._names import Vocabulary, fold
 from gingham.pharmacovigilance._reports import Reports
 
 MAX_AGE = 125
+
+_UNKNOWN = {"", "unknown", "unk", *map(fold, MISSING_WORDS)}
 
 
 class Mentions(NamedTuple):
@@ -103,11 +106,26 @@ def identifiers(source: object, column: pd.Series[Any]) -> NDArray[np.int64]:
     return values.astype(np.int64)
 
 
-def plausible_ages(years: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.where((years >= 0) & (years <= MAX_AGE), years, np.nan)
+def bounded_numbers(
+    source: object, column: pd.Series[Any], low: float, high: float
+) -> NDArray[np.float64]:
+    """A column's numbers, with NaN where they are unknown. Anything else is an error."""
+    values = numbers(column)
+    known = convert(
+        column, lambda texts: np.array([fold(text) not in _UNKNOWN for text in texts], bool)
+    )
+    refuse(
+        source,
+        column,
+        known & ~((low <= values) & (values <= high)),
+        f"not a number from {low} to {high}",
+    )
+    return values
 
 
 def sexes(column: pd.Series[Any]) -> NDArray[Any]:
-    """``"F"``, ``"M"`` or None."""
-    known = {"f": "F", "female": "F", "m": "M", "male": "M"}
-    return convert(column, lambda texts: np.array([known.get(t.casefold()) for t in texts], object))
+    """``"F"``, ``"M"``, None where it is unknown, and any other code in capitals."""
+    codes = {"female": "F", "male": "M"} | dict.fromkeys([*_UNKNOWN, "u", "ns"])
+    return convert(
+        column, lambda texts: np.array([codes.get(fold(t), t.upper()) for t in texts], object)
+    )

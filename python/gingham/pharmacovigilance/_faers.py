@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from gingham._files import FileError
 from gingham._text import read_columns, read_text
 from gingham.pharmacovigilance._assemble import (
+    MAX_AGE,
     Mentions,
     assemble,
     convert,
     identifiers,
     numbers,
-    plausible_ages,
     refuse,
     sexes,
 )
@@ -206,8 +206,9 @@ def _patients(demo: pd.DataFrame) -> pd.DataFrame:
     units = convert(
         _column(demo, "age_cod"), lambda units: [_YEARS.get(u.upper(), np.nan) for u in units]
     )
+    age = numbers(_column(demo, "age")) * units
     columns = {
-        "age": plausible_ages(numbers(_column(demo, "age")) * units),
+        "age": np.where((age >= 0) & (age <= MAX_AGE), age, np.nan),
         "sex": sexes(_column(demo, "sex", "gndr_cod")),
         "date": convert(
             _column(demo, "fda_dt"), lambda d: pd.to_datetime(d, format="%Y%m%d", errors="coerce")

@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from gingham._files import FileError
-from gingham._text import MISSING_WORDS, read_columns
+from gingham._text import read_columns
 from gingham.pharmacovigilance._assemble import (
     MAX_AGE,
     Mentions,
     assemble,
+    bounded_numbers,
     convert,
-    numbers,
     refuse,
+    sexes,
 )
 from gingham.pharmacovigilance._names import FilePath, StopList, Synonyms, Vocabulary, fold
 from gingham.pharmacovigilance._reports import Reports
@@ -28,7 +29,6 @@ _HEADINGS = {
     "drug": r"(drug|product|vaccine|medication|medicine|substance|ingredient)s?(name)?",
     "effect": r"(adverse|side)?(effect|event|reaction|symptom|ae|adr|pt|preferredterm)s?(name)?",
 }
-_UNKNOWN = {"", "unknown", "unk", *map(fold, MISSING_WORDS)}
 
 
 def read_reports(
@@ -62,6 +62,11 @@ def read_reports(
     ids = pd.Index(np.concatenate([report.cat.categories.to_numpy(object) for report, _ in tables]))
     positions, ids = ids.factorize()
     own = np.split(positions, [len(tables[0][0].cat.categories)])
+    if len(ids) == len(positions):
+        examples = f"{tables[1][0].iloc[0]!r} here and {tables[0][0].iloc[0]!r} there"
+        raise FileError.at(
+            effect_file, None, f"shares no report with {drug_file}; ids look like {examples}"
+        )
     drugs, effects = (
         Mentions(rows[report.cat.codes], name.array)
         for rows, (report, name) in zip(own, tables, strict=True)
@@ -130,12 +135,8 @@ def _read_info(path: FilePath, ids: pd.Index[Any], encoding: str) -> dict[str, A
 
 
 def _info_values(path: FilePath, name: str, column: pd.Series[Any]) -> Any:
-    known = convert(column, lambda texts: [fold(text) not in _UNKNOWN for text in texts])
-    if name not in ("age", "year"):
-        texts = convert(column, lambda texts: texts.str.upper() if name == "sex" else texts)
-        return np.where(known if name == "sex" else texts != "", texts, np.array(None))
-    values = numbers(column)
-    low, high = (0, MAX_AGE) if name == "age" else (1000, 9999)
-    valid = (low <= values) & (values <= high)
-    refuse(path, column, known & ~valid, f"not a number from {low} to {high}")
-    return values if name == "age" or not valid.all() else values.astype(int)
+    if name == "age":
+        return bounded_numbers(path, column, 0, MAX_AGE)
+    if name == "year":
+        return pd.to_numeric(bounded_numbers(path, column, 1000, 9999), downcast="integer")
+    return sexes(column) if name == "sex" else np.where(column != "", column, np.array(None))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -23,8 +24,8 @@ def trim(name: object) -> str:
 
 
 def fold(name: object) -> str:
-    """The key under which names match: spacing and case do not count."""
-    return trim(name).casefold()
+    """The key under which names match: spacing, case and typographic variants do not count."""
+    return unicodedata.normalize("NFKC", trim(name)).casefold().replace("\u2019", "'")
 
 
 class Vocabulary:
@@ -43,13 +44,13 @@ class Vocabulary:
         """A code per mention, or -1 for none, and the names in order, each as most often spelt."""
         typed = [trim(name) for name in names.categories.tolist()]
         spellings = pd.DataFrame(
-            {"name": [self.synonyms.get(t.casefold(), t) for t in typed]}, dtype=object
+            {"name": [self.synonyms.get(fold(t), t) for t in typed]}, dtype=object
         )
         spellings["uses"] = np.bincount(names.codes, minlength=len(typed))
         spellings["preferred"] = spellings["name"].isin(set(self.synonyms.values()))
-        spellings["key"] = [name.casefold() for name in spellings["name"]]
+        spellings["key"] = [fold(name) for name in spellings["name"]]
         stopped = spellings["key"].isin(self.stop) | np.array(
-            [t.casefold() in self.stop for t in typed], bool
+            [fold(t) in self.stop for t in typed], bool
         )
         ranked = spellings[~stopped].sort_values(
             ["key", "preferred", "uses", "name"], ascending=[True, False, False, True]

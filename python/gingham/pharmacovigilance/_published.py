@@ -21,9 +21,7 @@ _REMAINDER = re.compile(r"(all[ _.])?others?([ _.](drug|product|vaccine|ae|pt|ev
 _TOTAL = r"(grand )?totals?|sum"
 
 
-def read_contingency(
-    path: FilePath, *, drugs: str = "auto", encoding: str = "utf-8"
-) -> pd.DataFrame:
+def read_contingency(path: FilePath, *, drugs: str = "auto", **options: Any) -> pd.DataFrame:
     """Read a published table of counts as a frame with a row per drug and a column per effect.
 
     A last row or column of totals is left out. One named "Other" is kept, since it belongs to
@@ -32,12 +30,13 @@ def read_contingency(
     Parameters
     ----------
     path : path
-        Delimited text, with names in the first row and column.
+        Delimited text or a spreadsheet, with names in the first row and column.
     drugs : {"auto", "rows", "columns"}, default="auto"
         Where the file has its drugs. "auto" goes by the first heading, such as "effect" or "drug".
-    encoding : str, default="utf-8"
+    **options
+        For `gingham.read_matrix`, such as ``encoding``.
     """
-    matrix = read_matrix(path, header=True, encoding=encoding)
+    matrix = read_matrix(path, **{"header": True, **options})
     if drugs == "auto" and _drug_axis(matrix) is None:
         cause = "its first heading does not say whether the rows are drugs or effects"
         raise FileError.at(path, None, f'{cause}; write "drug" or "effect" there, or give `drugs=`')
@@ -90,6 +89,8 @@ def _drug_axis(matrix: LabelledMatrix) -> str | None:
 def _tidy_rows(counts: sp.csr_array, names: pd.Index[Any]) -> tuple[sp.csr_array, pd.Index[Any]]:
     """Drops rows of totals and adds up those whose names match."""
     keys = pd.Index([fold(name) for name in names])
+    if "" in keys:
+        raise ValueError("a row or column has no name")
     totals = np.flatnonzero(keys.str.fullmatch(_TOTAL))
     kept = np.setdiff1d(np.arange(len(keys)), totals)
     for row in totals:

@@ -11,12 +11,12 @@ import pandas as pd
 
 from gingham._text import read_columns
 from gingham.pharmacovigilance._assemble import (
+    MAX_AGE,
     Mentions,
     assemble,
+    bounded_numbers,
     convert,
     identifiers,
-    numbers,
-    plausible_ages,
     refuse,
     sexes,
 )
@@ -97,15 +97,13 @@ def _read_table(file: File, columns: list[str], required: list[str], encoding: s
 def _patients(file: File, encoding: str) -> pd.DataFrame:
     table = _read_table(file, _PATIENT, [], encoding)
     blank = pd.Series("", table.index, dtype="category")
-    stated, years, months, sex, received = (table.get(name, blank) for name in _PATIENT)
+    *ages, sex, received = (table.get(name, blank) for name in _PATIENT)
+    stated, years, months = (bounded_numbers(file, column, 0, MAX_AGE) for column in ages)
     # CAGE_MO is the fraction of a year to add to CAGE_YR, the age worked out from dates.
-    age = numbers(stated)
-    age = np.where(np.isnan(age), numbers(years) + np.nan_to_num(numbers(months)), age)
+    age = np.where(np.isnan(stated), years + np.nan_to_num(months), stated)
     date = convert(received, _dates)
     refuse(file, received, np.isnat(date) & (received != ""), "not a date such as 12/31/2024")
-    return pd.DataFrame(
-        {"id": table["id"], "age": plausible_ages(age), "sex": sexes(sex), "date": date}
-    )
+    return pd.DataFrame({"id": table["id"], "age": age, "sex": sexes(sex), "date": date})
 
 
 def _dates(texts: pd.Index[Any]) -> Any:

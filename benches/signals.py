@@ -1,0 +1,169 @@
+"""Drug-safety signals: their quality, their speed, and the readers' speed."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
+
+from benches._timing import timed
+from gingham import pharmacovigilance as pv
+from gingham.datasets import make_reports
+
+SIZES = [(20_000, 200, 400, 300), (219_340, 2142, 4216, 3000), (3_700_000, 2142, 4216, 3000)]
+REAL = ["caers_2012", "vaers_1999_2000", "faers_2022q3", "vaers_1990_2015"]
+SEEDS = 5
+
+
+def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
+    yield "Signals against known causes", quality()
+    yield "Signals by number of reports", pd.DataFrame(map(scale, SIZES))
+    yield "The two-step analysis", pd.DataFrame(map(two_steps, SIZES[:2]))
+    yield "Reading a FAERS quarter", reading()
+    if data:
+        yield (
+            "Signals in real reports",
+            pd.DataFrame(real(data / "reports" / name) for name in REAL),
+        )
+
+
+def from_frame(frame: pd.DataFrame, causes: pd.DataFrame, score: str, flag: str) -> np.ndarray:
+    """Scores and flags for every pair; those never reported come last."""
+    cells = causes.index.get_indexer(frame["drug"]), causes.columns.get_indexer(frame["effect"])
+    found = np.zeros((2, *causes.shape))
+    found[:, cells[0], cells[1]] = frame[score].rank(), frame.eval(flag)
+    return found
+
+
+def lasso(reports: pv.Reports) -> np.ndarray:
+    """The usual way to adjust: an L1 logistic regression of each effect on all drugs."""
+    X, Y = reports.drugs.astype(float), reports.effects.tocsc()
+    l1 = {"penalty": "l1"} if LogisticRegression().penalty == "l2" else {"l1_ratio": 1}
+    model = LogisticRegression(solver="liblinear", C=0.3, random_state=0, **l1)
+    outcomes = (Y[:, [effect]].toarray().ravel() for effect in range(Y.shape[1]))
+    slopes = np.array(
+        [model.fit(X, y).coef_[0] if y.any() else np.zeros(X.shape[1]) for y in outcomes]
+    )
+    return np.array([slopes.T, slopes.T > 0])
+
+
+def quality() -> pd.DataFrame:
+    lines = []
+    for strata, seed in np.ndindex(2, SEEDS):
+        reports, causes = make_reports(strata=bool(strata), random_state=seed)
+        adjusting, adjusted = timed(partial(pv.detect_signals, reports))
+        counting, plain = timed(partial(pv.disproportionality, reports))
+        methods = {
+            "`detect_signals`": (adjusting, from_frame(adjusted, causes, "score", "signal")),
+            "IC025 > 0": (counting, from_frame(plain, causes, "ic025", "ic025 > 0")),
+            "EB05 >= 2": (counting, from_frame(plain, causes, "eb05", "eb05 >= 2")),
+            "scikit-learn's lasso": timed(partial(lasso, reports), 1),
+        }
+        for method, (seconds, found) in methods.items():
+            truth, (scores, flags) = causes.to_numpy().ravel(), found.reshape(2, -1)
+            lines.append(
+                {
+                    "Strata": "yes" if strata else "no",
+                    "Method": method,
+                    "Seconds": seconds,
+                    "Average precision": average_precision_score(truth, scores),
+                    "Causes flagged, %": 100 * flags[truth].mean(),
+                    "Flags that are false, %": 100 * flags[~truth].sum() / flags.sum(),
+                }
+            )
+    return pd.DataFrame(lines).groupby(["Strata", "Method"], sort=False).mean().reset_index()
+
+
+def scale(size: tuple[int, ...]) -> dict[str, object]:
+    reports, causes = make_reports(*size, strata=True, random_state=0)
+    seconds, found = timed(partial(pv.detect_signals, reports), 1)
+    scores = pv.score_ranking(found, causes.stack().loc[lambda cause: cause].index)
+    return {
+        "Reports": size[0],
+        "Drugs x effects": f"{size[1]:,} x {size[2]:,}",
+        "Pairs": len(found),
+        "`detect_signals`, s": seconds,
+        "`disproportionality`, s": timed(partial(pv.disproportionality, reports), 1)[0],
+        "Causes flagged, %": 100 * scores["sensitivity"],
+        "Flags that are false, %": 100 * (1 - scores["precision"]),
+    }
+
+
+def two_steps(size: tuple[int, ...]) -> dict[str, object]:
+    reports, causes = make_reports(*size, random_state=0)
+    seconds, result = timed(partial(pv.two_step, reports, random_state=0), 1)
+    first, second = result.contingency_model, result.report_model
+
+    def shares(labels: list[np.ndarray], blocks: pd.DataFrame) -> str:
+        cells = (np.ix_(labels[0] == k, labels[1] == h) for k, h in blocks.head(10).to_numpy())
+        found = [100 * causes.to_numpy()[block].mean() for block in cells]
+        return f"{np.mean(found):.0f} ({min(found):.0f} to {max(found):.0f})"
+
+    intense = first.summary().sort_values("ratio", ascending=False)[
+        ["row_cluster", "column_cluster"]
+    ]
+    striking = result.profiles()[["drug_cluster", "effect_cluster"]]
+    return {
+        "Reports": size[0],
+        "Seconds": seconds,
+        "Step 1": (first.n_row_clusters_, first.n_column_clusters_),
+        "Step 2": (second.n_row_clusters_, *second.n_column_clusters_),
+        "Causes in step 1, %": shares([first.row_labels_, first.column_labels_], intense),
+        "Causes in step 2, %": shares(second.column_labels_, striking),
+        "At random, %": 100 * causes.to_numpy().mean(),
+    }
+
+
+def write_quarter(reports: pv.Reports, folder: Path) -> None:
+    """In the FDA's layout, padded to about its width."""
+    cases = pd.DataFrame({"caseid": 20_000_000 + np.arange(len(reports))})
+    cases.insert(0, "primaryid", 10 * cases["caseid"] + 1)
+    drugs, effects = reports.drugs.tocoo(), reports.effects.tocoo()
+    names, patients = reports.drug_names[drugs.col], reports.info[["age", "sex"]]
+    padding = {f"field{position}": "text" for position in range(15)}
+    tables = {
+        "DEMO": cases.assign(caseversion=1, fda_dt=20240201, **patients, age_cod="YR", **padding),
+        "DRUG": cases.iloc[drugs.row].assign(
+            role_cod="PS", drugname=names, prod_ai=names, **padding
+        ),
+        "REAC": cases.iloc[effects.row].assign(pt=reports.effect_names[effects.col]),
+    }
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}24Q1.txt", sep="$", index=False)
+
+
+def reading() -> pd.DataFrame:
+    with tempfile.TemporaryDirectory() as name:
+        write_quarter(
+            make_reports(400_000, 5000, 10_000, strata=True, random_state=0).reports, Path(name)
+        )
+        files = list(Path(name).iterdir())
+        line = {
+            "Megabytes": sum(file.stat().st_size for file in files) / 1e6,
+            "`read_faers`, s": timed(partial(pv.read_faers, name))[0],
+            "pandas' `read_csv` alone, s": timed(lambda: [pd.read_csv(f, sep="$") for f in files])[
+                0
+            ],
+        }
+    return pd.DataFrame([line])
+
+
+def real(folder: Path) -> dict[str, object]:
+    reading, reports = timed(partial(pv.read_paths, folder), 1)
+    detecting, found = timed(partial(pv.detect_signals, reports), 1)
+    return {
+        "Set": f"`{folder.name}`",
+        "Reports": len(reports),
+        "Reading, s": reading,
+        "`detect_signals`, s": detecting,
+        "`two_step`, s": timed(partial(pv.two_step, reports, random_state=0), 1)[0],
+        "IC025 > 0": int((found["ic025"] > 0).sum()),
+        "Signals": int(found["signal"].sum()),
+        "Bystanders": int((found["verdict"] == "bystander").sum()),
+    }
