@@ -159,6 +159,8 @@ def test_signals_lead_to_their_cases():
     assert "not proof" in run("signals drug.csv effect.csv -o out")
     signals, cases = pd.read_csv("out/signals.csv"), pd.read_csv("out/cases.csv")
     assert len(signals) >= 5
+    assert pd.read_csv("out/profiles.csv")["n_reports"].sum() == 3000
+    assert len(gingham.load("out/report_model.gingham").row_labels_) == 3000
     for line in signals.itertuples():
         own = cases.query("drug == @line.drug and effect == @line.effect")
         assert sorted(own["id"]) == list(reports.cases(line.drug, line.effect).index)

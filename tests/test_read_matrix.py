@@ -172,6 +172,11 @@ def test_missing_code_is_counted_in_the_notes(read):
     assert matrix.notes == ["read 1 cells of -1 as missing"]
 
 
+def test_title_is_noted_and_a_row_of_gaps_is_no_title(read):
+    assert read("Table S1\n" + CLEAN).notes == ["skipped above the table: 'Table S1'"]
+    assert read("g1,,,7.5,\ng2,1,2,3,4\ng3,5,6,7,8\n").shape == (3, 4)
+
+
 def test_absent_pairs_are_zero_or_missing(read):
     text = "user,item,rating\n1,10,5\n1,20,0\n2,20,3\n"
     assert sp.issparse(read(text).values)

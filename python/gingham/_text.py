@@ -125,6 +125,7 @@ class Table:
     width: int
     header: Sequence[str] = ()
     header_line: int | None = None
+    title: Sequence[Row] = ()
 
     @classmethod
     def parse(
@@ -149,7 +150,8 @@ class Table:
         if not rows:
             raise FileError.at(source, None, "the file is empty")
         first = _find_header(source, rows, required) if required else _skip_title(rows, width)
-        return cls(source, data, delimiter, quoted, rows[first:], _usual_width(rows[first:]))
+        head, title = rows[first:], rows[:first]
+        return cls(source, data, delimiter, quoted, head, _usual_width(head), title=title)
 
     def after_first_row(self) -> Table:
         head = self.head[1:]
@@ -283,6 +285,8 @@ def _skip_title(rows: list[Row], width: int) -> int:
     full = max(map(_filled, rows))
     for position, (row, below) in enumerate(pairwise(rows)):
         brief = _filled(row) < min(3, full - 1) or (_extent(row) == 1 and full == 2)
+        # A gap between its fields marks a row of data with missing values.
+        brief = brief and all(row.fields[_extent(row) - _filled(row) : _extent(row)])
         apart = below.line > row.line + 1 and len(row.fields) < width - 1
         if not (brief or apart) or (NUMBER.fullmatch(row.fields[0]) and len(row.fields) >= width):
             return position

@@ -10,7 +10,7 @@ import numpy as np
 
 from gingham._files import FileError
 from gingham._reading import headings
-from gingham._reading.options import Options
+from gingham._reading.options import Options, listed
 from gingham._reading.sheet import Sheet
 from gingham._text import MISSING_WORDS, NUMBER, Body, Table
 
@@ -81,12 +81,22 @@ def read_sheet(table: Table, options: Options, as_text: Collection[int] = ()) ->
         body.numbers,
         columns,
         lambda position: table.read(names=[position]).names[0],
-        ["read with decimal commas"] if decimal == "," else [],
+        _notes(table, decimal),
     )
     if not options.categories:
         for position in sorted(text - named):
             _check_text(sheet, position, options)
     return sheet
+
+
+def _notes(table: Table, decimal: str) -> list[str]:
+    titles = [" ".join(row.fields).strip() for row in table.title]
+    notes = {
+        f"skipped above the table: {listed(titles, 3)}": titles,
+        "found no header": not table.header,
+        "read with decimal commas": decimal == ",",
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def is_blank(text: str, options: Options) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
+from gingham._report.page import first_of_each
 from gingham._report.result import Input, Picture, Result, Table, count
 
 _READING = ("roles", "by", "synonyms", "stop", "encoding")
-MOST_CASES = 1000
 _PAIR = ["drug", "effect", "observed", "expected"]
 
 
@@ -39,7 +39,30 @@ def analyse(
     )
     result = describe(reports, pairs, ", ".join(path.absolute().name for path in paths))
     result.settings |= settings
+    if profiles:
+        _add_profiles(result, reports, pv.two_step(reports, max_time=max_time, **common))
     return result
+
+
+def _add_profiles(result: Result, reports: pv.Reports, found: Any) -> None:
+    model, profiles = found.report_model, found.profiles()
+    for names in "drugs", "effects":
+        profiles[names] = ["; ".join(map(str, own)) for own in profiles[names]]
+    brief = profiles[
+        ["group", "n_reports", "drugs", "drug_lift", "effects", "effect_lift", "score"]
+    ]
+    caption = "Groups of reports that share drugs and effects, most striking first."
+    result.tables.insert(2, Table("profiles", "Profiles", profiles, caption, brief))
+    tables, titles = [reports.drugs, reports.effects], ["Drugs", "Effects"]
+    result.pictures.append(
+        Picture(
+            "The reports by group, with their drugs and effects",
+            lambda plot, ax: plot.tables(model, tables, names=titles, ax=ax),
+            (11, 5.5),
+        )
+    )
+    result.models |= {"contingency_model": found.contingency_model, "report_model": model}
+    result.remarks.insert(1, f"The reports fall into {count(len(profiles), 'group')}.")
 
 
 def describe(reports: pv.Reports, pairs: pd.DataFrame, name: str) -> Result:
@@ -60,7 +83,7 @@ def describe(reports: pv.Reports, pairs: pd.DataFrame, name: str) -> Result:
             "Cases",
             cases := _cases(reports, found),
             "The reports behind each signal.",
-            cases.head(MOST_CASES),
+            first_of_each(cases, ["drug", "effect"]),
         ),
         Table(
             "pairs",
