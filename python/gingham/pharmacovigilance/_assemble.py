@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +11,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
-from gingham._files import FileError
-from gingham._text import MISSING_WORDS
-from gingham.pharmacovigilance._names import Vocabulary, fold
+from gingham.pharmacovigilance._names import Vocabulary
 from gingham.pharmacovigilance._reports import Reports
-
-MAX_AGE = 125
-
-_UNKNOWN = {"", "unknown", "unk", *map(fold, MISSING_WORDS)}
 
 
 class Mentions(NamedTuple):
@@ -77,55 +71,3 @@ def _indicator(
     ]
     table = sp.csr_array((np.ones(valid.sum(), bool), tuple(cells)), (kept.sum(), used.sum()))
     return table, names[used]
-
-
-def convert(column: pd.Series[Any], function: Callable[[Any], Any]) -> NDArray[Any]:
-    """`function` of a categorical column, worked out once per distinct text."""
-    return np.asarray(function(column.cat.categories.astype(object)))[column.cat.codes.to_numpy()]
-
-
-def refuse(source: object, column: pd.Series[Any], bad: Any, cause: str) -> None:
-    """Raise an error that names the first `bad` field of a column, if there is one."""
-    if bad.any():
-        line, text = next(iter(column[bad].items()))
-        raise FileError.at(source, int(line), f"{column.name} is {text!r}, {cause}")
-
-
-def numbers(column: pd.Series[Any]) -> NDArray[np.float64]:
-    """A column's numbers, with a decimal point or comma, and NaN for anything else."""
-    return convert(
-        column, lambda texts: pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
-    ).astype(float)
-
-
-def identifiers(source: object, column: pd.Series[Any]) -> NDArray[np.int64]:
-    """An agency's keys, which are whole numbers with or without leading zeros."""
-    values = convert(column, lambda texts: pd.to_numeric(texts, errors="coerce")).astype(float)
-    whole = (values >= 0) & (values < 2**53) & (values == np.floor(values))
-    refuse(source, column, ~whole, "not a whole number")
-    return values.astype(np.int64)
-
-
-def bounded_numbers(
-    source: object, column: pd.Series[Any], low: float, high: float
-) -> NDArray[np.float64]:
-    """A column's numbers, with NaN where they are unknown. Anything else is an error."""
-    values = numbers(column)
-    known = convert(
-        column, lambda texts: np.array([fold(text) not in _UNKNOWN for text in texts], bool)
-    )
-    refuse(
-        source,
-        column,
-        known & ~((low <= values) & (values <= high)),
-        f"not a number from {low} to {high}",
-    )
-    return values
-
-
-def sexes(column: pd.Series[Any]) -> NDArray[Any]:
-    """``"F"``, ``"M"``, None where it is unknown, and any other code in capitals."""
-    codes = {"female": "F", "male": "M"} | dict.fromkeys([*_UNKNOWN, "u", "ns"])
-    return convert(
-        column, lambda texts: np.array([codes.get(fold(t), t.upper()) for t in texts], object)
-    )

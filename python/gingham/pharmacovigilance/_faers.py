@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._files import FileError
-from gingham._text import read_columns, read_text
-from gingham.pharmacovigilance._assemble import (
+from gingham._text import read_text
+from gingham.pharmacovigilance._assemble import Mentions, assemble
+from gingham.pharmacovigilance._fields import (
     MAX_AGE,
-    Mentions,
-    assemble,
+    column,
     convert,
-    identifiers,
     numbers,
+    read_keyed,
     refuse,
     sexes,
 )
@@ -53,6 +53,23 @@ class Quarter(NamedTuple):
     ingredients: Mentions
     in_role: NDArray[np.bool_]
     effects: Mentions
+
+    @classmethod
+    def join(cls, quarters: Sequence[Quarter]) -> Quarter:
+        versions, products, ingredients, in_role, effects = zip(*quarters, strict=True)
+        starts = np.cumsum([0, *map(len, versions[:-1])])
+
+        def joined(parts: Sequence[Mentions]) -> Mentions:
+            pairs = zip(parts, starts, strict=True)
+            return Mentions.join([Mentions(rows + start, names) for (rows, names), start in pairs])
+
+        return cls(
+            pd.concat(versions, ignore_index=True),
+            joined(products),
+            joined(ingredients),
+            np.concatenate(in_role),
+            joined(effects),
+        )
 
 
 def read_faers(
@@ -96,35 +113,30 @@ def read_faers(
         ]
     if not quarters:
         raise FileError.at(files[0], None, "has no DRUG and REAC files with it")
+    return _assemble(Quarter.join(quarters), deleted, roles, vocabulary)
 
-    starts = np.cumsum([0, *(len(quarter.versions) for quarter in quarters)])
 
-    def joined(parts: Sequence[Mentions]) -> Mentions:
-        shifted = zip(parts, starts, strict=False)
-        return Mentions.join([Mentions(part.rows + start, part.names) for part, start in shifted])
-
-    versions, products, ingredients, role_masks, effects = zip(*quarters, strict=True)
-    versions, products = pd.concat(versions, ignore_index=True), joined(products)
-    names, unknown = _active_ingredients(products.names, joined(ingredients).names)
-    in_role, effects = np.concatenate(role_masks), joined(effects)
-
+def _assemble(
+    whole: Quarter, deleted: list[int], roles: list[str] | None, vocabulary: Vocabulary
+) -> Reports:
+    versions, (rows, products), (_, ingredients), in_role, effects = whole
     kept, dropped = _current(versions, deleted)
     if roles is not None:
-        named, wanted = (np.bincount(products.rows, w, len(kept)) > 0 for w in (None, in_role))
+        named, wanted = (np.bincount(rows, w, len(kept)) > 0 for w in (None, in_role))
         dropped[f"no drug in the role {' or '.join(roles)}"] = int((kept & named & ~wanted).sum())
         kept &= wanted | ~named
     position = np.where(kept, np.cumsum(kept) - 1, -1)
-    drugs = Mentions(np.where(in_role, position[products.rows], -1), names)
+    names, unknown = _active_ingredients(products, ingredients)
+    drugs = Mentions(np.where(in_role, position[rows], -1), names)
+    effects = Mentions(position[effects.rows], effects.names)
     info = versions.loc[kept, ["id", "case", "age", "sex", "year", "date"]]
-    reports = assemble(
-        info, drugs, Mentions(position[effects.rows], effects.names), vocabulary, dropped
-    )
+    reports = assemble(info, drugs, effects, vocabulary, dropped)
 
-    unmapped = {fold(name) for name in unknown} - set(vocabulary.synonyms)
+    chosen = {*vocabulary.synonyms, *map(fold, vocabulary.synonyms.values())}
+    unmapped = set(map(fold, unknown)) - chosen
     uses = pd.Series(reports.drugs.sum(0), reports.drug_names, name="reports")
-    reports.unmapped = uses[[fold(name) in unmapped for name in uses.index]].sort_values(
-        ascending=False, kind="stable"
-    )
+    uses = uses[[fold(name) in unmapped for name in uses.index]]
+    reports.unmapped = uses.sort_values(ascending=False, kind="stable")
     return reports
 
 
@@ -161,8 +173,8 @@ def _read_quarter(
     rows = ids.get_indexer(pd.Index(drugs["id"]))
     return Quarter(
         versions.join(patients, on="id"),
-        Mentions(rows, _column(drugs, "drugname").array),
-        Mentions(rows, _column(drugs, "prod_ai").array),
+        Mentions(rows, column(drugs, "drugname").array),
+        Mentions(rows, column(drugs, "prod_ai").array),
         convert(drugs["role_cod"], lambda codes: codes.str.upper().isin(roles or ())) | (not roles),
         Mentions(ids.get_indexer(pd.Index(effects["id"])), effects["pt"].array),
     )
@@ -172,46 +184,33 @@ def _read_table(
     file: File, columns: Sequence[str], required: list[str], encoding: str
 ) -> pd.DataFrame:
     """A table with the keys of either layout as `id`, `case` and `version`."""
-    table = read_columns(
-        file, [*_KEYS, *columns], required=required, quoted=False, encoding=encoding
-    )
+    table = read_keyed(file, _KEYS, [*columns, *required], required, encoding, quoted=False)
     if "primaryid" not in table and "isr" not in table:
         raise FileError.at(file, None, "the header has no column 'primaryid' or 'isr'")
-    key, case = _column(table, "primaryid", "isr"), _column(table, "caseid", "case")
-    ids = identifiers(file, key)
+    ids = column(table, "primaryid", "isr").to_numpy(np.int64)
     # A report whose case is unknown is a case of its own.
-    cases, known = -ids, np.asarray(case != "")
-    cases[known] = identifiers(file, case[known].cat.remove_unused_categories())
+    case = next((table[name] for name in ("caseid", "case") if name in table), np.nan)
+    cases = np.where(np.isnan(case), -ids, case).astype(np.int64)
     version = np.zeros(len(table))
     if "primaryid" in table:
         # The key is the case number followed by the version.
         digits = np.floor(np.log10(np.maximum([ids, cases], 1)))
-        version = numbers(_column(table, "caseversion"))
+        version = numbers(column(table, "caseversion"))
         version = np.where(np.isnan(version), ids % 10 ** (digits[0] - digits[1]), version)
     return table.assign(id=ids, case=cases, version=version)
-
-
-def _column(table: pd.DataFrame, *names: str) -> pd.Series[Any]:
-    """The first of these columns that the table has, or else an empty one."""
-    for name in names:
-        if name in table:
-            return table[name]
-    return pd.Series(
-        pd.Categorical.from_codes(np.zeros(len(table), int), pd.Index([""])), table.index
-    )
 
 
 def _patients(demo: pd.DataFrame) -> pd.DataFrame:
     """Age, sex and date by id. The fields are free text: what makes no sense is unknown."""
     units = convert(
-        _column(demo, "age_cod"), lambda units: [_YEARS.get(u.upper(), np.nan) for u in units]
+        column(demo, "age_cod"), lambda units: [_YEARS.get(u.upper(), np.nan) for u in units]
     )
-    age = numbers(_column(demo, "age")) * units
+    age = numbers(column(demo, "age")) * units
     columns = {
         "age": np.where((age >= 0) & (age <= MAX_AGE), age, np.nan),
-        "sex": sexes(_column(demo, "sex", "gndr_cod")),
+        "sex": sexes(column(demo, "sex", "gndr_cod")),
         "date": convert(
-            _column(demo, "fda_dt"), lambda d: pd.to_datetime(d, format="%Y%m%d", errors="coerce")
+            column(demo, "fda_dt"), lambda d: pd.to_datetime(d, format="%Y%m%d", errors="coerce")
         ),
     }
     return pd.DataFrame(columns, pd.Index(demo["id"]))[
@@ -225,7 +224,8 @@ def _deleted(file: File) -> list[int]:
     lines = lines.set_axis(lines.index + 1).str.strip(' \t$,;"')
     lines = lines[lines != ""]
     numeric = lines.str.fullmatch("[0-9]{1,15}").astype(bool)
-    refuse(file, lines, numeric.cummax() & ~numeric, "not a whole number")
+    in_list = lines.str.match("[0-9]{4}").astype(bool) | numeric.cummax()
+    refuse(file, lines, in_list & ~numeric, "not a whole number")
     return lines[numeric].astype(np.int64).tolist()
 
 

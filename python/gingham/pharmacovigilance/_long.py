@@ -12,15 +12,8 @@ import pandas as pd
 
 from gingham._files import FileError
 from gingham._text import read_columns
-from gingham.pharmacovigilance._assemble import (
-    MAX_AGE,
-    Mentions,
-    assemble,
-    bounded_numbers,
-    convert,
-    refuse,
-    sexes,
-)
+from gingham.pharmacovigilance._assemble import Mentions, assemble
+from gingham.pharmacovigilance._fields import MAX_AGE, bounded_numbers, convert, refuse, sexes
 from gingham.pharmacovigilance._names import FilePath, StopList, Synonyms, Vocabulary, fold
 from gingham.pharmacovigilance._reports import Reports
 

@@ -9,14 +9,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from gingham._text import read_columns
-from gingham.pharmacovigilance._assemble import (
+from gingham.pharmacovigilance._assemble import Mentions, assemble
+from gingham.pharmacovigilance._fields import (
     MAX_AGE,
-    Mentions,
-    assemble,
     bounded_numbers,
+    column,
     convert,
-    identifiers,
+    read_keyed,
     refuse,
     sexes,
 )
@@ -63,8 +62,8 @@ def read_vaers(
     vaccines, symptoms, patients, years = [], [], [], []
     with files_under(paths, FILES, "VAERS files, such as 2024VAERSVAX.csv") as files:
         for period, tables in by_period(files, FILES, ("VAX", "SYMPTOMS")).items():
-            vaccines.append(_read_table(tables["VAX"], [], [vaccine], encoding))
-            symptoms.append(_read_table(tables["SYMPTOMS"], _SYMPTOMS, _SYMPTOMS[:1], encoding))
+            vaccines.append(_read_table(tables["VAX"], [vaccine], 1, encoding))
+            symptoms.append(_read_table(tables["SYMPTOMS"], _SYMPTOMS, 1, encoding))
             ids = [vaccines[-1]["id"], symptoms[-1]["id"]]
             if "DATA" in tables:
                 patients.append(_patients(tables["DATA"], encoding))
@@ -89,16 +88,16 @@ def read_vaers(
     return assemble(info, mentions(vaccines, [vaccine]), mentions(symptoms, _SYMPTOMS), vocabulary)
 
 
-def _read_table(file: File, columns: list[str], required: list[str], encoding: str) -> pd.DataFrame:
-    table = read_columns(file, columns, required=["VAERS_ID", *required], encoding=encoding)
-    return table.assign(id=identifiers(file, table.pop("VAERS_ID")))
+def _read_table(file: File, columns: list[str], n_required: int, encoding: str) -> pd.DataFrame:
+    required = ["VAERS_ID", *columns[:n_required]]
+    table = read_keyed(file, ["VAERS_ID"], columns, required, encoding, quoted=True)
+    return table.assign(id=table["VAERS_ID"].astype(np.int64))
 
 
 def _patients(file: File, encoding: str) -> pd.DataFrame:
-    table = _read_table(file, _PATIENT, [], encoding)
-    blank = pd.Series("", table.index, dtype="category")
-    *ages, sex, received = (table.get(name, blank) for name in _PATIENT)
-    stated, years, months = (bounded_numbers(file, column, 0, MAX_AGE) for column in ages)
+    table = _read_table(file, _PATIENT, 0, encoding)
+    *ages, sex, received = (column(table, name) for name in _PATIENT)
+    stated, years, months = (bounded_numbers(file, age, 0, MAX_AGE) for age in ages)
     # CAGE_MO is the fraction of a year to add to CAGE_YR, the age worked out from dates.
     age = np.where(np.isnan(stated), years + np.nan_to_num(months), stated)
     date = convert(received, _dates)
