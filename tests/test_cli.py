@@ -161,6 +161,9 @@ def test_signals_lead_to_their_cases():
     assert len(signals) >= 5
     assert pd.read_csv("out/profiles.csv")["n_reports"].sum() == 3000
     assert len(gingham.load("out/report_model.gingham").row_labels_) == 3000
+    signals[:3].to_csv("known.csv")
+    scored = run("signals . --no-profiles --positives known.csv --json")["reference"]
+    assert (scored["positives"], scored["auc"]) == (3, 1)
     for line in signals.itertuples():
         own = cases.query("drug == @line.drug and effect == @line.effect")
         assert sorted(own["id"]) == list(reports.cases(line.drug, line.effect).index)

@@ -65,6 +65,7 @@ UNTIDY = {
     "HTSeq tallies": CLEAN + "__no_feature,9,9,9\n__ambiguous,1,1,1\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "GCT": "#1.2\n3\t3\n" + with_columns(TABS, "Description", "17"),
+    "numeric identifiers": with_columns(TABS, "Entrez_Gene_Id\tncbi_id", "7157\t12"),
     "PCL": with_columns(TABS, "NAME\tGWEIGHT", "x\t1").replace("\n", "\nEWEIGHT\t\t\t1\t1\t1\n", 1),
     "featureCounts": '# Program:featureCounts v2.0.1; Command:"featureCounts" "-a"\n'
     + with_columns(TABS, "Chr\tStart\tEnd\tStrand\tLength", "1;1\t5;9\t7;20\t+;+\t1200"),
@@ -177,6 +178,11 @@ def test_title_is_noted_and_a_row_of_gaps_is_no_title(read):
     assert read("g1,,,7.5,\ng2,1,2,3,4\ng3,5,6,7,8\n").shape == (3, 4)
 
 
+def test_total_that_does_not_add_up_is_kept_with_a_note(read):
+    [note] = read(CLEAN + "Total,1,1,1\n").notes
+    assert note.startswith("kept the row 'Total'")
+
+
 def test_absent_pairs_are_zero_or_missing(read):
     text = "user,item,rating\n1,10,5\n1,20,0\n2,20,3\n"
     assert sp.issparse(read(text).values)
@@ -222,6 +228,13 @@ def test_absent_extra_gets_the_install_command(read, monkeypatch, suffix):
     monkeypatch.setitem(sys.modules, WRITERS[suffix][0], None)
     with pytest.raises(ValueError, match="pip install"):
         read("", f"matrix.{suffix}")
+
+
+def test_stray_word_in_a_parquet_column(tmp_path):
+    pytest.importorskip("pyarrow")
+    FRAME.assign(s2=["1", "oops", "3"]).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(ValueError, match=r"a\.parquet, line 2: 'oops' in column 's2'"):
+        read_matrix(tmp_path / "a.parquet")
 
 
 def test_several_sheets_need_a_choice(tmp_path):

@@ -41,7 +41,7 @@ def read(tmp_path):
         "report\tdrug\n007\tNA\n007 \t a, b\n8\té\n",
         "report$drug\n007$NA$\n007$a, b$\n8$é$\n",
         gzip.compress(CLEAN.encode()),
-        bz2.compress(CLEAN.encode()),
+        bz2.compress(CLEAN.encode(), 1),
         lzma.compress(CLEAN.encode()),
     ],
     ids=lambda content: repr(content[:24]),

@@ -22,7 +22,7 @@ FREE_EXPANSION_BYTES = 64 << 20
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    b"BZh": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")

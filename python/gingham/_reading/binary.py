@@ -20,6 +20,7 @@ import scipy.sparse as sp
 from gingham._files import COMPRESSED_SUFFIXES, FileError, check_size, read_bytes
 from gingham._labelled import LabelledMatrix
 from gingham._reading import headings
+from gingham._reading.delimited import check_text
 from gingham._reading.layouts import to_matrix
 from gingham._reading.options import Options, check_shape, choose_part
 from gingham._reading.sheet import Sheet
@@ -85,15 +86,14 @@ def read_parquet(path: Path, options: Options) -> LabelledMatrix:
         codes, names = pd.factorize(frame.iloc[:, position].astype(object).fillna(""))
         return pd.Categorical.from_codes(codes, names)
 
-    numeric = [
-        position
-        for position, (name, dtype) in enumerate(frame.dtypes.items())
-        if dtype.kind in "biuf" and not headings.is_annotation(str(name), options)
-    ]
-    text = {position: as_typed(position) for position in set(range(frame.shape[1])) - set(numeric)}
+    data = [j for j, name in enumerate(frame) if not headings.is_annotation(str(name), options)]
+    kinds = [dtype.kind for dtype in frame.dtypes]
+    numeric = [j for j in data if kinds[j] in "biuf"]
+    text = {j: as_typed(j) for j in sorted(set(range(len(kinds))) - set(numeric))}
     numbers = frame.iloc[:, numeric].to_numpy(float, na_value=np.nan)
-    lines = np.arange(1, len(frame) + 1)
-    return to_matrix(Sheet(path, list(frame), lines, numeric, numbers, text, as_typed), options)
+    sheet = Sheet(path, list(frame), np.arange(len(frame)) + 1, numeric, numbers, text, as_typed)
+    check_text(sheet, [j for j in data if j and j in text], options)
+    return to_matrix(sheet, options)
 
 
 def read_excel(path: Path, options: Options) -> LabelledMatrix:

@@ -83,9 +83,7 @@ def read_sheet(table: Table, options: Options, as_text: Collection[int] = ()) ->
         lambda position: table.read(names=[position]).names[0],
         _notes(table, decimal),
     )
-    if not options.categories:
-        for position in sorted(text - named):
-            _check_text(sheet, position, options)
+    check_text(sheet, sorted(text - named), options)
     return sheet
 
 
@@ -224,11 +222,16 @@ def _wordy_columns(table: Table, body: Body, numeric: list[int], options: Option
     return {word.column for word in body.words}
 
 
-def _check_text(sheet: Sheet, position: int, options: Options) -> None:
+def check_text(sheet: Sheet, positions: Sequence[int], options: Options) -> None:
     """Numbers that did not parse, such as ``12%``, must not pass for an annotation."""
+    for position in [] if options.categories else positions:
+        texts = sheet.text[position].categories
+        if len(texts) > 200 or any(_DRESSED_NUMBER.fullmatch(str(text)) for text in texts):
+            _check_share_of_numbers(sheet, position, options)
+
+
+def _check_share_of_numbers(sheet: Sheet, position: int, options: Options) -> None:
     column = sheet.text[position]
-    if len(column.categories) < 200 and not any(map(_DRESSED_NUMBER.fullmatch, column.categories)):
-        return
     rows = np.linspace(0, len(column) - 1, min(len(column), 200)).astype(int)
     sample = zip(rows.tolist(), map(str, column[rows]), strict=True)
     fields = {row: field for row, field in sample if not is_blank(field, options)}

@@ -34,7 +34,7 @@ def is_identifier(heading: str) -> bool:
 def is_annotation(heading: str, options: Options) -> bool:
     if options.annotations is not None:
         return heading in options.annotations
-    return len(heading) < 30 and bool(_ANNOTATION.fullmatch(_letters(heading)))
+    return bool(_ANNOTATION.fullmatch(_letters(heading)) or _ID_SUFFIX.fullmatch(heading))
 
 
 def is_total(heading: object) -> bool:

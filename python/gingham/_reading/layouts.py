@@ -133,6 +133,8 @@ def _without_totals(matrix: LabelledMatrix) -> LabelledMatrix:
         rows[0] &= names[0] != "" or not np.isnan(values[0]).all()
         rows[-1] &= not (headings.is_total(names[-1]) and _ends_in_sum(values))
         columns[-1] = not (headings.is_total(matrix.column_names[-1]) and _ends_in_sum(values.T))
+        if rows[-1] and headings.is_total(names[-1]):
+            matrix.notes.append(f"kept the row {names[-1]!r}, which is not the sum of the others")
     if rows.all() and columns.all():
         return matrix
     dropped = [*names[~rows], *matrix.column_names[~columns]]

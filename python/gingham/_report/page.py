@@ -78,7 +78,8 @@ def _svg(picture: Picture) -> str:
     with mpl.rc_context(_SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure = Figure(picture.size, layout="constrained")
-        picture.draw(plot, figure.add_subplot())
+        draw = getattr(plot, picture.function)
+        draw(*picture.arguments, **picture.options, ax=figure.add_subplot())
         figure.savefig(file, format="svg", dpi=120, metadata=dict.fromkeys(["Date", "Creator"]))
     return _base64(file.getvalue())
 

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from gingham._core import VERSION
+
+_WIDE_PICTURES = {
+    "before_and_after": (11, 5),
+    "tables": (11, 5.5),
+    "signals": (10, 6.5),
+    "matrix": (8, 6),
+}
 
 
 @dataclass
@@ -31,15 +37,20 @@ class Table:
     excerpt: pd.DataFrame | None = None
 
 
-@dataclass
 class Picture:
-    title: str
-    #: Takes the module `gingham.plot` and `ax`, so that only a report imports matplotlib.
-    draw: Callable[[Any, Any], object]
-    size: tuple[float, float] = (5.5, 4.2)
+    """A call to a function of `gingham.plot`, put off so that only a report imports matplotlib."""
+
+    def __init__(self, title: str, function: str, *arguments: Any, **options: Any) -> None:
+        self.title, self.function, self.arguments, self.options = (
+            title,
+            function,
+            arguments,
+            options,
+        )
+        self.size = _WIDE_PICTURES.get(function, (5.5, 4.2))
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Result:
     command: str
     headline: str
@@ -52,7 +63,7 @@ class Result:
     tables: list[Table]
     pictures: list[Picture]
     #: Saved as `name`.gingham.
-    models: dict[str, Any]
+    models: dict[str, Any] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

@@ -172,6 +172,10 @@ def cocluster(**arguments: Any) -> None:
 @option("--by", type=Choice(["type", "name"]), help="VAERS: what a vaccine is. Default: type.")
 @option("--synonyms", type=PATH, metavar="FILE", help="Two columns: a name, and the name to use.")
 @option("--stop", type=PATH, metavar="FILE", help="Names to leave out, one a line.")
+@option(
+    "--positives", type=PATH, metavar="FILE", help="Score the ranking on known drug,effect pairs."
+)
+@option("--negatives", type=PATH, metavar="FILE", help="Pairs known to be unrelated.")
 @option("--table", is_flag=True, help="PATH is a published table of counts, not reports.")
 @_options.encoding
 def signals(**arguments: Any) -> None:

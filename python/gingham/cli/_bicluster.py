@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -62,64 +63,49 @@ def _usual_steps(matrix: LabelledMatrix) -> dict[str, Any]:
 
 
 def describe(model: Any, matrix: LabelledMatrix, given: Input) -> Result:
-    found = len(model.rows_)
-    summary = model.summary().reset_index()
-    members = [model.get_names(index) for index in range(found)]
-    summary["first_rows"] = pd.Series([some(rows) for rows, _ in members], dtype=object)
-    bicluster, row = np.nonzero(model.rows_)
-    rows = {
-        "bicluster": bicluster,
-        "row": matrix.row_names[row],
-        "inverted": model.inverted_[model.rows_],
-    }
-    row_table = annotated(pd.DataFrame(rows), matrix.row_info, row)
-    bicluster, column = np.nonzero(model.columns_)
-    columns = pd.DataFrame({"bicluster": bicluster, "column": matrix.column_names[column]})
-    column_table = annotated(columns, matrix.column_info, column)
-    covered = f"{model.rows_.any(axis=0).sum():,} of {count(matrix.shape[0], 'row')}"
+    found, summary = len(model.rows_), model.summary().reset_index()
+    summary["first_rows"] = pd.Series(
+        [some(model.row_names_[own]) for own in model.rows_], dtype=object
+    )
     caption = "The residue is the mean squared departure from a shared pattern; lower is tighter."
+    covered = f"{model.rows_.any(axis=0).sum():,} of {count(matrix.shape[0], 'row')}"
+    headline = f"Found {count(found, 'bicluster')}, with {covered}"
     return Result(
-        "bicluster",
-        f"Found {count(found, 'bicluster')}, with {covered}" if found else "Found no biclusters",
-        [given],
-        settings_of(model),
-        {"n_biclusters": found},
-        summary if model.inverted_rows else summary.drop(columns="inverted_rows"),
-        [
+        command="bicluster",
+        headline=headline if found else "Found no biclusters",
+        inputs=[given],
+        settings=settings_of(model),
+        findings={"n_biclusters": found},
+        overview=summary if model.inverted_rows else summary.drop(columns="inverted_rows"),
+        tables=[
             Table("biclusters", "Biclusters", summary, caption),
-            *(
-                Table(name, f"Their {name}", frame, excerpt=first_of_each(frame, "bicluster"))
-                for name, frame in (("rows", row_table), ("columns", column_table))
-            ),
+            _members("row", model.rows_, matrix.row_info, inverted=model.inverted_[model.rows_]),
+            _members("column", model.columns_, matrix.column_info),
         ],
-        _pictures(model, matrix),
-        {"model": model},
+        pictures=list(_pictures(model, matrix)),
+        models={"model": model},
     )
 
 
-def _pictures(model: Any, matrix: LabelledMatrix) -> list[Picture]:
+def _members(axis: str, masks: Any, info: pd.DataFrame, **marks: Any) -> Table:
+    bicluster, member = np.nonzero(masks)
+    frame = pd.DataFrame({"bicluster": bicluster, axis: info.index[member], **marks})
+    frame = annotated(frame, info, member)
+    return Table(f"{axis}s", f"Their {axis}s", frame, excerpt=first_of_each(frame, "bicluster"))
+
+
+def _pictures(model: Any, matrix: LabelledMatrix) -> Iterator[Picture]:
     found = len(model.rows_)
     if not found:
-        return [Picture("The matrix", lambda plot, ax: plot.matrix(matrix, ax=ax))]
-    title = "The matrix, with " + ("the first ten biclusters" if found > 10 else "its biclusters")
-    pictures = [
-        Picture(title, lambda plot, ax: plot.before_and_after(model, matrix, ax=ax), (11, 5))
-    ]
+        yield Picture("The matrix", "matrix", matrix)
+        return
+    which = "the first ten" if found > 10 else "its"
+    yield Picture(f"The matrix, with {which} biclusters", "before_and_after", model, matrix)
     for index in range(min(found, MOST_DRAWN)):
-        pictures += _close_ups(model, matrix, index)
+        title = f"Bicluster {index}"
+        yield Picture(
+            f"{title}, on its own columns and on others", "bicluster", model, matrix, index
+        )
+        yield Picture(f"{title}: the profile of each row", "profiles", model, matrix, index)
     if found > 1:
-        pictures.append(Picture("Overlap", lambda plot, ax: plot.overlap(model, ax=ax)))
-    return pictures
-
-
-def _close_ups(model: Any, matrix: LabelledMatrix, index: int) -> list[Picture]:
-    return [
-        Picture(
-            f"Bicluster {index}: its rows on its own columns and on others",
-            lambda plot, ax: plot.bicluster(model, matrix, index, ax=ax),
-        ),
-        Picture(
-            f"Bicluster {index}: the profile of each row",
-            lambda plot, ax: plot.profiles(model, matrix, index, ax=ax),
-        ),
-    ]
+        yield Picture("Overlap", "overlap", model)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -85,105 +86,84 @@ def _is_mixed(table: Any) -> bool:
 
 
 def describe(model: Any, X: Any, sources: list[Source]) -> Result:
-    families, counts = model._by_table(model.family_), model._by_table(model.n_column_clusters_)
-    rows = pd.DataFrame({"row": model.row_names_, "cluster": model.row_labels_})
-    rows = annotated(rows, sources[0].matrix.row_info, slice(None))
-    columns = _columns(model, X, sources)
-    keys = ["table", "cluster"] if "table" in columns else ["cluster"]
-    clusters = pd.concat(
-        [_clusters(rows, "row", ["cluster"]), _clusters(columns, "column", keys)], ignore_index=True
-    )[["axis", *keys, "size", "first_members"]].convert_dtypes()
-    shape, search = _joined(counts), model.search_path_
-    search = search.assign(n_column_clusters=search["n_column_clusters"].map(_joined))
+    shape = _joined(model.n_column_clusters_)
+    column_clusters = f"{shape} column cluster{'s' * (shape != '1')}"
+    tables = _tables(model, X, sources)
+    findings = ("n_row_clusters", "n_column_clusters", "family", "icl")
     return Result(
-        "cocluster",
-        f"Found {count(model.n_row_clusters_, 'row cluster')} and {shape} column cluster"
-        + "s" * (shape != "1"),
-        [source.given for source in sources],
-        settings_of(model),
-        {
-            "n_row_clusters": model.n_row_clusters_,
-            "n_column_clusters": model.n_column_clusters_,
-            "family": model.family_,
-            "icl": model.icl_,
-        },
-        clusters,
-        [
-            Table("clusters", "Clusters", clusters),
-            Table("blocks", "Blocks", model.summary()),
-            Table("rows", "Rows", rows, excerpt=first_of_each(rows, "cluster")),
-            Table("columns", "Columns", columns, excerpt=first_of_each(columns, keys)),
-            Table(
-                "search",
-                "Search",
-                search,
-                "The models visited; a higher ICL is better.",
-            ),
-        ],
-        _pictures(model, X, [source.given.name for source in sources]),
-        {"model": model},
-        [f"Family: {', '.join(families)}. ICL: {model.icl_:,.1f}."],
+        command="cocluster",
+        headline=f"Found {count(model.n_row_clusters_, 'row cluster')} and {column_clusters}",
+        inputs=[source.given for source in sources],
+        settings=settings_of(model),
+        findings={name: getattr(model, f"{name}_") for name in findings},
+        overview=tables[0].frame,
+        tables=tables,
+        pictures=list(_pictures(model, X, [source.given.name for source in sources])),
+        models={"model": model},
+        remarks=[f"Family: {_joined(model.family_)}. ICL: {model.icl_:,.1f}."],
     )
 
 
-def _joined(counts: Any) -> Any:
-    return " + ".join(map(str, counts)) if isinstance(counts, list) else counts
+def _joined(by_table: Any) -> str:
+    return " + ".join(map(str, np.atleast_1d(by_table)))
 
 
-def _columns(model: Any, X: Any, sources: list[Source]) -> pd.DataFrame:
-    """A line per column. Those of a table of counts come commonest first: a cluster's top terms."""
-    parts = (model.column_names_, model.column_labels_, model.column_effects_)
-    frames = []
-    for table, (names, labels, effects) in enumerate(
-        zip(*map(model._by_table, parts), strict=True)
-    ):
+def _tables(model: Any, X: Any, sources: list[Source]) -> list[Table]:
+    rows = pd.DataFrame({"row": model.row_names_, "cluster": model.row_labels_})
+    rows = annotated(rows, sources[0].matrix.row_info, slice(None))
+    columns = pd.concat(_columns(model, X, sources), ignore_index=True)
+    keys, search = ["table", "cluster"], model.search_path_
+    if isinstance(model, MultipleLatentBlockModel):
+        search = search.assign(n_column_clusters=search["n_column_clusters"].map(_joined))
+    else:
+        keys, columns = ["cluster"], columns.drop(columns="table")
+    # A cluster of counts is best known by its commonest columns: its top terms.
+    ranked = columns.sort_values("share", ascending=False) if "share" in columns else columns
+    clusters = pd.concat([_clusters(rows, "row", ["cluster"]), _clusters(ranked, "column", keys)])
+    clusters = clusters[["axis", *keys, "size", "first_members"]].convert_dtypes()
+    return [
+        Table("clusters", "Clusters", clusters),
+        Table("blocks", "Blocks", model.summary()),
+        Table("rows", "Rows", rows, excerpt=first_of_each(rows, "cluster")),
+        Table("columns", "Columns", columns, excerpt=first_of_each(ranked, keys)),
+        Table("search", "Search", search, "The models visited; a higher ICL is better."),
+    ]
+
+
+def _columns(model: Any, X: Any, sources: list[Source]) -> Iterator[pd.DataFrame]:
+    """For each table, a line per column; for counts, with its share of the total."""
+    fitted = map(
+        model._by_table, (model.column_names_, model.column_labels_, model.column_effects_)
+    )
+    for table, (names, labels, effects) in enumerate(zip(*fitted, strict=True)):
         frame = pd.DataFrame({"table": table, "column": names, "cluster": labels})
-        if len(sources) > 1 or not isinstance(X, pd.DataFrame):
+        if effects is not None:
+            frame["share"] = effects
+        # A survey's tables are the model's own, and have no annotations.
+        if not isinstance(X, pd.DataFrame):
             frame = annotated(frame, sources[table].matrix.column_info, slice(None))
-        frames.append(frame if effects is None else frame.assign(share=effects))
-    columns = pd.concat(frames, ignore_index=True)
-    return columns if isinstance(model, MultipleLatentBlockModel) else columns.drop(columns="table")
+        yield frame
 
 
 def _clusters(members: pd.DataFrame, axis: str, keys: list[str]) -> pd.DataFrame:
-    if axis == "column" and "share" in members:
-        members = members.sort_values("share", ascending=False, kind="stable")
     groups = members.groupby(keys)[axis]
     found = {"size": groups.size(), "first_members": groups.apply(lambda n: some(n.array, 8))}
     return pd.DataFrame(found).reset_index().assign(axis=axis)
 
 
-def _pictures(model: Any, X: Any, names: list[str]) -> list[Picture]:
+def _pictures(model: Any, X: Any, names: list[str]) -> Iterator[Picture]:
     n_tables = len(model._by_table(model.family_))
-    names = names if len(names) == n_tables else []
-    whole = (
-        Picture(
-            "The tables on their shared rows",
-            lambda plot, ax: plot.tables(model, X, names=names, ax=ax),
-            (11, 5.5),
+    if n_tables == 1:
+        yield Picture("The matrix", "before_and_after", model, X)
+    else:
+        names = names if len(names) == n_tables else []
+        yield Picture("The tables on their shared rows", "tables", model, X, names=names)
+    for table in range(min(n_tables, MOST_DRAWN)):
+        of = f" of table {table}" * (n_tables > 1)
+        yield Picture(f"The blocks{of}", "blocks", model, table=table)
+        yield Picture(
+            f"Merging the column clusters{of}", "hierarchy", model, "columns", table=table
         )
-        if n_tables > 1
-        else Picture("The matrix", lambda plot, ax: plot.before_and_after(model, X, ax=ax), (11, 5))
-    )
-    return [
-        whole,
-        *(
-            picture
-            for table in range(min(n_tables, MOST_DRAWN))
-            for picture in _of_table(model, table, n_tables)
-        ),
-        Picture("Merging the row clusters", lambda plot, ax: plot.hierarchy(model, ax=ax)),
-        Picture("The search", lambda plot, ax: plot.search_path(model, ax=ax)),
-        Picture("Convergence", lambda plot, ax: plot.convergence(model, ax=ax)),
-    ]
-
-
-def _of_table(model: Any, table: int, n_tables: int) -> list[Picture]:
-    which = f" of table {table}" * (n_tables > 1)
-    return [
-        Picture(f"The blocks{which}", lambda plot, ax: plot.blocks(model, table=table, ax=ax)),
-        Picture(
-            f"Merging the column clusters{which}",
-            lambda plot, ax: plot.hierarchy(model, "columns", table=table, ax=ax),
-        ),
-    ]
+    yield Picture("Merging the row clusters", "hierarchy", model)
+    yield Picture("The search", "search_path", model)
+    yield Picture("Convergence", "convergence", model)
