@@ -216,8 +216,8 @@ def test_the_striking_profiles_hold_causes(analysed):
     for profile in profiles.head(3).itertuples():
         assert causes.loc[profile.drugs, profile.effects].any(axis=None)
         group = reports.subset(result.report_model.row_labels_ == profile.group)
-        named = group.drugs[:, reports.drug_names.get_indexer(profile.drugs)]
-        assert named.mean() == pytest.approx(profile.drug_intensity, rel=0.3)
+        named = group.drugs[:, result.report_model.column_labels_[0] == profile.drug_cluster]
+        assert named.mean() == pytest.approx(profile.drug_intensity, rel=0.1)
 
 
 @pytest.mark.parametrize("tables", [([[1]], [[1]]), (np.ones((9, 2)),) * 2, (np.eye(3),) * 2])

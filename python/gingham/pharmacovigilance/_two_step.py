@@ -25,6 +25,7 @@ from gingham._runtime import COMMON_CONSTRAINTS, draw_seed
 from gingham.pharmacovigilance._reports import Reports, check_reports, count_pairs
 
 _KMEANS_SAMPLE = 20_000
+_NAMED_SHARE = 1 / 3
 
 
 @dataclass(eq=False)
@@ -59,10 +60,11 @@ class TwoStep:
         Returns
         -------
         pandas.DataFrame
-            The ``group`` (a row label of `report_model`) and its ``n_reports``. Then its most
-            distinctive ``drug_cluster``, that cluster's ``drugs``, commonest first, the block's
-            ``drug_intensity`` (the chance that a report names each) and ``drug_lift`` over all
-            reports. The same for effects, and the ``score`` that orders the lines.
+            The ``group`` (a row label of `report_model`) and its ``n_reports``. Then the
+            ``drugs`` of its distinctive clusters, commonest first, and the most distinctive
+            ``drug_cluster`` with its ``drug_intensity`` (the chance that a report names each of
+            its drugs) and ``drug_lift`` over all reports. The same for effects, and the ``score``
+            that orders the lines.
         """
         if top < 1:
             raise ValueError(f"top must be at least 1, got {top!r}")
@@ -81,14 +83,17 @@ class TwoStep:
         overall = model.row_proportions_ @ intensity
         contrast = rel_entr(intensity, overall)
         best = np.arange(len(contrast)), contrast.argmax(1)
+        # Naming only the best block could show a bystander and leave out its culprit.
+        distinctive = contrast >= _NAMED_SHARE * contrast[best][:, None]
+        distinctive[best] = True
         names = []
-        for counts, cluster in zip(self.counts[table], best[1], strict=True):
-            members = np.flatnonzero((labels == cluster) & (counts > 0))
+        for counts, clusters in zip(self.counts[table], distinctive, strict=True):
+            members = np.flatnonzero(clusters[labels] & (counts > 0))
             commonest = members[np.argsort(-counts[members], kind="stable")[:top]]
             names.append(model.column_names_[table][commonest].tolist())
         columns = {
-            f"{kind}_cluster": best[1],
             f"{kind}s": names,
+            f"{kind}_cluster": best[1],
             f"{kind}_intensity": intensity[best],
             f"{kind}_lift": (intensity / overall)[best],
         }
