@@ -101,6 +101,7 @@ def test_stored_zeros_are_no_mentions_and_the_input_is_untouched():
         ((DRUGS, EFFECTS, ["A", "A", "B"]), "two drugs are named 'A'"),
         ((DRUGS, EFFECTS, None, None, {"age": [1]}), "info has 1 lines for 4"),
         ((np.ones((1, 50_000)), np.ones((1, 50_000))), "the limit is"),
+        ((np.ones((1, 10_000)), np.ones((1, 10_000))), "more distinct drug-effect pairs"),
     ],
 )
 def test_bad_tables_are_refused(arguments, message):

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import ndtri
@@ -19,6 +20,7 @@ from gingham.pharmacovigilance._strata import Strata, paired_products
 Floats = NDArray[np.float64]
 
 _Z = ndtri(0.975)
+_REPORTS_PER_BATCH = 200_000
 
 
 def crude_ratios(
@@ -53,7 +55,7 @@ def pooled_ratios(
     drugs, effects, n = strata.margins(reports.drugs), strata.margins(reports.effects), strata.sizes
 
     def over_strata(left: sp.csr_array, right: sp.csr_array, weights: Floats) -> Floats:
-        return paired_products(left, right, weights, drug, effect)
+        return paired_products(left, right, weights, (drug, effect))
 
     expected = over_strata(drugs, effects, 1 / n)
     by_drug = over_strata(drugs.power(2), effects, n**-2)
@@ -83,18 +85,30 @@ def _case_sums(
     """The parts of the Mantel-Haenszel sums that vanish where a = 0."""
     width = len(reports.effect_names)
     keys, sums = drug.astype(np.int64) * width + effect, np.zeros((6, len(drug)))
-    order = np.argsort(strata.codes, kind="stable")
-    for rows in np.split(order, np.cumsum(strata.sizes[:-1]).astype(int)):
-        drugs, effects, n = reports.drugs[rows], reports.effects[rows], float(len(rows))
+    batch = (np.cumsum(strata.sizes) // _REPORTS_PER_BATCH)[strata.codes]
+    for rows in (np.flatnonzero(batch == own) for own in pd.unique(batch)):
+        codes = strata.codes[rows].astype(np.int64)
+        drugs, stratum, drug_of = _by_stratum(reports.drugs[rows], codes)
+        effects, _, effect_of = _by_stratum(reports.effects[rows], codes)
         counts = count_pairs(drugs, effects).tocoo()
-        a, n1, m1 = counts.data, drugs.sum(0)[counts.row] * 1.0, effects.sum(0)[counts.col] * 1.0
+        i, j, a = counts.row, counts.col, counts.data
+        n1, m1, n = drugs.sum(0)[i] * 1.0, effects.sum(0)[j] * 1.0, strata.sizes[stratum[i]]
         b, c, d = n1 - a, m1 - a, n - n1 - m1 + a
         lost_qs = (n1 * m1 * (n1 + m1) - b * c * (b + c)) / n
         terms = [a * n1, a * c, a * d, a * d * (a + d) / n, n1 * m1 - b * c, lost_qs]
-        pairs = np.searchsorted(keys, counts.row.astype(np.int64) * width + counts.col)
+        pairs = np.searchsorted(keys, drug_of[i] * width + effect_of[j])
         for total, term in zip(sums, terms, strict=True):
-            total[pairs] += term / n
+            np.add.at(total, pairs, term / n)
     return sums
+
+
+def _by_stratum(table: sp.csr_array, codes: NDArray[Any]) -> tuple[sp.csr_array, Any, Any]:
+    """The table with a column for each stratum of each of its own, and which those are."""
+    n_strata = codes.max(initial=0) + 1
+    cells = table.indices.astype(np.int64) * n_strata + np.repeat(codes, np.diff(table.indptr))
+    columns, distinct = pd.factorize(cells, sort=True)
+    split = sp.csr_array((table.data, columns, table.indptr), (len(codes), len(distinct)))
+    return split, distinct % n_strata, distinct // n_strata
 
 
 def _with_limits(name: str, ratio: Floats, log_variance: Any) -> dict[str, Floats]:

@@ -17,6 +17,7 @@ from gingham.pharmacovigilance._names import fold
 
 MAX_DENSE_CELLS = 50_000_000
 MAX_MENTIONED_PAIRS = 2_000_000_000
+MAX_DISTINCT_PAIRS = 50_000_000
 
 
 class Reports:
@@ -59,12 +60,7 @@ class Reports:
         self.info = _info(info, drugs.row_names)
         self.dropped: dict[str, int] = {}
         self.unmapped: pd.Series[int] = pd.Series(dtype=int, name="reports")
-        pairs = np.diff(self.drugs.indptr).astype(float) @ np.diff(self.effects.indptr)
-        if pairs > MAX_MENTIONED_PAIRS:
-            raise ValueError(
-                f"the reports name {pairs:,.0f} drug-effect pairs, counting repeats; "
-                f"the limit is {MAX_MENTIONED_PAIRS:,}"
-            )
+        _check_size(self.drugs, self.effects)
 
     def __len__(self) -> int:
         return self.drugs.shape[0]
@@ -150,6 +146,26 @@ def count_pairs(drugs: sp.csr_array, effects: sp.csr_array) -> sp.csr_array:
     counts = sp.csr_array(drugs.T).astype(np.int64) @ effects
     counts.sort_indices()
     return counts
+
+
+def _check_size(drugs: sp.csr_array, effects: sp.csr_array) -> None:
+    """A few reports with thousands of names each would make pairs enough to exhaust memory."""
+    mentions = drugs.T @ np.diff(effects.indptr).astype(float)
+    if mentions.sum() > MAX_MENTIONED_PAIRS:
+        raise ValueError(
+            f"the reports name {mentions.sum():,.0f} drug-effect pairs, counting repeats; "
+            f"the limit is {MAX_MENTIONED_PAIRS:,}"
+        )
+    at_most = np.cumsum(np.minimum(mentions, effects.shape[1]))
+    if at_most[-1] > MAX_DISTINCT_PAIRS:
+        by_drug, batch, distinct = sp.csr_array(drugs.T), at_most // (MAX_DISTINCT_PAIRS // 10), 0
+        for own in np.unique(batch):
+            distinct += (by_drug[batch == own] @ effects).nnz
+            if distinct > MAX_DISTINCT_PAIRS:
+                raise ValueError(
+                    "the reports name more distinct drug-effect pairs than the limit of "
+                    f"{MAX_DISTINCT_PAIRS:,}"
+                )
 
 
 def _table(X: Any, names: Any, kind: str) -> LabelledMatrix:

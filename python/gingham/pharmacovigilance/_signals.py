@@ -105,7 +105,7 @@ def detect_signals(
     suspect = ~signal & (frame["ic025"].to_numpy() > 0)
     inseparable = signal & (found["rival"] >= 0)
     bystander = suspect & (found["explained"] >= (observed - expected) / 2)
-    by_strata = _explained_by_strata(reports, strata, found, suspect & ~bystander)
+    by_strata = _explained_by_strata(reports, strata, found, suspect & ~bystander, n_jobs)
     verdicts = [signal & ~inseparable, inseparable, bystander, by_strata, observed < min_cases]
 
     frame["score"], frame["q_value"], frame["signal"] = found["score"], q_values, signal
@@ -138,14 +138,18 @@ def _q_values(scores: Floats, eligible: NDArray[np.bool_], n_tests: int) -> Floa
 
 
 def _explained_by_strata(
-    reports: Reports, strata: Strata, found: dict[str, Any], suspect: NDArray[np.bool_]
+    reports: Reports,
+    strata: Strata,
+    found: dict[str, Any],
+    suspect: NDArray[np.bool_],
+    n_jobs: int | None,
 ) -> NDArray[np.bool_]:
     """The suspects that lose half their excess when compared only within strata."""
     explained = np.zeros(len(suspect), bool)
     if strata.names:
         drug, effect, observed = (found[name][suspect] for name in ("drug", "effect", "observed"))
         drugs, effects = strata.margins(reports.drugs), strata.margins(reports.effects)
-        within = paired_products(drugs, effects, 1 / strata.sizes, drug, effect)
+        within = paired_products(drugs, effects, 1 / strata.sizes, (drug, effect), n_jobs)
         overall = drugs.sum(1)[drug] * effects.sum(1)[effect] / len(reports)
         explained[suspect] = observed - within <= (observed - overall) / 2
     return explained

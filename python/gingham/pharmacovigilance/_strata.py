@@ -10,14 +10,14 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gingham import _core
 from gingham._input import as_frame
+from gingham._runtime import running
 
 PATIENT_COLUMNS = ("age", "age_band", "age_group", "sex", "year")
 AGE_BANDS = (1, 2, 4, 7, 11, 15, 18, 25, 30, 40, 45, 50, 60, 65, 70, 80)
 MAX_STRATA = 20_000
 MAX_VARIABLES = 8
-
-_PRODUCT_CELLS = 1 << 22
 
 
 class Strata(NamedTuple):
@@ -73,20 +73,18 @@ def patient_columns(info: pd.DataFrame) -> list[Any]:
 
 
 def paired_products(
-    left: sp.csr_array, right: sp.csr_array, weights: Any, rows: NDArray[Any], columns: NDArray[Any]
+    left: sp.csr_array,
+    right: sp.csr_array,
+    weights: NDArray[np.float64],
+    pairs: tuple[NDArray[Any], NDArray[Any]],
+    n_jobs: int | None = None,
 ) -> NDArray[np.float64]:
-    """``sum_s left[i, s] * right[j, s] * weights[s]`` for each ``(i, j)`` in rows and columns."""
-    left, right = sp.csr_array(left.multiply(weights)), sp.csr_array(right.T)
-    step = max(1, _PRODUCT_CELLS // right.shape[1])
-    order = np.argsort(rows // step, kind="stable")
-    starts = np.arange(0, left.shape[0], step)
-    products = np.empty(len(rows))
-    pieces = np.split(order, np.searchsorted(rows[order] // step, starts[1:] // step))
-    for start, pairs in zip(starts, pieces, strict=True):
-        if len(pairs):
-            block = (left[start : start + step] @ right).toarray()
-            products[pairs] = block[rows[pairs] - start, columns[pairs]]
-    return products
+    """``sum_s left[i, s] * right[j, s] * weights[s]`` for each pair ``(i, j)``."""
+    with running(n_jobs) as runtime:
+        weighted = sp.csr_array(left.multiply(weights))
+        return _core.paired_products(
+            runtime, weighted, right, *(i.astype(np.uint32) for i in pairs)
+        )
 
 
 def _columns(info: pd.DataFrame, strata: Any) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 //! The evidence on each drug and effect, as columns.
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use signals::{Evidence, Settings, Strata};
@@ -49,6 +49,22 @@ fn weigh_signals<'py>(
     Ok(columns)
 }
 
+#[pyfunction]
+fn paired_products<'py>(
+    py: Python<'py>,
+    runtime: &Runtime,
+    left: BorrowedMatrix<'py>,
+    right: BorrowedMatrix<'py>,
+    rows: PyReadonlyArray1<'py, u32>,
+    columns: PyReadonlyArray1<'py, u32>,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (left, right, rows, columns) =
+        (left.view()?, right.view()?, rows.as_slice()?, columns.as_slice()?);
+    let work = |control: &_| signals::paired_products(&left, &right, rows, columns, control);
+    Ok(runtime.run(py, work)?.into_pyarray(py))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(paired_products, module)?)?;
     module.add_function(wrap_pyfunction!(weigh_signals, module)?)
 }

@@ -153,12 +153,18 @@ struct Total {
 
 /// The log Bayes factor for Gamma(strength, strength) multipliers against none.
 fn support(levels: &[Total], strength: f64) -> f64 {
-    let (log_gamma, log) = (lgamma(strength), strength.ln());
-    let term = |&Total { observed, expected }: &Total| {
-        let rising = if observed > 0.0 { lgamma(observed + strength) - log_gamma } else { 0.0 };
-        rising + strength * log - (observed + strength) * (expected + strength).ln() + expected
-    };
-    levels.iter().map(term).sum()
+    let (log_gamma, mut sum, mut product) = (lgamma(strength), 0.0, 1.0);
+    for &Total { observed, expected } in levels {
+        if observed > 0.0 {
+            sum += lgamma(observed + strength) - log_gamma - observed * (expected + strength).ln();
+        }
+        // Most levels have no case, and share one logarithm.
+        (sum, product) = (sum + expected, product * (1.0 + expected / strength));
+        if product > 1e200 {
+            (sum, product) = (sum - strength * f64::ln(product), 1.0);
+        }
+    }
+    sum - strength * f64::ln(product)
 }
 
 fn count(levels: &[u32]) -> usize {

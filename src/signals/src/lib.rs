@@ -11,12 +11,14 @@ mod evidence;
 mod hazard;
 mod lists;
 mod problem;
+mod products;
 mod selection;
 
 use matrix::{Control, Matrix, Result, ensure, parallel};
 
 pub use background::Strata;
 pub use evidence::Evidence;
+pub use products::paired_products;
 
 use cases::{Cases, Reports};
 use lists::Lists;
