@@ -23,6 +23,7 @@ from PIL import Image
 import gingham
 from benches._timing import timed
 from gingham import datasets, plot
+from gingham._report.spreadsheet import write_csv
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
@@ -55,12 +56,12 @@ def reading(folder: Path) -> Iterator[dict[str, Any]]:
     X = datasets.make_biclusters((20_000, 500), random_state=0)[0].round(4)
     counts = rng.poisson(rng.lognormal(2, 2, (20_000, 1)), X.shape)
     for label, values in (
-        ("CSV, 100 x 100,000", X.reshape(100, -1)),
+        ("CSV, 500 x 20,000", X.T),
         ("CSV, 1,000,000 x 10", X.reshape(-1, 10)),
         ("CSV, 20,000 x 500", X),
         ("CSV, 20,000 x 500 counts", counts),
     ):
-        named(values).to_csv(path)
+        write_csv(named(values).reset_index(), path)
         yield line(label, path, "pandas", pandas_best(path))
     (packed := folder / "x.csv.gz").write_bytes(gzip.compress(path.read_bytes(), 3))
     yield line("The same, gzipped", packed, "pandas", pandas_best(packed))
