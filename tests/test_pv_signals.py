@@ -89,9 +89,21 @@ def test_infant_vaccines_are_not_blamed_for_infant_diseases():
     assert crude.loc[pairs, "signal"].all()
     assert adjusted.loc[pairs, "verdict"].tolist() == ["strata", "strata", "signal"]
     assert adjusted["signal"].sum() == 1
-    assert adjusted.attrs["adjusted_for"] == ["co-prescribed drugs", "age band", "sex", "year"]
+    assert adjusted.attrs["adjusted_for"][:4] == ["co-prescribed drugs", "age band", "sex", "year"]
     assert "not proof" in adjusted.attrs["caveat"]
     assert not by_pair(pv.detect_signals(reports, infant)).loc[(0, 0), "signal"]
+
+
+def test_drugs_of_long_reports_are_not_blamed_for_their_length():
+    rng = np.random.default_rng(0)
+    long = rng.random((20_000, 1)) < 0.1
+    drugs = rng.random((20_000, 40)) < np.where(long, 0.4, np.repeat([0.05, 0.001], 20))
+    found = pv.detect_signals(
+        pv.Reports(drugs, rng.random((20_000, 30)) < np.where(long, 0.2, 0.03))
+    )
+    assert (found["ic025"] > 0).mean() > 0.5
+    assert not found["signal"].any()
+    assert found.attrs["adjusted_for"] == ["co-prescribed drugs", "number of drugs"]
 
 
 def test_irrelevant_strata_cost_little_power():

@@ -19,6 +19,7 @@ from gingham.pharmacovigilance._reports import Reports, check_reports, count_pai
 from gingham.pharmacovigilance._strata import Strata, paired_products, stratify
 
 VERDICTS = ("signal", "inseparable", "bystander", "strata", "too few cases", "weak")
+DRUG_BANDS = (5, 8, 12, 20)
 
 
 @validate_params(  # type: ignore[untyped-decorator]
@@ -49,8 +50,8 @@ def detect_signals(
     ----------
     reports : Reports
     strata : "auto", None, column names or labels, default="auto"
-        What to adjust for besides the other drugs. "auto" takes the age band, sex and year that
-        ``reports.info`` holds.
+        What to adjust for besides the other drugs and their number. "auto" takes the age band,
+        sex and year that ``reports.info`` holds.
     fdr : float, default=0.05
         The false discovery rate at which pairs are flagged.
     min_ratio : float, default=1.5
@@ -72,7 +73,7 @@ def detect_signals(
         - ``score``, a log-likelihood ratio, its ``q_value``, and ``signal``;
         - ``adjusted_ratio``: the cases, over those that the drug does not account for;
         - ``verdict``: "signal", "inseparable" (a signal shared with another drug), "bystander",
-          "strata" (age, sex or year explain it), "too few cases" or "weak";
+          "strata" (they explain it), "too few cases" or "weak";
         - ``explained_by``: the drug behind a bystander's excess;
         - ``inseparable_from``: a drug that fits the same cases as well;
         - ``duplicates``: how many of the cases probably repeat another.
@@ -90,6 +91,8 @@ def detect_signals(
     """
     check_reports(reports)
     strata, margins = stratify(reports.info, strata), Margins.of(reports)
+    # Reports with many drugs also name many effects, for which none of the drugs is to blame.
+    strata = strata.split("number of drugs", np.digitize(np.diff(reports.drugs.indptr), DRUG_BANDS))
     with running(n_jobs, None, verbose, unit="effects", total=len(margins.effects)) as runtime:
         tables = reports.drugs, reports.effects
         found = _core.weigh_signals(runtime, *tables, strata, min_ratio, min_cases)
@@ -124,7 +127,7 @@ def _ranked(found: dict[str, Any], margins: Margins) -> dict[str, Any]:
     """The core's columns by falling score. Among the many zeros, the excess of cases decides."""
     effect = np.repeat(np.arange(len(margins.effects)), found.pop("pairs_per_effect"))
     ratio = (found["observed"] + 0.5) / (margins.expected(found["drug"], effect) + 0.5)
-    order = np.argsort(np.where(found["score"] > 0, -found["score"], 1 / ratio), kind="stable")
+    order = np.argsort(np.where(found["score"] > 0, -found["score"], 1 / ratio))
     return {name: column[order] for name, column in {**found, "effect": effect}.items()}
 
 

@@ -38,6 +38,18 @@ class Strata(NamedTuple):
         counts = np.bincount(cells, minlength=shape[0] * shape[1])
         return sp.csr_array(counts.reshape(shape).astype(float))
 
+    def split(self, name: str, levels: NDArray[np.intp]) -> Strata:
+        """With a further variable, which takes no part in pairs."""
+        if levels.min() == levels.max():
+            return self
+        codes = _cross([self.codes.astype(np.intp), levels], len(levels))
+        example = _examples(codes)
+        factors = [factor[self.codes[example]] for factor in self.factors]
+        factors.insert(len(self.names), _cross([levels[example]], len(example)))
+        return Strata(
+            [*self.names, name], codes.astype(np.uint32), np.bincount(codes).astype(float), factors
+        )
+
 
 def stratify(info: pd.DataFrame, strata: Any) -> Strata:
     """Strata from ``"auto"``, None, names of columns of `info`, or a label per report."""
@@ -58,8 +70,7 @@ def stratify(info: pd.DataFrame, strata: Any) -> Strata:
             f"{', '.join(names)} would make {len(sizes):,} strata, and the limit is "
             f"{MAX_STRATA:,}; group the values into bands"
         )
-    example = np.empty(len(sizes), np.intp)
-    example[codes] = np.arange(len(codes))
+    example = _examples(codes)
     factors = [
         _cross([levels[example] for levels in chosen], len(sizes))
         for order in sorted({1, 2, max(1, len(variables))})
@@ -116,6 +127,13 @@ def _ages(column: pd.Series[Any]) -> NDArray[np.float64] | None:
     codes, labels = pd.factorize(column)
     years = pd.to_numeric(pd.Series(labels.astype(str)), errors="coerce").to_numpy(float)
     return np.append(years, np.nan)[codes] if np.isnan(years).sum() < len(years) / 2 else None
+
+
+def _examples(codes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """A report of each stratum."""
+    example = np.empty(codes.max() + 1, np.intp)
+    example[codes] = np.arange(len(codes))
+    return example
 
 
 def _cross(variables: list[NDArray[np.intp]], length: int) -> NDArray[np.intp]:

@@ -51,7 +51,6 @@ pub struct Design {
 
 #[derive(Clone)]
 pub struct Background {
-    scale: f64,
     multipliers: Vec<Vec<f64>>,
     /// The hazard in each stratum.
     pub rates: Vec<f64>,
@@ -98,17 +97,16 @@ impl Design {
     pub fn fit(&self, events: &[f64]) -> Background {
         let multipliers = self.factors.iter().map(|f| vec![1.0; count(&f.levels)]).collect();
         let rates = vec![1.0; self.sizes.len()];
-        let mut background = Background { scale: 1.0, multipliers, rates };
+        let mut background = Background { multipliers, rates };
         (0..3).for_each(|_| self.update(&mut background, events));
         background
     }
 
     /// One pass of proportional fitting to these events, by stratum.
     pub fn update(&self, background: &mut Background, events: &[f64]) {
-        let Background { scale, multipliers, rates } = background;
+        let Background { multipliers, rates } = background;
         let expected: f64 = rates.iter().zip(&self.sizes).map(|(rate, size)| rate * size).sum();
         let change = (events.iter().sum::<f64>() + PRIOR_CASES) / expected;
-        *scale *= change;
         rates.iter_mut().for_each(|rate| *rate *= change);
         for (Factor { levels, strength }, multipliers) in self.factors.iter().zip(multipliers) {
             let totals = self.totals(levels, events, rates);
@@ -121,16 +119,7 @@ impl Design {
             // The data fix only the product of scale and multipliers; the prior wants a mean of one.
             let mean = multipliers.iter().sum::<f64>() / multipliers.len() as f64;
             multipliers.iter_mut().for_each(|multiplier| *multiplier /= mean);
-            *scale *= mean;
         }
-    }
-
-    pub fn log_prior(&self, background: &Background) -> f64 {
-        let gamma = |(factor, multipliers): (&Factor, &Vec<f64>)| {
-            factor.strength * multipliers.iter().map(|m| m.ln() - m).sum::<f64>()
-        };
-        let levels: f64 = self.factors.iter().zip(&background.multipliers).map(gamma).sum();
-        levels + PRIOR_CASES * background.scale.ln()
     }
 
     fn totals(&self, levels: &[u32], events: &[f64], rates: &[f64]) -> Vec<Total> {

@@ -134,7 +134,7 @@ fn lead(selection: &Selection, drug: usize, other: usize) -> Result<f64> {
         let mut start = problem.start.clone();
         start.rates[problem.tested(0)] = own;
         start.rates[problem.tested(1)] = others;
-        problem.solve(start, None).map(|solved| problem.objective(&solved))
+        problem.solve(start, None).map(|solved| problem.log_likelihood(&solved))
     };
     let both = best_given(fit.rates[drug], selection.tests[other].hazard)?;
     Ok((both - best_given(0.0, fit.events[drug] / cases.exposures[other])?).max(0.0))

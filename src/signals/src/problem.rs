@@ -107,14 +107,15 @@ impl<'a> Problem<'a> {
         Ok(fit)
     }
 
-    /// The log posterior, up to a constant.
-    pub fn objective(&self, fit: &Fit) -> f64 {
+    /// Up to a constant. The background's prior is left out: it would reward a drug for
+    /// mimicking the strata.
+    pub fn log_likelihood(&self, fit: &Fit) -> f64 {
         let rows = self.rows.iter().zip(&self.weights);
         let inside: f64 = rows.map(|(row, weight)| weight * log_odds(total(row, &fit.rates))).sum();
         let others = self.outside.iter().zip(&fit.rates).filter(|(events, _)| **events > 0.0);
         let outside: f64 = others.map(|(events, rate)| events * rate.ln()).sum();
         let expected: f64 = fit.rates.iter().zip(&self.exposures).map(|(rate, n)| rate * n).sum();
-        inside + outside - expected + self.design.log_prior(&fit.background)
+        inside + outside - expected
     }
 
     /// The events that `fit` blames on these slots, among the cases here.

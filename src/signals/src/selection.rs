@@ -166,7 +166,7 @@ impl<'a> Selection<'a> {
             let mut without = with.clone();
             without.rates[slot] = floor;
             let without = problem.solve(without, Some(slot))?;
-            score = (problem.objective(&with) - problem.objective(&without)).max(0.0);
+            score = (problem.log_likelihood(&with) - problem.log_likelihood(&without)).max(0.0);
         }
         let share = with.events[slot] / problem.events_inside(&with, 0..problem.sources.len());
         Ok(Test { score, hazard, share })

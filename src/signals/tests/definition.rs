@@ -42,25 +42,25 @@ impl Sample {
         Ok(weigh(&tables[0], &tables[1], &codes, &strata, ANY_HAZARD, control)?.remove(0))
     }
 
-    /// The hazards of the four drugs, then the background, which has half a case as its prior.
-    fn log_posterior(&self, rates: &[f64; 5]) -> f64 {
+    /// The hazards of the four drugs, then the background.
+    fn log_likelihood(&self, rates: &[f64; 5]) -> f64 {
         let term = |(drugs, &case): (ArrayView1<u8>, &u8)| {
             let hazard = rates[4] + added(drugs, &rates[..4]);
             if case == 1 { f64::ln(1.0 - f64::exp(-hazard)) } else { -hazard }
         };
-        self.drugs.outer_iter().zip(&self.effect).map(term).sum::<f64>() + 0.5 * rates[4].ln()
+        self.drugs.outer_iter().zip(&self.effect).map(term).sum::<f64>()
     }
 
     /// Pattern search over the `free` rates.
     fn maximum(&self, mut rates: [f64; 5], free: &[usize]) -> f64 {
-        let (mut best, mut factor) = (self.log_posterior(&rates), 2.0_f64);
+        let (mut best, mut factor) = (self.log_likelihood(&rates), 2.0_f64);
         while factor > 1.0005 {
             let before = best;
             for (&which, change) in free.iter().flat_map(|j| [(j, factor), (j, 1.0 / factor)]) {
                 let mut trial = rates;
                 trial[which] *= change;
-                if self.log_posterior(&trial) > best {
-                    (best, rates) = (self.log_posterior(&trial), trial);
+                if self.log_likelihood(&trial) > best {
+                    (best, rates) = (self.log_likelihood(&trial), trial);
                 }
             }
             factor = if best > before { factor } else { factor.sqrt() };
