@@ -18,6 +18,8 @@ from gingham.pharmacovigilance._strata import stratify
 
 CAVEAT = "A signal is a lead to investigate, not proof that the drug causes the effect."
 
+Names = tuple["pd.Index[Any]", "pd.Index[Any]"]
+
 
 class Margins(NamedTuple):
     drugs: Floats
@@ -69,28 +71,36 @@ def disproportionality(data: Any, strata: Any = None, *, drugs: str = "auto") ->
     counts, names = table.values.tocoo(), (table.row_names, table.column_names)
     margins = Margins(counts.sum(1), counts.sum(0), counts.sum())
     listed = ~is_remainder(names[0])[counts.row] & ~is_remainder(names[1])[counts.col]
-    pairs = drug, effect, _ = counts.row[listed], counts.col[listed], counts.data[listed]
-    frame = tabulate(names, *pairs, margins.expected(drug, effect), margins.ratios(*pairs))
+    frame = _crude(names, margins, counts.row[listed], counts.col[listed], counts.data[listed])
     frame.attrs.update(margins="pairs", adjusted_for=[])
-    return frame.sort_values("ic025", ascending=False, kind="stable", ignore_index=True)
+    return frame
 
 
 def _from_reports(reports: Reports, strata: Any) -> pd.DataFrame:
     strata = stratify(reports.info, strata)
     counts = count_pairs(reports.drugs, reports.effects).tocoo()
-    pairs = drug, effect, _ = counts.row, counts.col, counts.data.astype(float)
+    pairs = counts.row, counts.col, counts.data.astype(float)
+    names = reports.drug_names, reports.effect_names
     if strata.names:
-        expected, ratios = pooled_ratios(reports, strata, *pairs)
+        frame = tabulate(names, *pairs, *pooled_ratios(reports, strata, *pairs))
+        frame = frame.sort_values("ic025", ascending=False, ignore_index=True)
     else:
-        margins = Margins.of(reports)
-        expected, ratios = margins.expected(drug, effect), margins.ratios(*pairs)
-    frame = tabulate((reports.drug_names, reports.effect_names), *pairs, expected, ratios)
+        frame = _crude(names, Margins.of(reports), *pairs)
     frame.attrs.update(margins="reports", adjusted_for=strata.names)
-    return frame.sort_values("ic025", ascending=False, kind="stable", ignore_index=True)
+    return frame
+
+
+def _crude(
+    names: Names, margins: Margins, drug: NDArray[Any], effect: NDArray[Any], observed: Floats
+) -> pd.DataFrame:
+    """Sorting the pairs first spares moving every column."""
+    order = np.argsort(-_ic_limit(observed, margins.expected(drug, effect), 0.025))
+    pairs = drug[order], effect[order], observed[order]
+    return tabulate(names, *pairs, margins.expected(*pairs[:2]), margins.ratios(*pairs))
 
 
 def tabulate(
-    names: tuple[pd.Index[Any], pd.Index[Any]],
+    names: Names,
     drug: NDArray[Any],
     effect: NDArray[Any],
     observed: Floats,

@@ -143,9 +143,8 @@ def check_reports(reports: object) -> None:
 
 def count_pairs(drugs: sp.csr_array, effects: sp.csr_array) -> sp.csr_array:
     """The drugs-by-effects table of counts."""
-    counts = sp.csr_array(drugs.T).astype(np.int64) @ effects
-    counts.sort_indices()
-    return counts
+    # Changing the layout sorts the indices, and faster than sorting them does.
+    return sp.csr_array((sp.csr_array(effects.T) @ drugs).T, dtype=np.int64)
 
 
 def _check_size(drugs: sp.csr_array, effects: sp.csr_array) -> None:
