@@ -194,7 +194,7 @@ class Fit:
         fresh = not search.progress.rounds and not self.revisions
         if fresh and not isinstance(init, str):
             ceilings = [(highest, highest) for _, highest in settings.bounds]
-            search.start_from("given start", search.engine.contract(self._given(), ceilings))
+            search.start_from("given start", search.engine.contract(self.given_state(), ceilings))
         if settings.search == "greedy":
             from_labels = self.revisions or not isinstance(init, str)
             yield from search.greedy(search.best if from_labels else None)
@@ -211,13 +211,13 @@ class Fit:
         if init != "auto" and not search.shortfall(self.one_block):
             search.offer("one block", self.one_block, criterion=True)
 
-    def _given(self) -> _core.State:
+    def given_state(self) -> _core.State:
         labels: Any = self.settings.init
         return self.search.engine.state([("given", None, labels[0], None)], labels[1:])
 
     def icl_of_start(self) -> float:
         """The exact ICL of the labels in `init`, with the dispersion around their blocks."""
-        given = self._given()
+        given = self.given_state()
         self._begin(self._dispersions(given), 0, Progress())
         audits = describe.audit(self.rows, self.tables, given.rule, given.columns)
         blocks = given.blocks[0], [exact.statistics for exact in audits]

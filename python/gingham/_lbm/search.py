@@ -181,7 +181,9 @@ class Search:
                 # The clusters came back as they were, so another try would find them again.
                 self.progress.failures += 1
             yield
-        while self.progress.failures == 2 and ((small := self._is_small(self.best)) or self.criterion):
+        while self.progress.failures == 2 and (
+            (small := self._is_small(self.best)) or self.criterion
+        ):
             gained = self._try_neighbours(small) | (small and self._shake())
             self._end_round(False)
             self.progress.failures -= gained
