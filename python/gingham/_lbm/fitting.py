@@ -160,13 +160,18 @@ class Fit:
     def _bic(self, state: _core.State) -> float:
         return self.search.engine.bound(state) - bic_penalty(self.tables, self.sizes, state.counts)
 
+    def _audit(self, state: _core.State | None) -> list[describe.Audit]:
+        """Exact sums over the blocks of `state`, or over a single block."""
+        rule, columns = (state.rule, state.columns) if state else ([], None)
+        return describe.audit(self.rows, self.tables, rule, columns)
+
     def _dispersions(self, state: _core.State | None) -> list[float]:
-        """Each table's dispersion around the blocks of `state`, or around a single block."""
         given = self.settings.dispersion
         if given != "auto" or all(table.family != "poisson" for table in self.tables):
             return [float(given) if table.family == "poisson" else 1.0 for table in self.tables]
-        rule, columns = (state.rule, state.columns) if state else ([], None)
-        audits = describe.audit(self.rows, self.tables, rule, columns)
+        return self._estimate_dispersions(self._audit(state))
+
+    def _estimate_dispersions(self, audits: list[describe.Audit]) -> list[float]:
         return [
             describe.estimate_dispersion(table, exact, found.profile, self.rows.n_rows)
             if table.family == "poisson"
@@ -183,8 +188,10 @@ class Fit:
                     dispersions = [table.dispersion for table in self.tables]
                     self.checkpoint.save(self.search, dispersions, self.revisions)
             self.search.fill()
-            if not self._revise_dispersions():
-                return self._solution(self._finish())
+            intervals = self._finish()
+            audits = self._audit(self.search.best)
+            if not self._revise_dispersions(audits):
+                return self._solution(audits, intervals)
 
     def _rounds(self) -> Iterator[None]:
         """The search that the settings ask for, from wherever it stands."""
@@ -219,18 +226,18 @@ class Fit:
         """The exact ICL of the labels in `init`, with the dispersion around their blocks."""
         given = self.given_state()
         self._begin(self._dispersions(given), 0, Progress())
-        audits = describe.audit(self.rows, self.tables, given.rule, given.columns)
+        audits = self._audit(given)
         blocks = given.blocks[0], [exact.statistics for exact in audits]
         return self.model.icl(blocks) + sum(exact.constant for exact in audits)
 
-    def _revise_dispersions(self) -> bool:
+    def _revise_dispersions(self, audits: list[describe.Audit]) -> bool:
         """Search on if the blocks explain much of what first passed for dispersion."""
         old = [table.dispersion for table in self.tables]
         settled = self.settings.dispersion != "auto" or all(own == 1 for own in old)
         if settled or self.revisions == MOST_REVISIONS or self.runtime.out_of_time():
             return False
         best, seed = self.search.best, self.search.seed
-        new = self._dispersions(best)
+        new = self._estimate_dispersions(audits)
         if all(a == b or (b != 1 and 0.8 < b / a < 1.25) for a, b in zip(old, new, strict=True)):
             return False
         self.revisions += 1
@@ -250,20 +257,20 @@ class Fit:
             best = search.best
             floor = best.counts if search.criterion else search.floor(best)
             state, self.objective_path = search.engine.refine(
-                best, floor, search.bayesian, (100, 30), search.tolerance(best, 1e-5)
+                best, floor, search.bayesian, (100, 30), search.tolerance(best, 1e-4)
             )
             search.start_from("final sweeps", state)
         return None
 
-    def _solution(self, intervals: list[NDArray[np.float64]] | None) -> Solution:
+    def _solution(
+        self, audits: list[describe.Audit], intervals: list[NDArray[np.float64]] | None
+    ) -> Solution:
         engine, best = self.search.engine, self.search.best
         self._warn_of_counts(best.counts)
-        rule, columns = best.rule, best.columns
-        audits = describe.audit(self.rows, self.tables, rule, columns)
         return Solution(
             self.tables,
             self.settings.proportion_prior,
-            [self.rows.run("labels", self.tables, rule), *columns],
+            [self.rows.run("labels", self.tables, best.rule), *best.columns],
             [exact.statistics for exact in audits],
             engine.column_probabilities(best),
             sum(exact.constant for exact in audits),

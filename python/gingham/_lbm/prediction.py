@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from gingham import _core
 from gingham._lbm import describe
-from gingham._lbm.families import TableModel, check_values
+from gingham._lbm.families import Profile, TableModel, check_values
 from gingham._lbm.fitting import Solution
 from gingham._lbm.rows import Rows
 from gingham._lbm.solution import blocks_of
@@ -28,6 +28,7 @@ class Predictor:
         for at, found in enumerate(describe.survey(rows, absent)):
             table = solution.tables[at]
             check_values(table.family, found.profile, fitting=False)
+            _check_reach(table, found.profile)
             self.tables.append(replace(table, coverage=found.coverage))
             if table.family == "categorical":
                 # Unseen levels are missing, and zero may be one of them.
@@ -79,6 +80,16 @@ class Predictor:
                 )
             parts.append(_means(table, _per_cell(own)[..., 1:]).reshape(len(own), -1))
         return np.hstack(parts)
+
+
+def _check_reach(table: TableModel, profile: Profile) -> None:
+    """Single precision cannot square a Gaussian value that is absurdly far from the fitted ones."""
+    if table.family == "gaussian":
+        centre, _, scale = table.settings
+        if max(profile.highest - centre, centre - profile.lowest) > 1e12 * scale:
+            raise ValueError(
+                "some values are 10^12 times the fitted table's spread: check the units"
+            )
 
 
 def row_effects(rows: Rows, tables: list[TableModel]) -> list[NDArray[np.float64] | None]:

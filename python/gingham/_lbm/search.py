@@ -39,7 +39,7 @@ class Effort(NamedTuple):
     after_merges: tuple[int, int]
 
 
-QUICK = Effort(0.3, 3, (3, 1), (2, 2))
+QUICK = Effort(0.3, 3, (2, 1), (2, 1))
 THOROUGH = Effort(1.0, 4, (6, 1), (4, 3))
 
 
@@ -87,9 +87,9 @@ class Search:
     def draw_seed(self) -> int:
         return int(self._generator.integers(2**63))
 
-    def _end_round(self, gained: bool) -> None:
+    def _end_round(self, failures: int = 0) -> None:
         self.progress.rounds += 1
-        self.progress.failures = 0 if gained else self.progress.failures + 1
+        self.progress.failures = failures
         self.__post_init__()
 
     def shortfall(self, state: State) -> int:
@@ -159,35 +159,41 @@ class Search:
                 self.offer(f"{init} start", state)
             else:
                 self.start_from(f"{init} start", state)
-            self._end_round(True)
+            self._end_round()
             yield
 
     def split_and_merge(self) -> Iterator[None]:
-        """Split every cluster, refine, and merge what was not worth splitting, until that fails."""
-        given = all(lowest == highest for lowest, highest in self.bounds)
+        """Rounds of splits and merges until a quick and a thorough one fail, then small steps."""
         while self.progress.failures < 2:
-            before, failures = self.best, self.progress.failures
-            effort = THOROUGH if failures else QUICK
-            state = self._doubled(before, effort)
-            if failures and math.prod(state.counts) <= 64:
-                # Weak structure may pay for its labels only when more of it is seen.
-                state = self._doubled(state, QUICK)
-            state = self._merged(state, self.bounds, effort)
-            self.offer("split and merge", self._polished(state) if self._is_small(state) else state)
-            change, tolerance = state.icl - before.icl, self.tolerance(before, self.precision)
-            grew = self.shortfall(self.best) < self.shortfall(before)
-            self._end_round(grew or (self.best is not before and change > tolerance))
-            if given and not self.shortfall(before) and abs(change) < tolerance:
-                # The clusters came back as they were, so another try would find them again.
-                self.progress.failures += 1
+            self._split_and_merge_once(THOROUGH if self.progress.failures else QUICK)
             yield
-        while self.progress.failures == 2 and (
-            (small := self._is_small(self.best)) or self.criterion
-        ):
-            gained = self._try_neighbours(small) | (small and self._shake())
-            self._end_round(False)
-            self.progress.failures -= gained
+        while self.progress.failures == 2:
+            small = self._is_small(self.best)
+            gained = bool(small or self.criterion) and self._try_neighbours(polish=small)
+            gained |= small and self._shake()
+            self._end_round(failures=2 if gained else 3)
             yield
+
+    def _split_and_merge_once(self, effort: Effort) -> None:
+        """Split every cluster, refine, and merge again what was not worth splitting."""
+        before = self.best
+        fine = self._doubled(before, effort)
+        if effort is THOROUGH and math.prod(fine.counts) <= 64:
+            # Weak structure may pay for its labels only when more of it is seen.
+            fine = self._doubled(fine, QUICK)
+        state = self._merged(fine, self.bounds, effort)
+        self.offer("split and merge", self._polished(state) if self._is_small(state) else state)
+        tolerance = self.tolerance(before, self.precision)
+        at_bounds = before.counts == [highest for _, highest in self.bounds]
+        if self.shortfall(self.best) < self.shortfall(before):
+            self._end_round(failures=0)
+        elif at_bounds and fine.icl > state.icl and abs(state.icl - before.icl) < 10 * tolerance:
+            # Finer structure was found and merged back into much the same clusters: a closer
+            # look would only find more of it.
+            self._end_round(failures=2)
+        else:
+            gained = self.best is not before and self.best.icl - before.icl > tolerance
+            self._end_round(failures=0 if gained else self.progress.failures + 1)
 
     def _is_small(self, state: State) -> bool:
         items, (rows, *columns) = sum(self.sizes), state.counts
@@ -253,7 +259,7 @@ class Search:
                 state = max(self._splits(state), key=self._score, default=state)
                 if self.best.counts != before.counts:
                     break
-            self._end_round(self.best.counts != before.counts)
+            self._end_round(failures=int(self.best.counts == before.counts))
             yield
 
     def _splits(self, start: State) -> Iterator[State]:
@@ -274,7 +280,7 @@ class Search:
         counts = [min(max(lowest, GREEDY_CLUSTERS), highest) for lowest, highest in self.bounds]
         while self.progress.rounds < (1 if start else GREEDY_STARTS):
             self.offer("greedy", self._polished(start or self.random_state(counts)), True)
-            self._end_round(True)
+            self._end_round()
             yield
 
     def fill(self) -> None:

@@ -13,7 +13,7 @@ pub struct Effort {
     pub estimate: Estimate,
     pub variational_sweeps: usize,
     pub classification_sweeps: usize,
-    /// A sweep that gains less than this is the last of its kind.
+    /// The gain that earns another variational sweep. A tenth of it earns a classification sweep.
     pub tolerance: f64,
 }
 
@@ -77,7 +77,7 @@ impl Engine<'_> {
             if gain >= 0.0 {
                 best = next;
             }
-            if gain <= effort.tolerance {
+            if gain <= effort.tolerance / 10.0 {
                 break;
             }
         }

@@ -94,7 +94,7 @@ fn in_both_layouts(table: Table, cells: &Array2<f64>, check: impl Fn(&Table, &Sh
 #[test]
 fn sweeps_match_their_definition() {
     let cases =
-        [((301, 7), 3, 1.0), ((53, 41), 9, 8.0), ((50, 1100), 6, 0.2), ((97, 30), 150, 20.0)];
+        [((301, 5), 2, 1.0), ((53, 41), 9, 8.0), ((50, 1100), 6, 0.2), ((97, 30), 150, 20.0)];
     for (name, gaps) in FAMILIES.into_iter().flat_map(|name| [(name, false), (name, true)]) {
         for (shape, clusters, size) in cases {
             let (table, cells) = example(name, shape, gaps);

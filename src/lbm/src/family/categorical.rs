@@ -94,6 +94,12 @@ impl Family for Categorical {
         }
     }
 
+    /// As the default, with the level looked up once so that the loop vectorises.
+    fn encode(&self, values: &[f64], feature: usize, out: &mut [f32]) {
+        let level = self.levels[self.level_of(feature)];
+        vectorised!(out.iter_mut().zip(values).for_each(|(out, &x)| *out = f32::from(x == level)));
+    }
+
     /// An unseen level counts as missing.
     fn mark_observed(&self, values: &[f64], out: &mut [f32]) {
         out.fill(0.0);

@@ -3,12 +3,12 @@
 use matrix::Matrix;
 use ndarray::{Array3, ArrayView3};
 
-use super::sparse::LINE;
+use super::sparse::{sums_line, weights_line};
 use crate::shares::{Aligned, padded, zeros};
 use crate::table::{Coverage, Table};
 
 /// A dense table narrower than this is quicker through the sparse kernels.
-const NARROW: usize = 24;
+const NARROW: usize = 6;
 
 /// A table's statistics as *planes*: one per feature, after one for exposure if cells are missing.
 #[derive(Clone, Copy)]
@@ -67,8 +67,8 @@ impl<'a> Layout<'a> {
 
     pub fn pack(&self, weights: ArrayView3<'_, f64>) -> Packed<f32> {
         let (_, statistics, clusters) = weights.dim();
-        let mut packed = self.packed(clusters, padded(clusters));
-        let [by_column, by_plane, by_cluster] = self.strides(padded(clusters));
+        let mut packed = self.packed(clusters, weights_line(clusters));
+        let [by_column, by_plane, by_cluster] = self.strides(weights_line(clusters));
         let mut whole_rows = vec![0.0; clusters];
         let weights = weights.as_standard_layout();
         let columns = weights.as_slice().expect("standard").chunks_exact(statistics * clusters);
@@ -90,13 +90,13 @@ impl<'a> Layout<'a> {
     }
 
     pub fn empty_sums(&self, clusters: usize) -> Packed<f64> {
-        self.packed(clusters, clusters.next_multiple_of(LINE))
+        self.packed(clusters, sums_line(clusters))
     }
 
     /// The sums by column, statistic and cluster.
     pub fn unpack(&self, sums: &Packed<f64>) -> Array3<f64> {
         let (statistics, clusters) = (self.table.n_statistics(), sums.whole_rows.len());
-        let [by_column, by_plane, by_cluster] = self.strides(clusters.next_multiple_of(LINE));
+        let [by_column, by_plane, by_cluster] = self.strides(sums_line(clusters));
         let mut totals = Array3::zeros((self.table.width, statistics, clusters));
         let columns = totals.as_slice_mut().expect("new").chunks_exact_mut(statistics * clusters);
         for (column, totals) in columns.enumerate() {

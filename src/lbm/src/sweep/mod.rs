@@ -2,6 +2,7 @@
 
 mod audit;
 mod dense;
+mod effects;
 mod layout;
 mod panel;
 mod sparse;

@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use matrix::{Matrix, StoredRows, simd, vectorised};
 
+use super::effects::Effects;
 use super::layout::{Layout, Packed};
 use super::{dense, sparse};
 use crate::shares::{Aligned, SPREAD, Shares, padded, zeros};
-use crate::table::Coverage;
+
+/// Dense rows shorter than this are not worth reading one at a time.
+const SHORT_ROW: usize = 200;
 
 pub struct Panel<'a> {
     layout: Layout<'a>,
@@ -47,20 +50,41 @@ impl<'a> Panel<'a> {
 
     pub fn load(&mut self, rows: Range<usize>) {
         self.effects.clear();
-        let (length, n_planes) = (self.layout.length(), self.layout.n_planes());
-        if self.layout.dense {
-            self.planes.resize(rows.len() * length, 0.0);
-            for (at, row) in rows.enumerate() {
-                self.matrix.read_stored(row..row + 1, &mut self.cells);
-                self.encode(at * length, padded(self.layout.table.width));
-            }
-        } else {
+        let Layout { table, dense, .. } = self.layout;
+        let (length, n_planes, step) =
+            (self.layout.length(), self.layout.n_planes(), padded(table.width));
+        if !dense {
             self.matrix.read_stored(rows, &mut self.cells);
             self.planes.resize(self.cells.values.len() * n_planes, 0.0);
             self.encode(0, self.cells.values.len());
             if !self.is_listed_as_stored() {
                 self.list();
             }
+        } else if table.width >= SHORT_ROW {
+            self.planes.resize(rows.len() * length, 0.0);
+            for (at, row) in rows.enumerate() {
+                self.matrix.read_stored(row..row + 1, &mut self.cells);
+                self.encode(at * length, step);
+            }
+        } else {
+            // Short rows are encoded together, past the end, and then put in their places.
+            let (end, cells) = (rows.len() * length, rows.len() * table.width);
+            self.matrix.read_stored(rows, &mut self.cells);
+            self.planes.resize(end + cells * n_planes + step, 0.0);
+            self.encode(end, cells);
+            let (places, encoded) = self.planes.split_at_mut(end);
+            vectorised!(for (row, places) in places.chunks_exact_mut(length.max(1)).enumerate() {
+                for (plane, place) in places.chunks_exact_mut(step).enumerate() {
+                    // The padding takes the next row's values; its weights are zero and its sums unread.
+                    let own = encoded[plane * cells + row * table.width..].as_chunks::<16>().0;
+                    place
+                        .as_chunks_mut::<16>()
+                        .0
+                        .iter_mut()
+                        .zip(own)
+                        .for_each(|(to, from)| *to = *from);
+                }
+            });
         }
     }
 
@@ -74,25 +98,17 @@ impl<'a> Panel<'a> {
 
     fn append_effects(&mut self) {
         let (table, cells) = (self.layout.table, &self.cells);
-        let rows = 0..cells.offsets.len() - 1;
         let Some(column_effects) = &table.column_effects else {
-            return self.effects.extend(rows.map(|_| 1.0));
+            return self.effects.extend(cells.offsets[1..].iter().map(|_| 1.0));
         };
-        vectorised!(for row in rows {
-            let (mut total, mut seen, mut unseen) = (0.0, 0.0, 0.0);
-            if table.coverage == Coverage::Complete {
-                total = sum(&cells.values[cells.offsets[row]..cells.offsets[row + 1]]);
-            } else {
-                for (column, x) in cells.row(row) {
-                    let observed = f64::from(!x.is_nan());
-                    total += x.max(0.0);
-                    seen += observed * column_effects[column];
-                    unseen += (1.0 - observed) * column_effects[column];
-                }
-            }
-            let columns = if self.layout.whole_rows { self.all_columns - unseen } else { seen };
-            self.effects.push(if columns > 0.0 { total / columns } else { 0.0 });
-        });
+        let rows = Effects {
+            layout: self.layout,
+            all_columns: self.all_columns,
+            column_effects,
+            cells,
+            out: &mut self.effects,
+        };
+        simd::arch().dispatch(rows);
     }
 
     /// Writes the planes of `self.cells`, `step` apart from `start`.
@@ -164,11 +180,10 @@ impl<'a> Panel<'a> {
                     .for_each(|(s, w)| *s += effect as f32 * w);
             });
         }
-        let (weights, length) = (&weights.planes[..], self.layout.length());
-        if !self.layout.dense && own_only && shares.stride > 16 {
-            sparse::score_own(self.entries(), weights, shares);
-        } else if !self.layout.dense {
-            simd::arch().dispatch(sparse::Score { entries: self.entries(), weights, shares });
+        let (clusters, length) = (weights.whole_rows.len(), self.layout.length());
+        let weights = &weights.planes[..];
+        if !self.layout.dense {
+            sparse::score(self.entries(), weights, clusters, own_only, shares);
         } else if length > 0 {
             simd::arch().dispatch(dense::Score { features: &self.planes, weights, length, shares });
         }
@@ -191,8 +206,7 @@ impl<'a> Panel<'a> {
             let (features, members, length) = (&self.planes, &self.members, self.layout.length());
             simd::arch().dispatch(dense::Gather { features, length, members, sums });
         } else {
-            let lines = clusters.div_ceil(sparse::LINE);
-            simd::arch().dispatch(sparse::Scatter { entries: self.entries(), shares, lines, sums });
+            sparse::scatter(self.entries(), shares, clusters, sums);
         }
     }
 }
@@ -208,16 +222,4 @@ pub fn tally(shares: &Shares, value: impl Fn(usize) -> f64, totals: &mut [f64]) 
             totals[label as usize] += value;
         }
     });
-}
-
-/// A sum in an order that vectorises.
-#[inline(always)]
-fn sum(values: &[f64]) -> f64 {
-    let (vectors, rest) = values.as_chunks::<16>();
-    let mut lanes = [0.0; 16];
-    for vector in vectors {
-        lanes.iter_mut().zip(vector).for_each(|(lane, x)| *lane += x);
-    }
-    let head = if vectors.is_empty() { 0.0 } else { lanes.iter().sum() };
-    rest.iter().fold(head, |total, x| total + x)
 }

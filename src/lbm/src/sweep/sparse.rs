@@ -2,9 +2,12 @@
 //!
 //! Weights and sums hold one padded line of clusters per feature.
 
+use std::ops::{AddAssign, Mul};
+
+use matrix::{simd, vectorised};
 use pulp::{Simd, WithSimd};
 
-use crate::shares::{SPREAD, Shares};
+use crate::shares::{SPREAD, Shares, padded};
 
 /// Row `i` has `values[e]` at feature `features[e]`, for `e` in `offsets[i]..offsets[i + 1]`.
 #[derive(Clone, Copy)]
@@ -23,11 +26,61 @@ impl Entries<'_> {
     }
 }
 
+/// The length of a line of weights. Short lines keep more features in the nearest cache.
+pub fn weights_line(clusters: usize) -> usize {
+    if clusters <= 8 { sums_line(clusters) } else { padded(clusters) }
+}
+
+/// The length of a line of sums.
+pub fn sums_line(clusters: usize) -> usize {
+    if clusters <= 4 { 4 } else { clusters.next_multiple_of(8) }
+}
+
 /// `scores[i] += sum of value * weights[feature]` over the entries of row `i`.
-pub struct Score<'a> {
-    pub entries: Entries<'a>,
-    pub weights: &'a [f32],
-    pub shares: &'a mut Shares,
+///
+/// With `own_only`, just the cluster that each row is in is sure of its score.
+pub fn score(
+    entries: Entries<'_>,
+    weights: &[f32],
+    clusters: usize,
+    own_only: bool,
+    shares: &mut Shares,
+) {
+    match weights_line(clusters) {
+        4 => vectorised!(score_short::<4>(entries, weights, shares)),
+        8 => vectorised!(score_short::<8>(entries, weights, shares)),
+        _ if own_only => score_own(entries, weights, shares),
+        _ => simd::arch().dispatch(Score { entries, weights, shares }),
+    }
+}
+
+#[inline(always)]
+fn score_short<const N: usize>(entries: Entries<'_>, weights: &[f32], shares: &mut Shares) {
+    let weights = weights.as_chunks::<N>().0;
+    for (row, scores) in shares.scores.chunks_exact_mut(shares.stride).enumerate() {
+        let mut totals = [0.0; N];
+        for (feature, value) in entries.row(row) {
+            totals = add_scaled(totals, value, weights[feature]);
+        }
+        let scores = &mut scores.as_chunks_mut::<N>().0[0];
+        *scores = add_scaled(*scores, 1.0, totals);
+    }
+}
+
+/// `totals + scale * terms`, on whole arrays so that it compiles to vector instructions.
+#[inline(always)]
+fn add_scaled<T, const N: usize>(mut totals: [T; N], scale: T, terms: [T; N]) -> [T; N]
+where
+    T: Copy + AddAssign + Mul<Output = T>,
+{
+    totals.iter_mut().zip(terms).for_each(|(total, term)| *total += scale * term);
+    totals
+}
+
+struct Score<'a> {
+    entries: Entries<'a>,
+    weights: &'a [f32],
+    shares: &'a mut Shares,
 }
 
 impl WithSimd for Score<'_> {
@@ -73,8 +126,7 @@ impl Score<'_> {
     }
 }
 
-/// [`Score`] for only the cluster that each row is in.
-pub fn score_own(entries: Entries<'_>, weights: &[f32], shares: &mut Shares) {
+fn score_own(entries: Entries<'_>, weights: &[f32], shares: &mut Shares) {
     for (row, &label) in shares.labels.iter().enumerate() {
         let weights = &weights[label as usize..];
         let products =
@@ -83,71 +135,61 @@ pub fn score_own(entries: Entries<'_>, weights: &[f32], shares: &mut Shares) {
     }
 }
 
-/// The clusters in one double-precision cache line.
-pub const LINE: usize = 8;
-
 /// `sums[feature, k] += value * (row i's weight in cluster k)` over the entries of each row.
-pub struct Scatter<'a> {
-    pub entries: Entries<'a>,
-    pub shares: &'a Shares,
-    /// Lines per feature.
-    pub lines: usize,
-    pub sums: &'a mut [f64],
+pub fn scatter(entries: Entries<'_>, shares: &Shares, clusters: usize, sums: &mut [f64]) {
+    match sums_line(clusters) {
+        4 => vectorised!(scatter_pieces::<4>(entries, shares, 1, sums)),
+        8 => vectorised!(scatter_pieces::<8>(entries, shares, 1, sums)),
+        line => vectorised!(scatter_pieces::<8>(entries, shares, line / 8, sums)),
+    }
 }
 
-impl WithSimd for Scatter<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self { entries, shares, lines, sums } = self;
-        let (sums, mut own) = (sums.as_chunks_mut::<LINE>().0, vec![(0, [0.0; LINE]); lines]);
-        for (row, (&label, &weight)) in shares.labels.iter().zip(&shares.weights).enumerate() {
-            let weight = f64::from(weight);
-            if label != SPREAD {
-                let (line, lane) = (label as usize / LINE, label as usize % LINE);
-                for (feature, value) in entries.row(row) {
-                    sums[feature * lines + line][lane] += weight * f64::from(value);
-                }
-                continue;
+/// [`scatter`] for lines of so many `pieces` of `N` clusters.
+#[inline(always)]
+fn scatter_pieces<const N: usize>(
+    entries: Entries<'_>,
+    shares: &Shares,
+    pieces: usize,
+    sums: &mut [f64],
+) {
+    let (sums, mut held) = (sums.as_chunks_mut::<N>().0, vec![(0, [0.0; N]); pieces]);
+    for (row, (&label, &weight)) in shares.labels.iter().zip(&shares.weights).enumerate() {
+        let weight = f64::from(weight);
+        if label != SPREAD {
+            let (piece, lane) = (label as usize / N, label as usize % N);
+            for (feature, value) in entries.row(row) {
+                sums[feature * pieces + piece][lane] += weight * f64::from(value);
             }
-            // Only the lines that hold a share are touched.
-            let mut active = 0;
-            for (line, shares) in
-                shares.scores_of(row).as_chunks::<LINE>().0[..lines].iter().enumerate()
-            {
-                let mut weighted = [0.0; LINE];
-                weighted
-                    .iter_mut()
-                    .zip(shares)
-                    .for_each(|(w, &share)| *w = weight * f64::from(share));
-                own[active] = (line, weighted);
-                active +=
-                    usize::from(shares.iter().fold(0, |bits, share| bits | share.to_bits()) != 0);
-            }
-            match own[..active] {
-                [only] => add_lines(simd, entries.row(row), &[only], lines, sums),
-                [first, second] => add_lines(simd, entries.row(row), &[first, second], lines, sums),
-                ref all => add_lines(simd, entries.row(row), all, lines, sums),
-            }
+            continue;
+        }
+        // Only the pieces that hold a share are touched.
+        let mut count = 0;
+        for (piece, shares) in shares.scores_of(row).as_chunks::<N>().0[..pieces].iter().enumerate()
+        {
+            let mut weighted = [0.0; N];
+            weighted.iter_mut().zip(shares).for_each(|(w, &share)| *w = weight * f64::from(share));
+            held[count] = (piece, weighted);
+            count += usize::from(shares.iter().fold(0, |bits, share| bits | share.to_bits()) != 0);
+        }
+        match held[..count] {
+            [only] => add_pieces(entries.row(row), &[only], pieces, sums),
+            [first, second] => add_pieces(entries.row(row), &[first, second], pieces, sums),
+            ref all => add_pieces(entries.row(row), all, pieces, sums),
         }
     }
 }
 
 #[inline(always)]
-fn add_lines<S: Simd>(
-    simd: S,
+fn add_pieces<const N: usize>(
     entries: impl Iterator<Item = (usize, f32)>,
-    own: &[(usize, [f64; LINE])],
-    lines: usize,
-    sums: &mut [[f64; LINE]],
+    held: &[(usize, [f64; N])],
+    pieces: usize,
+    sums: &mut [[f64; N]],
 ) {
     for (feature, value) in entries {
-        for (line, shares) in own {
-            let sums = S::as_mut_simd_f64s(&mut sums[feature * lines + line]).0;
-            for (sum, &share) in sums.iter_mut().zip(S::as_simd_f64s(shares).0) {
-                *sum = simd.mul_add_e_f64s(simd.splat_f64s(value.into()), share, *sum);
-            }
+        for &(piece, shares) in held {
+            let sums = &mut sums[feature * pieces + piece];
+            *sums = add_scaled(*sums, value.into(), shares);
         }
     }
 }
