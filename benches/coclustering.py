@@ -129,8 +129,8 @@ def sweep_seconds(X: Any, rows: Any, columns: Any, n_jobs: int | None = None) ->
     estimator = MultipleLatentBlockModel if isinstance(X, list) else LatentBlockModel
     fit: Fit
     with estimator(init=(rows, columns), dispersion=1, n_jobs=n_jobs)._fitting(X) as (fit, _):
-        refine = partial(fit.search.engine.refine, fit.given_state(), [], True)
-        few, many = (timed(partial(refine, (n, 1), -np.inf), 7)[0] for n in (2, 22))
+        refine = partial(fit.search.engine.refine, fit.given_state(), [])
+        few, many = (timed(partial(refine, (True, (n, 1), -np.inf)), 7)[0] for n in (2, 22))
     return (many - few) / 20
 
 

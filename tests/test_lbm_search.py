@@ -146,3 +146,13 @@ def test_classic3_is_divided_into_its_collections(data):
     assert min(purity(fit(X, 3, 3, random_state=seed)) for seed in range(5)) >= 0.985
     assert purity(fit(X, 3)) >= 0.992
     assert purity(fit(TfidfTransformer().fit_transform(X))) >= 0.98
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_given_counts_separate_overlapping_clusters_rather_than_outliers(seed):
+    rng = np.random.default_rng(seed)
+    rows, columns = rng.integers(4, size=1600), rng.integers(2, size=100)
+    means = np.array([[0, 0], [0.18, -0.18], [2, 1], [-1, 2]])
+    model = fit(rng.normal(means[rows][:, columns]), 4, 2, random_state=seed)
+    assert model.row_proportions_.min() > 0.15
+    assert adjusted_rand_score(rows, model.row_labels_) > 0.68

@@ -45,6 +45,7 @@ def weigh_signals(
 _Labels = NDArray[np.uint32]
 _Floats = NDArray[np.float64]
 _Blocks = tuple[list[_Floats], list[_Floats]]
+_Effort = tuple[bool, tuple[int, int], float]
 _Linear = tuple[list[_Floats], _Floats]
 
 class Model:
@@ -94,13 +95,11 @@ class Engine:
     def relabel(self, state: State, new: list[list[int]]) -> State: ...
     def column_probabilities(self, state: State) -> list[_Floats]: ...
     def refine(
-        self,
-        state: State,
-        floor: list[int],
-        bayesian: bool,
-        sweeps: tuple[int, int],
-        tolerance: float,
+        self, state: State, floor: list[int], effort: _Effort
     ) -> tuple[State, list[float]]: ...
+    def fit_variationally(
+        self, state: State, counts: list[int], effort: _Effort
+    ) -> tuple[State | None, list[float]]: ...
     def bound(self, state: State) -> float: ...
     def sample(
         self, state: State, bayesian: bool, sweeps: int, kept: int, seed: int

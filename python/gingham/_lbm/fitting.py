@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from gingham import _core
-from gingham._lbm import describe, sampling
+from gingham._lbm import describe, published, sampling, split_merge
 from gingham._lbm.checkpoint import Checkpoint
 from gingham._lbm.families import TableModel
 from gingham._lbm.rows import Rows
-from gingham._lbm.search import FEW_ITEMS, Bounds, Progress, Search
+from gingham._lbm.search import Bounds, Progress, Search
 
 MOST_REVISIONS = 4
 INTERVAL = (0.025, 0.975)
@@ -41,10 +41,6 @@ class Settings:
     criterion: str
     #: A name, or labels for each axis.
     init: str | list[NDArray[np.uint32]]
-
-    @property
-    def counts_given(self) -> bool:
-        return all(lowest == highest for lowest, highest in self.bounds)
 
 
 @dataclass
@@ -104,7 +100,7 @@ class Fit:
     def _ignores_row_numbers(self) -> bool:
         own = self.settings
         plain = own.search == "auto" and own.algorithm in ("vbayes", "vem")
-        return plain and own.init == "auto" and self.rows.n_rows > 10 * FEW_ITEMS
+        return plain and own.init == "auto" and self.rows.n_rows > 10_000
 
     def _fingerprint(self) -> str:
         totals = self.rows.run("sweep", self.tables, [])[2]
@@ -136,7 +132,7 @@ class Fit:
             criterion=self._bic if self.settings.criterion == "bic" and stride == 1 else None,
             baseline=one_block.icl,
             progress=progress,
-            precision=1e-2 if self._stride() > stride else 1e-3,
+            frugal=self._stride() > stride,
         )
 
     def _stride(self) -> int:
@@ -151,11 +147,11 @@ class Fit:
 
     def _start_on_a_sample(self) -> None:
         sample = self._new_search(self.search.seed + 1, Progress(), self._stride())
-        for _ in sample.split_and_merge():
+        for _ in split_merge.split_and_merge(sample):
             if self.runtime.out_of_time():
                 break
         state = self.search.engine.state(sample.best.rule, sample.best.columns)
-        self.search.offer("search of a sample", self.search.refine(state, (3, 3)))
+        self.search.offer("search of a sample", self.search.refine(state, (3, 3))[0])
 
     def _bic(self, state: _core.State) -> float:
         return self.search.engine.bound(state) - bic_penalty(self.tables, self.sizes, state.counts)
@@ -187,7 +183,7 @@ class Fit:
                 if self.checkpoint:
                     dispersions = [table.dispersion for table in self.tables]
                     self.checkpoint.save(self.search, dispersions, self.revisions)
-            self.search.fill()
+            split_merge.fill(self.search)
             intervals = self._finish()
             audits = self._audit(self.search.best)
             if not self._revise_dispersions(audits):
@@ -196,7 +192,7 @@ class Fit:
     def _rounds(self) -> Iterator[None]:
         """The search that the settings ask for, from wherever it stands."""
         settings, search, init = self.settings, self.search, self.settings.init
-        if self.revisions and settings.counts_given:
+        if self.revisions and search.counts_given:
             return
         fresh = not search.progress.rounds and not self.revisions
         if fresh and not isinstance(init, str):
@@ -204,17 +200,18 @@ class Fit:
             search.start_from("given start", search.engine.contract(self.given_state(), ceilings))
         if settings.search == "greedy":
             from_labels = self.revisions or not isinstance(init, str)
-            yield from search.greedy(search.best if from_labels else None)
+            yield from published.greedy(search, search.best if from_labels else None)
             return
         if fresh and settings.search == init == "auto" and self._stride() > 1:
             self._start_on_a_sample()
         if settings.search == "bikm1" and init == "auto":
             init = "gibbs"
         if init in ("random", "gibbs") and not self.revisions:
-            yield from search.restarts(init)
-        if settings.counts_given and init != "auto":
+            yield from published.restarts(search, init)
+        if search.counts_given and init != "auto":
             return
-        yield from search.bikm1() if settings.search == "bikm1" else search.split_and_merge()
+        strategy = published.bikm1 if settings.search == "bikm1" else split_merge.split_and_merge
+        yield from strategy(search)
         if init != "auto" and not search.shortfall(self.one_block):
             search.offer("one block", self.one_block, criterion=True)
 
@@ -253,13 +250,15 @@ class Fit:
             draws = sampling.sample(search, self.model, algorithm == "gibbs")
             intervals = [np.moveaxis(np.quantile(own, INTERVAL, axis=0), 0, -1) for own in draws]
             return intervals if algorithm == "gibbs" else None
-        if self.settings.search != "greedy":
-            best = search.best
-            floor = best.counts if search.criterion else search.floor(best)
-            state, self.objective_path = search.engine.refine(
-                best, floor, search.bayesian, (100, 30), search.tolerance(best, 1e-4)
-            )
+        if self.settings.search == "greedy":
+            return None
+        by_default = search.counts_given and self.settings.search == self.settings.init == "auto"
+        path = split_merge.settle_doubts(search) if by_default else None
+        if path is None:
+            least = search.best.counts if search.criterion else None
+            state, path = search.refine(search.best, (100, 30), 1e-4, least)
             search.start_from("final sweeps", state)
+        self.objective_path = path
         return None
 
     def _solution(

@@ -4,8 +4,8 @@ use matrix::{parallel, vectorised};
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, s};
 
-use crate::model::{Blocks, Parameters};
-use crate::rule::Linear;
+use crate::model::{Blocks, Parameters, pooled};
+use crate::rule::{Linear, count_clusters};
 use crate::shares::Shares;
 use crate::sweep::Totals;
 
@@ -83,6 +83,16 @@ impl Columns {
         }
     }
 
+    /// The memberships after cluster `l` becomes `new[l]`.
+    pub fn relabelled(&self, new: &[u32]) -> Self {
+        match self {
+            Self::Hard(labels, _) => {
+                Self::Hard(labels.iter().map(|&l| new[l as usize]).collect(), count_clusters(new))
+            }
+            Self::Soft(shares) => Self::Soft(pooled(shares, Axis(1), new)),
+        }
+    }
+
     fn sizes(&self) -> Array1<f64> {
         match self {
             Self::Soft(shares) => Array1::from_iter(shares.columns().into_iter().map(|l| l.sum())),
@@ -97,7 +107,7 @@ impl Columns {
     /// Adds up totals by column cluster: statistics by row cluster, column cluster and statistic.
     pub fn pool(&self, totals: &Array3<f64>) -> Array3<f64> {
         let ((_, statistics, rows), totals) = (totals.dim(), by_column(totals));
-        let pooled = match self {
+        let sums = match self {
             Self::Soft(shares) => parallel::map_reduce(
                 0..totals.nrows(),
                 grain(totals.ncols() * shares.ncols()),
@@ -118,9 +128,7 @@ impl Columns {
                 pooled
             }
         };
-        Array3::from_shape_fn((rows, pooled.nrows(), statistics), |(k, l, s)| {
-            pooled[[l, s * rows + k]]
-        })
+        Array3::from_shape_fn((rows, sums.nrows(), statistics), |(k, l, s)| sums[[l, s * rows + k]])
     }
 
     /// Each column's expectation of values that are given by column cluster.

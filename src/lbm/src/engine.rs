@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use matrix::{Control, Result};
-use ndarray::{Array1, Array2, Array3};
+use ndarray::{Array1, Array2, Array3, Axis};
 
 use crate::columns::{self, Choice, Columns};
 use crate::family::Estimate;
-use crate::model::{Blocks, Model, Parameters};
+use crate::model::{Blocks, Model, Parameters, pooled};
 use crate::rule::{Linear, Rule, Stage, count_clusters};
 use crate::sweep::{Source, Totals};
 
@@ -48,23 +48,8 @@ fn renumber(used: impl Iterator<Item = bool>) -> Vec<u32> {
 impl Totals {
     /// The totals after row cluster `k` becomes `new[k]`.
     fn relabelled(&self, new: &[u32]) -> Self {
-        let clusters = count_clusters(new);
-        let pool = |lines: &[f64]| {
-            let mut pooled = vec![0.0; lines.len() / new.len() * clusters];
-            for (line, pooled) in
-                lines.chunks_exact(new.len()).zip(pooled.chunks_exact_mut(clusters))
-            {
-                new.iter().zip(line).for_each(|(&k, value)| pooled[k as usize] += value);
-            }
-            pooled
-        };
-        let tables = self.tables.iter().map(|totals| {
-            let shape = (totals.dim().0, totals.dim().1, clusters);
-            Array3::from_shape_vec(shape, pool(totals.as_slice().expect("standard")))
-                .expect("pooled")
-        });
-        let sizes = Array1::from(pool(self.sizes.as_slice().expect("owned")));
-        Self { sizes, entropy: 0.0, tables: tables.collect() }
+        let tables = self.tables.iter().map(|totals| pooled(totals, Axis(2), new)).collect();
+        Self { sizes: pooled(&self.sizes, Axis(0), new), entropy: 0.0, tables }
     }
 }
 

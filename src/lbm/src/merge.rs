@@ -20,6 +20,8 @@ const LOOK_AHEAD: usize = 12;
 
 struct Merger<'a> {
     model: &'a Model,
+    /// 1 if `log p(labels)` counts in the gains, as it does in the ICL, and else 0.
+    label_weight: f64,
     blocks: Blocks,
     /// For each axis, the clusters that are left.
     alive: Vec<Vec<usize>>,
@@ -40,45 +42,45 @@ impl Model {
         bounds: &[(usize, usize)],
         control: &Control,
     ) -> Result<Vec<Merge>> {
-        let (mut merger, mut merges) = (Merger::new(self, blocks), Vec::new());
-        let (mut kept, mut since_kept) = (0, 0.0);
-        while merges.len() < kept + LOOK_AHEAD {
-            control.check()?;
-            let forced = merger.alive.iter().zip(bounds).any(|(own, bounds)| own.len() > bounds.1);
-            let Some(merge) = merger.best(bounds, forced) else { break };
-            merger.apply(&merge);
-            since_kept += merge.gain;
-            merges.push(merge);
-            if forced || since_kept > 0.0 {
-                (kept, since_kept) = (merges.len(), 0.0);
-            }
-        }
-        merges.truncate(kept);
-        Ok(merges)
+        Merger::new(self, blocks, true).run(bounds, control)
+    }
+
+    /// New numbers that bring each axis down to its count, at the least cost to the cells alone.
+    pub(crate) fn merge_shares(
+        &self,
+        blocks: &Blocks,
+        counts: &[usize],
+        control: &Control,
+    ) -> Result<Vec<Vec<u32>>> {
+        let bounds: Vec<_> = counts.iter().map(|&count| (count, count)).collect();
+        Ok(new_numbers(blocks, &Merger::new(self, blocks, false).run(&bounds, control)?))
     }
 }
 
 impl Engine<'_> {
     /// `state` after [`Model::merges`].
     pub fn contract(&self, state: &State, bounds: &[(usize, usize)]) -> Result<State> {
-        let counts = state.blocks.counts();
-        let mut new: Vec<Vec<u32>> =
-            counts.iter().map(|&count| (0..count as u32).collect()).collect();
-        for Merge { axis, first, second, .. } in
-            self.model.merges(&state.blocks, bounds, self.control)?
-        {
-            new[axis].iter_mut().filter(|k| **k == second as u32).for_each(|k| *k = first as u32);
-        }
-        for new in &mut new {
-            let kept: Vec<u32> = (0..new.len() as u32).filter(|&k| new[k as usize] == k).collect();
-            new.iter_mut().for_each(|k| *k = kept.partition_point(|kept| kept < k) as u32);
-        }
-        Ok(self.model.relabel(state, &new))
+        let merges = self.model.merges(&state.blocks, bounds, self.control)?;
+        Ok(self.model.relabel(state, &new_numbers(&state.blocks, &merges)))
     }
 }
 
+/// For each axis, each cluster's number once the merges are made and the gaps closed.
+fn new_numbers(blocks: &Blocks, merges: &[Merge]) -> Vec<Vec<u32>> {
+    let mut new: Vec<Vec<u32>> =
+        blocks.counts().iter().map(|&count| (0..count as u32).collect()).collect();
+    for &Merge { axis, first, second, .. } in merges {
+        new[axis].iter_mut().filter(|k| **k == second as u32).for_each(|k| *k = first as u32);
+    }
+    for new in &mut new {
+        let kept: Vec<u32> = (0..new.len() as u32).filter(|&k| new[k as usize] == k).collect();
+        new.iter_mut().for_each(|k| *k = kept.partition_point(|kept| kept < k) as u32);
+    }
+    new
+}
+
 impl<'a> Merger<'a> {
-    fn new(model: &'a Model, blocks: &Blocks) -> Self {
+    fn new(model: &'a Model, blocks: &Blocks, with_labels: bool) -> Self {
         let counts = blocks.counts();
         let marginals = model.tables.iter().zip(&blocks.statistics).map(|(table, statistics)| {
             let (rows, columns, _) = statistics.dim();
@@ -88,6 +90,7 @@ impl<'a> Merger<'a> {
         });
         let mut merger = Self {
             model,
+            label_weight: f64::from(with_labels),
             blocks: blocks.clone(),
             alive: counts.iter().map(|&count| (0..count).collect()).collect(),
             marginals: marginals.collect(),
@@ -97,6 +100,23 @@ impl<'a> Merger<'a> {
             merger.add_gains(axis, |_| true, |merger, pair, sum| merger.gain(axis, pair, sum));
         }
         merger
+    }
+
+    fn run(mut self, bounds: &[(usize, usize)], control: &Control) -> Result<Vec<Merge>> {
+        let (mut merges, mut kept, mut since_kept) = (Vec::new(), 0, 0.0);
+        while merges.len() < kept + LOOK_AHEAD {
+            control.check()?;
+            let forced = self.alive.iter().zip(bounds).any(|(own, bounds)| own.len() > bounds.1);
+            let Some(merge) = self.best(bounds, forced) else { break };
+            self.apply(&merge);
+            since_kept += merge.gain;
+            merges.push(merge);
+            if forced || since_kept > 0.0 {
+                (kept, since_kept) = (merges.len(), 0.0);
+            }
+        }
+        merges.truncate(kept);
+        Ok(merges)
     }
 
     /// Adds `gain` to the gains of the chosen pairs of an axis.
@@ -133,7 +153,7 @@ impl<'a> Merger<'a> {
 
     fn gain(&self, axis: usize, pair: [usize; 2], sum: &mut Vec<f64>) -> f64 {
         let [first, second] = pair.map(|cluster| self.blocks.sizes[axis][cluster]);
-        let size_term = |size| self.model.size_term(size);
+        let size_term = |size| self.label_weight * self.model.size_term(size);
         let mut gain = size_term(first + second) - size_term(first) - size_term(second);
         for (table, other) in self.crossings(axis) {
             for &across in &self.alive[other] {
@@ -165,7 +185,9 @@ impl<'a> Merger<'a> {
             let (count, gains) = (self.alive[axis].len(), &self.gains[axis]);
             let [first, second] =
                 self.pairs(axis).max_by(|&a, &b| gains[a].total_cmp(&gains[b]))?;
-            let count_term = |count| self.model.count_term(count, self.blocks.sizes[axis].sum());
+            let count_term = |count| {
+                self.label_weight * self.model.count_term(count, self.blocks.sizes[axis].sum())
+            };
             let gain = gains[[first, second]] + count_term(count - 1) - count_term(count);
             (count > highest || (count > lowest && (gain > 0.0 || !forced))).then_some(Merge {
                 axis,

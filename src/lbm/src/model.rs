@@ -2,9 +2,10 @@
 
 use libm::lgamma;
 use matrix::random::Generator;
-use ndarray::{Array1, Array2, Array3};
+use ndarray::{Array, Array1, Array2, Array3, Axis, RemoveAxis};
 
 use crate::family::{Estimate, Family, draw_gamma, normalise};
+use crate::rule::count_clusters;
 use crate::table::Table;
 
 pub struct Model {
@@ -26,6 +27,30 @@ impl Blocks {
     pub fn counts(&self) -> Vec<usize> {
         self.sizes.iter().map(Array1::len).collect()
     }
+
+    /// The statistics after cluster `k` of each axis becomes `new[axis][k]`.
+    pub(crate) fn relabelled(&self, new: &[Vec<u32>]) -> Self {
+        let sizes = self.sizes.iter().zip(new).map(|(sizes, new)| pooled(sizes, Axis(0), new));
+        let tables = self.statistics.iter().zip(&new[1..]);
+        let tables =
+            tables.map(|(own, columns)| pooled(&pooled(own, Axis(0), &new[0]), Axis(1), columns));
+        Self { sizes: sizes.collect(), statistics: tables.collect() }
+    }
+}
+
+/// Adds up the entries along `axis` that get the same `new` number.
+pub(crate) fn pooled<D: RemoveAxis>(
+    values: &Array<f64, D>,
+    axis: Axis,
+    new: &[u32],
+) -> Array<f64, D> {
+    let mut shape = values.raw_dim();
+    shape[axis.index()] = count_clusters(new);
+    let mut pooled = Array::zeros(shape);
+    for (values, mut pooled) in values.lanes(axis).into_iter().zip(pooled.lanes_mut(axis)) {
+        new.iter().zip(values).for_each(|(&to, value)| pooled[to as usize] += value);
+    }
+    pooled
 }
 
 pub struct Parameters {

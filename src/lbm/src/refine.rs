@@ -17,6 +17,13 @@ pub struct Effort {
     pub tolerance: f64,
 }
 
+/// Where variational sweeps end, and the objective after each.
+struct Soft {
+    blocks: Blocks,
+    columns: Vec<Columns>,
+    path: Vec<f64>,
+}
+
 impl Engine<'_> {
     /// The best state by ICL that the sweeps reach with at least `floor` clusters on each axis,
     /// and the variational objective after each variational sweep.
@@ -26,24 +33,8 @@ impl Engine<'_> {
         effort: &Effort,
         floor: &[usize],
     ) -> Result<(State, Vec<f64>)> {
-        let (mut blocks, mut columns) = (start.blocks.clone(), start.memberships());
-        let fit = |blocks: &Blocks| self.model.estimate(blocks, effort.estimate);
-        let (mut parameters, mut path) = (fit(&blocks), Vec::<f64>::new());
-        while path.len() < effort.variational_sweeps && !self.control.out_of_time() {
-            let step = self.step(&parameters, &columns, || Choice::Soft, fit)?;
-            (blocks, columns) = (step.blocks, step.columns);
-            parameters = fit(&blocks);
-            let prior =
-                (effort.estimate == Estimate::Mode).then(|| self.model.log_prior(&parameters));
-            path.push(
-                self.model.log_likelihood(&blocks, &parameters)
-                    + step.entropy
-                    + prior.unwrap_or(0.0),
-            );
-            if matches!(path[..], [.., before, after] if after - before < effort.tolerance) {
-                break;
-            }
-        }
+        let Soft { blocks, columns, path } =
+            self.vary(start.blocks.clone(), start.memberships(), effort)?;
         let improves = |state: &State| state.icl >= start.icl;
         let mut best = self.classify(&blocks, &columns, effort, floor)?.filter(improves);
         if best.is_none() && !path.is_empty() {
@@ -52,6 +43,47 @@ impl Engine<'_> {
                 self.classify(&start.blocks, &start.memberships(), effort, floor)?.filter(improves);
         }
         Ok((best.unwrap_or_else(|| start.clone()), path))
+    }
+
+    /// The variational fit with exactly `counts` clusters that `start` leads to, if its labels
+    /// fill them, and the path of its objective.
+    ///
+    /// Spare clusters are merged as shares, by what the cells lose. As labels, two clusters that
+    /// overlap would look worse than a useless split of a few outlying rows.
+    pub fn fit_variationally(
+        &self,
+        start: &State,
+        effort: &Effort,
+        counts: &[usize],
+    ) -> Result<(Option<State>, Vec<f64>)> {
+        let (mut blocks, mut columns) = (start.blocks.clone(), start.memberships());
+        if blocks.counts() != counts {
+            let brief = Effort { variational_sweeps: effort.variational_sweeps / 3, ..*effort };
+            let fine = self.vary(blocks, columns, &brief)?;
+            let new = self.model.merge_shares(&fine.blocks, counts, self.control)?;
+            blocks = fine.blocks.relabelled(&new);
+            columns =
+                fine.columns.iter().zip(&new[1..]).map(|(own, new)| own.relabelled(new)).collect();
+        }
+        let Soft { blocks, columns, path } = self.vary(blocks, columns, effort)?;
+        Ok((self.classify(&blocks, &columns, effort, counts)?, path))
+    }
+
+    fn vary(&self, mut blocks: Blocks, mut columns: Vec<Columns>, effort: &Effort) -> Result<Soft> {
+        let fit = |blocks: &Blocks| self.model.estimate(blocks, effort.estimate);
+        let (mut parameters, mut path) = (fit(&blocks), Vec::<f64>::new());
+        while path.len() < effort.variational_sweeps && !self.control.out_of_time() {
+            let step = self.step(&parameters, &columns, || Choice::Soft, fit)?;
+            (blocks, columns) = (step.blocks, step.columns);
+            parameters = fit(&blocks);
+            let bound = self.model.log_likelihood(&blocks, &parameters) + step.entropy;
+            let bayesian = effort.estimate == Estimate::Mode;
+            path.push(bound + if bayesian { self.model.log_prior(&parameters) } else { 0.0 });
+            if matches!(path[..], [.., before, after] if after - before < effort.tolerance) {
+                break;
+            }
+        }
+        Ok(Soft { blocks, columns, path })
     }
 
     /// Gives each row and column its most probable cluster, for as long as the ICL gains.

@@ -52,6 +52,18 @@ pub struct Engine {
     runtime: Py<Runtime>,
 }
 
+/// V-Bayes or not; the most variational and classification sweeps; the tolerance.
+#[derive(FromPyObject)]
+struct PlainEffort(bool, (usize, usize), f64);
+
+impl PlainEffort {
+    fn build(self) -> Effort {
+        let Self(bayesian, (variational_sweeps, classification_sweeps), tolerance) = self;
+        let estimate = if bayesian { Estimate::Mode } else { Estimate::Likelihood };
+        Effort { estimate, variational_sweeps, classification_sweeps, tolerance }
+    }
+}
+
 /// Blocks, column labels and parameters.
 type PlainDraw = (PlainBlocks, PlainColumns, ByTable);
 
@@ -81,25 +93,28 @@ impl Engine {
         self.run(py, |engine| Ok(engine.model.column_probabilities(&state.0))).map(wrap)
     }
 
-    /// `sweeps` is the most variational and classification sweeps.
     fn refine(
         &self,
         py: Python<'_>,
         state: &State,
         floor: Vec<usize>,
-        bayesian: bool,
-        sweeps: (usize, usize),
-        tolerance: f64,
+        effort: PlainEffort,
     ) -> PyResult<(State, Vec<f64>)> {
-        let estimate = if bayesian { Estimate::Mode } else { Estimate::Likelihood };
-        let effort = Effort {
-            estimate,
-            variational_sweeps: sweeps.0,
-            classification_sweeps: sweeps.1,
-            tolerance,
-        };
-        let (state, path) = self.run(py, |engine| engine.refine(&state.0, &effort, &floor))?;
+        let (state, path) =
+            self.run(py, |engine| engine.refine(&state.0, &effort.build(), &floor))?;
         Ok((State(state), path))
+    }
+
+    fn fit_variationally(
+        &self,
+        py: Python<'_>,
+        state: &State,
+        counts: Vec<usize>,
+        effort: PlainEffort,
+    ) -> PyResult<(Option<State>, Vec<f64>)> {
+        let (state, path) =
+            self.run(py, |engine| engine.fit_variationally(&state.0, &effort.build(), &counts))?;
+        Ok((state.map(State), path))
     }
 
     fn bound(&self, py: Python<'_>, state: &State) -> PyResult<f64> {

@@ -1,0 +1,190 @@
+"""The default search: Bi-KM1 with every cluster split at once, and merges to take back the rest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from gingham._core import State
+from gingham._lbm.search import LEAST_GAIN, Bounds, Search, floor
+
+# Up to this many rows and columns, and these times the blocks, moving them singly is cheap.
+FEW_ITEMS = 1_200
+FEW_MOVES = 50_000
+FEW_BLOCKS = 200
+SHAKES = 20
+
+
+class Effort(NamedTuple):
+    """What goes into one round of splits and merges."""
+
+    #: The weight of single columns, against column clusters, in the direction of a row split.
+    detail: float
+    #: Power iterations for that direction.
+    iterations: int
+    #: The most variational and classification sweeps.
+    after_splits: tuple[int, int]
+    after_merges: tuple[int, int]
+
+
+QUICK = Effort(0.3, 3, (2, 1), (2, 1))
+THOROUGH = Effort(1.0, 4, (6, 1), (4, 3))
+
+
+def split_and_merge(search: Search) -> Iterator[None]:
+    """Rounds of splits and merges until a quick and a thorough one fail, then smaller steps."""
+    progress = search.progress
+    while progress.failures < 2:
+        search.end_round(_round(search, THOROUGH if progress.failures else QUICK))
+        yield
+    while progress.failures == 2 and not search.counts_given:
+        if _is_small(search, search.best):
+            gained = _try_neighbours(search, polish=not search.criterion) | _shake(search)
+        elif search.criterion:
+            gained = _try_neighbours(search, polish=False)
+        else:
+            gained = _try_faint_splits(search)
+        search.end_round(failures=2 if gained else 3)
+        yield
+
+
+def fill(search: Search) -> None:
+    """Split, even if time is up, until the counts asked for are reached or cannot be."""
+    while search.shortfall(search.best):
+        state = search.engine.contract(_doubled(search, search.best, THOROUGH), search.bounds)
+        if search.shortfall(state) >= search.shortfall(search.best):
+            return
+        search.offer("fill", state)
+
+
+def _round(search: Search, effort: Effort) -> int:
+    """Split every cluster, refine, and merge what was not worth it. Returns the failures so far."""
+    before = search.best
+    fine = _doubled(search, before, effort)
+    if effort is THOROUGH and math.prod(fine.counts) <= 64:
+        # Weak structure may pay for its labels only when more of it is seen.
+        fine = _doubled(search, fine, QUICK)
+    state = _merged(search, fine, search.bounds, effort)
+    search.offer("split and merge", search.polished(state) if _is_small(search, state) else state)
+    if search.shortfall(search.best) < search.shortfall(before):
+        return 0
+    at_bounds = before.counts == [highest for _, highest in search.bounds]
+    similar = abs(state.icl - before.icl) < search.tolerance(before, 1e-2)
+    if at_bounds and similar and fine.icl > state.icl:
+        # Finer structure was merged back into much the same clusters: so would any more of it be.
+        return 2
+    worthwhile = search.tolerance(before, 1e-2 if search.frugal else 1e-3)
+    return 0 if search.best.icl - before.icl > worthwhile else search.progress.failures + 1
+
+
+def _is_small(search: Search, state: State) -> bool:
+    items, (rows, *columns) = sum(search.sizes), state.counts
+    return items <= FEW_ITEMS and items * rows * sum(columns) <= FEW_MOVES
+
+
+def _split(search: Search, state: State, effort: Effort, axes: list[int] | None = None) -> State:
+    axes = axes or [axis for axis, (_, highest) in enumerate(search.bounds) if highest > 1]
+    if 0 in axes:
+        state = search.engine.split_rows(
+            state, effort.detail, effort.iterations, search.draw_seed()
+        )
+    return search.engine.split_columns(state, [a - 1 for a in axes if a], search.draw_seed())
+
+
+def _doubled(search: Search, state: State, effort: Effort, axes: list[int] | None = None) -> State:
+    state = _split(search, state, effort, axes)
+    # Splits of chosen axes are there to be judged, so they must not fade away first.
+    return search.refine(state, effort.after_splits, least=state.counts if axes else None)[0]
+
+
+def _merged(search: Search, state: State, bounds: Bounds, effort: Effort) -> State:
+    merged = search.engine.contract(state, bounds)
+    if merged.counts == state.counts:
+        return state
+    return search.refine(merged, effort.after_merges, least=floor(merged, bounds))[0]
+
+
+def _moved(counts: list[int], axes: list[int], step: int) -> list[int]:
+    return [count + step * (axis in axes) for axis, count in enumerate(counts)]
+
+
+def _exactly(counts: list[int]) -> Bounds:
+    return [(count, count) for count in counts]
+
+
+def _try_neighbours(search: Search, polish: bool) -> bool:
+    """Try a cluster more and a cluster fewer: on each axis, and on both axes of each table."""
+    start, gained, n_axes = search.best, False, len(search.bounds)
+    groups = [[axis] for axis in range(n_axes)] + [[0, axis] for axis in range(1, n_axes)]
+    for axes, step in product(groups, (1, -1)):
+        if search.allows(counts := _moved(start.counts, axes, step)):
+            state = _doubled(search, start, QUICK, axes) if step > 0 else start
+            state = _merged(search, state, _exactly(counts), THOROUGH)
+            if polish:
+                state = search.engine.move_greedily(state, state.counts, 50, search.draw_seed())
+            gained |= search.offer("split" if step > 0 else "merge", state, criterion=True)
+    return gained
+
+
+def _shake(search: Search) -> bool:
+    """Climb from along a Gibbs chain, until it keeps leading to the same optimum."""
+    chain, gained, returns = search.best, False, 0
+    for _ in range(SHAKES):
+        drawn = search.engine.sample(chain, True, 3, 0, search.draw_seed())[0]
+        chain = drawn if drawn.counts == search.best.counts else search.best
+        state = search.polished(drawn)
+        returns = returns + 1 if abs(state.icl - search.best.icl) < LEAST_GAIN else 0
+        if returns == 4:
+            break
+        gained |= not returns and search.offer("shake", state, criterion=True)
+    return gained
+
+
+def _variational(
+    search: Search, start: State, counts: list[int], classifications: int
+) -> tuple[State | None, list[float]]:
+    effort = search.bayesian, (30, classifications), search.tolerance(search.best, 1e-5)
+    return search.engine.fit_variationally(start, counts, effort)
+
+
+def _try_faint_splits(search: Search) -> bool:
+    """Try one more row cluster, chosen as shares: an overlapping pair shows late as labels."""
+    counts = _moved(search.best.counts, [0], 1)
+    if search.frugal or not search.allows(counts) or counts[0] * sum(counts[1:]) > FEW_BLOCKS:
+        return False
+    state = _variational(search, _split(search, search.best, QUICK, [0]), counts, 20)[0]
+    return state is not None and search.offer("split", state)
+
+
+def settle_doubts(search: Search) -> list[float] | None:
+    """With the counts given, let the variational objective place clusters that the ICL would drop.
+
+    The ICL charges for overlap, so it would sooner spend such a cluster on a few outlying rows
+    than on two groups that overlap. Returns the objective's path if it changed the best state.
+    """
+    start, counts = search.best, search.best.counts
+    if search.frugal or search.shortfall(start) or not _is_doubtful(search, start):
+        return None
+    # Few classification sweeps, since many would drift to where the ICL wants to be.
+    state, path = _variational(search, start, counts, 4)
+    for _ in range(3):
+        other, other_path = _variational(search, _split(search, state or start, QUICK), counts, 4)
+        if not (other and path and other_path and other_path[-1] > path[-1] + 2):
+            break
+        state, path = other, other_path
+    if not state or state.icl < start.icl - search.tolerance(start, 0.02):
+        return None
+    search.start_from("variational fit", state)
+    return path
+
+
+def _is_doubtful(search: Search, state: State) -> bool:
+    """Whether some merge would cost less than half a nat for each member of a cluster."""
+    for axis, (count, size) in enumerate(zip(state.counts, search.sizes, strict=True)):
+        if count > 1:
+            merged = search.engine.contract(state, _exactly(_moved(state.counts, [axis], -1)))
+            if state.icl - merged.icl < size / count / 2:
+                return True
+    return False
