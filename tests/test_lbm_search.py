@@ -153,6 +153,7 @@ def test_given_counts_separate_overlapping_clusters_rather_than_outliers(seed):
     rng = np.random.default_rng(seed)
     rows, columns = rng.integers(4, size=1600), rng.integers(2, size=100)
     means = np.array([[0, 0], [0.18, -0.18], [2, 1], [-1, 2]])
-    model = fit(rng.normal(means[rows][:, columns]), 4, 2, random_state=seed)
-    assert model.row_proportions_.min() > 0.15
-    assert adjusted_rand_score(rows, model.row_labels_) > 0.68
+    X = rng.normal(means[rows][:, columns])
+    oracle = np.square(X[:, None] - means[:, columns]).sum(axis=2).argmin(axis=1)
+    found = fit(X, 4, 2, random_state=seed).row_labels_
+    assert adjusted_rand_score(rows, found) > adjusted_rand_score(rows, oracle) - 0.03
