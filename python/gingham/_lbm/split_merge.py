@@ -145,7 +145,7 @@ def _shake(search: Search) -> bool:
 def _variational(
     search: Search, start: State, counts: list[int], classifications: int
 ) -> tuple[State | None, list[float]]:
-    effort = search.bayesian, (30, classifications), search.tolerance(search.best, 1e-5)
+    effort = search.bayesian, (36, classifications), search.tolerance(search.best, 3e-7)
     return search.engine.fit_variationally(start, counts, effort)
 
 
@@ -168,12 +168,14 @@ def settle_doubts(search: Search) -> list[float] | None:
     if search.frugal or search.shortfall(start) or not _is_doubtful(search, start):
         return None
     # Few classification sweeps, since many would drift to where the ICL wants to be.
-    state, path = _variational(search, start, counts, 4)
+    state, path = _variational(search, start, counts, 2)
     for _ in range(3):
-        other, other_path = _variational(search, _split(search, state or start, QUICK), counts, 4)
-        if not (other and path and other_path and other_path[-1] > path[-1] + 2):
+        other, other_path = _variational(search, _split(search, state or start, QUICK), counts, 2)
+        gain = other_path[-1] - path[-1] if other and path and other_path else 0
+        if gain > 0:
+            state, path = other, other_path
+        if gain < 2:
             break
-        state, path = other, other_path
     if not state or state.icl < start.icl - search.tolerance(start, 0.02):
         return None
     search.start_from("variational fit", state)
@@ -181,10 +183,10 @@ def settle_doubts(search: Search) -> list[float] | None:
 
 
 def _is_doubtful(search: Search, state: State) -> bool:
-    """Whether some merge would cost less than half a nat for each member of a cluster."""
+    """Whether some merge would cost no more than a chance split of a cluster can gain."""
     for axis, (count, size) in enumerate(zip(state.counts, search.sizes, strict=True)):
         if count > 1:
             merged = search.engine.contract(state, _exactly(_moved(state.counts, [axis], -1)))
-            if state.icl - merged.icl < size / count / 2:
+            if state.icl - merged.icl < 30 + size / count / 8:
                 return True
     return False
