@@ -4,6 +4,7 @@ from . import pharmacovigilance as pharmacovigilance
 from . import plot as plot
 from . import preprocessing as preprocessing
 from ._cheng_church import ChengChurch as ChengChurch
+from ._enrichment import enrichment as enrichment
 from ._floc import FLOC as FLOC
 from ._labelled import LabelledMatrix as LabelledMatrix
 from ._lbm.multiple import MultipleLatentBlockModel as MultipleLatentBlockModel

@@ -102,10 +102,7 @@ impl Masked {
         let (cells, width) = (data.cells(), data.shape[Axis::Columns]);
         let range =
             cells.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
-        let table = Table::from_rows(data.shape, control, |first, rows| {
-            rows.copy_from_slice(&cells[first * width..][..rows.len()]);
-        })?;
-        let mut masked = Self { table, range, random };
+        let mut masked = Self { table: data.clone(), range, random };
         for (row, cells) in cells.chunks_exact(width).enumerate() {
             control.check()?;
             (0..width)

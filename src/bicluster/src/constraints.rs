@@ -53,6 +53,10 @@ impl Constraints {
         Self { max_residue: f64::INFINITY, ..*self }
     }
 
+    pub fn without_coverage(&self) -> Self {
+        Self { min_coverage: PerAxis::default(), ..*self }
+    }
+
     /// How far a bicluster is from each constraint that concerns it alone.
     #[inline(always)]
     fn shortfalls(&self, measures: &Measures) -> [(&'static str, f64); 7] {

@@ -2,7 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use matrix::{Control, Matrix, Result, ensure, parallel};
+use matrix::{Control, Matrix, Result, ensure};
+
+use crate::members::Members;
+use crate::try_map;
 
 /// How many lines a kernel handles at once.
 pub const LANES: usize = 16;
@@ -74,15 +77,28 @@ impl<T> IndexMut<Axis> for PerAxis<T> {
 }
 
 /// The cells, row after row and column after column, each followed by [`LANES`] spare values.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Grid<T> {
     pub shape: PerAxis<usize>,
     cells: PerAxis<Vec<T>>,
 }
 
 impl<T: Copy + Default + Send + Sync> Grid<T> {
-    /// Builds a grid from `fill(first_row, cells)`, which writes whole rows.
+    /// Builds a grid from `fill(row, cells)`.
     pub fn from_rows(
+        shape: PerAxis<usize>,
+        control: &Control,
+        fill: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Result<Self> {
+        Self::from_bands(shape, control, |first, band| {
+            (first..)
+                .zip(band.chunks_exact_mut(shape[Axis::Columns]))
+                .for_each(|(row, cells)| fill(row, cells));
+        })
+    }
+
+    /// Builds a grid from `fill(first_row, cells)`, which writes several whole rows.
+    fn from_bands(
         shape: PerAxis<usize>,
         control: &Control,
         fill: impl Fn(usize, &mut [T]) + Sync,
@@ -105,10 +121,10 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
         fill: impl Fn(usize, &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
         let mut cells = vec![T::default(); lines * length + LANES];
-        let step = (8192 / length).max(8);
+        let step = (8192 / length).max(LANES);
         let pieces = cells[..lines * length].chunks_mut(step * length).enumerate();
-        parallel::map(pieces, |(at, piece)| control.check().map(|()| fill(at * step, piece)));
-        control.check().map(|()| cells)
+        try_map(pieces, control, |(at, piece)| fill(at * step, piece))?;
+        Ok(cells)
     }
 
     #[inline(always)]
@@ -127,6 +143,27 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
     /// Every cell, row after row.
     pub fn cells(&self) -> &[T] {
         &self.cells[Axis::Rows][..self.shape.area()]
+    }
+
+    /// Every cell's position, in an order that soon visits all parts of the grid.
+    pub fn scattered_cells(&self) -> impl Iterator<Item = (usize, usize)> + use<T> {
+        let (area, width) = (self.shape.area(), self.shape[Axis::Columns]);
+        // Multiples of a prime above any number of cells visit none twice.
+        let positions = (0..area as u64).map(move |at| (at * 2_654_435_761 % area as u64) as usize);
+        positions.map(move |at| (at / width, at % width))
+    }
+
+    /// Overwrites the cells of a bicluster.
+    pub fn fill(&mut self, members: &PerAxis<Members>, value: T) {
+        for axis in Axis::BOTH {
+            let (crossings, length): (Vec<_>, _) =
+                (members[axis.other()].iter().collect(), self.shape[axis.other()]);
+            for line in members[axis].iter() {
+                crossings
+                    .iter()
+                    .for_each(|crossing| self.cells[axis][line * length + crossing] = value);
+            }
+        }
     }
 
     pub fn get(&self, (row, column): (usize, usize)) -> T {
@@ -152,7 +189,7 @@ impl Table {
             "biclustering takes at most {MAX_CELLS} cells, zeros included, and this matrix is \
              {height} x {width}; keep its most variable rows, or use LatentBlockModel"
         );
-        let table = Self::from_rows(PerAxis([height, width]), control, |first, cells| {
+        let table = Self::from_bands(PerAxis([height, width]), control, |first, cells| {
             matrix.read(first..first + cells.len() / width, cells);
         })?;
         let largest = table.largest_magnitude();

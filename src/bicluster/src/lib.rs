@@ -7,7 +7,10 @@ mod deletion;
 mod discovery;
 mod floc;
 mod grid;
+mod knapsack;
+mod lanes;
 mod members;
+mod packing;
 mod repair;
 mod search;
 mod state;
@@ -22,3 +25,13 @@ pub use members::Members;
 pub use search::{Found, Settings, Start, floc};
 pub use state::{Action, Bicluster, Kind};
 pub use sums::Measures;
+
+/// Maps items in parallel, and stops at an interruption.
+fn try_map<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    control: &matrix::Control,
+    map: impl Fn(I) -> T + Sync + Send,
+) -> matrix::Result<Vec<T>> {
+    let mapped = matrix::parallel::map(items, |item| control.check().ok().map(|()| map(item)));
+    control.check().map(|()| mapped.into_iter().flatten().collect())
+}

@@ -1,17 +1,19 @@
 //! From settings to valid biclusters: which search runs, and what happens if it falls short.
 
 use matrix::random::stream;
-use matrix::{Control, Result, parallel};
+use matrix::{Control, Result};
 
 use crate::biclustering::Biclustering;
 use crate::constraints::Constraints;
-use crate::discovery::{Background, Discovery, score};
+use crate::discovery::Discovery;
 use crate::floc::{self, Order};
 use crate::grid::{Axis, PerAxis, Table};
 use crate::members::Members;
+use crate::packing::pack;
 use crate::repair::Means;
 use crate::state::Bicluster;
 use crate::sums::Measures;
+use crate::try_map;
 
 /// How many biclusters a threshold search looks for unless it is told.
 const USUAL_COUNT: usize = 10;
@@ -63,30 +65,21 @@ impl Found {
 /// Runs FLOC. Biclusters come strongest first, or largest first under a threshold.
 pub fn floc(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Found>> {
     settings.constraints.check(table.shape)?;
-    let background = Background::fit(table, settings.constraints.inverted_rows, control)?;
     if settings.constraints.max_residue.is_infinite() {
-        return significant(table, background, settings, control);
+        return significant(table, settings, control);
     }
-    let state = largest(table, settings, control)?;
-    let report =
-        |bicluster: &Bicluster<'_>| Found::new(bicluster, score(&background, bicluster.members()));
-    let mut found = parallel::map(state.biclusters(), report);
+    let discovery = Discovery::new(table, settings.constraints, control)?;
+    let state = largest(table, &discovery, settings, control)?;
+    let mut found = try_map(state.biclusters(), control, |b| Found::new(b, discovery.score(b)))?;
     found.sort_by(|a, b| b.measures.volume.total_cmp(&a.measures.volume));
     Ok(found)
 }
 
 /// The biclusters that stand out from the background.
-fn significant(
-    table: &Table,
-    background: Background,
-    settings: &Settings,
-    control: &Control,
-) -> Result<Vec<Found>> {
+fn significant(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Found>> {
     let (constraints, mut random) = (settings.constraints, stream(settings.seed, 0));
     let most = settings.count.unwrap_or(MAX_COUNT);
-    let state =
-        Biclustering::new(table, Constraints { min_coverage: PerAxis::default(), ..constraints });
-    let mut discovery = Discovery { background, state, scores: Vec::new(), control };
+    let mut discovery = Discovery::new(table, constraints, control)?;
     match &settings.start {
         Start::Auto => discovery.run(most, &mut random)?,
         Start::Given(starts) => discovery.run_from(starts)?,
@@ -98,12 +91,10 @@ fn significant(
             )?;
         }
     }
-    let Discovery { state, scores, .. } = discovery;
-    let mut ranked: Vec<_> = scores.into_iter().zip(state.biclusters()).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut ranked = discovery.finish()?;
     ranked.truncate(most);
     let mut kept = Biclustering::new(table, constraints);
-    ranked.iter().for_each(|(_, bicluster)| _ = kept.push((*bicluster).clone()));
+    ranked.iter().for_each(|(_, bicluster)| _ = kept.push(bicluster.clone()));
     kept.cover(control)?;
     Ok(kept
         .biclusters()
@@ -116,23 +107,31 @@ fn significant(
 /// The paper's task: the largest biclusters within `max_residue`.
 fn largest<'a>(
     table: &'a Table,
+    discovery: &Discovery<'_, '_>,
     settings: &Settings,
     control: &Control,
 ) -> Result<Biclustering<'a>> {
-    let (constraints, mut random) = (settings.constraints, stream(settings.seed, 0));
-    let count = settings.count.unwrap_or(USUAL_COUNT);
+    let (constraints, count) = (settings.constraints, settings.count.unwrap_or(USUAL_COUNT));
+    let (mut random, mut order) = (stream(settings.seed, 0), stream(settings.seed, 1));
     let share = if let Start::Random(share) = settings.start { share } else { None };
     let mut fresh = || floc::random_seed(table, &constraints, share, &mut random);
-    let seeds = match &settings.start {
-        Start::Given(seeds) => seeds.iter().map(|s| Bicluster::new(table, s.clone())).collect(),
-        _ => (0..count).map(|_| fresh()).collect(),
+    let mut iterate_from = |seeds, fresh: &mut _| -> Result<Vec<_>> {
+        let mut state = admit(table, constraints.of_shape(), seeds, fresh, settings, control)?;
+        state.constraints = constraints;
+        floc::iterate(&mut state, settings.order, &mut order, control)?;
+        Ok(state.biclusters().to_vec())
     };
-    let mut order = stream(settings.seed, 1);
-    let mut state = admit(table, constraints.of_shape(), seeds, &mut fresh, settings, control)?;
-    state.constraints = constraints;
-    floc::iterate(&mut state, settings.order, &mut order, control)?;
-    let mut state =
-        admit(table, constraints, state.biclusters().to_vec(), &mut fresh, settings, control)?;
+    let candidates = match &settings.start {
+        Start::Auto => {
+            pack(table, constraints, count, &discovery.leads(&mut order)?, settings.seed, control)?
+        }
+        Start::Random(_) => iterate_from((0..count).map(|_| fresh()).collect(), &mut fresh)?,
+        Start::Given(seeds) => iterate_from(
+            try_map(seeds, control, |seed| Bicluster::new(table, seed.clone()))?,
+            &mut fresh,
+        )?,
+    };
+    let mut state = admit(table, constraints, candidates, &mut fresh, settings, control)?;
     for at in 0..state.count() {
         state.fill(at, control)?;
     }
@@ -151,7 +150,7 @@ fn admit<'a>(
     control: &Control,
 ) -> Result<Biclustering<'a>> {
     let wanted = candidates.len();
-    let uncovered = Constraints { min_coverage: PerAxis::default(), ..constraints };
+    let uncovered = constraints.without_coverage();
     let mut state = Biclustering::new(table, uncovered);
     for mut candidate in candidates {
         for attempt in 0.. {

@@ -2,9 +2,12 @@
 
 use matrix::vectorised;
 
-use crate::grid::{Axis, LANES, PerAxis, Table};
+use crate::grid::{Axis, PerAxis, Table};
 use crate::members::Members;
-use crate::sums::{Change, Measures, Sums, sign};
+use crate::sums::{Change, Measures, Sums};
+
+/// The lines priced at once.
+const PANEL: usize = 64;
 
 /// A change to one line's place in a bicluster.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +25,17 @@ pub enum Kind {
 }
 
 impl Action {
+    pub fn apply(self, members: &mut PerAxis<Members>) {
+        let members = &mut members[self.axis];
+        let was_inverted = members.is_inverted(self.line);
+        members.remove(self.line);
+        match self.kind {
+            Kind::Join { inverted } => members.insert(self.line, inverted),
+            Kind::Invert => members.insert(self.line, !was_inverted),
+            Kind::Leave => {}
+        }
+    }
+
     /// The change in the number of lines.
     #[inline(always)]
     pub fn step(self) -> isize {
@@ -85,24 +99,18 @@ impl<'a> Bicluster<'a> {
     pub fn prices(&self, inverted: bool) -> Prices {
         let axis = self.sums.axis;
         let length = self.table.shape[axis];
-        let column = || Vec::with_capacity(length + LANES);
+        let column = || Vec::with_capacity(length);
         let mut prices = Change { volume: column(), misfit: column(), scatter: column() };
-        vectorised!(for first in (0..length).step_by(LANES) {
-            let [leaving, mut signs] = self.members[axis].flags::<LANES>(first);
-            (0..LANES).for_each(|l| signs[l] |= inverted & !leaving[l]);
-            let change = self.sums.price(
-                #[inline(always)]
-                |crossing| self.table.lanes(axis, first, crossing),
-                leaving,
-                signs,
-            );
-            prices.volume.extend_from_slice(&change.volume);
-            prices.misfit.extend_from_slice(&change.misfit);
-            prices.scatter.extend_from_slice(&change.scatter);
+        vectorised!(for first in (0..length).step_by(PANEL) {
+            let [leaving, mut signs] = self.members[axis].flags::<PANEL>(first);
+            signs.iter_mut().zip(leaving).for_each(|(sign, leaving)| *sign |= inverted & !leaving);
+            let lines = PANEL.min(length - first);
+            let cells = |crossing| &self.table.line(axis.other(), crossing)[first..];
+            let change = self.sums.price(lines, cells, leaving, signs);
+            prices.volume.extend_from_slice(&change.volume[..lines]);
+            prices.misfit.extend_from_slice(&change.misfit[..lines]);
+            prices.scatter.extend_from_slice(&change.scatter[..lines]);
         });
-        for column in [&mut prices.volume, &mut prices.misfit, &mut prices.scatter] {
-            column.truncate(length);
-        }
         prices
     }
 
@@ -148,21 +156,21 @@ impl<'a> Bicluster<'a> {
         self.measures().after(action.axis, action.step(), change)
     }
 
-    pub fn perform(&mut self, Action { axis, line, kind }: Action) {
+    pub fn perform(&mut self, action: Action) {
+        let Action { axis, line, .. } = action;
         self.face(axis);
-        let (cells, members) = (self.table.line(axis, line), &mut self.members[axis]);
-        let was_inverted = members.is_inverted(line);
-        if members.contains(line) {
-            self.sums.toggle(cells, true, was_inverted);
-            members.remove(line);
+        for leaving in [true, false] {
+            if self.members[axis].contains(line) {
+                self.sums.toggle(
+                    self.table.line(axis, line),
+                    leaving,
+                    self.members[axis].is_inverted(line),
+                );
+            }
+            if leaving {
+                action.apply(&mut self.members);
+            }
         }
-        let inverted = match kind {
-            Kind::Join { inverted } => inverted,
-            Kind::Invert => !was_inverted,
-            Kind::Leave => return,
-        };
-        self.sums.toggle(cells, false, inverted);
-        members.insert(line, inverted);
     }
 
     /// Whether the line that moves and all its crossings would have `occupancy` afterwards.
@@ -197,17 +205,6 @@ impl<'a> Bicluster<'a> {
             let emptiest = sparse.iter().take(sparse.len().div_ceil(2));
             emptiest.take_while(|s| s.1 == axis).for_each(|s| self.members[axis].remove(s.2));
             self.refresh();
-        }
-    }
-
-    /// A line's share of the misfit, whether it is inside or out.
-    #[inline(always)]
-    pub fn load(change: Change) -> Change {
-        let direction = sign(change.volume < 0.0);
-        Change {
-            volume: direction * change.volume,
-            misfit: direction * change.misfit,
-            scatter: direction * change.scatter,
         }
     }
 }

@@ -140,33 +140,35 @@ impl Sums {
         self.measures.scatter += scatter;
     }
 
-    /// The change that each of `N` lines would make by joining or leaving, given their cells at
-    /// any crossing.
+    /// The change that each of `lines`, at most `N`, would make by joining or leaving, given their
+    /// cells at any crossing.
     #[inline(always)]
-    pub fn price<const N: usize>(
+    pub fn price<'a, const N: usize>(
         &self,
-        cells: impl Fn(usize) -> [f64; N],
+        lines: usize,
+        cells: impl Fn(usize) -> &'a [f64],
         leaving: [bool; N],
         inverted: [bool; N],
     ) -> Change<[f64; N]> {
+        let lines = lines.min(N);
         let (mut count, mut base) = ([0.0; N], [0.0; N]);
         for crossing in &self.crossings {
-            let x = cells(crossing.index);
-            for l in 0..N {
+            let x = &cells(crossing.index)[..lines];
+            for l in 0..lines {
                 count[l] += if x[l].is_nan() { 0.0 } else { 1.0 };
                 base[l] += if x[l].is_nan() { 0.0 } else { crossing.sign * x[l] };
             }
         }
         let (mut signs, mut step) = ([0.0; N], [0.0; N]);
-        for l in 0..N {
+        for l in 0..lines {
             (signs[l], step[l]) = (sign(inverted[l]), sign(leaving[l]));
             base[l] *= signs[l] / f64::max(count[l], 1.0);
         }
         let (mut misfit, mut scatter) = ([0.0; N], [0.0; N]);
         let by_rows = self.axis == Axis::Rows;
-        for c in &self.crossings {
-            let x = cells(c.index);
-            for l in 0..N {
+        for &c in &self.crossings {
+            let x = &cells(c.index)[..lines];
+            for l in 0..lines {
                 let weight = if step[l] < 0.0 { c.leaving_weight } else { c.joining_weight };
                 let deviation = signs[l] * c.sign * x[l] - base[l];
                 let (own, level) = (deviation - c.deviation, base[l] - c.base);
@@ -177,7 +179,7 @@ impl Sums {
             }
         }
         let volume = self.measures.volume;
-        for l in 0..N {
+        for l in 0..lines {
             count[l] *= step[l];
             let weight = count[l] * volume / f64::max(volume + count[l], 1.0);
             misfit[l] += weight * (base[l] - self.base) * (base[l] - self.base);
@@ -187,7 +189,7 @@ impl Sums {
 
     pub fn price_line(&self, cells: &[f64], leaving: bool, inverted: bool) -> Change {
         let Change { volume: [volume], misfit: [misfit], scatter: [scatter] } =
-            self.price(|crossing| [cells[crossing]], [leaving], [inverted]);
+            self.price(1, |crossing| &cells[crossing..], [leaving], [inverted]);
         Change { volume, misfit, scatter }
     }
 

@@ -1,162 +1,144 @@
 //! What the matrix would look like with no bicluster in it.
 
-use matrix::{Control, Result, parallel, vectorised};
+use std::f32::consts::TAU;
 
-use super::effects::Effects;
+use matrix::{Control, Result, vectorised};
+
+use super::centring::Centring;
+use super::effects::{Effects, MIN_SPREAD};
 use super::marginal::Marginal;
 use super::ties::Ties;
 use crate::grid::{Axis, Grid, LANES, PerAxis, Table};
-use crate::vector::{if_specified, lanes, lesser};
+use crate::lanes::{Lanes, Simd, with_simd};
+use crate::members::Members;
+use crate::try_map;
+use crate::vector::{if_specified, sum, sum_pairs};
 
 /// The least noise that a bicluster is credited with, as a share of the background's.
 const MIN_NOISE: f32 = 1e-3;
-/// Values further out than this many spreads are all alike, and their squares still fit an `f32`.
-const MAX_VALUE: f64 = 1e6;
-/// The most cells from which a median or the marginal distribution is taken.
-const MEDIAN_SAMPLE: usize = 63;
+/// The most cells from which the marginal distribution is estimated.
 const MARGINAL_SAMPLE: usize = 200_000;
 
 pub struct Background {
     /// The data, centred and in units of its usual spread. Constant lines count as missing.
     pub values: Grid<f32>,
-    /// The same, without the cells that biclusters explain.
-    pub unexplained: Grid<f32>,
+    /// The cells that the background is fitted to: those of no bicluster, with ties dithered.
+    pub ordinary: Grid<f32>,
     /// Minus the log density of each cell under the best explanation so far; 0 if it is missing.
-    pub surprise: Grid<f32>,
+    surprise: Grid<f32>,
     /// For each line of the shorter axis, the normal scores of its residuals, padded with zeros.
     pub normal_scores: Vec<Vec<f32>>,
     pub effects: Effects,
-    pub ties: Option<Ties>,
-    /// The step between values on a lattice, or zero.
-    pub resolution: f32,
-    pub inverted_rows: bool,
-    /// The cells that biclusters explain, each with its surprise under that explanation.
-    explained: Vec<((usize, usize), f32)>,
+    /// A normal distribution for each line's values, less the levels of its crossings.
+    plain: PerAxis<Vec<Normal>>,
+    ties: Option<Ties>,
+    inverted_rows: bool,
+    /// The cells that biclusters have claimed, each with its surprise under that explanation.
+    claims: Vec<((usize, usize), f32)>,
 }
 
-/// A median of at most [`MEDIAN_SAMPLE`] evenly spaced specified values; 0 if there are none.
-fn median(values: impl Fn(usize) -> f64, length: usize) -> f64 {
-    let every =
-        |step| (0..length).step_by(step).map(&values).filter(|x| !x.is_nan()).collect::<Vec<_>>();
-    let mut sample = every(length.div_ceil(MEDIAN_SAMPLE));
-    if sample.len() < 8 {
-        sample = every(1);
+fn dithered(values: &Grid<f32>, ties: Option<&Ties>, control: &Control) -> Result<Grid<f32>> {
+    let Some(ties) = ties else { return Ok(values.clone()) };
+    Grid::from_rows(values.shape, control, |row, out| {
+        out.copy_from_slice(values.line(Axis::Rows, row));
+        ties.dither(row, out);
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Normal {
+    mean: f32,
+    curvature: f32,
+    /// Minus the log density at the mean.
+    surprise: f32,
+}
+
+impl Normal {
+    fn new(mean: f32, variance: f32) -> Self {
+        Self { mean, curvature: 0.5 / variance, surprise: 0.5 * (TAU * variance).ln() }
     }
-    let middle = sample.len() / 2;
-    if sample.is_empty() { 0.0 } else { *sample.select_nth_unstable_by(middle, f64::total_cmp).1 }
-}
 
-/// Rough levels that take out the data's offsets, in full precision; NaN for constant lines.
-fn rough_levels(table: &Table) -> PerAxis<Vec<f64>> {
-    let mut levels = PerAxis::from_fn(|axis| vec![0.0; table.shape[axis]]);
-    let long = table.shape.longer();
-    for axis in [long.other(), long, long.other()] {
-        let across = &levels[axis.other()];
-        levels[axis] = parallel::map(0..table.shape[axis], |line| {
-            let cells = table.line(axis, line);
-            let mut specified = cells.iter().filter(|x| !x.is_nan());
-            let constant = specified.next().is_none_or(|first| specified.all(|x| x == first));
-            if constant { f64::NAN } else { median(|at| cells[at] - across[at], cells.len()) }
-        });
-    }
-    levels
-}
-
-/// The usual size of the residuals that are more than rounding error.
-fn rough_spread(table: &Table, levels: &PerAxis<Vec<f64>>) -> f64 {
-    let ([height, width], [rows, columns]) = (table.shape.0, &levels.0);
-    let residual = |at: usize| {
-        let (row, column) = (at * 7919 % height, (at + at / height) * 104_729 % width);
-        let x = table.line(Axis::Rows, row)[column];
-        let size = (x - rows[row] - columns[column]).abs();
-        (size > 1e-13 * (x.abs() + rows[row].abs() + columns[column].abs())).then_some(size)
-    };
-    let mut sizes: Vec<_> = (0..table.shape.area()).filter_map(residual).take(2048).collect();
-    let at = sizes.len() * 2 / 3;
-    if sizes.is_empty() {
-        f64::INFINITY
-    } else {
-        *sizes.select_nth_unstable_by(at, f64::total_cmp).1
+    /// Fitted to `cells - levels`, if there are enough.
+    #[inline(always)]
+    fn fit(cells: &[f32], levels: &[f32]) -> Option<Self> {
+        let count = sum(cells, |x| if_specified(x, 1.0));
+        let mean = sum_pairs(cells, levels, |x, level| if_specified(x, x - level)) / count;
+        let scatter =
+            sum_pairs(cells, levels, |x, level| if_specified(x, (x - level - mean).powi(2)));
+        (count > 3.0).then(|| Self::new(mean, (scatter / (count - 1.0)).max(MIN_SPREAD.powi(2))))
     }
 }
 
 impl Background {
     pub fn fit(table: &Table, inverted_rows: bool, control: &Control) -> Result<Self> {
-        let mut levels = rough_levels(table);
-        let unit = rough_spread(table, &levels);
-        let centred = |levels: &PerAxis<Vec<f64>>| {
-            Grid::from_rows(table.shape, control, |first, out: &mut [f32]| {
-                for (row, out) in (first..).zip(out.chunks_exact_mut(table.shape[Axis::Columns])) {
-                    let (cells, level) = (table.line(Axis::Rows, row), levels[Axis::Rows][row]);
-                    vectorised!(for ((out, x), other) in
-                        out.iter_mut().zip(cells).zip(&levels[Axis::Columns])
-                    {
-                        *out = ((x - level - other) / unit).clamp(-MAX_VALUE, MAX_VALUE) as f32;
-                    });
-                }
-            })
-        };
+        let mut centring = Centring::new(table);
+        let ties = Ties::find(table, centring.unit, control)?;
         let mut effects = Effects::neutral(table.shape);
-        effects.fit(&centred(&levels)?, control)?;
-        for axis in Axis::BOTH {
-            for (rough, fitted) in levels[axis].iter_mut().zip(&mut effects.level[axis]) {
-                *rough += f64::from(std::mem::take(fitted)) * unit;
-            }
-        }
+        effects
+            .fit(&dithered(&centring.apply(table, control)?, ties.as_ref(), control)?, control)?;
+        centring.absorb(&mut effects.level);
         if inverted_rows {
             // A mirrored row mirrors the column effects too, so these must stay in the values.
-            let columns = &mut levels[Axis::Columns];
-            let usual = median(|at| columns[at], columns.len());
-            for (level, kept) in
-                columns.iter_mut().zip(&mut effects.level[Axis::Columns]).filter(|l| !l.0.is_nan())
-            {
-                (*kept, *level) =
-                    (((*level - usual) / unit).clamp(-MAX_VALUE, MAX_VALUE) as f32, usual);
-            }
+            effects.level[Axis::Columns] = centring.release_columns();
         }
-        let (values, ties) = (centred(&levels)?, Ties::find(table, control)?);
+        let values = centring.apply(table, control)?;
         let mut background = Self {
-            unexplained: values.clone(),
-            surprise: values.clone(),
+            ordinary: dithered(&values, ties.as_ref(), control)?,
+            surprise: Grid::default(),
             values,
             normal_scores: Vec::new(),
             effects,
-            resolution: ties.as_ref().map_or(0.0, |ties| (ties.resolution / unit) as f32),
+            plain: PerAxis::from_fn(|axis| vec![Normal::new(0.0, 1.0); table.shape[axis]]),
             ties,
             inverted_rows,
-            explained: Vec::new(),
+            claims: Vec::new(),
         };
-        background.measure_surprise(control)?;
+        background.measure(control)?;
         Ok(background)
     }
 
+    /// Fits the background again, without the cells of biclusters, which distort it.
+    pub fn refit(&mut self, biclusters: &[PerAxis<Members>], control: &Control) -> Result<()> {
+        self.ordinary = dithered(&self.values, self.ties.as_ref(), control)?;
+        for members in biclusters {
+            control.check()?;
+            self.ordinary.fill(members, f32::NAN);
+        }
+        self.effects.fit(&self.ordinary, control)?;
+        self.measure(control)
+    }
+
+    #[inline(always)]
     pub fn shape(&self) -> PerAxis<usize> {
         self.values.shape
     }
 
+    /// Whether the lines of an axis may be inverted.
+    #[inline(always)]
+    pub fn allows_signs(&self, axis: Axis) -> bool {
+        self.inverted_rows && axis == Axis::Rows
+    }
+
     /// The least noise of a bicluster: on a lattice, no value may have a probability above one.
     pub fn min_noise(&self) -> f32 {
-        MIN_NOISE.max(0.4 * self.resolution)
+        self.ties.as_ref().map_or(0.0, |ties| 0.4 * ties.resolution).max(MIN_NOISE)
     }
 
     /// Credits a cell to a bicluster, under which it has this surprise.
-    pub fn explain(&mut self, cell: (usize, usize), surprise: f32) {
-        self.unexplained.set(cell, f32::NAN);
+    pub fn claim(&mut self, cell: (usize, usize), surprise: f32) {
+        let (line, crossing) = self.shape().longer().cell(cell.0, cell.1);
+        self.normal_scores[crossing][line] = 0.0;
         self.surprise.set(cell, self.surprise.get(cell).min(surprise));
-        self.explained.push((cell, surprise));
+        self.claims.push((cell, surprise));
     }
 
-    /// Fits the background again without the explained cells, which distorted it.
-    pub fn refit(&mut self, control: &Control) -> Result<()> {
-        self.effects.fit(&self.unexplained, control)?;
-        self.measure_surprise(control)?;
-        for &(cell, surprise) in &self.explained {
-            self.surprise.set(cell, self.surprise.get(cell).min(surprise));
-        }
-        Ok(())
+    pub fn drop_claims(&mut self, control: &Control) -> Result<()> {
+        self.claims.clear();
+        self.measure(control)
     }
 
-    fn measure_surprise(&mut self, control: &Control) -> Result<()> {
+    /// Brings all that follows from the effects up to date.
+    fn measure(&mut self, control: &Control) -> Result<()> {
         let (shape, effects) = (self.shape(), &self.effects);
         let (long, short) = (shape.longer(), shape.longer().other());
         let residuals = |values: &Grid<f32>, axis: Axis, line| {
@@ -165,47 +147,67 @@ impl Background {
             residuals
         };
         let sampled = (0..shape[long]).step_by(shape.area().div_ceil(MARGINAL_SAMPLE));
-        let sample = sampled.flat_map(|line| residuals(&self.unexplained, long, line));
-        let marginal = Marginal::fit(&sample.filter(|z| !z.is_nan()).collect::<Vec<_>>());
+        let mut sample =
+            sampled.map(|line| residuals(&self.ordinary, long, line)).collect::<Vec<_>>().concat();
+        sample.retain(|z| !z.is_nan());
+        let marginal = Marginal::fit(&sample);
 
-        self.surprise = Grid::from_rows(shape, control, |first, out: &mut [f32]| {
-            for (row, out) in (first..).zip(out.chunks_exact_mut(shape[Axis::Columns])) {
+        self.surprise = Grid::from_rows(shape, control, |row, out: &mut [f32]| {
+            let spread = effects.spread[Axis::Rows][row];
+            with_simd!(simd => {
                 effects.standardise(Axis::Rows, row, self.values.line(Axis::Rows, row), out);
-                let spread = effects.spread[Axis::Rows][row];
-                vectorised!(for (z, other) in out.iter_mut().zip(&effects.spread[Axis::Columns]) {
-                    *z = if_specified(*z, marginal.surprise(*z, spread * other));
-                });
-            }
-        })?;
-        self.normal_scores =
-            parallel::map((0..shape[short]).filter(|_| control.check().is_ok()), |line| {
-                let mut scores = residuals(&self.values, short, line);
-                vectorised!(
-                    scores
-                        .iter_mut()
-                        .for_each(|z| *z = if_specified(*z, marginal.normal_score(*z)))
-                );
-                scores.resize(scores.len().next_multiple_of(LANES), 0.0);
-                scores
+                for (first, out) in (0..).step_by(LANES).zip(out.chunks_mut(LANES)) {
+                    let z = Lanes::load_rest(simd, out, 0);
+                    let spread = Lanes::load_rest(simd, &effects.spread[Axis::Columns], first) * spread;
+                    out.copy_from_slice(&z.if_specified(marginal.surprise(z, spread)).values[..out.len()]);
+                }
             });
-        control.check()
+        })?;
+        self.normal_scores = try_map(0..shape[short], control, |line| {
+            let mut scores = residuals(&self.values, short, line);
+            scores.resize(scores.len().next_multiple_of(LANES), f32::NAN);
+            with_simd!(simd => for first in (0..scores.len()).step_by(LANES) {
+                let z = Lanes::load(simd, &scores, first);
+                z.if_specified(marginal.normal_score(z)).store(&mut scores, first);
+            });
+            scores
+        })?;
+        for axis in Axis::BOTH {
+            let (levels, earlier) = (&effects.level[axis.other()], &self.plain[axis]);
+            self.plain[axis] = try_map(0..shape[axis], control, |line| {
+                vectorised!(Normal::fit(self.ordinary.line(axis, line), levels))
+                    .unwrap_or(earlier[line])
+            })?;
+        }
+        std::mem::take(&mut self.claims)
+            .into_iter()
+            .for_each(|(cell, surprise)| self.claim(cell, surprise));
+        Ok(())
+    }
+
+    /// The surprise of a cell if each line of `axis` were normal, with its own mean and variance.
+    pub fn plain_surprise(&self, axis: Axis, cell: (usize, usize)) -> f32 {
+        let (line, crossing) = axis.cell(cell.0, cell.1);
+        let Normal { mean, curvature, surprise } = self.plain[axis][line];
+        let residual = self.values.get(cell) - self.effects.level[axis.other()][crossing] - mean;
+        surprise + curvature * residual * residual
     }
 
     /// The evidence of cells that a bicluster predicts exactly, with log density `peak`.
     #[inline(always)]
-    pub fn best_evidence(
+    pub fn best_evidence<S: Simd>(
         &self,
+        simd: S,
         axis: Axis,
         first: usize,
         crossing: usize,
         peak: f32,
-    ) -> [f32; LANES] {
-        let surprise = self.surprise.lanes(axis, first, crossing);
+    ) -> Lanes<S> {
+        let evidence = Lanes::new(simd, self.surprise.lanes(axis, first, crossing)) + peak;
         match &self.ties {
-            None => lanes(|l| surprise[l] + peak),
+            None => evidence,
             Some(ties) => {
-                let ceiling = ties.ceiling.lanes(axis, first, crossing);
-                lanes(|l| lesser(surprise[l] + peak, ceiling[l]))
+                evidence.at_most(Lanes::new(simd, ties.ceiling.lanes(axis, first, crossing)))
             }
         }
     }

@@ -4,7 +4,8 @@
 use matrix::vectorised;
 
 use crate::grid::LANES;
-use crate::vector::{lanes, sum, sum_pairs};
+use crate::lanes::{Lanes, with_simd};
+use crate::vector::{sum, sum_pairs};
 
 /// The most lines from which correlations are estimated.
 const SAMPLE: usize = 2048;
@@ -19,21 +20,23 @@ const MIN_SHRINKAGE: f32 = 0.02;
 pub fn log_copula(scores: &[&[f32]], weights: &[f32], lines: usize) -> Option<Vec<f32>> {
     let factor = cholesky(vectorised!(correlations(scores, weights, lines))?);
     let log_determinant: f32 = factor.iter().map(|row| row[row.len() - 1].ln()).sum();
-    let mut densities = Vec::with_capacity(weights.len());
-    let mut whitened = vec![[0.0; LANES]; scores.len()];
-    vectorised!(for first in (0..lines).step_by(LANES) {
-        let mut density = [-log_determinant; LANES];
-        for (j, row) in factor.iter().enumerate() {
-            let z: [f32; LANES] = *scores[j][first..].first_chunk().expect("scores are padded");
-            let mut rest = z;
-            for (earlier, entry) in whitened[..j].iter().zip(row) {
-                rest = lanes(|l| rest[l] - entry * earlier[l]);
+    let mut densities = vec![0.0; weights.len()];
+    with_simd!(simd => {
+        let mut whitened = vec![Lanes::splat(simd, 0.0); scores.len()];
+        for first in (0..lines).step_by(LANES) {
+            let mut squares = Lanes::splat(simd, 0.0);
+            for (j, row) in factor.iter().enumerate() {
+                let z = Lanes::load(simd, scores[j], first);
+                let mut rest = z;
+                for (&earlier, &entry) in whitened[..j].iter().zip(row) {
+                    rest = rest - earlier * entry;
+                }
+                whitened[j] = rest / row[j];
+                squares += z.squared() - whitened[j].squared();
             }
-            let scale = 1.0 / row[j];
-            whitened[j] = lanes(|l| rest[l] * scale);
-            density = lanes(|l| density[l] + 0.5 * (z[l] * z[l] - whitened[j][l] * whitened[j][l]));
+            // A line that defies the correlations is no evidence for a bicluster on that account.
+            (squares * 0.5 - log_determinant).at_least(0.0).store(&mut densities, first);
         }
-        densities.extend(density);
     });
     Some(densities)
 }

@@ -1,17 +1,21 @@
 //! Each row's and column's own level and spread: `x_ij = a_i + b_j + s_i t_j z_ij`.
 
-use matrix::{Control, Result, parallel, vectorised};
+use matrix::{Control, Result};
 
 use crate::grid::{Axis, Grid, LANES, PerAxis};
-use crate::vector::{greater, if_specified, lanes, lesser};
+use crate::lanes::{Lanes, Simd, with_simd};
+use crate::try_map;
 
 /// Standardised residuals count for no more than this (Huber's proposal 2).
 const CLIP: f32 = 2.2;
 /// The mean square of a standard normal clipped at [`CLIP`].
 const CLIPPED_VARIANCE: f32 = 0.95;
-/// Shrinkage moves an estimate by at most this many standard errors, to spare true outliers.
-const MAX_SHRINKAGE: f32 = 2.0;
-const MIN_SPREAD: f32 = 1e-4;
+/// The prior odds against a line being an outlier, whose estimate must not be shrunk.
+const OUTLIER_ODDS: f32 = 500.0;
+/// Rows that follow the column effects more closely than this are a bicluster, not just quiet.
+pub const MIN_SPREAD: f32 = 0.01;
+/// A line with no more cells than this keeps the estimates that it has.
+const FEW: f32 = 3.0;
 const PASSES: usize = 4;
 
 #[derive(Clone)]
@@ -20,7 +24,8 @@ pub struct Effects {
     pub spread: PerAxis<Vec<f32>>,
 }
 
-/// One line's estimates before shrinkage, each with its sampling variance.
+/// One line's estimates before shrinkage, each with its sampling variance: infinite if it has
+/// too few cells for new ones.
 #[derive(Clone, Copy, Default)]
 struct Estimate {
     level: (f32, f32),
@@ -40,10 +45,8 @@ impl Effects {
         let long = values.shape.longer();
         for axis in [long, long.other()].into_iter().cycle().take(2 * PASSES) {
             let panels = (0..values.shape[axis]).step_by(LANES);
-            let panels = parallel::map(panels, |first| {
-                control.check().map(|()| vectorised!(self.estimate(values, axis, first)))
-            });
-            let mut estimates = panels.into_iter().collect::<Result<Vec<_>>>()?.concat();
+            let estimate = |first| with_simd!(simd => self.estimate(simd, values, axis, first));
+            let mut estimates = try_map(panels, control, estimate)?.concat();
             estimates.truncate(values.shape[axis]);
             self.level[axis] = shrink(estimates.iter().map(|e| e.level).collect());
             let log_spreads = shrink(estimates.iter().map(|e| e.log_spread).collect());
@@ -53,41 +56,43 @@ impl Effects {
     }
 
     #[inline(always)]
-    fn estimate(&self, values: &Grid<f32>, axis: Axis, first: usize) -> [Estimate; LANES] {
-        let own = |values: &[f32]| lanes(|l| values[(first + l).min(values.len() - 1)]);
-        let (level, spread) = (own(&self.level[axis]), own(&self.spread[axis]));
-        let precision = lanes(|l| 1.0 / spread[l]);
-        let [mut count, mut pull, mut weight, mut square, mut inside] = [[0.0; LANES]; 5];
+    fn estimate<S: Simd>(
+        &self,
+        simd: S,
+        values: &Grid<f32>,
+        axis: Axis,
+        first: usize,
+    ) -> [Estimate; LANES] {
+        let (level, spread) = (
+            Lanes::load_rest(simd, &self.level[axis], first),
+            Lanes::load_rest(simd, &self.spread[axis], first),
+        );
+        let precision = 1.0 / spread;
+        let [mut count, mut pull, mut weight, mut square, mut inside] =
+            [Lanes::splat(simd, 0.0); 5];
         let across = self.level[axis.other()].iter().zip(&self.spread[axis.other()]);
         for (crossing, (&other_level, &other_spread)) in across.enumerate() {
-            let (x, other) = (values.lanes(axis, first, crossing), 1.0 / other_spread);
-            for l in 0..LANES {
-                let z = (x[l] - level[l] - other_level) * precision[l] * other;
-                let clipped = if_specified(x[l], greater(lesser(z, CLIP), -CLIP));
-                count[l] += if_specified(x[l], 1.0);
-                weight[l] += if_specified(x[l], other * other);
-                pull[l] += clipped * other;
-                square[l] += clipped * clipped;
-                inside[l] += if z.abs() < CLIP { 1.0 } else { 0.0 };
-            }
+            let (x, other) =
+                (Lanes::new(simd, values.lanes(axis, first, crossing)), 1.0 / other_spread);
+            let z = (x - level - other_level) * precision * other;
+            let clipped = x.if_specified(z.at_most(CLIP).at_least(-CLIP));
+            count += x.if_specified(1.0);
+            weight += x.if_specified(other * other);
+            pull += clipped * other;
+            square += clipped.squared();
+            inside += (CLIP * CLIP - z.squared()).if_above(0.0, 1.0, 0.0);
         }
-        lanes(|l| {
-            if count[l] < 2.0 {
-                return Estimate {
-                    level: (level[l], f32::INFINITY),
-                    log_spread: (0.0, f32::INFINITY),
-                };
-            }
-            // Clipped cells do not answer to a step, so the more there are the longer it must be.
-            let stride = count[l] / inside[l].max(0.25 * count[l]);
-            let variance = (square[l] / (CLIPPED_VARIANCE * (count[l] - 0.5))).max(1e-8);
-            let log_spread = spread[l].ln() + 0.5 * stride * variance.ln();
-            let level = level[l] + spread[l] * pull[l] / weight[l];
-            let level_variance = spread[l].powi(2) * variance / weight[l];
-            Estimate {
-                level: (level, level_variance),
-                log_spread: (log_spread, 0.55 / (count[l] - 1.0)),
-            }
+        // Clipped cells do not answer to a step, so the more there are the longer it must be.
+        let stride = count / inside.at_least(count * 0.25);
+        let variance = (square / ((count - 0.5) * CLIPPED_VARIANCE)).at_least(1e-8);
+        let new_level = count.if_above(FEW, level + spread * pull / weight, level);
+        let level_variance =
+            count.if_above(FEW, spread.squared() * variance / weight, f32::INFINITY);
+        let log_spread = spread.ln() + count.if_above(FEW, stride * variance.ln() * 0.5, 0.0);
+        let spread_variance = count.if_above(FEW, 0.55 / (count - 1.0), f32::INFINITY);
+        std::array::from_fn(|l| Estimate {
+            level: (new_level.values[l], level_variance.values[l]),
+            log_spread: (log_spread.values[l], spread_variance.values[l]),
         })
     }
 
@@ -102,7 +107,7 @@ impl Effects {
     }
 }
 
-/// Empirical Bayes with limited translation (Efron and Morris 1972), on `(estimate, variance)`.
+/// Empirical Bayes with a normal prior that allows for outliers, on `(estimate, variance)`.
 fn shrink(estimates: Vec<(f32, f32)>) -> Vec<f32> {
     let known =
         || estimates.iter().filter(|e| e.1.is_finite()).map(|e| (f64::from(e.0), f64::from(e.1)));
@@ -111,8 +116,9 @@ fn shrink(estimates: Vec<(f32, f32)>) -> Vec<f32> {
     let scatter = known().map(|(x, variance)| (x - centre).powi(2) - variance).sum::<f64>() / count;
     let (centre, prior) = (centre as f32, scatter.max(1e-20) as f32);
     let shrunk = |&(x, variance): &(f32, f32)| {
-        let limit = MAX_SHRINKAGE * variance.sqrt();
-        x + ((centre - x) / (1.0 + prior / variance)).min(limit).max(-limit)
+        let ordinary = OUTLIER_ODDS * (-0.5 * (x - centre).powi(2) / (prior + variance)).exp();
+        let pull = ordinary / (1.0 + ordinary) / (1.0 + prior / variance);
+        if variance.is_finite() { x + pull * (centre - x) } else { x }
     };
     estimates.iter().map(shrunk).collect()
 }

@@ -1,6 +1,7 @@
 //! The distribution of the standardised residuals, whatever its tails and skew.
 
-use crate::vector::{greater, lesser, ln};
+use crate::grid::LANES;
+use crate::lanes::{Lanes, ROUNDER, Simd, with_simd};
 
 /// `z / (1 + |z| / REACH)` brings the whole real line within `REACH` of zero.
 const REACH: f32 = 4.0;
@@ -13,13 +14,37 @@ pub struct Marginal {
     normal_score: Vec<f32>,
 }
 
-/// The position of `z` among `nodes` evenly spaced nodes, and the stretch `dz / du` there.
-#[inline(always)]
-fn locate(z: f32, nodes: usize) -> (f32, f32) {
-    let stretch = 1.0 + z.abs() / REACH;
-    let last = (nodes - 1) as f32;
-    let position = (z / stretch + REACH) * (last / (2.0 * REACH));
-    (lesser(greater(position, 0.0), last - 1e-3), stretch * stretch)
+/// Where residuals lie among evenly spaced nodes.
+struct Place<S> {
+    /// The node below, and the share of the way to the next.
+    node: [usize; LANES],
+    share: Lanes<S>,
+    /// The derivative of the residual by its squashed value.
+    stretch: Lanes<S>,
+}
+
+impl<S: Simd> Place<S> {
+    #[inline(always)]
+    fn of(z: Lanes<S>, nodes: usize) -> Self {
+        let (divisor, last) = (1.0 + z.at_least(-z) / REACH, (nodes - 1) as f32);
+        let position =
+            ((z / divisor + REACH) * (last / (2.0 * REACH))).at_least(1e-3).at_most(last - 1e-3);
+        let below = position - 0.5 + ROUNDER;
+        Self {
+            node: below.rounded().map(usize::from),
+            share: position - (below - ROUNDER),
+            stretch: divisor.squared(),
+        }
+    }
+
+    #[inline(always)]
+    fn interpolate(&self, values: &[f32]) -> Lanes<S> {
+        let [mut below, mut above] = [self.share; 2];
+        for (l, &node) in self.node.iter().enumerate() {
+            (below.values[l], above.values[l]) = (values[node], values[node + 1]);
+        }
+        below + self.share * (above - below)
+    }
 }
 
 impl Marginal {
@@ -31,11 +56,13 @@ impl Marginal {
             PRIOR_CELLS * step * (0.48 * (-u * u / 1.35).exp() + 0.002)
         };
         let mut counts: Vec<f32> = (0..nodes).map(prior).collect();
-        for &z in residuals {
-            let (position, _) = locate(z, nodes);
-            counts[position as usize] += 1.0 - position.fract();
-            counts[position as usize + 1] += position.fract();
-        }
+        with_simd!(simd => for chunk in residuals.chunks(LANES) {
+            let place = Place::of(Lanes::load_rest(simd, chunk, 0), nodes);
+            for (&node, share) in place.node.iter().zip(place.share.values).take(chunk.len()) {
+                counts[node] += 1.0 - share;
+                counts[node + 1] += share;
+            }
+        });
         let (total, mut below) = (counts.iter().sum::<f32>(), 0.0);
         let score = |count: &f32| {
             below += count;
@@ -49,22 +76,16 @@ impl Marginal {
         }
     }
 
+    /// `-ln f(x)` for cells of residual `z` and scale `spread`.
     #[inline(always)]
-    fn interpolate(values: &[f32], position: f32) -> f32 {
-        let node = position as usize;
-        values[node] + (position - node as f32) * (values[node + 1] - values[node])
+    pub fn surprise<S: Simd>(&self, z: Lanes<S>, spread: Lanes<S>) -> Lanes<S> {
+        let place = Place::of(z, self.log_density.len());
+        (place.stretch * spread).ln() - place.interpolate(&self.log_density)
     }
 
-    /// `-ln f(x)` for a cell of residual `z` and scale `spread`.
+    /// The standard normal values of the same ranks.
     #[inline(always)]
-    pub fn surprise(&self, z: f32, spread: f32) -> f32 {
-        let (position, stretch) = locate(z, self.log_density.len());
-        ln(stretch * spread) - Self::interpolate(&self.log_density, position)
-    }
-
-    /// The standard normal value of the same rank.
-    #[inline(always)]
-    pub fn normal_score(&self, z: f32) -> f32 {
-        Self::interpolate(&self.normal_score, locate(z, self.normal_score.len()).0)
+    pub fn normal_score<S: Simd>(&self, z: Lanes<S>) -> Lanes<S> {
+        Place::of(z, self.normal_score.len()).interpolate(&self.normal_score)
     }
 }

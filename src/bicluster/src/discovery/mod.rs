@@ -2,36 +2,55 @@
 //! background does, even after paying for the choice of their rows and columns.
 
 mod background;
+mod centring;
 mod correlation;
 mod effects;
 mod growth;
+mod histogram;
+mod likelihood;
 mod marginal;
+mod offers;
 mod pattern;
+mod score;
 mod seeds;
 mod ties;
 
 use matrix::random::Generator;
 use matrix::{Control, Result, parallel};
 
-pub use background::Background;
+use background::Background;
 use growth::Candidate;
 use pattern::Pattern;
+use score::score;
 use seeds::Seed;
 
 use crate::biclustering::Biclustering;
-use crate::grid::{Axis, PerAxis};
+use crate::constraints::Constraints;
+use crate::grid::{Axis, PerAxis, Table};
 use crate::members::Members;
 use crate::repair::Means;
-use crate::state::Bicluster;
+use crate::state::{Action, Bicluster, Kind};
+use crate::try_map;
 
 /// The least score of a significant bicluster: odds of 20 to 1.
 const SIGNIFICANT: f32 = 3.0;
 /// Seeds grown side by side; fixed, so that the result is the same on any number of threads.
 const BATCH: usize = 8;
 
-/// The log Bayes factor of a bicluster against the background.
-pub fn score(background: &Background, members: &PerAxis<Members>) -> f64 {
-    Pattern::of_members(background, members).score(background).into()
+/// Each line of the shorter axis is paired with at most twice this many others.
+const PARTNERS: usize = 256;
+/// This many finds may have crowded other seeds out.
+const MANY: usize = 24;
+const POLISHES: usize = 3;
+
+/// Keeps the `count` items of highest worth, highest first.
+fn keep_best<T>(items: &mut Vec<T>, count: usize, worth: impl Fn(&T) -> f32) {
+    let order = |a: &T, b: &T| worth(b).total_cmp(&worth(a));
+    if items.len() > count {
+        items.select_nth_unstable_by(count, order);
+        items.truncate(count);
+    }
+    items.sort_unstable_by(order);
 }
 
 /// A grown pattern along the longer axis.
@@ -46,15 +65,15 @@ impl Find {
     fn grow(pattern: Pattern, background: &Background, control: &Control) -> Option<Self> {
         let shape = background.shape();
         let mut candidate = Candidate::fit(pattern, background, 1).grow(background, control);
-        if candidate.merit > 0.0 && candidate.pattern.axis != shape.longer() {
-            let turned = Pattern::of_members(background, &candidate.pattern.members(shape));
+        if candidate.is_established() && candidate.pattern.axis != shape.longer() {
+            let turned = Pattern::of_members(background, &candidate.pattern.likely_members(shape));
             candidate = Candidate::fit(turned, background, 4).grow(background, control);
         }
-        if candidate.merit <= 0.0 || candidate.pattern.features.is_empty() {
+        if !candidate.is_established() || candidate.pattern.features.is_empty() {
             return None;
         }
         let candidate = Candidate::fit(candidate.pattern, background, 10);
-        let members = candidate.pattern.members(shape);
+        let members = candidate.pattern.likely_members(shape);
         let score = score(background, &members) as f32;
         (score > SIGNIFICANT).then_some(Self { candidate, members, score })
     }
@@ -64,11 +83,16 @@ impl Find {
             / self.members[axis].count().max(1) as f32
     }
 
-    fn repeats(&self, other: &Self) -> bool {
+    /// The cells in common, as a share of the larger of the two.
+    fn likeness(&self, other: &Self) -> f32 {
         let within = |a: &Self, b: &Self| {
-            a.share_of(&b.members, Axis::Rows) * a.share_of(&b.members, Axis::Columns)
+            Axis::BOTH.map(|axis| a.share_of(&b.members, axis)).iter().product::<f32>()
         };
-        within(self, other).min(within(other, self)) > 0.6
+        within(self, other).min(within(other, self))
+    }
+
+    fn lies_along(&self, other: &Self) -> bool {
+        Axis::BOTH.iter().any(|&axis| self.share_of(&other.members, axis) > 0.4)
     }
 
     /// Whether a seed would only lead here again.
@@ -82,7 +106,7 @@ impl Find {
             feature.map_or(0.0, |f| f.sign * f.offset - background.effects.level[across][index])
         };
         let difference = departure(seed.pair[0]) - departure(seed.pair[1]);
-        let gap = if background.inverted_rows {
+        let gap = if background.allows_signs(Axis::Rows) {
             difference.abs() - seed.difference.abs()
         } else {
             difference - seed.difference
@@ -93,46 +117,78 @@ impl Find {
 
 /// A search that fills a biclustering with significant biclusters.
 pub struct Discovery<'a, 'b> {
-    pub background: Background,
-    pub state: Biclustering<'a>,
-    pub scores: Vec<f64>,
-    pub control: &'b Control,
+    background: Background,
+    state: Biclustering<'a>,
+    scores: Vec<f64>,
+    /// Every find that has claimed cells, whether or not it met the constraints.
+    claimants: Vec<PerAxis<Members>>,
+    control: &'b Control,
 }
 
-impl Discovery<'_, '_> {
-    /// Searches in rounds until one finds nothing, or there are `enough` biclusters.
+impl<'a, 'b> Discovery<'a, 'b> {
+    /// Coverage is left to the caller.
+    pub fn new(table: &'a Table, constraints: Constraints, control: &'b Control) -> Result<Self> {
+        Ok(Self {
+            background: Background::fit(table, constraints.inverted_rows, control)?,
+            state: Biclustering::new(table, constraints.without_coverage()),
+            scores: Vec::new(),
+            claimants: Vec::new(),
+            control,
+        })
+    }
+
+    /// Searches in rounds, until there are `enough` biclusters or another round has nothing new to
+    /// look at: no pairs untried, and much the same background.
     pub fn run(&mut self, enough: usize, random: &mut Generator) -> Result<()> {
+        let shape = self.background.shape();
+        let sampled = shape[shape.longer().other()] > 2 * PARTNERS;
         while self.state.count() < enough && !self.control.out_of_time() {
-            let (before, finds) = (self.state.count(), self.explore(random)?);
+            let (before, finds) = (self.claimants.len(), self.explore(random, true)?);
+            let (many, kept) = (finds.len() > MANY, self.state.count());
             self.settle(finds, enough)?;
-            if self.state.count() == before {
+            let claimed: usize = self.claimants[before..]
+                .iter()
+                .map(|members| members[Axis::Rows].count() * members[Axis::Columns].count())
+                .sum();
+            let dominant = claimed > shape.area() / 20;
+            if !(dominant || (self.state.count() > kept && (sampled || many))) {
                 break;
             }
         }
         Ok(())
     }
 
+    /// The members of patterns that stand out, as they are first grown: starts for another search.
+    pub fn leads(&self, random: &mut Generator) -> Result<Vec<PerAxis<Members>>> {
+        let mut finds = self.explore(random, false)?;
+        finds.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(finds.into_iter().map(|find| find.members).collect())
+    }
+
+    pub fn score(&self, bicluster: &Bicluster<'_>) -> f64 {
+        score(&self.background, bicluster.members())
+    }
+
     /// Starts from given biclusters alone.
     pub fn run_from(&mut self, starts: &[PerAxis<Members>]) -> Result<()> {
-        let grow = |start| {
-            Find::grow(Pattern::of_members(&self.background, start), &self.background, self.control)
-        };
-        let finds = parallel::map(starts, grow).into_iter().flatten().collect();
+        let patterns =
+            try_map(starts, self.control, |start| Pattern::of_members(&self.background, start))?;
+        let finds = self.grow_all(patterns)?.into_iter().flatten().collect();
         self.settle(finds, starts.len())
     }
 
     /// Grows seeds along each axis, strongest first, until a long run of them brings nothing new.
-    fn explore(&self, random: &mut Generator) -> Result<Vec<Find>> {
+    fn explore(&self, random: &mut Generator, thorough: bool) -> Result<Vec<Find>> {
         let (background, shape) = (&self.background, self.background.shape());
         let (long, mut finds) = (shape.longer(), Vec::<Find>::new());
-        for axis in [long, long.other()] {
-            let crossings = shape[axis.other()];
-            let (partners, patience) = if axis == long { (256, 128) } else { (32, 32) };
-            let patience =
-                patience.min(BATCH * (shape.area() as f64).sqrt() as usize / 16).max(3 * BATCH);
+        for axis in [long, long.other()].into_iter().take(1 + usize::from(thorough)) {
+            let effort = (shape.area().isqrt() / 2).clamp(3 * BATCH, 512);
+            let (partners, patience) = match axis == long {
+                true => (PARTNERS, if thorough { effort } else { 3 * BATCH }),
+                false => (((1 << 28) / shape.area()).clamp(8, PARTNERS / 4), effort.min(4 * BATCH)),
+            };
             let mut seeds =
-                seeds::find(background, axis, partners * crossings, random, self.control)?
-                    .into_iter();
+                seeds::find(background, axis, partners, random, self.control)?.into_iter();
             let mut failures = 0;
             while failures < patience && seeds.len() > 0 && !self.control.out_of_time() {
                 let fresh = seeds
@@ -145,7 +201,7 @@ impl Discovery<'_, '_> {
                 self.control.advance(grown.len() as u64);
                 failures += BATCH;
                 for find in grown.into_iter().flatten() {
-                    match finds.iter_mut().find(|other| find.repeats(other)) {
+                    match finds.iter_mut().find(|other| find.likeness(other) > 0.6) {
                         Some(other) if find.score > other.score => *other = find,
                         Some(_) => {}
                         None => {
@@ -164,39 +220,99 @@ impl Discovery<'_, '_> {
     fn settle(&mut self, mut finds: Vec<Find>, enough: usize) -> Result<()> {
         while !finds.is_empty() && self.state.count() < enough {
             finds.sort_by(|a, b| b.score.total_cmp(&a.score));
-            let (mut accepted, mut waiting) = (Vec::<PerAxis<Members>>::new(), Vec::new());
+            let (mut leaders, mut waiting) = (Vec::<Find>::new(), Vec::new());
             for find in finds {
-                let along = |other| {
-                    find.share_of(other, Axis::Rows).max(find.share_of(other, Axis::Columns)) > 0.4
-                };
-                if accepted.iter().any(along) {
+                if leaders.iter().any(|leader| find.lies_along(leader)) {
                     waiting.push(find.candidate.pattern);
                 } else {
-                    self.accept(&find)?;
-                    accepted.push(find.members);
+                    leaders.push(find);
                 }
+            }
+            for find in self.polish(leaders)? {
+                self.accept(find)?;
             }
             if self.control.out_of_time() {
                 break;
             }
-            self.background.refit(self.control)?;
-            let regrow = |pattern| Find::grow(pattern, &self.background, self.control);
-            finds = parallel::map(waiting, regrow).into_iter().flatten().collect();
+            finds = self.grow_all(waiting)?.into_iter().flatten().collect();
         }
-        self.control.check()
+        Ok(())
+    }
+
+    fn grow_all(&self, patterns: Vec<Pattern>) -> Result<Vec<Option<Find>>> {
+        try_map(patterns, self.control, |pattern| {
+            Find::grow(pattern, &self.background, self.control)
+        })
+    }
+
+    /// Grows finds again, against a background that they no longer distort. Their scores can only
+    /// fall, since that background favours them.
+    fn polish(&mut self, mut finds: Vec<Find>) -> Result<Vec<Find>> {
+        for _ in (0..POLISHES).take_while(|_| !self.control.out_of_time()) {
+            let hidden = finds.iter().map(|find| &find.members).chain(&self.claimants);
+            self.background.refit(&hidden.cloned().collect::<Vec<_>>(), self.control)?;
+            let regrown =
+                self.grow_all(finds.iter().map(|find| find.candidate.pattern.clone()).collect())?;
+            let mut settled = true;
+            for (find, regrown) in finds.iter_mut().zip(regrown) {
+                if let Some(regrown) = regrown {
+                    settled &= regrown.likeness(find) > 0.9;
+                    *find = Find { score: regrown.score.min(find.score), ..regrown };
+                }
+            }
+            if settled {
+                break;
+            }
+        }
+        Ok(finds)
     }
 
     /// Trims a find to the constraints, and keeps it if it is still significant.
-    fn accept(&mut self, find: &Find) -> Result<()> {
+    fn accept(&mut self, find: Find) -> Result<()> {
         let at = self.state.push(Bicluster::new(self.state.table, find.members.clone()));
         let valid = self.state.repair(at, Means::Removal, self.control)?;
-        let score = score(&self.background, self.state.biclusters()[at].members());
+        let score =
+            score(&self.background, self.state.biclusters()[at].members()).min(find.score.into());
         if valid && score > SIGNIFICANT.into() {
             self.scores.push(score);
         } else {
             self.state.remove(at);
         }
-        Pattern::of_members(&self.background, &find.members).claim(&mut self.background);
+        let cells =
+            Pattern::of_members(&self.background, &find.members).surprises(&self.background.values);
+        cells.into_iter().for_each(|(cell, surprise)| self.background.claim(cell, surprise));
+        self.claimants.push(find.members);
         Ok(())
+    }
+
+    /// Lets each bicluster take the lines that it passed over because another had claimed their cells.
+    fn share_lines(&mut self) -> Result<()> {
+        if self.state.count() < 2 || self.control.out_of_time() {
+            return Ok(());
+        }
+        self.background.drop_claims(self.control)?;
+        let background = &self.background;
+        let patterns = try_map(self.state.biclusters(), self.control, |bicluster| {
+            Candidate::fit(Pattern::of_members(background, bicluster.members()), background, 0)
+                .pattern
+        })?;
+        for (at, pattern) in patterns.iter().enumerate() {
+            for line in pattern.likely_lines() {
+                let kind = Kind::Join { inverted: pattern.lines.sign[line] < 0.0 };
+                self.state.attempt(at, Action { axis: pattern.axis, line, kind }, |violation| {
+                    violation == 0.0
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// The biclusters and their scores, strongest first.
+    pub fn finish(mut self) -> Result<Vec<(f64, Bicluster<'a>)>> {
+        self.share_lines()?;
+        let mut ranked: Vec<_> =
+            self.scores.into_iter().zip(self.state.biclusters().iter().cloned()).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(ranked)
     }
 }

@@ -1,39 +1,25 @@
 //! Repeated values. A cell that equals many others of its row or column would fit a constant
 //! block exactly, yet shows little: no model can give it a probability above one.
 
-use matrix::{Control, Result, parallel};
+use matrix::random::stream;
+use matrix::{Control, Result};
+use rand::RngExt;
 
 use crate::grid::{Axis, Grid, PerAxis, Table};
+use crate::try_map;
 
 const SAMPLE: usize = 4096;
 /// Ties are the nature of the data, not a constant bicluster, once this share of lines has some.
 const ENDEMIC: f32 = 0.75;
 
+/// A value is very common if its cell can give no more evidence than this.
+const COMMON: f32 = 1.3;
+
 pub struct Ties {
     /// The most evidence that each cell can give: minus the log of its value's probability.
     pub ceiling: Grid<f32>,
     /// The step between values, if they lie on a lattice.
-    pub resolution: f64,
-}
-
-fn sorted(cells: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut values: Vec<_> = cells.filter(|x| !x.is_nan()).map(|x| x + 0.0).collect();
-    values.sort_unstable_by(f64::total_cmp);
-    values
-}
-
-/// At most `count` cells of the table, scattered over its rows and columns.
-fn sample(table: &Table, count: usize) -> Vec<f64> {
-    let cells = table.cells();
-    // A prime above any number of cells visits none twice.
-    sorted(
-        (0..count.min(cells.len()))
-            .map(|at| cells[(at as u64 * 2_654_435_761 % cells.len() as u64) as usize]),
-    )
-}
-
-fn has_ties(sorted: &[f64]) -> bool {
-    sorted.windows(2).any(|pair| pair[0] == pair[1])
+    pub resolution: f32,
 }
 
 /// For each cell of a line, the share of the line's other cells that equal it.
@@ -47,7 +33,8 @@ fn tied_shares(cells: &[f64]) -> Vec<f32> {
     order.sort_unstable_by_key(|cell: &(u64, u32)| cell.0);
     let mut shares = vec![0.0; cells.len()];
     for run in order.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {
-        let share = (run.len() - 1) as f32 / (order.len() - 1) as f32;
+        // One tie in a short line is mostly luck.
+        let share = (run.len() as f32 - 1.7) / (order.len() as f32 - 1.7);
         run.iter().for_each(|cell| shares[cell.1 as usize] = share);
     }
     shares
@@ -55,9 +42,11 @@ fn tied_shares(cells: &[f64]) -> Vec<f32> {
 
 impl Ties {
     /// `None` if a sample of the table holds no value twice.
-    pub fn find(table: &Table, control: &Control) -> Result<Option<Self>> {
-        let sample = sample(table, SAMPLE);
-        if !has_ties(&sample) {
+    pub fn find(table: &Table, unit: f64, control: &Control) -> Result<Option<Self>> {
+        let sample = table.scattered_cells().take(SAMPLE).map(|cell| table.get(cell) + 0.0);
+        let mut sample: Vec<_> = sample.filter(|x| !x.is_nan()).collect();
+        sample.sort_unstable_by(f64::total_cmp);
+        if sample.windows(2).all(|pair| pair[0] != pair[1]) {
             return Ok(None);
         }
         let runs = || sample.chunk_by(|a, b| a == b);
@@ -65,12 +54,10 @@ impl Ties {
         let (mode, mode_share) = (commonest[0], commonest.len() as f32 / (sample.len() + 1) as f32);
         let gaps = sample.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0);
 
-        let shares = PerAxis::from_fn(|axis| {
-            let line =
-                |line| control.check().map_or(Vec::new(), |()| tied_shares(table.line(axis, line)));
-            parallel::map(0..table.shape[axis], line)
-        });
-        control.check()?;
+        let shares = |axis| {
+            try_map(0..table.shape[axis], control, |line| tied_shares(table.line(axis, line)))
+        };
+        let shares = PerAxis([shares(Axis::Rows)?, shares(Axis::Columns)?]);
         let endemic = shares.0.iter().any(|lines| {
             let tied = lines.iter().filter(|shares| shares.iter().any(|&share| share > 0.0));
             tied.count() as f32 > ENDEMIC * lines.len() as f32
@@ -89,13 +76,20 @@ impl Ties {
                 in_row.max(in_column)
             }
         };
-        let width = table.shape[Axis::Columns];
-        let ceiling = Grid::from_rows(table.shape, control, |first, cells: &mut [f32]| {
-            for (row, cells) in (first..).zip(cells.chunks_exact_mut(width)) {
-                (0..).zip(cells).for_each(|(column, cell)| *cell = -probability(row, column).ln());
-            }
+        let ceiling = Grid::from_rows(table.shape, control, |row, cells: &mut [f32]| {
+            (0..).zip(cells).for_each(|(column, cell)| *cell = -probability(row, column).ln());
         })?;
-        let resolution = gaps.reduce(f64::min).filter(|_| endemic).unwrap_or(0.0);
-        Ok(Some(Self { ceiling, resolution }))
+        let resolution = gaps.reduce(f64::min).filter(|_| endemic).map_or(0.0, |gap| gap / unit);
+        Ok(Some(Self { ceiling, resolution: resolution as f32 }))
+    }
+
+    /// Spreads a row's values over their step on the lattice, and very common ones further, so that
+    /// a smooth density can describe them.
+    pub fn dither(&self, row: usize, cells: &mut [f32]) {
+        let mut random = stream(0, row as u64);
+        for (x, &ceiling) in cells.iter_mut().zip(self.ceiling.line(Axis::Rows, row)) {
+            let common = if ceiling < COMMON { 2.0 * (-ceiling).exp() } else { 0.0 };
+            *x += self.resolution.max(common) * (random.random::<f32>() - 0.5);
+        }
     }
 }
