@@ -36,13 +36,15 @@ def analyse(
     model = FLOC() if method == "floc" else ChengChurch()
     if unknown := arguments.keys() - model.get_params():
         raise ValueError(f"--{min(unknown).replace('_', '-')} is not an option of {method}")
-    sets = _enrichment.read(gene_sets)
     matrix = finish(file, read_stored(file, options), options)
     if not as_is and not steps.keys() & {"floor", "log", "counts_per"}:
         steps = _usual_steps(matrix) | steps
     matrix, given = prepared(file, matrix, steps)
+    sets = gene_sets and _enrichment.match(gene_sets, matrix)
     result = describe(model.set_params(**common, **arguments).fit(matrix), matrix, given)
-    return _enrichment.add(result, sets, model.rows_, matrix, "bicluster")
+    if sets:
+        _enrichment.add(result, sets, model, "bicluster")
+    return result
 
 
 def _usual_steps(matrix: LabelledMatrix) -> dict[str, Any]:

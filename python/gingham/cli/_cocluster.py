@@ -43,7 +43,6 @@ def analyse(
         arguments["absent"], options = options.absent, replace(options, absent="zero")
     if family := arguments.pop("family", None):
         arguments["family"] = family[0] if len(family) == 1 else list(family)
-    sets = _enrichment.read(gene_sets)
     sources = [_read(file, options, steps, text) for file in files]
     tables = [_table(source.matrix) for source in sources]
     mixed = [file for file, table in zip(files, tables, strict=True) if _is_mixed(table)]
@@ -55,9 +54,11 @@ def analyse(
         if isinstance(arguments.get(name), list) and (name == "n_row_clusters" or not several):
             raise ValueError(f"--{name.removeprefix('n_').replace('_', '-')} takes one value here")
     model = (MultipleLatentBlockModel if several else LatentBlockModel)(**common, **arguments)
+    sets = gene_sets and _enrichment.match(gene_sets, sources[0].matrix)
     result = describe(model.fit(X), X, sources)
-    members = model.row_labels_ == np.arange(model.n_row_clusters_)[:, None] if sets else None
-    return _enrichment.add(result, sets, members, sources[0].matrix, "cluster")
+    if sets:
+        _enrichment.add(result, sets, model, "cluster")
+    return result
 
 
 def _read(file: Path, options: Options, steps: dict[str, Any], text: str | None) -> Source:
