@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from gingham import _core
 from gingham._lbm import cells, solution
 from gingham._lbm.describe import open_rows
-from gingham._lbm.families import TableModel
+from gingham._lbm.families import FAMILIES, TableModel
 from gingham._lbm.fitting import Fit, Solution, bic_penalty
 from gingham._lbm.prediction import Predictor, row_effects
 from gingham._lbm.settings import CONSTRAINTS, settings_for
@@ -150,9 +150,9 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def _by_block(self, values: list[NDArray[np.float64]], found: Solution) -> Any:
         """Without the axis of parameters for families that have only one."""
-        pairs = zip(values, found.tables, strict=True)
-        single = ("bernoulli", "poisson")
-        return self._shown([own[:, :, 0] if t.family in single else own for own, t in pairs])
+        single = (len(FAMILIES[table.family].parameters) == 1 for table in found.tables)
+        pairs = zip(values, single, strict=True)
+        return self._shown([own[:, :, 0] if one else own for own, one in pairs])
 
     def _keep_hierarchy(self, merges: list[solution.Merge], counts: list[int]) -> None:
         axes, first, second = np.array([own[:3] for own in merges], int).reshape(-1, 3).T

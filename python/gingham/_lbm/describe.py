@@ -83,7 +83,7 @@ def describe(
         levels = partial(_levels, rows, position, found)
         sample = partial(_sample, rows, position, found)
         evidence = Evidence(found.profile, rows.sparse[position], levels, sample)
-        default, settings = FAMILIES[family](evidence)
+        default, settings = FAMILIES[family].defaults(evidence)
         prior = default if isinstance(prior, str) and prior == "auto" else as_prior(prior)
         tables.append(TableModel(family, prior, settings, rows.widths[position], found.coverage))
     return _with_margins(rows, tables) if margins else tables

@@ -56,9 +56,7 @@ class TableModel:
     @property
     def free_parameters(self) -> int:
         """Of one block."""
-        if self.family == "categorical":
-            return len(self.settings) - 1
-        return 2 if self.family == "gaussian" else 1
+        return len(FAMILIES[self.family].parameters) or len(self.settings) - 1
 
 
 class Evidence(NamedTuple):
@@ -141,12 +139,18 @@ def _gaussian(evidence: Evidence) -> tuple[list[float], list[float]]:
     return [centre, 0.01, 1.0, 0.01 * scale**2], [0.0 if evidence.sparse else centre, blur, scale]
 
 
-#: Each family's default prior and settings.
-FAMILIES: dict[str, Callable[[Evidence], tuple[list[float], list[float]]]] = {
-    "bernoulli": _bernoulli,
-    "poisson": _poisson,
-    "gaussian": _gaussian,
-    "categorical": _categorical,
+class Family(NamedTuple):
+    #: Gives the default prior and the settings.
+    defaults: Callable[[Evidence], tuple[list[float], list[float]]]
+    #: The names of a block's parameters; none if there is one for each level.
+    parameters: tuple[str, ...]
+
+
+FAMILIES = {
+    "bernoulli": Family(_bernoulli, ("probability",)),
+    "poisson": Family(_poisson, ("mean",)),
+    "gaussian": Family(_gaussian, ("mean", "variance")),
+    "categorical": Family(_categorical, ()),
 }
 
 

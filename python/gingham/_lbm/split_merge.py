@@ -143,9 +143,9 @@ def _shake(search: Search) -> bool:
 
 
 def _variational(
-    search: Search, start: State, counts: list[int], classifications: int
+    search: Search, start: State, counts: list[int], sweeps: tuple[int, int]
 ) -> tuple[State | None, list[float]]:
-    effort = search.bayesian, (36, classifications), search.tolerance(search.best, 3e-7)
+    effort = search.bayesian, sweeps, search.tolerance(search.best, 3e-7)
     return search.engine.fit_variationally(start, counts, effort)
 
 
@@ -154,7 +154,7 @@ def _try_faint_splits(search: Search) -> bool:
     counts = _moved(search.best.counts, [0], 1)
     if search.frugal or not search.allows(counts) or counts[0] * sum(counts[1:]) > FEW_BLOCKS:
         return False
-    state = _variational(search, _split(search, search.best, QUICK, [0]), counts, 20)[0]
+    state = _variational(search, _split(search, search.best, QUICK, [0]), counts, (24, 20))[0]
     return state is not None and search.offer("split", state)
 
 
@@ -165,12 +165,15 @@ def settle_doubts(search: Search) -> list[float] | None:
     than on two groups that overlap. Returns the objective's path if it changed the best state.
     """
     start, counts = search.best, search.best.counts
-    if search.frugal or search.shortfall(start) or not _is_doubtful(search, start):
+    settled = search.frugal or search.shortfall(start)
+    axes = [] if settled else [axis for axis in range(len(counts)) if _is_doubtful(search, axis)]
+    if not axes:
         return None
     # Few classification sweeps, since many would drift to where the ICL wants to be.
-    state, path = _variational(search, start, counts, 2)
-    for _ in range(3):
-        other, other_path = _variational(search, _split(search, state or start, QUICK), counts, 2)
+    state, path = _variational(search, start, counts, (15, 2))
+    for _ in range(2):
+        halves = _split(search, state or start, QUICK, axes)
+        other, other_path = _variational(search, halves, counts, (36, 2))
         gain = other_path[-1] - path[-1] if other and path and other_path else 0
         if gain > 0:
             state, path = other, other_path
@@ -182,11 +185,10 @@ def settle_doubts(search: Search) -> list[float] | None:
     return path
 
 
-def _is_doubtful(search: Search, state: State) -> bool:
+def _is_doubtful(search: Search, axis: int) -> bool:
     """Whether some merge would cost no more than a chance split of a cluster can gain."""
-    for axis, (count, size) in enumerate(zip(state.counts, search.sizes, strict=True)):
-        if count > 1:
-            merged = search.engine.contract(state, _exactly(_moved(state.counts, [axis], -1)))
-            if state.icl - merged.icl < 30 + size / count / 8:
-                return True
-    return False
+    best, count = search.best, search.best.counts[axis]
+    if count == 1:
+        return False
+    merged = search.engine.contract(best, _exactly(_moved(best.counts, [axis], -1)))
+    return best.icl - merged.icl < 30 + search.sizes[axis] / count / 8

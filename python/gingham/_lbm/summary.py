@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gingham._lbm.cells import Cells
+from gingham._lbm.families import FAMILIES
 from gingham._lbm.fitting import Solution
 
 
@@ -39,5 +40,4 @@ def _parameter_names(table: Cells) -> list[str]:
         return [f"probability_{level}" for level in levels]
     if table.model.column_effects is not None:
         return ["ratio"]
-    names = {"bernoulli": ["probability"], "gaussian": ["mean", "variance"]}
-    return names.get(table.model.family, ["mean"])
+    return list(FAMILIES[table.model.family].parameters)

@@ -129,7 +129,10 @@ impl<'a> Auditor<'a> {
     fn add_count_terms(&self, cells: &StoredRows, rows: &[Row], audit: &mut Audit) {
         let family = &self.layout.table.family;
         let power = family.exposure_power();
-        for (i, row) in rows.iter().enumerate().filter(|_| power > 0.0) {
+        if power == 0.0 && self.bases.iter().all(|&base| base == 0.0) {
+            return;
+        }
+        for (i, row) in rows.iter().enumerate() {
             let (log_row, inverse_row) = log_and_inverse(row.effect);
             let (mut squares, mut constant) = (audit.squares.row_mut(row.cluster), 0.0);
             for (column, x) in cells.row(i) {
