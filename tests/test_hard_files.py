@@ -179,7 +179,9 @@ used = int(pathlib.Path("/proc/self/statm").read_text().split()[5]) * resource.g
 resource.setrlimit(resource.RLIMIT_DATA, (used + 2**30,) * 2)
 for path in pathlib.Path(sys.argv[1]).iterdir():
     try:
-        gingham.load(path) if path.suffix == ".gingham" else gingham.read_matrix(path, absent="missing")
+        if path.suffix == ".gingham":
+            gingham.load(path)
+        gingham.read_matrix(path, absent="missing")
     except ValueError as error:
         print(error)
 """
