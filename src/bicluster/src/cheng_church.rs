@@ -40,7 +40,7 @@ pub fn cheng_church(
     );
     let mut masked = Masked::new(table, stream(seed, 0), control)?;
     let mut found = Vec::new();
-    // Deletion can end on masked cells alone, which are no bicluster of the real values.
+    // Deletion can end on masked cells, which lead to no bicluster or to one already found.
     for _ in 0..4 * count + 20 {
         if found.len() == count || control.out_of_time() {
             break;
@@ -53,8 +53,14 @@ pub fn cheng_church(
             add(&mut state, at, control)?;
             let bicluster = Found::new(&state.biclusters()[at], f64::NAN);
             masked.mask(&bicluster.members);
-            found.push(bicluster);
-            control.advance(1);
+            let holds = |earlier: &Found, axis| {
+                bicluster.members[axis].shared_with(&earlier.members[axis])
+                    == bicluster.members[axis].count()
+            };
+            if !found.iter().any(|earlier| Axis::BOTH.iter().all(|&axis| holds(earlier, axis))) {
+                found.push(bicluster);
+                control.advance(1);
+            }
         }
     }
     Ok(found)

@@ -28,7 +28,7 @@ pub fn delete(
         for axis in Axis::BOTH {
             dropped |= block.residue() > max_residue && block.drop_all_poor(axis);
         }
-        if !dropped && !block.drop_worst(max_residue) {
+        if !dropped && !block.drop_worst() {
             break;
         }
     }
@@ -123,7 +123,7 @@ impl Block {
         (self.size()[axis] > 2).then(|| (misfit / self.size()[axis.other()] as f64, at))
     }
 
-    fn drop_worst(&mut self, _max_residue: f64) -> bool {
+    fn drop_worst(&mut self) -> bool {
         let (axis, at) = match Axis::BOTH.map(|axis| self.worst(axis)) {
             [Some(row), Some(column)] if column.0 > row.0 => (Axis::Columns, column.1),
             [Some(row), _] => (Axis::Rows, row.1),

@@ -76,10 +76,12 @@ impl Background {
         let mut effects = Effects::neutral(table.shape);
         effects
             .fit(&dithered(&centring.apply(table, control)?, ties.as_ref(), control)?, control)?;
-        centring.absorb(&mut effects.level);
+        centring.absorb(&effects.level);
+        std::mem::swap(&mut effects.level, &mut effects.absorbed);
         if inverted_rows {
             // A mirrored row mirrors the column effects too, so these must stay in the values.
             effects.level[Axis::Columns] = centring.release_columns();
+            effects.absorbed[Axis::Columns].fill(0.0);
         }
         let values = centring.apply(table, control)?;
         let mut background = Self {

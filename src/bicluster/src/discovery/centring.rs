@@ -68,11 +68,11 @@ impl Centring {
         Self { levels, unit }
     }
 
-    /// Takes out further levels, given in units, and leaves those at zero.
-    pub fn absorb(&mut self, further: &mut PerAxis<Vec<f32>>) {
-        for (levels, further) in self.levels.0.iter_mut().zip(&mut further.0) {
+    /// Takes out further levels, given in units.
+    pub fn absorb(&mut self, further: &PerAxis<Vec<f32>>) {
+        for (levels, further) in self.levels.0.iter_mut().zip(&further.0) {
             for (level, further) in levels.iter_mut().zip(further) {
-                *level += f64::from(std::mem::take(further)) * self.unit;
+                *level += f64::from(*further) * self.unit;
             }
         }
     }

@@ -22,6 +22,8 @@ const PASSES: usize = 4;
 pub struct Effects {
     pub level: PerAxis<Vec<f32>>,
     pub spread: PerAxis<Vec<f32>>,
+    /// The part of each level that has been taken out of the values already.
+    pub absorbed: PerAxis<Vec<f32>>,
 }
 
 /// One line's estimates before shrinkage, each with its sampling variance: infinite if it has
@@ -36,7 +38,7 @@ impl Effects {
     /// For values that are roughly centred and of unit spread.
     pub fn neutral(shape: PerAxis<usize>) -> Self {
         let constant = |value| PerAxis::from_fn(|axis| vec![value; shape[axis]]);
-        Self { level: constant(0.0), spread: constant(1.0) }
+        Self { level: constant(0.0), spread: constant(1.0), absorbed: constant(0.0) }
     }
 
     /// Improves the estimates by robust passes over each axis, shrinking them towards each other
@@ -48,7 +50,16 @@ impl Effects {
             let estimate = |first| with_simd!(simd => self.estimate(simd, values, axis, first));
             let mut estimates = try_map(panels, control, estimate)?.concat();
             estimates.truncate(values.shape[axis]);
-            self.level[axis] = shrink(estimates.iter().map(|e| e.level).collect());
+            let absorbed = &self.absorbed[axis];
+            let levels = shrink(
+                estimates
+                    .iter()
+                    .zip(absorbed)
+                    .map(|(e, part)| (e.level.0 + part, e.level.1))
+                    .collect(),
+            );
+            self.level[axis] =
+                levels.iter().zip(absorbed).map(|(level, part)| level - part).collect();
             let log_spreads = shrink(estimates.iter().map(|e| e.log_spread).collect());
             self.spread[axis] = log_spreads.iter().map(|s| s.exp().max(MIN_SPREAD)).collect();
         }

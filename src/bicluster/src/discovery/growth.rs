@@ -71,6 +71,14 @@ impl Candidate {
         self
     }
 
+    /// Drops features until all that are left pay.
+    pub fn prune(mut self, background: &Background) -> Self {
+        while let Some(narrower) = self.narrowed(background, false) {
+            self = narrower;
+        }
+        self
+    }
+
     /// With every feature that seems to pay or, failing that, the most promising one.
     fn widened(&self, background: &Background) -> Option<Self> {
         let (features, cost) = (&self.pattern.features, self.feature_cost(background));

@@ -285,23 +285,34 @@ impl<'a, 'b> Discovery<'a, 'b> {
         Ok(())
     }
 
-    /// Lets each bicluster take the lines that it passed over because another had claimed their cells.
-    fn share_lines(&mut self) -> Result<()> {
+    /// With all biclusters known, lets each take the lines that it passed over because another had
+    /// claimed their cells, and drop the features that only a later one's distortion favoured.
+    fn reconcile(&mut self) -> Result<()> {
         if self.state.count() < 2 || self.control.out_of_time() {
             return Ok(());
         }
         self.background.drop_claims(self.control)?;
         let background = &self.background;
-        let patterns = try_map(self.state.biclusters(), self.control, |bicluster| {
-            Candidate::fit(Pattern::of_members(background, bicluster.members()), background, 0)
+        let wishes = try_map(self.state.biclusters(), self.control, |bicluster| {
+            let pattern = Pattern::of_members(background, bicluster.members());
+            Candidate::fit(pattern, background, 0)
+                .prune(background)
                 .pattern
+                .likely_members(background.shape())
         })?;
-        for (at, pattern) in patterns.iter().enumerate() {
-            for line in pattern.likely_lines() {
-                let kind = Kind::Join { inverted: pattern.lines.sign[line] < 0.0 };
-                self.state.attempt(at, Action { axis: pattern.axis, line, kind }, |violation| {
-                    violation == 0.0
-                });
+        let long = self.background.shape().longer();
+        for (at, wanted) in wishes.iter().enumerate() {
+            let short = long.other();
+            let held = self.state.biclusters()[at].members()[short].clone();
+            let idle = held.iter().filter(|&line| !wanted[short].contains(line));
+            let leaving = idle.map(|line| Action { axis: short, line, kind: Kind::Leave });
+            let join = |line| Action {
+                axis: long,
+                line,
+                kind: Kind::Join { inverted: wanted[long].is_inverted(line) },
+            };
+            for action in leaving.chain(wanted[long].iter().map(join)) {
+                self.state.attempt(at, action, |violation| violation == 0.0);
             }
         }
         Ok(())
@@ -309,7 +320,7 @@ impl<'a, 'b> Discovery<'a, 'b> {
 
     /// The biclusters and their scores, strongest first.
     pub fn finish(mut self) -> Result<Vec<(f64, Bicluster<'a>)>> {
-        self.share_lines()?;
+        self.reconcile()?;
         let mut ranked: Vec<_> =
             self.scores.into_iter().zip(self.state.biclusters().iter().cloned()).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
