@@ -130,7 +130,7 @@ def largest(yeast: gingham.LabelledMatrix) -> Iterator[dict[str, Any]]:
 
 def orders_and_seeds(yeast: gingham.LabelledMatrix) -> Iterator[dict[str, Any]]:
     settings = [(order, "mixed") for order in ("fixed", "random", "weighted")]
-    for order, size in [*settings, *(("weighted", size) for size in (0.05, 0.2, 0.5))]:
+    for order, size in [*settings, *(("weighted", size) for size in (0.05, 0.1, 0.2))]:
         runs = []
         for seed in range(10):
             start = time.process_time()
