@@ -104,7 +104,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             found = fit.run()
             self.row_effects_ = self._shown(row_effects(fit.rows, found.tables))
             self._keep_inputs(tables, found.tables)
-            self._keep_solution(found, fit.runtime)
+            self._keep_solution(found)
         self.objective_path_ = np.array(fit.objective_path) + found.constant
         moves, counts, icls, accepted = zip(*fit.search.progress.path, strict=True)
         self.search_path_ = pd.DataFrame(
@@ -129,7 +129,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self._scales = [table.scales for table in tables]
         self._models = list(map(asdict, models))
 
-    def _keep_solution(self, found: Solution, runtime: _core.Runtime) -> None:
+    def _keep_solution(self, found: Solution) -> None:
         found = solution.largest_first(found)
         model, blocks = _core.Model(found.tables, found.proportion_prior), solution.blocks_of(found)
         counts, sizes = [len(own) for own in blocks[0]], [len(own) for own in found.labels]
@@ -146,7 +146,6 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         bound = max(model.log_likelihood(blocks), -np.inf if found.bound is None else found.bound)
         self.bic_ = bound + found.constant - bic_penalty(found.tables, sizes, counts)
         self._statistics, self._constant = found.statistics, found.constant
-        self._keep_hierarchy(solution.hierarchy(found, runtime), counts)
 
     def _by_block(self, values: list[NDArray[np.float64]], found: Solution) -> Any:
         """Without the axis of parameters for families that have only one."""
@@ -154,10 +153,18 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         pairs = zip(values, single, strict=True)
         return self._shown([own[:, :, 0] if one else own for own, one in pairs])
 
-    def _keep_hierarchy(self, merges: list[solution.Merge], counts: list[int]) -> None:
+    def _merges(self) -> list[solution.Merge]:
+        with running(self.n_jobs) as runtime:
+            return solution.hierarchy(self._solution(), runtime)
+
+    @property
+    def hierarchy_(self) -> pd.DataFrame:
+        """The merges that lead down to one block, each the best by ICL. Worked out on request."""
+        merges = self._merges()
+        counts = [self.n_row_clusters_, *self._by_table(self.n_column_clusters_)]
         axes, first, second = np.array([own[:3] for own in merges], int).reshape(-1, 3).T
         left = counts - np.cumsum(axes[:, None] == np.arange(len(counts)), axis=0)
-        self.hierarchy_ = pd.DataFrame(
+        return pd.DataFrame(
             {"axis": axes, "first": first, "second": second}
             | self._count_columns(left.tolist())
             | {"icl": self.icl_ + np.cumsum([own[3] for own in merges])}
@@ -175,16 +182,14 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         )
 
     def _coarsened(self: Self, counts: list[int | None]) -> Self:
-        found, merges = self._solution(), []
+        found, hierarchy, merges = self._solution(), self._merges(), []
         for axis, (count, labels) in enumerate(zip(counts, found.labels, strict=True)):
             most = labels.max() + 1
             if count is not None and count not in range(1, most + 1):
                 raise ValueError(f"expected a count from 1 to the {most} fitted, got {count!r}")
-            own = self.hierarchy_[self.hierarchy_["axis"] == axis].head(most - (count or most))
-            merges += [(axis, a, b, 0.0) for a, b in zip(own["first"], own["second"], strict=True)]
+            merges += [own for own in hierarchy if own[0] == axis][: most - (count or most)]
         coarse = copy.deepcopy(self)
-        with running(self.n_jobs) as runtime:
-            coarse._keep_solution(solution.merged(found, merges), runtime)
+        coarse._keep_solution(solution.merged(found, merges))
         coarse.n_row_clusters = coarse.n_row_clusters_
         coarse.n_column_clusters = copy.copy(coarse.n_column_clusters_)
         return coarse

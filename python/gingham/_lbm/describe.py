@@ -131,21 +131,37 @@ def audit(
     return [Audit(*own) for own in rows.run("audit", tables, rule, columns)]
 
 
+def _pearson_by_block(exact: Audit) -> NDArray[np.float64]:
+    """sum (x - m)^2 / m, which is sum x^2 / m - sum x since the means m add up to the counts."""
+    exposure, counts = np.moveaxis(exact.statistics, -1, 0)
+    return np.divide(exact.squares * exposure, counts, out=counts * 0, where=counts > 0) - counts
+
+
 def estimate_dispersion(table: TableModel, exact: Audit, profile: Profile, n_rows: int) -> float:
     """Pearson's statistic per degree of freedom; for whole numbers, 1 unless clearly more."""
-    exposure, counts = np.moveaxis(exact.statistics, -1, 0)
-    filled = counts > 0
-    if not filled.any():
+    counts = exact.statistics[..., 1]
+    if not counts.any():
         return 1.0
-    # sum (x - m)^2 / m = sum x^2 / m - sum x, since the fitted means m add up to the counts.
-    pearson = np.sum(exact.squares[filled] * exposure[filled] / counts[filled]) - counts.sum()
     cells, parameters = profile.observed, counts.size
     if table.column_effects is not None:
         cells *= np.mean(table.column_effects > 0)
         parameters += n_rows + table.width - sum(counts.shape)
-    estimate = pearson / max(cells - parameters, 1)
+    estimate = _pearson_by_block(exact).sum() / max(cells - parameters, 1)
     if profile.fractional:
         # Weights that the blocks explain exactly still need a unit.
         return float(max(estimate, 1e-4 * counts.sum() / profile.non_zero))
     error = np.sqrt(2 / cells + 1 / counts.sum())
     return float(estimate) if estimate > 1 + max(0.1, 5 * error) else 1.0
+
+
+def unevenness(exact: Audit, cells: NDArray[np.float64]) -> float:
+    """The dispersion of the average block over that of the average cell, if it is more.
+
+    Large counts vary most, so chance makes small blocks of them. Each block can mislead the ICL
+    by its own dispersion, however few `cells` it has.
+    """
+    pearson, usable = _pearson_by_block(exact), (cells > 1) & (exact.statistics[..., 1] > 0)
+    if not usable.any() or pearson.sum() <= 0:
+        return 1.0
+    by_block = np.mean(pearson[usable] / (cells[usable] - 1))
+    return max(1.0, float(by_block * (cells[usable] - 1).sum() / pearson.sum()))

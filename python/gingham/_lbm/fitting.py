@@ -21,7 +21,7 @@ from gingham._lbm.families import TableModel
 from gingham._lbm.rows import Rows
 from gingham._lbm.search import Bounds, Progress, Search
 
-MOST_REVISIONS = 4
+MOST_REVISIONS = 6
 INTERVAL = (0.025, 0.975)
 
 
@@ -83,14 +83,15 @@ class Fit:
         self.tables = describe.describe(
             rows, self.surveys, settings.families, settings.block_priors, settings.margins
         )
-        self.revisions = 0
+        self.revisions, self.raised = 0, False
         self.objective_path: list[float] = []
         self.checkpoint = None
         if checkpoint is not None:
             self.checkpoint = Checkpoint(Path(checkpoint), self._fingerprint())
         saved = self.checkpoint and self.checkpoint.load()
         if saved:
-            self.revisions, progress = saved["revisions"], Progress(**saved["progress"])
+            self.revisions, self.raised = saved["revisions"]
+            progress = Progress(**saved["progress"])
             self._begin(saved["dispersions"], saved["seed"], progress)
             self.search.best = self.search.engine.state(saved["rule"], saved["columns"])
         else:
@@ -182,7 +183,7 @@ class Fit:
                     break
                 if self.checkpoint:
                     dispersions = [table.dispersion for table in self.tables]
-                    self.checkpoint.save(self.search, dispersions, self.revisions)
+                    self.checkpoint.save(self.search, dispersions, (self.revisions, self.raised))
             split_merge.fill(self.search)
             intervals = self._finish()
             audits = self._audit(self.search.best)
@@ -228,14 +229,21 @@ class Fit:
         return self.model.icl(blocks) + sum(exact.constant for exact in audits)
 
     def _revise_dispersions(self, audits: list[describe.Audit]) -> bool:
-        """Search on if the blocks explain much of what first passed for dispersion."""
+        """Search on if the dispersion around the blocks is not the one that they were found with."""
         old = [table.dispersion for table in self.tables]
         settled = self.settings.dispersion != "auto" or all(own == 1 for own in old)
         if settled or self.revisions == MOST_REVISIONS or self.runtime.out_of_time():
             return False
         best, seed = self.search.best, self.search.seed
-        new = self._estimate_dispersions(audits)
-        if all(a == b or (b != 1 and 0.8 < b / a < 1.25) for a, b in zip(old, new, strict=True)):
+        new, (rows, *columns) = self._estimate_dispersions(audits), best.blocks[0]
+        for at, exact in enumerate(audits):
+            if new[at] != 1 and not self.search.counts_given:
+                new[at] *= describe.unevenness(exact, np.outer(rows, columns[at]))
+        self.raised |= any(b > 1.25 * a for a, b in zip(old, new, strict=True))
+        if self.raised:
+            # Going back down would bring back the chance blocks that raised it.
+            new = list(map(max, old, new))
+        if all(a == b or (b != 1 and 0.8 < b / a <= 1.25) for a, b in zip(old, new, strict=True)):
             return False
         self.revisions += 1
         # ICLs under different dispersions cannot be compared, so the path starts anew.

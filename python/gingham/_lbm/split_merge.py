@@ -15,6 +15,8 @@ FEW_ITEMS = 1_200
 FEW_MOVES = 50_000
 FEW_BLOCKS = 200
 SHAKES = 20
+# Merging takes time in the cube of the counts, so splits overshoot a bound by no more than this.
+SPARE = 100
 
 
 class Effort(NamedTuple):
@@ -53,8 +55,13 @@ def split_and_merge(search: Search) -> Iterator[None]:
 def fill(search: Search) -> None:
     """Split, even if time is up, until the counts asked for are reached or cannot be."""
     while search.shortfall(search.best):
-        state = search.engine.contract(_doubled(search, search.best, THOROUGH), search.bounds)
-        if search.shortfall(state) >= search.shortfall(search.best):
+        start = search.best
+        state = _split(search, start, THOROUGH, spare=0)
+        if search.shortfall(state) == search.shortfall(start):
+            # The largest clusters were all alike inside, but smaller ones may not be.
+            state = _split(search, start, THOROUGH, spare=max(start.counts))
+            state = search.engine.contract(state, search.bounds)
+        if search.shortfall(state) >= search.shortfall(start):
             return
         search.offer("fill", state)
 
@@ -66,6 +73,8 @@ def _round(search: Search, effort: Effort) -> int:
     if effort is THOROUGH and math.prod(fine.counts) <= 64:
         # Weak structure may pay for its labels only when more of it is seen.
         fine = _doubled(search, fine, QUICK)
+    if search.runtime.out_of_time():
+        return search.progress.failures
     state = _merged(search, fine, search.bounds, effort)
     search.offer("split and merge", search.polished(state) if _is_small(search, state) else state)
     if search.shortfall(search.best) < search.shortfall(before):
@@ -84,13 +93,18 @@ def _is_small(search: Search, state: State) -> bool:
     return items <= FEW_ITEMS and items * rows * sum(columns) <= FEW_MOVES
 
 
-def _split(search: Search, state: State, effort: Effort, axes: list[int] | None = None) -> State:
-    axes = axes or [axis for axis, (_, highest) in enumerate(search.bounds) if highest > 1]
-    if 0 in axes:
-        state = search.engine.split_rows(
-            state, effort.detail, effort.iterations, search.draw_seed()
-        )
-    return search.engine.split_columns(state, [a - 1 for a in axes if a], search.draw_seed())
+def _split(
+    search: Search, state: State, effort: Effort, axes: list[int] | None = None, spare: int = SPARE
+) -> State:
+    """Split the clusters of some axes, or all, to at most `spare` more than their bounds."""
+    most = [
+        highest + spare if highest > 1 and (not axes or axis in axes) else 0
+        for axis, (_, highest) in enumerate(search.bounds)
+    ]
+    if most[0] > state.counts[0]:
+        seed = search.draw_seed()
+        state = search.engine.split_rows(state, effort.detail, most[0], effort.iterations, seed)
+    return search.engine.split_columns(state, most[1:], search.draw_seed())
 
 
 def _doubled(search: Search, state: State, effort: Effort, axes: list[int] | None = None) -> State:
@@ -165,7 +179,7 @@ def settle_doubts(search: Search) -> list[float] | None:
     than on two groups that overlap. Returns the objective's path if it changed the best state.
     """
     start, counts = search.best, search.best.counts
-    settled = search.frugal or search.shortfall(start)
+    settled = search.frugal or search.shortfall(start) or search.runtime.out_of_time()
     axes = [] if settled else [axis for axis in range(len(counts)) if _is_doubtful(search, axis)]
     if not axes:
         return None

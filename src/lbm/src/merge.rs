@@ -20,6 +20,8 @@ const LOOK_AHEAD: usize = 12;
 
 struct Merger<'a> {
     model: &'a Model,
+    bounds: &'a [(usize, usize)],
+    control: &'a Control,
     /// 1 if `log p(labels)` counts in the gains, as it does in the ICL, and else 0.
     label_weight: f64,
     blocks: Blocks,
@@ -42,7 +44,7 @@ impl Model {
         bounds: &[(usize, usize)],
         control: &Control,
     ) -> Result<Vec<Merge>> {
-        Merger::new(self, blocks, true).run(bounds, control)
+        Merger::new(self, blocks, bounds, true, control).run()
     }
 
     /// New numbers that bring each axis down to its count, at the least cost to the cells alone.
@@ -53,7 +55,7 @@ impl Model {
         control: &Control,
     ) -> Result<Vec<Vec<u32>>> {
         let bounds: Vec<_> = counts.iter().map(|&count| (count, count)).collect();
-        Ok(new_numbers(blocks, &Merger::new(self, blocks, false).run(&bounds, control)?))
+        Ok(new_numbers(blocks, &Merger::new(self, blocks, &bounds, false, control).run()?))
     }
 }
 
@@ -80,7 +82,13 @@ fn new_numbers(blocks: &Blocks, merges: &[Merge]) -> Vec<Vec<u32>> {
 }
 
 impl<'a> Merger<'a> {
-    fn new(model: &'a Model, blocks: &Blocks, with_labels: bool) -> Self {
+    fn new(
+        model: &'a Model,
+        blocks: &Blocks,
+        bounds: &'a [(usize, usize)],
+        with_labels: bool,
+        control: &'a Control,
+    ) -> Self {
         let counts = blocks.counts();
         let marginals = model.tables.iter().zip(&blocks.statistics).map(|(table, statistics)| {
             let (rows, columns, _) = statistics.dim();
@@ -90,6 +98,8 @@ impl<'a> Merger<'a> {
         });
         let mut merger = Self {
             model,
+            bounds,
+            control,
             label_weight: f64::from(with_labels),
             blocks: blocks.clone(),
             alive: counts.iter().map(|&count| (0..count).collect()).collect(),
@@ -102,12 +112,16 @@ impl<'a> Merger<'a> {
         merger
     }
 
-    fn run(mut self, bounds: &[(usize, usize)], control: &Control) -> Result<Vec<Merge>> {
+    fn run(mut self) -> Result<Vec<Merge>> {
         let (mut merges, mut kept, mut since_kept) = (Vec::new(), 0, 0.0);
         while merges.len() < kept + LOOK_AHEAD {
-            control.check()?;
-            let forced = self.alive.iter().zip(bounds).any(|(own, bounds)| own.len() > bounds.1);
-            let Some(merge) = self.best(bounds, forced) else { break };
+            self.control.check()?;
+            let forced =
+                self.alive.iter().zip(self.bounds).any(|(own, bounds)| own.len() > bounds.1);
+            let Some(merge) = self.best(forced) else { break };
+            if !forced && self.control.out_of_time() {
+                break;
+            }
             self.apply(&merge);
             since_kept += merge.gain;
             merges.push(merge);
@@ -129,7 +143,9 @@ impl<'a> Merger<'a> {
         let pairs: Vec<_> = self.pairs(axis).filter(|&pair| chosen(pair)).collect();
         let gains = parallel::map(pairs.chunks(256), |pairs| {
             let mut sum = Vec::new();
-            pairs.iter().map(|&pair| gain(self, pair, &mut sum)).collect::<Vec<_>>()
+            let gain =
+                |&pair| if self.control.check().is_ok() { gain(self, pair, &mut sum) } else { 0.0 };
+            pairs.iter().map(gain).collect::<Vec<_>>()
         });
         pairs
             .iter()
@@ -137,12 +153,11 @@ impl<'a> Merger<'a> {
             .for_each(|(&pair, gain)| self.gains[axis][pair] += gain);
     }
 
+    /// The pairs that could merge: none once the axis is down to its lowest count.
     fn pairs(&self, axis: usize) -> impl Iterator<Item = [usize; 2]> {
         let alive = &self.alive[axis];
-        alive
-            .iter()
-            .enumerate()
-            .flat_map(|(at, &first)| alive[at + 1..].iter().map(move |&second| [first, second]))
+        let firsts = alive.iter().enumerate().filter(move |_| alive.len() > self.bounds[axis].0);
+        firsts.flat_map(|(at, &first)| alive[at + 1..].iter().map(move |&second| [first, second]))
     }
 
     /// The tables that an axis runs through, each with its other axis.
@@ -180,8 +195,8 @@ impl<'a> Merger<'a> {
         self.model.tables[table].family.log_marginal(sum) - apart
     }
 
-    fn best(&self, bounds: &[(usize, usize)], forced: bool) -> Option<Merge> {
-        let candidates = bounds.iter().enumerate().filter_map(|(axis, &(lowest, highest))| {
+    fn best(&self, forced: bool) -> Option<Merge> {
+        let candidates = self.bounds.iter().enumerate().filter_map(|(axis, &(_, highest))| {
             let (count, gains) = (self.alive[axis].len(), &self.gains[axis]);
             let [first, second] =
                 self.pairs(axis).max_by(|&a, &b| gains[a].total_cmp(&gains[b]))?;
@@ -189,7 +204,7 @@ impl<'a> Merger<'a> {
                 self.label_weight * self.model.count_term(count, self.blocks.sizes[axis].sum())
             };
             let gain = gains[[first, second]] + count_term(count - 1) - count_term(count);
-            (count > highest || (count > lowest && (gain > 0.0 || !forced))).then_some(Merge {
+            (count > highest || gain > 0.0 || !forced).then_some(Merge {
                 axis,
                 first,
                 second,

@@ -23,6 +23,8 @@ pub struct Split {
     pub detail: f64,
     pub iterations: usize,
     pub seed: u64,
+    /// The most clusters to end with.
+    pub most: usize,
 }
 
 /// The covariance of the cells in each block of one table.
@@ -48,6 +50,17 @@ impl<'a> Metric<'a> {
     fn whiten(&self, k: usize, l: usize, residual: &mut [f64]) {
         self.family.whiten(block(&self.parameters, k, l), &self.pooled, residual);
     }
+}
+
+/// Whether each cluster may split without there being more than `most`. The largest come first.
+fn allowed(sizes: &Array1<f64>, most: usize) -> Vec<bool> {
+    let (mut order, mut allowed) = (Vec::from_iter(0..sizes.len()), vec![false; sizes.len()]);
+    order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+    order
+        .iter()
+        .take(most.saturating_sub(sizes.len()))
+        .for_each(|&cluster| allowed[cluster] = true);
+    allowed
 }
 
 fn ratio(amount: f64, per: f64) -> f64 {
@@ -143,14 +156,15 @@ impl<'a> RowDirection<'a> {
     }
 }
 
-/// Scales each cluster's direction so that single precision holds it.
-fn normalised(mut weights: Vec<Array3<f64>>, clusters: usize) -> Linear {
+/// Scales each cluster's direction so that single precision holds it, or to zero if not `allowed`.
+fn normalised(mut weights: Vec<Array3<f64>>, allowed: &[bool]) -> Linear {
+    let clusters = allowed.len();
     let mut norms = vec![0.0; clusters];
     for line in weights.iter().flat_map(|w| w.as_slice().expect("standard").chunks_exact(clusters))
     {
         norms.iter_mut().zip(line).for_each(|(norm, weight)| *norm += weight.abs());
     }
-    norms.iter_mut().for_each(|norm| *norm = ratio(1.0, *norm));
+    norms.iter_mut().zip(allowed).for_each(|(norm, &allowed)| *norm = ratio(allowed.into(), *norm));
     for line in weights
         .iter_mut()
         .flat_map(|w| w.as_slice_mut().expect("standard").chunks_exact_mut(clusters))
@@ -167,9 +181,10 @@ impl Engine<'_> {
         let searches: Vec<_> = metrics
             .map(|(table, metric)| RowDirection::new(metric, state, table, split.detail))
             .collect();
+        let allowed = allowed(&state.totals.sizes, split.most);
         let advance = |mut totals: Vec<Array3<f64>>| {
             searches.iter().zip(&mut totals).for_each(|(search, totals)| search.advance(totals));
-            Arc::new(normalised(totals, state.totals.sizes.len()))
+            Arc::new(normalised(totals, &allowed))
         };
         let mut generator = stream(split.seed, 0);
         let mut direction =
@@ -183,13 +198,17 @@ impl Engine<'_> {
         Ok(self.model.state(state.rule.then(bisect), totals, state.columns.clone()))
     }
 
-    /// Splits every column cluster of the chosen tables along its leading direction.
-    pub fn split_columns(&self, state: &State, tables: &[usize], seed: u64) -> State {
+    /// Splits column clusters along their leading directions, up to the `most` for each table.
+    pub fn split_columns(&self, state: &State, most: &[usize], seed: u64) -> State {
         let (metrics, mut columns) = (Metric::of_tables(self.model, state), state.columns.clone());
-        for &table in tables {
+        for (table, &most) in most.iter().enumerate() {
+            let allowed = allowed(&state.blocks.sizes[1 + table], most);
             let mut members = vec![Vec::new(); state.blocks.sizes[1 + table].len()];
             columns[table].iter().enumerate().for_each(|(j, &l)| members[l as usize].push(j));
             let sides = parallel::map(members.iter().enumerate(), |(l, members)| {
+                if !allowed[l] {
+                    return vec![false; members.len()];
+                }
                 let cluster = ColumnCluster::new(state, table, l, members);
                 cluster
                     .sides(&metrics[table], &mut stream(seed, (l * columns.len() + table) as u64))

@@ -150,10 +150,11 @@ impl Engine {
         py: Python<'_>,
         state: &State,
         detail: f64,
+        most: usize,
         iterations: usize,
         seed: u64,
     ) -> PyResult<State> {
-        self.run(py, |engine| engine.split_rows(&state.0, Split { detail, iterations, seed }))
+        self.run(py, |engine| engine.split_rows(&state.0, Split { detail, iterations, seed, most }))
             .map(State)
     }
 
@@ -161,10 +162,10 @@ impl Engine {
         &self,
         py: Python<'_>,
         state: &State,
-        tables: Vec<usize>,
+        most: Vec<usize>,
         seed: u64,
     ) -> PyResult<State> {
-        self.run(py, |engine| Ok(engine.split_columns(&state.0, &tables, seed))).map(State)
+        self.run(py, |engine| Ok(engine.split_columns(&state.0, &most, seed))).map(State)
     }
 
     fn split_at_random(
