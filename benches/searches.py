@@ -23,12 +23,12 @@ SEARCHES = {
     "auto": {},
     "Bi-KM1": {"search": "bikm1"},
     "greedy": {"search": "greedy"},
-    "greedy, a = 4": {"search": "greedy", "proportion_prior": 4},
+    "auto, a = 0.1": {"proportion_prior": 0.1},
 }
 
 
-def compare(size: int, contrast: float, seed: int) -> list[tuple[float, float, float]]:
-    """For each search: the ICL of its labels under one prior, their ARI, and its seconds."""
+def compare(size: int, contrast: float, seed: int) -> list[tuple[float, float, float, float]]:
+    """For each search: its ICL under its own prior and under a = 4, its ARI, and its seconds."""
     shape = (size, size)
     X, *truth = make_blocks(shape, (5, 4), family="poisson", contrast=contrast, random_state=seed)
     results = []
@@ -36,7 +36,8 @@ def compare(size: int, contrast: float, seed: int) -> list[tuple[float, float, f
         model = LatentBlockModel(dispersion=1, random_state=seed, n_jobs=1, **parameters)
         seconds = timed(partial(model.fit, X), 1)[0]
         labels = model.row_labels_, model.column_labels_
-        results.append((icl(X, *labels, dispersion=1), coclustering_ari(*truth, *labels), seconds))
+        scores = icl(X, *labels, dispersion=1), coclustering_ari(*truth, *labels)
+        results.append((model.icl_, *scores, seconds))
     return results
 
 
@@ -46,14 +47,15 @@ def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
         for level, contrast in zip(LEVELS, contrasts, strict=True):
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 results = list(pool.map(partial(compare, size, contrast), range(TABLES)))
-            icls, aris, seconds = np.transpose(results)
+            (auto, bikm1, greedy, sparing), icls, aris, seconds = np.transpose(results)
+            leads = (auto >= bikm1 - 1e-6) & (sparing >= greedy - 1e-6)
             lines.append(
                 {
                     "Table": f"{size} x {size}, {level}",
-                    "Auto is best or ties": f"{np.mean(icls[0] >= icls.max(axis=0) - 1e-6):.0%}",
-                    "ICL less auto's": side_by_side(icls[1:] - icls[0], ".1f"),
-                    "ARI": side_by_side(aris, ".2f"),
-                    "Seconds": side_by_side(seconds, ".2g"),
+                    "Auto matches or beats both": f"{leads.mean():.0%}",
+                    "ICL less auto's": side_by_side(icls[1:3] - icls[0], ".1f"),
+                    "ARI": side_by_side(aris[:3], ".2f"),
+                    "Seconds": side_by_side(seconds[:3], ".2g"),
                 }
             )
     yield "Searches", pd.DataFrame(lines)

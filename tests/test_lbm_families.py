@@ -188,6 +188,12 @@ def test_overdispersion_is_not_taken_for_structure(shape):
     assert model.block_parameters_.shape == (1, 1)
 
 
+def test_overdispersion_with_unequal_margins_is_not_taken_for_structure():
+    rng = np.random.default_rng(0)
+    means = 20 * np.outer(rng.gamma(2, 1 / 2, 600), rng.gamma(2, 1 / 2, 300))
+    assert fit(rng.poisson(means * rng.gamma(3, 1 / 3, means.shape))).block_parameters_.size == 1
+
+
 def test_weights_cluster_alike_at_any_scale():
     counts, rows, _ = make_blocks((600, 500), family="poisson", density=0.1, random_state=9)
     weights = TfidfTransformer().fit_transform(counts)

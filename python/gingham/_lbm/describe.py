@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import kl_div
 
 from gingham import _core
 from gingham._lbm.families import (
@@ -154,14 +155,23 @@ def estimate_dispersion(table: TableModel, exact: Audit, profile: Profile, n_row
     return float(estimate) if estimate > 1 + max(0.1, 5 * error) else 1.0
 
 
-def unevenness(exact: Audit, cells: NDArray[np.float64]) -> float:
-    """The dispersion of the average block over that of the average cell, if it is more.
+def unevenness(exact: Audit, cells: NDArray[np.float64], gain: float) -> float:
+    """By how much the dispersion must rise to speak for the blocks rather than for the cells.
 
-    Large counts vary most, so chance makes small blocks of them. Each block can mislead the ICL
-    by its own dispersion, however few `cells` it has.
+    Large counts vary most, so chance makes small blocks of them, and each block misleads the ICL
+    by its own dispersion however few `cells` it has. `gain` is the ICL's over one block, times
+    the dispersion.
     """
-    pearson, usable = _pearson_by_block(exact), (cells > 1) & (exact.statistics[..., 1] > 0)
+    exposure, counts = np.moveaxis(exact.statistics, -1, 0)
+    pearson, usable = _pearson_by_block(exact), (cells > 1) & (counts > 0)
     if not usable.any() or pearson.sum() <= 0:
         return 1.0
-    by_block = np.mean(pearson[usable] / (cells[usable] - 1))
-    return max(1.0, float(by_block * (cells[usable] - 1).sum() / pearson.sum()))
+    relative = pearson[usable] / (cells[usable] - 1) * (cells[usable] - 1).sum() / pearson.sum()
+    # If the whole gain goes when each block is held to its own dispersion, those blocks decide.
+    own = np.full(cells.shape, relative.max())
+    own[usable] = relative
+    deviances = kl_div(counts, np.maximum(exposure, 1e-300) * counts.sum() / exposure.sum())
+    tempered = np.sum(deviances / np.maximum(own, 1))
+    if 0 < gain < deviances.sum() - tempered:
+        return float(max(deviances.sum() / tempered, relative.mean(), 1.3))
+    return max(1.0, float(relative.mean()))

@@ -238,7 +238,8 @@ class Fit:
         new, (rows, *columns) = self._estimate_dispersions(audits), best.blocks[0]
         for at, exact in enumerate(audits):
             if new[at] != 1 and not self.search.counts_given:
-                new[at] *= describe.unevenness(exact, np.outer(rows, columns[at]))
+                gain = (best.icl - self.search.baseline) * old[at]
+                new[at] *= describe.unevenness(exact, np.outer(rows, columns[at]), gain)
         self.raised |= any(b > 1.25 * a for a, b in zip(old, new, strict=True))
         if self.raised:
             # Going back down would bring back the chance blocks that raised it.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
@@ -13,10 +12,10 @@ from gingham._lbm.search import LEAST_GAIN, Bounds, Search, floor
 # Up to this many rows and columns, and these times the blocks, moving them singly is cheap.
 FEW_ITEMS = 1_200
 FEW_MOVES = 50_000
-FEW_BLOCKS = 200
+FEW_BLOCKS, MANY_BLOCKS = 200, 5_000
 SHAKES = 20
 # Merging takes time in the cube of the counts, so splits overshoot a bound by no more than this.
-SPARE = 100
+SPARE = 50
 
 
 class Effort(NamedTuple):
@@ -70,7 +69,7 @@ def _round(search: Search, effort: Effort) -> int:
     """Split every cluster, refine, and merge what was not worth it. Returns the failures so far."""
     before = search.best
     fine = _doubled(search, before, effort)
-    if effort is THOROUGH and math.prod(fine.counts) <= 64:
+    if effort is THOROUGH and _n_blocks(fine.counts) <= 64:
         # Weak structure may pay for its labels only when more of it is seen.
         fine = _doubled(search, fine, QUICK)
     if search.runtime.out_of_time():
@@ -84,13 +83,18 @@ def _round(search: Search, effort: Effort) -> int:
     if at_bounds and similar and fine.icl > state.icl:
         # Finer structure was merged back into much the same clusters: so would any more of it be.
         return 2
-    worthwhile = search.tolerance(before, 1e-2 if search.frugal else 1e-3)
+    costly = search.frugal or _n_blocks(before.counts) > MANY_BLOCKS
+    worthwhile = search.tolerance(before, 1e-2 if costly else 1e-3)
     return 0 if search.best.icl - before.icl > worthwhile else search.progress.failures + 1
 
 
+def _n_blocks(counts: list[int]) -> int:
+    return counts[0] * sum(counts[1:])
+
+
 def _is_small(search: Search, state: State) -> bool:
-    items, (rows, *columns) = sum(search.sizes), state.counts
-    return items <= FEW_ITEMS and items * rows * sum(columns) <= FEW_MOVES
+    items = sum(search.sizes)
+    return items <= FEW_ITEMS and items * _n_blocks(state.counts) <= FEW_MOVES
 
 
 def _split(
@@ -166,7 +170,7 @@ def _variational(
 def _try_faint_splits(search: Search) -> bool:
     """Try one more row cluster, chosen as shares: an overlapping pair shows late as labels."""
     counts = _moved(search.best.counts, [0], 1)
-    if search.frugal or not search.allows(counts) or counts[0] * sum(counts[1:]) > FEW_BLOCKS:
+    if search.frugal or not search.allows(counts) or _n_blocks(counts) > FEW_BLOCKS:
         return False
     state = _variational(search, _split(search, search.best, QUICK, [0]), counts, (24, 20))[0]
     return state is not None and search.offer("split", state)

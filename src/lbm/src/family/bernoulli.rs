@@ -1,25 +1,22 @@
-use libm::lgamma;
 use matrix::Result;
 use matrix::random::Generator;
 
+use super::log_gamma::{Shape, lgamma};
 use super::{Estimate, Family, draw_gamma, numbers};
 
 /// Zeros and ones. The parameter is the probability of a one, under a Beta(a, b) prior.
 pub struct Bernoulli {
-    a: f64,
-    b: f64,
+    a: Shape,
+    b: Shape,
     log_normaliser: f64,
 }
 
 impl Bernoulli {
     pub fn new(prior: &[f64]) -> Result<Self> {
         let [a, b] = numbers(prior, 0, "a Bernoulli block_prior of two positive numbers (a, b)")?;
-        Ok(Self { a, b, log_normaliser: log_beta(a, b) })
+        let log_normaliser = lgamma(a) + lgamma(b) - lgamma(a + b);
+        Ok(Self { a: Shape::new(a), b: Shape::new(b), log_normaliser })
     }
-}
-
-fn log_beta(a: f64, b: f64) -> f64 {
-    lgamma(a) + lgamma(b) - lgamma(a + b)
 }
 
 fn ones_and_zeros(statistics: &[f64]) -> (f64, f64) {
@@ -42,17 +39,24 @@ impl Family for Bernoulli {
 
     fn log_marginal(&self, statistics: &[f64]) -> f64 {
         let (ones, zeros) = ones_and_zeros(statistics);
-        log_beta(self.a + ones, self.b + zeros) - self.log_normaliser
+        let total = lgamma(self.a.value + self.b.value + ones + zeros);
+        self.a.lgamma_plus(ones) + self.b.lgamma_plus(zeros) - total - self.log_normaliser
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, p: &mut [f64]) {
         let (ones, zeros) = ones_and_zeros(statistics);
-        p[0] = share(ones + estimate.pseudo_count(self.a), zeros + estimate.pseudo_count(self.b));
+        p[0] = share(
+            ones + estimate.pseudo_count(self.a.value),
+            zeros + estimate.pseudo_count(self.b.value),
+        );
     }
 
     fn draw(&self, statistics: &[f64], generator: &mut Generator, p: &mut [f64]) {
         let (ones, zeros) = ones_and_zeros(statistics);
-        p[0] = share(draw_gamma(self.a + ones, generator), draw_gamma(self.b + zeros, generator));
+        p[0] = share(
+            draw_gamma(self.a.value + ones, generator),
+            draw_gamma(self.b.value + zeros, generator),
+        );
     }
 
     fn natural(&self, p: &[f64], natural: &mut [f64]) {
@@ -61,8 +65,8 @@ impl Family for Bernoulli {
     }
 
     fn log_prior(&self, p: &[f64]) -> f64 {
-        Estimate::Mode.pseudo_count(self.a) * p[0].ln()
-            + Estimate::Mode.pseudo_count(self.b) * (-p[0]).ln_1p()
+        Estimate::Mode.pseudo_count(self.a.value) * p[0].ln()
+            + Estimate::Mode.pseudo_count(self.b.value) * (-p[0]).ln_1p()
     }
 
     fn whiten(&self, p: &[f64], pooled: &[f64], residual: &mut [f64]) {

@@ -1,14 +1,14 @@
-use libm::lgamma;
 use matrix::random::Generator;
 use matrix::{Result, ensure, vectorised};
 
+use super::log_gamma::{Shape, lgamma};
 use super::{Estimate, Family, draw_gamma, normalise, numbers};
 
 /// Unordered levels. The parameters are their probabilities, under a symmetric Dirichlet prior.
 ///
 /// The features mark each level but a reference, which is the level 0 if there is one.
 pub struct Categorical {
-    concentration: f64,
+    concentration: Shape,
     levels: Vec<f64>,
     reference: usize,
     log_normaliser: f64,
@@ -21,7 +21,7 @@ impl Categorical {
         ensure!(!levels.is_empty(), "a categorical table needs at least one level");
         let count = levels.len() as f64;
         Ok(Self {
-            concentration,
+            concentration: Shape::new(concentration),
             levels: levels.to_vec(),
             reference: levels.iter().position(|&level| level == 0.0).unwrap_or(0),
             log_normaliser: count * lgamma(concentration) - lgamma(count * concentration),
@@ -56,20 +56,20 @@ impl Family for Categorical {
     }
 
     fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        let total = statistics[0] + self.concentration * self.levels.len() as f64;
-        let levels: f64 = self.counts(statistics).map(|n| lgamma(n + self.concentration)).sum();
+        let total = statistics[0] + self.concentration.value * self.levels.len() as f64;
+        let levels: f64 = self.counts(statistics).map(|n| self.concentration.lgamma_plus(n)).sum();
         levels - lgamma(total) - self.log_normaliser
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, p: &mut [f64]) {
-        let pseudo_count = estimate.pseudo_count(self.concentration);
+        let pseudo_count = estimate.pseudo_count(self.concentration.value);
         p.iter_mut().zip(self.counts(statistics)).for_each(|(p, n)| *p = n + pseudo_count);
         normalise(p);
     }
 
     fn draw(&self, statistics: &[f64], generator: &mut Generator, p: &mut [f64]) {
         for (p, count) in p.iter_mut().zip(self.counts(statistics)) {
-            *p = draw_gamma(count + self.concentration, generator);
+            *p = draw_gamma(count + self.concentration.value, generator);
         }
         normalise(p);
     }
@@ -82,7 +82,8 @@ impl Family for Categorical {
     }
 
     fn log_prior(&self, p: &[f64]) -> f64 {
-        Estimate::Mode.pseudo_count(self.concentration) * p.iter().map(|p| p.ln()).sum::<f64>()
+        Estimate::Mode.pseudo_count(self.concentration.value)
+            * p.iter().map(|p| p.ln()).sum::<f64>()
     }
 
     fn whiten(&self, p: &[f64], pooled: &[f64], residual: &mut [f64]) {

@@ -1,10 +1,10 @@
 use std::f64::consts::TAU;
 
-use libm::lgamma;
 use matrix::Result;
 use matrix::random::Generator;
 use rand_distr::{Distribution, StandardNormal};
 
+use super::log_gamma::lgamma;
 use super::{Estimate, Family, TINY, draw_gamma, numbers};
 
 /// Real values. The parameters are the mean and variance, under a normal-inverse-gamma prior.

@@ -8,6 +8,7 @@
 mod bernoulli;
 mod categorical;
 mod gaussian;
+mod log_gamma;
 mod poisson;
 
 use matrix::random::Generator;

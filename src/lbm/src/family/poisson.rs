@@ -1,7 +1,7 @@
-use libm::lgamma;
 use matrix::Result;
 use matrix::random::Generator;
 
+use super::log_gamma::{Shape, lgamma};
 use super::{Estimate, Family, TINY, draw_gamma, numbers};
 
 /// Counts or weights: `x / dispersion` is Poisson, its rate under a Gamma(shape, rate) prior.
@@ -9,7 +9,7 @@ use super::{Estimate, Family, TINY, draw_gamma, numbers};
 /// The parameter is the mean of `x` per unit of exposure: with margins, the block's ratio of
 /// observed to expected.
 pub struct Poisson {
-    shape: f64,
+    shape: Shape,
     rate: f64,
     dispersion: f64,
     /// The dispersion if exposure is in the units of `x`, as margins are, and otherwise 1.
@@ -25,7 +25,7 @@ impl Poisson {
         let [margins, dispersion] = numbers(settings, 1, "a positive dispersion")?;
         let exposure_unit = if margins == 0.0 { 1.0 } else { dispersion };
         let log_normaliser = lgamma(shape) - shape * rate.ln();
-        Ok(Self { shape, rate, dispersion, exposure_unit, log_normaliser })
+        Ok(Self { shape: Shape::new(shape), rate, dispersion, exposure_unit, log_normaliser })
     }
 
     fn count_and_exposure(&self, statistics: &[f64]) -> (f64, f64) {
@@ -50,19 +50,21 @@ impl Family for Poisson {
 
     fn log_marginal(&self, statistics: &[f64]) -> f64 {
         let (count, exposure) = self.count_and_exposure(statistics);
-        let shape = self.shape + count;
-        lgamma(shape) - shape * (self.rate + exposure).ln() - self.log_normaliser
+        let shape = self.shape.value + count;
+        self.shape.lgamma_plus(count) - shape * (self.rate + exposure).ln() - self.log_normaliser
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, mean: &mut [f64]) {
         let (count, exposure) = self.count_and_exposure(statistics);
         let rate = if estimate == Estimate::Likelihood { TINY } else { self.rate };
-        mean[0] = self.unit() * (count + estimate.pseudo_count(self.shape)) / (exposure + rate);
+        mean[0] =
+            self.unit() * (count + estimate.pseudo_count(self.shape.value)) / (exposure + rate);
     }
 
     fn draw(&self, statistics: &[f64], generator: &mut Generator, mean: &mut [f64]) {
         let (count, exposure) = self.count_and_exposure(statistics);
-        mean[0] = self.unit() * draw_gamma(self.shape + count, generator) / (self.rate + exposure);
+        mean[0] =
+            self.unit() * draw_gamma(self.shape.value + count, generator) / (self.rate + exposure);
     }
 
     fn natural(&self, mean: &[f64], natural: &mut [f64]) {
@@ -72,7 +74,7 @@ impl Family for Poisson {
 
     fn log_prior(&self, mean: &[f64]) -> f64 {
         let rate = mean[0] / self.unit();
-        Estimate::Mode.pseudo_count(self.shape) * rate.ln() - self.rate * rate
+        Estimate::Mode.pseudo_count(self.shape.value) * rate.ln() - self.rate * rate
     }
 
     fn whiten(&self, mean: &[f64], pooled: &[f64], residual: &mut [f64]) {

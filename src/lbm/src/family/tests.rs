@@ -26,6 +26,13 @@ fn normal(x: f64, mean: f64, variance: f64) -> f64 {
 }
 
 #[test]
+fn the_quick_log_gamma_matches_the_library() {
+    for x in (-20..200).map(|power| 1.2_f64.powi(power)) {
+        assert_relative_eq!(super::log_gamma::lgamma(x), lgamma(x), max_relative = 2e-15);
+    }
+}
+
+#[test]
 fn bernoulli_marginal_is_the_integral() {
     let expected = integral(0.0, 1.0, |p| 12.0 * p * (1.0 - p).powi(2) * p.powi(3) * (1.0 - p));
     let family = family("bernoulli", &[2.0, 3.0], &[]).unwrap();
