@@ -16,7 +16,7 @@ class Checkpoint:
     #: What identifies the data and the settings.
     fingerprint: str
 
-    def save(self, search: Search, dispersions: list[float], revisions: tuple[int, bool]) -> None:
+    def save(self, search: Search, dispersions: list[float], revisions: int) -> None:
         state = {
             "checkpoint_of": self.fingerprint,
             "rule": search.best.rule,

@@ -155,23 +155,11 @@ def estimate_dispersion(table: TableModel, exact: Audit, profile: Profile, n_row
     return float(estimate) if estimate > 1 + max(0.1, 5 * error) else 1.0
 
 
-def unevenness(exact: Audit, cells: NDArray[np.float64], gain: float) -> float:
-    """By how much the dispersion must rise to speak for the blocks rather than for the cells.
-
-    Large counts vary most, so chance makes small blocks of them, and each block misleads the ICL
-    by its own dispersion however few `cells` it has. `gain` is the ICL's over one block, times
-    the dispersion.
-    """
+def overstated_gain(exact: Audit, cells: NDArray[np.float64], dispersion: float) -> float:
+    """What the blocks' likelihood loses if each is held to its own dispersion, where that is more."""
     exposure, counts = np.moveaxis(exact.statistics, -1, 0)
-    pearson, usable = _pearson_by_block(exact), (cells > 1) & (counts > 0)
-    if not usable.any() or pearson.sum() <= 0:
-        return 1.0
-    relative = pearson[usable] / (cells[usable] - 1) * (cells[usable] - 1).sum() / pearson.sum()
-    # If the whole gain goes when each block is held to its own dispersion, those blocks decide.
-    own = np.full(cells.shape, relative.max())
-    own[usable] = relative
+    own = _pearson_by_block(exact) / np.maximum(cells - 1, 1)
+    # A block of a few cells hides its outlier in its mean.
+    own = np.maximum(np.where(cells > 4, own, own.max()), dispersion)
     deviances = kl_div(counts, np.maximum(exposure, 1e-300) * counts.sum() / exposure.sum())
-    tempered = np.sum(deviances / np.maximum(own, 1))
-    if 0 < gain < deviances.sum() - tempered:
-        return float(max(deviances.sum() / tempered, relative.mean(), 1.3))
-    return max(1.0, float(relative.mean()))
+    return float(np.sum(deviances / dispersion - deviances / own))

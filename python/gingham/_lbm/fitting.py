@@ -21,7 +21,7 @@ from gingham._lbm.families import TableModel
 from gingham._lbm.rows import Rows
 from gingham._lbm.search import Bounds, Progress, Search
 
-MOST_REVISIONS = 6
+MOST_REVISIONS = 4
 INTERVAL = (0.025, 0.975)
 
 
@@ -83,14 +83,14 @@ class Fit:
         self.tables = describe.describe(
             rows, self.surveys, settings.families, settings.block_priors, settings.margins
         )
-        self.revisions, self.raised = 0, False
+        self.revisions = 0
         self.objective_path: list[float] = []
         self.checkpoint = None
         if checkpoint is not None:
             self.checkpoint = Checkpoint(Path(checkpoint), self._fingerprint())
         saved = self.checkpoint and self.checkpoint.load()
         if saved:
-            self.revisions, self.raised = saved["revisions"]
+            self.revisions = saved["revisions"]
             progress = Progress(**saved["progress"])
             self._begin(saved["dispersions"], saved["seed"], progress)
             self.search.best = self.search.engine.state(saved["rule"], saved["columns"])
@@ -183,12 +183,16 @@ class Fit:
                     break
                 if self.checkpoint:
                     dispersions = [table.dispersion for table in self.tables]
-                    self.checkpoint.save(self.search, dispersions, (self.revisions, self.raised))
+                    self.checkpoint.save(self.search, dispersions, self.revisions)
             split_merge.fill(self.search)
             intervals = self._finish()
             audits = self._audit(self.search.best)
             if not self._revise_dispersions(audits):
-                return self._solution(audits, intervals)
+                break
+        if self._is_chance(self.search.best, audits):
+            self.search.start_from("chance", self.one_block)
+            intervals, audits = self._finish(), self._audit(None)
+        return self._solution(audits, intervals)
 
     def _rounds(self) -> Iterator[None]:
         """The search that the settings ask for, from wherever it stands."""
@@ -235,22 +239,38 @@ class Fit:
         if settled or self.revisions == MOST_REVISIONS or self.runtime.out_of_time():
             return False
         best, seed = self.search.best, self.search.seed
-        new, (rows, *columns) = self._estimate_dispersions(audits), best.blocks[0]
-        for at, exact in enumerate(audits):
-            if new[at] != 1 and not self.search.counts_given:
-                gain = (best.icl - self.search.baseline) * old[at]
-                new[at] *= describe.unevenness(exact, np.outer(rows, columns[at]), gain)
-        self.raised |= any(b > 1.25 * a for a, b in zip(old, new, strict=True))
-        if self.raised:
-            # Going back down would bring back the chance blocks that raised it.
-            new = list(map(max, old, new))
-        if all(a == b or (b != 1 and 0.8 < b / a <= 1.25) for a, b in zip(old, new, strict=True)):
+        new = self._estimate_dispersions(audits)
+        if all(a == b or (b != 1 and 0.8 < b / a < 1.25) for a, b in zip(old, new, strict=True)):
             return False
         self.revisions += 1
         # ICLs under different dispersions cannot be compared, so the path starts anew.
         self._begin(new, seed + 1, Progress())
         self.search.start_from("new dispersion", self.search.engine.state(best.rule, best.columns))
         return True
+
+    def _is_chance(self, state: _core.State, audits: list[describe.Audit]) -> bool:
+        """Whether overdispersion explains these blocks, and coarser ones too.
+
+        Large counts vary more than the table's one dispersion says, so chance makes blocks of them.
+        """
+        dispersed = self.settings.dispersion == "auto" and any(
+            t.dispersion != 1 for t in self.tables
+        )
+        if not dispersed or self.search.shortfall(self.one_block) or max(state.counts) == 1:
+            return False
+        rows, *columns = state.blocks[0]
+        overstated = sum(
+            describe.overstated_gain(exact, np.outer(rows, widths), table.dispersion)
+            for table, exact, widths in zip(self.tables, audits, columns, strict=True)
+            if table.family == "poisson"
+        )
+        if state.icl - overstated > self.one_block.icl:
+            return False
+        fewer = [min(count, max(2, count * 2 // 3)) for count in state.counts]
+        if fewer == state.counts:
+            return True
+        coarser = self.search.engine.contract(state, [(count, count) for count in fewer])
+        return self._is_chance(coarser, self._audit(coarser))
 
     def _finish(self) -> list[NDArray[np.float64]] | None:
         """Run the chosen algorithm to its end. Returns the Gibbs sampler's intervals."""
