@@ -18,9 +18,10 @@ from gingham import _core
 from gingham._lbm import cells, solution
 from gingham._lbm.describe import open_rows
 from gingham._lbm.families import FAMILIES, TableModel
-from gingham._lbm.fitting import Fit, Solution, bic_penalty
+from gingham._lbm.fitting import Fit
 from gingham._lbm.prediction import Predictor, row_effects
 from gingham._lbm.settings import CONSTRAINTS, settings_for
+from gingham._lbm.solution import Solution, bic_penalty
 from gingham._lbm.summary import summarise
 from gingham._lbm.tables import Table
 from gingham._runtime import draw_seed, running

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import kl_div
 
 from gingham import _core
 from gingham._lbm.families import (
@@ -130,36 +129,3 @@ def audit(
     """Exact sums by block; without `columns`, each table has one column cluster."""
     columns = columns or [np.zeros(table.width, np.uint32) for table in tables]
     return [Audit(*own) for own in rows.run("audit", tables, rule, columns)]
-
-
-def _pearson_by_block(exact: Audit) -> NDArray[np.float64]:
-    """sum (x - m)^2 / m, which is sum x^2 / m - sum x since the means m add up to the counts."""
-    exposure, counts = np.moveaxis(exact.statistics, -1, 0)
-    return np.divide(exact.squares * exposure, counts, out=counts * 0, where=counts > 0) - counts
-
-
-def estimate_dispersion(table: TableModel, exact: Audit, profile: Profile, n_rows: int) -> float:
-    """Pearson's statistic per degree of freedom; for whole numbers, 1 unless clearly more."""
-    counts = exact.statistics[..., 1]
-    if not counts.any():
-        return 1.0
-    cells, parameters = profile.observed, counts.size
-    if table.column_effects is not None:
-        cells *= np.mean(table.column_effects > 0)
-        parameters += n_rows + table.width - sum(counts.shape)
-    estimate = _pearson_by_block(exact).sum() / max(cells - parameters, 1)
-    if profile.fractional:
-        # Weights that the blocks explain exactly still need a unit.
-        return float(max(estimate, 1e-4 * counts.sum() / profile.non_zero))
-    error = np.sqrt(2 / cells + 1 / counts.sum())
-    return float(estimate) if estimate > 1 + max(0.1, 5 * error) else 1.0
-
-
-def overstated_gain(exact: Audit, cells: NDArray[np.float64], dispersion: float) -> float:
-    """What the blocks' likelihood loses if each is held to its own dispersion, where that is more."""
-    exposure, counts = np.moveaxis(exact.statistics, -1, 0)
-    own = _pearson_by_block(exact) / np.maximum(cells - 1, 1)
-    # A block of a few cells hides its outlier in its mean.
-    own = np.maximum(np.where(cells > 4, own, own.max()), dispersion)
-    deviances = kl_div(counts, np.maximum(exposure, 1e-300) * counts.sum() / exposure.sum())
-    return float(np.sum(deviances / dispersion - deviances / own))

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,59 +13,16 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from gingham import _core
-from gingham._lbm import describe, published, sampling, split_merge
+from gingham._lbm import describe, dispersion, published, sampling, split_merge
 from gingham._lbm.checkpoint import Checkpoint
 from gingham._lbm.families import TableModel
 from gingham._lbm.rows import Rows
-from gingham._lbm.search import Bounds, Progress, Search
+from gingham._lbm.search import Progress, Search
+from gingham._lbm.settings import Settings
+from gingham._lbm.solution import Solution, bic_penalty
 
 MOST_REVISIONS = 4
 INTERVAL = (0.025, 0.975)
-
-
-@dataclass
-class Settings:
-    """An estimator's parameters, checked and spelled out for each axis or table."""
-
-    bounds: Bounds
-    families: list[str]
-    block_priors: list[Any]
-    proportion_prior: float
-    margins: bool
-    dispersion: float | str
-    absent: str
-    algorithm: str
-    search: str
-    criterion: str
-    #: A name, or labels for each axis.
-    init: str | list[NDArray[np.uint32]]
-
-
-@dataclass
-class Solution:
-    """A co-clustering, and all that is derived from it without the data."""
-
-    tables: list[TableModel]
-    proportion_prior: float
-    #: For each axis.
-    labels: list[NDArray[Any]]
-    #: For each table.
-    statistics: list[NDArray[np.float64]]
-    column_probabilities: list[NDArray[np.float64]]
-    #: The part of the log-likelihood that no label changes.
-    constant: float
-    #: The variational bound, less the constant, if it is known.
-    bound: float | None = None
-    intervals: list[NDArray[np.float64]] | None = None
-
-
-def bic_penalty(tables: list[TableModel], sizes: list[int], counts: list[int]) -> float:
-    proportions = sum((k - 1) * math.log(n) for k, n in zip(counts, sizes, strict=True))
-    blocks = sum(
-        counts[0] * count * table.free_parameters * math.log(sizes[0] * table.width)
-        for table, count in zip(tables, counts[1:], strict=True)
-    )
-    return (proportions + blocks) / 2
 
 
 class Fit:
@@ -80,7 +35,7 @@ class Fit:
         rows.compact([found.fits_bytes for found in self.surveys])
         if self._ignores_row_numbers():
             rows.merge_identical()
-        self.tables = describe.describe(
+        self.tables: list[TableModel] = describe.describe(
             rows, self.surveys, settings.families, settings.block_priors, settings.margins
         )
         self.revisions = 0
@@ -112,8 +67,8 @@ class Fit:
     def _begin(self, dispersions: list[float], seed: int, progress: Progress) -> None:
         """Set up a search under these dispersions, with one block as its best state."""
         self.tables = [
-            table.with_dispersion(dispersion) if table.family == "poisson" else table
-            for table, dispersion in zip(self.tables, dispersions, strict=True)
+            table.with_dispersion(own) if table.family == "poisson" else table
+            for table, own in zip(self.tables, dispersions, strict=True)
         ]
         self.model = _core.Model(self.tables, self.settings.proportion_prior)
         self.search = self._new_search(seed, progress)
@@ -170,7 +125,7 @@ class Fit:
 
     def _estimate_dispersions(self, audits: list[describe.Audit]) -> list[float]:
         return [
-            describe.estimate_dispersion(table, exact, found.profile, self.rows.n_rows)
+            dispersion.estimate(table, exact, found.profile, self.rows.n_rows)
             if table.family == "poisson"
             else 1.0
             for table, exact, found in zip(self.tables, audits, self.surveys, strict=True)
@@ -189,7 +144,8 @@ class Fit:
             audits = self._audit(self.search.best)
             if not self._revise_dispersions(audits):
                 break
-        if self._is_chance(self.search.best, audits):
+        free = self.settings.dispersion == "auto" and not self.search.shortfall(self.one_block)
+        if free and dispersion.is_chance(self.search, self.tables, audits, self._audit):
             self.search.start_from("chance", self.one_block)
             intervals, audits = self._finish(), self._audit(None)
         return self._solution(audits, intervals)
@@ -233,7 +189,7 @@ class Fit:
         return self.model.icl(blocks) + sum(exact.constant for exact in audits)
 
     def _revise_dispersions(self, audits: list[describe.Audit]) -> bool:
-        """Search on if the dispersion around the blocks is not the one that they were found with."""
+        """Search on if the dispersion around the blocks is not what they were found with."""
         old = [table.dispersion for table in self.tables]
         settled = self.settings.dispersion != "auto" or all(own == 1 for own in old)
         if settled or self.revisions == MOST_REVISIONS or self.runtime.out_of_time():
@@ -247,30 +203,6 @@ class Fit:
         self._begin(new, seed + 1, Progress())
         self.search.start_from("new dispersion", self.search.engine.state(best.rule, best.columns))
         return True
-
-    def _is_chance(self, state: _core.State, audits: list[describe.Audit]) -> bool:
-        """Whether overdispersion explains these blocks, and coarser ones too.
-
-        Large counts vary more than the table's one dispersion says, so chance makes blocks of them.
-        """
-        dispersed = self.settings.dispersion == "auto" and any(
-            t.dispersion != 1 for t in self.tables
-        )
-        if not dispersed or self.search.shortfall(self.one_block) or max(state.counts) == 1:
-            return False
-        rows, *columns = state.blocks[0]
-        overstated = sum(
-            describe.overstated_gain(exact, np.outer(rows, widths), table.dispersion)
-            for table, exact, widths in zip(self.tables, audits, columns, strict=True)
-            if table.family == "poisson"
-        )
-        if state.icl - overstated > self.one_block.icl:
-            return False
-        fewer = [min(count, max(2, count * 2 // 3)) for count in state.counts]
-        if fewer == state.counts:
-            return True
-        coarser = self.search.engine.contract(state, [(count, count) for count in fewer])
-        return self._is_chance(coarser, self._audit(coarser))
 
     def _finish(self) -> list[NDArray[np.float64]] | None:
         """Run the chosen algorithm to its end. Returns the Gibbs sampler's intervals."""

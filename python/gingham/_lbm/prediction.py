@@ -12,9 +12,8 @@ from scipy.special import logsumexp, softmax
 from gingham import _core
 from gingham._lbm import describe
 from gingham._lbm.families import Profile, TableModel, check_values
-from gingham._lbm.fitting import Solution
 from gingham._lbm.rows import Rows
-from gingham._lbm.solution import blocks_of
+from gingham._lbm.solution import Solution, blocks_of
 
 
 class Predictor:

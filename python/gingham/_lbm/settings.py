@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from gingham._lbm.families import FAMILIES
-from gingham._lbm.fitting import Settings
+from gingham._lbm.search import Bounds
 from gingham._lbm.tables import Table
 from gingham._runtime import COMMON_CONSTRAINTS
 
@@ -39,6 +40,24 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "checkpoint": [None, str, os.PathLike],
     **COMMON_CONSTRAINTS,
 }
+
+
+@dataclass
+class Settings:
+    """An estimator's parameters, checked and spelled out for each axis or table."""
+
+    bounds: Bounds
+    families: list[str]
+    block_priors: list[Any]
+    proportion_prior: float
+    margins: bool
+    dispersion: float | str
+    absent: str
+    algorithm: str
+    search: str
+    criterion: str
+    #: A name, or labels for each axis.
+    init: str | list[NDArray[np.uint32]]
 
 
 def per_table(name: str, value: Any, n_tables: int) -> list[Any]:

@@ -1,18 +1,46 @@
-"""Renumbering and merging the clusters of a finished fit."""
+"""A finished fit, and the renumbering and merging of its clusters."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gingham import _core
-from gingham._lbm.fitting import Solution
+from gingham._lbm.families import TableModel
 
 # The axis, the two clusters, and the change in ICL.
 Merge = tuple[int, int, int, float]
+
+
+@dataclass
+class Solution:
+    """A co-clustering, and all that is derived from it without the data."""
+
+    tables: list[TableModel]
+    proportion_prior: float
+    #: For each axis.
+    labels: list[NDArray[Any]]
+    #: For each table.
+    statistics: list[NDArray[np.float64]]
+    column_probabilities: list[NDArray[np.float64]]
+    #: The part of the log-likelihood that no label changes.
+    constant: float
+    #: The variational bound, less the constant, if it is known.
+    bound: float | None = None
+    intervals: list[NDArray[np.float64]] | None = None
+
+
+def bic_penalty(tables: list[TableModel], sizes: list[int], counts: list[int]) -> float:
+    proportions = sum((k - 1) * math.log(n) for k, n in zip(counts, sizes, strict=True))
+    blocks = sum(
+        counts[0] * count * table.free_parameters * math.log(sizes[0] * table.width)
+        for table, count in zip(tables, counts[1:], strict=True)
+    )
+    return (proportions + blocks) / 2
 
 
 def blocks_of(solution: Solution) -> tuple[list[Any], list[Any]]:

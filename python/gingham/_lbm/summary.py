@@ -9,7 +9,7 @@ import pandas as pd
 
 from gingham._lbm.cells import Cells
 from gingham._lbm.families import FAMILIES
-from gingham._lbm.fitting import Solution
+from gingham._lbm.solution import Solution
 
 
 def summarise(found: Solution, tables: list[Cells], intervals: Any) -> pd.DataFrame:
