@@ -16,7 +16,7 @@ FORWARD_STEPS = 3
 GREEDY_CLUSTERS = 20
 
 
-def _random_state(search: Search, count: int) -> State:
+def random_state(search: Search, count: int) -> State:
     """Random labels, with as near `count` clusters on each axis as its bounds allow."""
     counts = [min(max(lowest, count), highest) for lowest, highest in search.bounds]
     # Ten tosses keyed by row number choose among 1,024 labels, which are dealt to the clusters.
@@ -39,7 +39,7 @@ def restarts(search: Search, init: str) -> Iterator[None]:
     """The best fit from several starts, "random" or "gibbs", at the smallest useful counts."""
     while search.progress.rounds < STARTS:
         # Two clusters at least: with margins, a single one on one axis hides the other axis.
-        state = _random_state(search, 2)
+        state = random_state(search, 2)
         if init == "gibbs":
             state = _after_gibbs(search, state, GIBBS_SWEEPS)
         # A random start is near a saddle point, and gains little until it has left it.
@@ -77,7 +77,7 @@ def _splits(search: Search, start: State) -> Iterator[State]:
 def greedy(search: Search, start: State | None) -> Iterator[None]:
     """Wyse, Friel and Latouche's search, from `start` or else from many random clusters."""
     while search.progress.rounds < (1 if start else STARTS):
-        state = search.polished(start or _random_state(search, GREEDY_CLUSTERS))
+        state = search.polished(start or random_state(search, GREEDY_CLUSTERS))
         search.offer("greedy", state, criterion=True)
         search.end_round()
         yield

@@ -7,13 +7,14 @@ from itertools import product
 from typing import NamedTuple
 
 from gingham._core import State
+from gingham._lbm import published
 from gingham._lbm.search import LEAST_GAIN, Bounds, Search, floor
 
 # Up to this many rows and columns, and these times the blocks, moving them singly is cheap.
 FEW_ITEMS = 1_200
 FEW_MOVES = 50_000
 FEW_BLOCKS, MANY_BLOCKS = 200, 5_000
-SHAKES = 20
+SHAKES = 25
 # Merging takes time in the cube of the counts, so splits overshoot a bound by no more than this.
 SPARE = 50
 
@@ -32,6 +33,7 @@ class Effort(NamedTuple):
 
 QUICK = Effort(0.3, 3, (2, 1), (2, 1))
 THOROUGH = Effort(1.0, 4, (6, 1), (4, 3))
+PATIENT = Effort(0.6, 12, (25, 3), (8, 3))
 
 
 def split_and_merge(search: Search) -> Iterator[None]:
@@ -41,13 +43,16 @@ def split_and_merge(search: Search) -> Iterator[None]:
         search.end_round(_round(search, THOROUGH if progress.failures else QUICK))
         yield
     while progress.failures == 2 and not search.counts_given:
+        counts = search.best.counts
         if _is_small(search, search.best):
-            gained = _try_neighbours(search, polish=not search.criterion) | _shake(search)
-        elif search.criterion:
-            gained = _try_neighbours(search, polish=False)
+            _try_neighbours(search, polish=not search.criterion)
+            _shake(search)
+        elif search.criterion or _n_blocks(search.best.counts) < len(search.bounds):
+            # Before one block is the answer, the faintest split gets a patient look.
+            _try_neighbours(search, polish=False)
         else:
-            gained = _try_faint_splits(search)
-        search.end_round(failures=2 if gained else 3)
+            _try_faint_splits(search)
+        search.end_round(failures=3 if search.best.counts == counts else 2)
         yield
 
 
@@ -132,32 +137,37 @@ def _exactly(counts: list[int]) -> Bounds:
     return [(count, count) for count in counts]
 
 
-def _try_neighbours(search: Search, polish: bool) -> bool:
+def _try_neighbours(search: Search, polish: bool) -> None:
     """Try a cluster more and a cluster fewer: on each axis, and on both axes of each table."""
-    start, gained, n_axes = search.best, False, len(search.bounds)
+    start, n_axes = search.best, len(search.bounds)
+    faint = start.icl - search.baseline < sum(search.sizes)
+    effort = PATIENT if faint else QUICK
     groups = [[axis] for axis in range(n_axes)] + [[0, axis] for axis in range(1, n_axes)]
     for axes, step in product(groups, (1, -1)):
         if search.allows(counts := _moved(start.counts, axes, step)):
-            state = _doubled(search, start, QUICK, axes) if step > 0 else start
-            state = _merged(search, state, _exactly(counts), THOROUGH)
+            state = _doubled(search, start, effort, axes) if step > 0 else start
+            state = _merged(search, state, _exactly(counts), effort)
             if polish:
                 state = search.engine.move_greedily(state, state.counts, 50, search.draw_seed())
-            gained |= search.offer("split" if step > 0 else "merge", state, criterion=True)
-    return gained
+            search.offer("split" if step > 0 else "merge", state, criterion=True)
 
 
-def _shake(search: Search) -> bool:
-    """Climb from along a Gibbs chain, until it keeps leading to the same optimum."""
-    chain, gained, returns = search.best, False, 0
-    for _ in range(SHAKES):
-        drawn = search.engine.sample(chain, True, 3, 0, search.draw_seed())[0]
-        chain = drawn if drawn.counts == search.best.counts else search.best
+def _shake(search: Search) -> None:
+    """Climb from along a Gibbs chain, and from afar, unless all keep leading to one optimum."""
+    chain, returns = search.best, 0
+    # Fewer items have fewer optima.
+    for shake in range(min(SHAKES, sum(search.sizes) // 10)):
+        if shake % 5 == 4:
+            drawn = published.random_state(search, max(search.best.counts) + 2)
+        else:
+            drawn = search.engine.sample(chain, True, 3, 0, search.draw_seed())[0]
+            chain = drawn if drawn.counts == search.best.counts else search.best
         state = search.polished(drawn)
         returns = returns + 1 if abs(state.icl - search.best.icl) < LEAST_GAIN else 0
         if returns == 4:
             break
-        gained |= not returns and search.offer("shake", state, criterion=True)
-    return gained
+        if not returns:
+            search.offer("shake", state, criterion=True)
 
 
 def _variational(
@@ -167,13 +177,14 @@ def _variational(
     return search.engine.fit_variationally(start, counts, effort)
 
 
-def _try_faint_splits(search: Search) -> bool:
+def _try_faint_splits(search: Search) -> None:
     """Try one more row cluster, chosen as shares: an overlapping pair shows late as labels."""
     counts = _moved(search.best.counts, [0], 1)
     if search.frugal or not search.allows(counts) or _n_blocks(counts) > FEW_BLOCKS:
-        return False
+        return
     state = _variational(search, _split(search, search.best, QUICK, [0]), counts, (24, 20))[0]
-    return state is not None and search.offer("split", state)
+    if state:
+        search.offer("split", state)
 
 
 def settle_doubts(search: Search) -> list[float] | None:
