@@ -278,14 +278,17 @@ def test_csv_files_read_back_exactly():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_progress_shows_on_a_terminal_only(blocks):
+    import fcntl
     import os
     import pty
+    import struct
+    import termios
 
     assert CliRunner().invoke(main, "cocluster x.csv").stderr == ""
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "gingham", "cocluster", "x.csv"]
-    sized = os.environ | {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"}
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, env=sized, check=True)
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
     os.close(terminal)
     assert b"sweeps" in os.read(screen, 4096)
     os.close(screen)
