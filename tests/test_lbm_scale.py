@@ -48,6 +48,19 @@ def test_a_sparse_memory_map_with_wide_indices_gives_the_fit_in_memory(tmp_path)
     assert_same(fit(sp.csr_array(parts, shape=X.shape)), fit(X))
 
 
+def test_misaligned_arrays_as_a_network_delivers_them_are_read():
+    def shifted(array):
+        return np.frombuffer(b"." + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+    X = make_blocks(family="poisson", density=0.2, random_state=1).X
+    moved = X.copy()
+    moved.data, moved.indices, moved.indptr = map(shifted, (X.data, X.indices, X.indptr))
+    assert_same(fit(moved), fit(X))
+    table = TableModel("poisson", [1, 1], [1, 1], 200, "complete", shifted(np.full(200, 1 / 200)))
+    answer = dask_rows._answer(dask_rows._Request("sweep", ([table], [])), (0, [moved]))
+    np.testing.assert_array_equal(answer[0][2][0][:, 1, 0], X.sum(axis=0))
+
+
 def test_merging_identical_rows_changes_nothing(monkeypatch):
     tables = make_shared_blocks(20_000, (12, 10), density=0.1, contrast=2, random_state=2).X
     held = rows.Rows(tables, _core.Runtime(1))

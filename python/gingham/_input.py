@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -90,8 +91,17 @@ def _canonical(X: Any) -> sp.csr_array:
         X = X.copy()
         X.sum_duplicates()
     X.data = _borrowable(X.data)
-    X.indices, X.indptr = np.ascontiguousarray(X.indices), np.ascontiguousarray(X.indptr)
-    return X
+    return aligned(X)
+
+
+def aligned(matrix: Any) -> Any:
+    """The matrix with its arrays at their types' own boundaries, as unpickled ones may not be."""
+    if not sp.issparse(matrix):
+        return np.require(matrix, requirements="A")
+    matrix = copy.copy(matrix)
+    for part in ("data", "indices", "indptr"):
+        setattr(matrix, part, np.require(getattr(matrix, part), requirements="CA"))
+    return matrix
 
 
 def _borrowable(values: NDArray[Any]) -> NDArray[Any]:

@@ -84,7 +84,7 @@ def _round(search: Search, effort: Effort) -> int:
     if search.shortfall(search.best) < search.shortfall(before):
         return 0
     at_bounds = before.counts == [highest for _, highest in search.bounds]
-    similar = abs(state.icl - before.icl) < search.tolerance(before, 1e-2)
+    similar = abs(state.icl - before.icl) < search.tolerance(before, 0.04)
     if at_bounds and similar and fine.icl > state.icl:
         # Finer structure was merged back into much the same clusters: so would any more of it be.
         return 2

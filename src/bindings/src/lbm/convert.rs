@@ -15,7 +15,10 @@ impl<'py, T: Element + Clone, D: Dimension> FromPyObject<'_, 'py> for Owned<T, D
     type Error = PyErr;
 
     fn extract(array: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let array: PyReadonlyArray<'py, T, D> = array.extract()?;
+        // An array that came over the network can lie anywhere in its message.
+        let aligned = array.getattr("flags")?.getattr("aligned")?.is_truthy()?;
+        let array: PyReadonlyArray<'py, T, D> =
+            if aligned { array.extract()? } else { array.call_method0("copy")?.extract()? };
         Ok(Self(array.as_array().as_standard_layout().into_owned()))
     }
 }
