@@ -100,7 +100,7 @@ def aligned(matrix: Any) -> Any:
         return np.require(matrix, requirements="A")
     matrix = copy.copy(matrix)
     for part in ("data", "indices", "indptr"):
-        setattr(matrix, part, np.require(getattr(matrix, part), requirements="CA"))
+        setattr(matrix, part, np.require(getattr(matrix, part), requirements=["C", "A"]))
     return matrix
 
 
