@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from benches._timing import timed
 from gingham import LatentBlockModel, MultipleLatentBlockModel
-from gingham._lbm.fitting import Fit
+from gingham._blocks.fitting import Fit
 from gingham.datasets import make_blocks, make_shared_blocks
 
 CONTRASTS = {"bernoulli": 0.35, "poisson": 0.12, "gaussian": 0.15, "categorical": 0.25}

@@ -23,7 +23,7 @@ from PIL import Image
 import gingham
 from benches._timing import timed
 from gingham import datasets, plot
-from gingham._report.spreadsheet import write_csv
+from gingham.cli.report.spreadsheet import write_csv
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 

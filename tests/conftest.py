@@ -1,4 +1,4 @@
-"""Fixtures for the real data and the independent scorer, which live outside the project."""
+"""Fixtures: real data and the independent scorer, from outside the project, and small files."""
 
 import importlib.util
 import os
@@ -6,6 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from commands import write
+from gingham import datasets
+from gingham.cli.report import page
 
 SHARED = Path(os.environ.get("GINGHAM_SHARED", Path(__file__).parents[2] / "shared"))
 
@@ -37,3 +41,29 @@ def judge():
 @pytest.fixture(scope="session")
 def workloads():
     return yardstick("workloads")
+
+
+@pytest.fixture(scope="session")
+def real():
+    return yardstick("real")
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """An empty folder, and no pictures: test_report.py covers those."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(page, "_svg", lambda picture: "")
+
+
+@pytest.fixture
+def planted():
+    X, rows, _ = datasets.make_biclusters((200, 20), 2, size=(30, 9), noise=0.1, random_state=0)
+    write(X, "x.csv")
+    return rows
+
+
+@pytest.fixture
+def blocks():
+    made = datasets.make_blocks((120, 60), (3, 2), family="gaussian", contrast=2, random_state=0)
+    write(made.X, "x.csv")
+    return made

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gingham._archive import read_archive, write_archive
+from gingham._io.saved.archive import read_archive, write_archive
 
 FRAME = pd.DataFrame(
     {

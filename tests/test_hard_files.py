@@ -19,10 +19,10 @@ import numpy as np
 import pytest
 
 import gingham
-from gingham._reading import read_stored
-from gingham._reading.options import Options
-from gingham._reading.surveys import answer_columns, as_survey
-from gingham._text import read_columns
+from gingham._io.matrices import read_stored
+from gingham._io.matrices.options import Options
+from gingham._io.matrices.surveys import answer_columns, as_survey
+from gingham._io.text import read_columns
 from test_read_matrix import UNTIDY
 
 ROUNDS = int(os.environ.get("GINGHAM_FUZZ_ROUNDS", 600))

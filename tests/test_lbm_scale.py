@@ -12,8 +12,8 @@ from distributed import Client, LocalCluster
 from sklearn.metrics import adjusted_rand_score
 
 from gingham import LatentBlockModel, MultipleLatentBlockModel, _core
-from gingham._lbm import checkpoint, dask_rows, rows
-from gingham._lbm.families import TableModel
+from gingham._blocks import checkpoint, dask_rows, rows
+from gingham._blocks.families import TableModel
 from gingham.datasets import make_blocks, make_shared_blocks
 
 

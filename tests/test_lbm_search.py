@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import adjusted_rand_score
 
 from gingham import LatentBlockModel
-from gingham._lbm.sampling import Draw, aligned
+from gingham._blocks.sampling import Draw, aligned
 from gingham.datasets import make_blocks
 from gingham.metrics import coclustering_ari, icl
 

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
 
 import gingham
-from gingham._archive import VERSION, read_archive, write_archive
+from gingham._io.saved.archive import VERSION, read_archive, write_archive
 from saved_models import CASES, FOLDER, behaviour
 
 

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from gingham._text import read_columns
+from gingham._io.text import read_columns
 
 CLEAN = 'report,drug\n007,NA\n007,"a, b"\n8,é\n'
 EXPECTED = {"report": ["007", "007", "8"], "drug": ["NA", "a, b", "é"]}

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from gingham._input import as_frame, as_matrix, check_columns
-from gingham._labelled import LabelledMatrix
+from gingham._base.input import as_frame, as_matrix, check_columns
+from gingham._base.labelled import LabelledMatrix
 
 __all__ = ["Preprocessor", "is_raw_counts"]
 

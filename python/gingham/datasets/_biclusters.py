@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils._param_validation import Interval, validate_params
 
-from gingham._runtime import COMMON_CONSTRAINTS, draw_seed
+from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed
 
 # Row and column effects of this spread give a bicluster's cells the spread of the background.
 _EFFECT = 0.7

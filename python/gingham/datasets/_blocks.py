@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import pdist
 from scipy.special import expit, softmax
 
-from gingham._runtime import draw_seed
+from gingham._base.runtime import draw_seed
 
 _LEVELS = 4
 

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils._param_validation import Interval, validate_params
 
-from gingham._runtime import COMMON_CONSTRAINTS, draw_seed
+from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed
 from gingham.pharmacovigilance import Reports
 
 # Infants, children, adults and the old: their youngest ages and their shares of the reports.

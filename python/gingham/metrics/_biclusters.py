@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from gingham._input import as_matrix
+from gingham._base.input import as_matrix
 
 
 def residue(X: Any, rows: Any = None, columns: Any = None, inverted: Any = None) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics.cluster import contingency_matrix
 
-from gingham._lbm.multiple import MultipleLatentBlockModel, is_list_of_tables
+from gingham._blocks.multiple import MultipleLatentBlockModel, is_list_of_tables
 
 
 def icl(X: Any, row_labels: Any, column_labels: Any, **parameters: Any) -> float:

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gingham._files import FileError
-from gingham._text import read_text
+from gingham._io.files import FileError
+from gingham._io.text import read_text
 from gingham.pharmacovigilance._assemble import Mentions, assemble
 from gingham.pharmacovigilance._fields import (
     MAX_AGE,

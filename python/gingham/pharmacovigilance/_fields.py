@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gingham._files import FileError, Source
-from gingham._text import MISSING_WORDS, Table, read_text
+from gingham._io.files import FileError, Source
+from gingham._io.text import MISSING_WORDS, Table, read_text
 from gingham.pharmacovigilance._names import fold
 
 MAX_AGE = 125

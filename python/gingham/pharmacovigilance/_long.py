@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gingham._files import FileError
-from gingham._text import read_columns
+from gingham._io.files import FileError
+from gingham._io.text import read_columns
 from gingham.pharmacovigilance._assemble import Mentions, assemble
 from gingham.pharmacovigilance._fields import MAX_AGE, bounded_numbers, convert, refuse, sexes
 from gingham.pharmacovigilance._names import FilePath, StopList, Synonyms, Vocabulary, fold

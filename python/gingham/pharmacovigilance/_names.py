@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gingham._files import FileError
-from gingham._text import read_columns, read_text
+from gingham._io.files import FileError
+from gingham._io.text import read_columns, read_text
 
 FilePath = str | os.PathLike[str]
 Synonyms = Mapping[str, str] | FilePath | None

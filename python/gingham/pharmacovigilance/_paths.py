@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
-from gingham._files import FileError
+from gingham._io.files import FileError
 from gingham.pharmacovigilance import _faers, _vaers
 from gingham.pharmacovigilance._long import read_reports
 from gingham.pharmacovigilance._names import FilePath, StopList, Synonyms

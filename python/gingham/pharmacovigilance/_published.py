@@ -10,10 +10,10 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from gingham._files import FileError, reading
-from gingham._input import as_matrix
-from gingham._labelled import LabelledMatrix
-from gingham._reading import read_matrix
+from gingham._base.input import as_matrix
+from gingham._base.labelled import LabelledMatrix
+from gingham._io.files import FileError, reading
+from gingham._io.matrices import read_matrix
 from gingham.pharmacovigilance._long import role
 from gingham.pharmacovigilance._names import FilePath, fold
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from gingham._input import as_frame
+from gingham._base.input import as_frame
 from gingham.pharmacovigilance._names import fold
 
 

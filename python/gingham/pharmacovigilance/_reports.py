@@ -10,8 +10,8 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from gingham._input import as_frame, as_matrix
-from gingham._labelled import LabelledMatrix
+from gingham._base.input import as_frame, as_matrix
+from gingham._base.labelled import LabelledMatrix
 from gingham.pharmacovigilance._duplicates import find_originals
 from gingham.pharmacovigilance._names import fold
 

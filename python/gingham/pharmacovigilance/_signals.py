@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from sklearn.utils._param_validation import Interval, validate_params
 
 from gingham import _core
-from gingham._runtime import COMMON_CONSTRAINTS, running
+from gingham._base.runtime import COMMON_CONSTRAINTS, running
 from gingham.pharmacovigilance._measures import Margins, tabulate
 from gingham.pharmacovigilance._ratios import Floats
 from gingham.pharmacovigilance._reports import Reports, check_reports, count_pairs

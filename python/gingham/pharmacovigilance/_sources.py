@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gingham._files import FileError, check_size, reading
+from gingham._io.files import FileError, check_size, reading
 from gingham.pharmacovigilance._names import FilePath
 
 File = Path | zipfile.Path

@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham import _core
-from gingham._input import as_frame
-from gingham._runtime import running
+from gingham._base.input import as_frame
+from gingham._base.runtime import running
 
 PATIENT_COLUMNS = ("age", "age_band", "age_group", "sex", "year")
 AGE_BANDS = (1, 2, 4, 7, 11, 15, 18, 25, 30, 40, 45, 50, 60, 65, 70, 80)

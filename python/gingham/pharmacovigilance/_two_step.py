@@ -17,11 +17,11 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, validate_params
 
-from gingham._labelled import LabelledMatrix
-from gingham._lbm.multiple import MultipleLatentBlockModel
-from gingham._lbm.settings import MOST_CLUSTERS
-from gingham._lbm.single import LatentBlockModel
-from gingham._runtime import COMMON_CONSTRAINTS, draw_seed
+from gingham._base.labelled import LabelledMatrix
+from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed
+from gingham._blocks.multiple import MultipleLatentBlockModel
+from gingham._blocks.settings import MOST_CLUSTERS
+from gingham._blocks.single import LatentBlockModel
 from gingham.pharmacovigilance._reports import Reports, check_reports, count_pairs
 
 _KMEANS_SAMPLE = 20_000

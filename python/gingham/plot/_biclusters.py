@@ -15,8 +15,8 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from gingham._input import as_matrix
-from gingham._labelled import LabelledMatrix
+from gingham._base.input import as_matrix
+from gingham._base.labelled import LabelledMatrix
 from gingham.plot import _canvas
 from gingham.plot._heatmap import Heatmap, Positions
 

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from gingham._labelled import LabelledMatrix
+from gingham._base.labelled import LabelledMatrix
 from gingham.plot import _canvas
 
 PIXELS = 400

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from gingham._lbm.base import BaseBlockModel
-from gingham._lbm.tables import as_table
+from gingham._blocks.base import BaseBlockModel
+from gingham._blocks.tables import as_table
 from gingham.plot import _biclusters, _canvas
 from gingham.plot._heatmap import Heatmap
 

@@ -1,0 +1,1 @@
+"""What every estimator stands on: accepted inputs, named matrices, threads and the clock."""

@@ -1,0 +1,1 @@
+"""The estimators that find overlapping biclusters."""

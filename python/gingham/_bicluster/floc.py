@@ -1,0 +1,199 @@
+"""FLOC: flexible overlapped biclustering."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from gingham import _core
+from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
+from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
+
+_AUTO = StrOptions({"auto"})
+_SHARE = Interval(Real, 0, 1, closed="both")
+_LINES = Interval(Integral, 2, 2**31, closed="left")
+
+
+class FLOC(Biclustering):
+    """Find overlapping biclusters whose rows rise and fall together.
+
+    By default, returns the biclusters that stand out from the matrix's background, strongest
+    first, and none if there are none. Given a number for `max_residue`, solves the paper's task
+    instead: the `n_clusters` largest biclusters within that residue.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default="auto"
+        With ``max_residue="auto"``, the most to return; "auto" is all that are significant. With a
+        number for `max_residue`, how many to return; "auto" is ten, or as many of ten as exist.
+    max_residue : float or "auto", default="auto"
+        The largest mean squared residue of a bicluster, in the data's units squared.
+    min_row_variance : float, default=0.0
+        The least row variance. Raise it to reject flat biclusters under a numeric `max_residue`.
+    min_occupancy : float or "auto", default="auto"
+        The least share of specified cells in each row and column of a bicluster (the paper's
+        alpha). "auto" is two thirds of the whole matrix's share.
+    max_overlap : float or None, default=0.25
+        The largest Jaccard index between the cells of two biclusters. 1 or None is no limit.
+    min_rows, min_columns : int, default=4
+        The least size of a bicluster.
+    min_volume, max_volume : int, optional
+        Limits on a bicluster's number of specified cells.
+    balance : (float, float), optional
+        The lowest and highest number of rows per column.
+    min_row_coverage, min_column_coverage : float, default=0.0
+        The least share of rows, or of columns, that lie in some bicluster.
+    inverted_rows : bool, default=False
+        Whether a bicluster may hold rows that mirror its pattern.
+    init : "auto", "random" or (rows, columns), default="auto"
+        Where the search starts: from seeds found in the data, from the paper's random seeds, or
+        from boolean masks of shapes (n_seeds, n_rows) and (n_seeds, n_columns).
+    seed_size : float or "mixed", default="mixed"
+        The share of rows and of columns in a random seed (the paper's rho).
+    action_order : {"weighted", "random", "fixed"}, default="weighted"
+        The order in which FLOC's iterations perform their actions.
+    random_state : int, RandomState, Generator or None, default=None
+        Pass an int for repeatable fits. The result does not depend on `n_jobs`.
+    n_jobs : int, optional
+        Threads to use; all cores by default.
+    max_time : float, optional
+        Seconds after which to return the valid biclusters found so far, with a warning.
+    verbose : bool, default=False
+        Whether to show progress.
+
+    Attributes
+    ----------
+    n_clusters_ : int
+        The number of biclusters found, which may be zero.
+    rows_, inverted_ : ndarray of shape (n_clusters_, n_rows), dtype=bool
+        Each bicluster's rows, and those of them that are mirrored.
+    columns_ : ndarray of shape (n_clusters_, n_columns), dtype=bool
+        Each bicluster's columns.
+    residues_, row_variances_, volumes_ : ndarray of shape (n_clusters_,)
+        The paper's measures, over specified cells, with inverted rows negated.
+    scores_ : ndarray of shape (n_clusters_,)
+        Significance: the log Bayes factor against the background, after paying for the choice of
+        rows and columns. Chance reaches a score s with probability below exp(-s).
+    row_names_, column_names_ : pandas.Index
+        The names of the matrix's rows and columns, or their positions.
+
+    References
+    ----------
+    .. [1] Yang, Wang, Wang and Yu, "An improved biclustering method for analyzing gene expression
+       profiles", International Journal on Artificial Intelligence Tools, 2005.
+
+    Examples
+    --------
+    >>> from gingham import FLOC, datasets
+    >>> X, rows, columns = datasets.make_biclusters(n_clusters=3, random_state=0)
+    >>> FLOC(random_state=0).fit(X).n_clusters_
+    3
+    """
+
+    scores_: NDArray[np.float64]
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_clusters": [_AUTO, Interval(Integral, 1, MAX_CLUSTERS, closed="both")],
+        "max_residue": [_AUTO, Interval(Real, 0, None, closed="neither")],
+        "min_row_variance": [Interval(Real, 0, None, closed="left")],
+        "min_occupancy": [_AUTO, _SHARE],
+        "max_overlap": [None, _SHARE],
+        "min_rows": [_LINES],
+        "min_columns": [_LINES],
+        "min_volume": [None, Interval(Real, 0, None, closed="left")],
+        "max_volume": [None, Interval(Real, 1, None, closed="left")],
+        "balance": [None, "array-like"],
+        "min_row_coverage": [_SHARE],
+        "min_column_coverage": [_SHARE],
+        "inverted_rows": ["boolean"],
+        "init": [StrOptions({"auto", "random"}), tuple, list],
+        "seed_size": [StrOptions({"mixed"}), Interval(Real, 0, 1, closed="right")],
+        "action_order": [StrOptions({"weighted", "random", "fixed"})],
+        **COMMON_CONSTRAINTS,
+    }
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        max_residue: float | str = "auto",
+        *,
+        min_row_variance: float = 0.0,
+        min_occupancy: float | str = "auto",
+        max_overlap: float | None = 0.25,
+        min_rows: int = 4,
+        min_columns: int = 4,
+        min_volume: int | None = None,
+        max_volume: int | None = None,
+        balance: tuple[float, float] | None = None,
+        min_row_coverage: float = 0.0,
+        min_column_coverage: float = 0.0,
+        inverted_rows: bool = False,
+        init: str | tuple[Any, Any] = "auto",
+        seed_size: float | str = "mixed",
+        action_order: str = "weighted",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_residue = max_residue
+        self.min_row_variance = min_row_variance
+        self.min_occupancy = min_occupancy
+        self.max_overlap = max_overlap
+        self.min_rows = min_rows
+        self.min_columns = min_columns
+        self.min_volume = min_volume
+        self.max_volume = max_volume
+        self.balance = balance
+        self.min_row_coverage = min_row_coverage
+        self.min_column_coverage = min_column_coverage
+        self.inverted_rows = inverted_rows
+        self.init = init
+        self.seed_size = seed_size
+        self.action_order = action_order
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.verbose = verbose
+
+    def _search(self, values: Any) -> dict[str, Any]:
+        parameters = {
+            name: None if isinstance(value, str) and value in ("auto", "mixed") else value
+            for name, value in self.get_params().items()
+        }
+        if self.balance is not None:
+            parameters["balance"] = _checked_balance(self.balance)
+        if not isinstance(self.init, str):
+            parameters["init"] = _checked_masks(self.init, values.shape)
+        with running(self.n_jobs, self.max_time, self.verbose) as runtime:
+            return _core.floc(runtime, values, parameters, draw_seed(self.random_state))
+
+    def summary(self) -> pd.DataFrame:
+        """A line per bicluster: its size, residue, row variance and significance `score`."""
+        return super().summary().assign(score=self.scores_)
+
+
+def _checked_balance(balance: Any) -> tuple[float, float]:
+    limits = np.asarray(balance)
+    if limits.shape != (2,) or limits.dtype.kind not in "iuf" or not 0 <= limits[0] <= limits[1]:
+        raise ValueError(f"balance must be (lowest, highest) rows per column, got {balance!r}")
+    return float(limits[0]), float(limits[1])
+
+
+def _checked_masks(init: Any, shape: tuple[int, int]) -> tuple[NDArray[np.bool_], ...]:
+    masks = [np.atleast_2d(mask) for mask in init]
+    shapes = [mask.shape for mask in masks]
+    if not masks or shapes != [(len(masks[0]), length) for length in shape]:
+        expected = f"(n_seeds, {shape[0]}) and (n_seeds, {shape[1]})"
+        raise ValueError(f"init must be row and column masks of shapes {expected}, got {shapes}")
+    if not 1 <= len(masks[0]) <= MAX_CLUSTERS:
+        raise ValueError(f"init must hold between 1 and {MAX_CLUSTERS} seeds")
+    if not all(np.isin(mask, (0, 1)).all() and mask.any(axis=1).all() for mask in masks):
+        raise ValueError("init's masks must be boolean, with a row and a column in every seed")
+    return tuple(mask.astype(bool) for mask in masks)

@@ -1,0 +1,137 @@
+"""The latent block model of several tables that share their rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gingham._base.input import as_frame, check_columns
+from gingham._base.labelled import LabelledMatrix
+from gingham._blocks import cells
+from gingham._blocks.base import BaseBlockModel
+from gingham._blocks.settings import CONSTRAINTS, per_table
+from gingham._blocks.tables import Table, aligned, as_table, coded, split_by_type, standardised
+
+
+class MultipleLatentBlockModel(BaseBlockModel):
+    """Co-cluster several tables with one partition of their shared rows.
+
+    `X` is a list of tables, each with its own family and column clusters. Frames are aligned by
+    row name. One frame of mixed types, such as a survey, is split into a table for each type and
+    set of levels, with continuous columns standardised and counts taken without margins.
+
+    The parameters and attributes are those of `LatentBlockModel`, but for the following.
+
+    Parameters
+    ----------
+    n_column_clusters, family : one value for all tables, or a list with one for each
+        Bounds on a count are a tuple, `(lowest, highest)`.
+    block_prior : one value for all tables, or a mapping by table position
+    init : {"auto", "random", "gibbs"} or (row_labels, [column_labels of each table])
+
+    Attributes
+    ----------
+    column_labels_, column_names_, block_parameters_, family_, ... : list
+        Whatever concerns columns has an entry for each table.
+
+    Examples
+    --------
+    >>> from gingham.datasets import make_shared_blocks
+    >>> tables = make_shared_blocks(1000, (80, 60), (4, 3, 2), random_state=0).X
+    >>> MultipleLatentBlockModel(random_state=0).fit(tables).n_column_clusters_
+    [3, 2]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = CONSTRAINTS | {
+        "family": [*CONSTRAINTS["family"], list, tuple],
+        "block_prior": [*CONSTRAINTS["block_prior"], Mapping],
+    }
+
+    def _tables(self, X: Any, *, reset: bool) -> list[Table]:
+        frame = as_frame(X)
+        if frame is not None and frame.size:
+            whole = LabelledMatrix(frame, frame.index, frame.columns)
+            check_columns(self, whole, reset=reset)
+            return split_by_type(frame) if reset else self._split_as_fitted(frame)
+        inputs = list(X) if is_list_of_tables(X) else [X]
+        tables = aligned(list(map(as_table, inputs)), inputs) if reset else self._as_fitted(inputs)
+        if len(tables) == 1:
+            check_columns(self, tables[0].matrix, reset=reset)
+        if not reset:
+            self._check_tables(tables)
+        return tables
+
+    def _split_as_fitted(self, frame: pd.DataFrame) -> list[Table]:
+        if len(self.column_names_) == 1:
+            return self._as_fitted([frame])
+        if any(not names.isin(frame.columns).all() for names in self.column_names_):
+            raise ValueError("the frame lacks columns that the model was fitted on")
+        return self._as_fitted([frame[names] for names in self.column_names_])
+
+    def _as_fitted(self, inputs: list[Any]) -> list[Table]:
+        if len(inputs) != len(self.family_):
+            raise ValueError(
+                f"the model was fitted on {len(self.family_)} tables, got {len(inputs)}"
+            )
+        tables = map(as_table, inputs, map(coded, self.categories_))
+        return aligned(list(map(standardised, tables, self._scales)), inputs)
+
+    def _check_tables(self, tables: list[Table]) -> None:
+        for at, (table, fitted) in enumerate(zip(tables, self.column_names_, strict=True)):
+            names = table.matrix.column_names
+            named = not isinstance(names, pd.RangeIndex) and not isinstance(fitted, pd.RangeIndex)
+            if len(names) != len(fitted) or (named and not names.equals(fitted)):
+                raise ValueError(f"table {at} does not have the columns that it was fitted with")
+
+    def _parameters_by_table(self, n_tables: int) -> dict[str, Any]:
+        family = list(self.family) if isinstance(self.family, tuple) else self.family
+        prior = tuple(self.block_prior) if isinstance(self.block_prior, list) else self.block_prior
+        init = self.init
+        if not isinstance(init, str):
+            if len(init) != 2:
+                raise ValueError("init must be (row_labels, [column_labels of each table])")
+            init = [init[0], *init[1]]
+        return {
+            "n_column_clusters": per_table("n_column_clusters", self.n_column_clusters, n_tables),
+            "family": per_table("family", family, n_tables),
+            "block_prior": per_table("block_prior", prior, n_tables),
+            "init": init,
+        }
+
+    def _shown(self, by_table: list[Any]) -> Any:
+        return by_table
+
+    def _by_table(self, shown: Any) -> list[Any]:
+        return shown
+
+    def coarsen(
+        self, n_row_clusters: int | None = None, n_column_clusters: Any = None
+    ) -> MultipleLatentBlockModel:
+        """A fitted copy with fewer clusters, cut from `hierarchy_`. None keeps a count."""
+        columns = per_table("n_column_clusters", n_column_clusters, len(self._solution().tables))
+        return self._coarsened([n_row_clusters, *columns])
+
+    def predict_cells(self, rows: Any, columns: Any, table: int = 0) -> NDArray[Any]:
+        """The expected value, or the likeliest category, of cells of one fitted table."""
+        if table not in range(len(self._solution().tables)):
+            raise ValueError(f"there is no table {table!r}")
+        return self._predict_cells(rows, columns, table)
+
+    def impute(self, X: Any) -> Any:
+        """A copy of the tables, or of the one frame, with each missing cell filled."""
+        filled = self._impute(X)
+        if is_list_of_tables(X):
+            return [cells.like(own, *pair) for own, pair in zip(X, filled, strict=True)]
+        parts = [cells.like(X, *pair) for pair in filled]
+        return parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)[list(X.columns)]
+
+
+def is_list_of_tables(X: Any) -> bool:
+    """Rather than one table as a list of rows."""
+    if not isinstance(X, list | tuple) or not X:
+        return False
+    return len(X[0].shape if hasattr(X[0], "shape") else np.shape(X[0])) == 2

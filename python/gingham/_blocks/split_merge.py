@@ -1,0 +1,223 @@
+"""The default search: Bi-KM1 with every cluster split at once, and merges to take back the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from gingham._blocks import published
+from gingham._blocks.search import LEAST_GAIN, Bounds, Search, floor
+from gingham._core import State
+
+# Up to this many rows and columns, and these times the blocks, moving them singly is cheap.
+FEW_ITEMS = 1_200
+FEW_MOVES = 50_000
+FEW_BLOCKS, MANY_BLOCKS = 200, 5_000
+SHAKES = 25
+# Merging takes time in the cube of the counts, so splits overshoot a bound by no more than this.
+SPARE = 50
+
+
+class Effort(NamedTuple):
+    """What goes into one round of splits and merges."""
+
+    #: The weight of single columns, against column clusters, in the direction of a row split.
+    detail: float
+    #: Power iterations for that direction.
+    iterations: int
+    #: The most variational and classification sweeps.
+    after_splits: tuple[int, int]
+    after_merges: tuple[int, int]
+
+
+QUICK = Effort(0.3, 3, (2, 1), (2, 1))
+THOROUGH = Effort(1.0, 4, (6, 1), (4, 3))
+PATIENT = Effort(0.6, 12, (25, 3), (8, 3))
+
+
+def split_and_merge(search: Search) -> Iterator[None]:
+    """Rounds of splits and merges until a quick and a thorough one fail, then smaller steps."""
+    progress = search.progress
+    while progress.failures < 2:
+        search.end_round(_round(search, THOROUGH if progress.failures else QUICK))
+        yield
+    while progress.failures == 2 and not search.counts_given:
+        counts = search.best.counts
+        if _is_small(search, search.best):
+            _try_neighbours(search, polish=not search.criterion)
+            _shake(search)
+        elif search.criterion or _n_blocks(search.best.counts) < len(search.bounds):
+            # Before one block is the answer, the faintest split gets a patient look.
+            _try_neighbours(search, polish=False)
+        else:
+            _try_faint_splits(search)
+        search.end_round(failures=3 if search.best.counts == counts else 2)
+        yield
+
+
+def fill(search: Search) -> None:
+    """Split, even if time is up, until the counts asked for are reached or cannot be."""
+    while search.shortfall(search.best):
+        start = search.best
+        state = _split(search, start, THOROUGH, spare=0)
+        if search.shortfall(state) == search.shortfall(start):
+            # The largest clusters were all alike inside, but smaller ones may not be.
+            state = _split(search, start, THOROUGH, spare=max(start.counts))
+            state = search.engine.contract(state, search.bounds)
+        if search.shortfall(state) >= search.shortfall(start):
+            return
+        search.offer("fill", state)
+
+
+def _round(search: Search, effort: Effort) -> int:
+    """Split every cluster, refine, and merge what was not worth it. Returns the failures so far."""
+    before = search.best
+    fine = _doubled(search, before, effort)
+    if effort is THOROUGH and _n_blocks(fine.counts) <= 64:
+        # Weak structure may pay for its labels only when more of it is seen.
+        fine = _doubled(search, fine, QUICK)
+    if search.runtime.out_of_time():
+        return search.progress.failures
+    state = _merged(search, fine, search.bounds, effort)
+    search.offer("split and merge", search.polished(state) if _is_small(search, state) else state)
+    if search.shortfall(search.best) < search.shortfall(before):
+        return 0
+    at_bounds = before.counts == [highest for _, highest in search.bounds]
+    similar = abs(state.icl - before.icl) < search.tolerance(before, 0.04)
+    if at_bounds and similar and fine.icl > state.icl:
+        # Finer structure was merged back into much the same clusters: so would any more of it be.
+        return 2
+    costly = search.frugal or _n_blocks(before.counts) > MANY_BLOCKS
+    worthwhile = search.tolerance(before, 1e-2 if costly else 1e-3)
+    return 0 if search.best.icl - before.icl > worthwhile else search.progress.failures + 1
+
+
+def _n_blocks(counts: list[int]) -> int:
+    return counts[0] * sum(counts[1:])
+
+
+def _is_small(search: Search, state: State) -> bool:
+    items = sum(search.sizes)
+    return items <= FEW_ITEMS and items * _n_blocks(state.counts) <= FEW_MOVES
+
+
+def _split(
+    search: Search, state: State, effort: Effort, axes: list[int] | None = None, spare: int = SPARE
+) -> State:
+    """Split the clusters of some axes, or all, to at most `spare` more than their bounds."""
+    most = [
+        highest + spare if highest > 1 and (not axes or axis in axes) else 0
+        for axis, (_, highest) in enumerate(search.bounds)
+    ]
+    if most[0] > state.counts[0]:
+        seed = search.draw_seed()
+        state = search.engine.split_rows(state, effort.detail, most[0], effort.iterations, seed)
+    return search.engine.split_columns(state, most[1:], search.draw_seed())
+
+
+def _doubled(search: Search, state: State, effort: Effort, axes: list[int] | None = None) -> State:
+    state = _split(search, state, effort, axes)
+    # Splits of chosen axes are there to be judged, so they must not fade away first.
+    return search.refine(state, effort.after_splits, least=state.counts if axes else None)[0]
+
+
+def _merged(search: Search, state: State, bounds: Bounds, effort: Effort) -> State:
+    merged = search.engine.contract(state, bounds)
+    if merged.counts == state.counts:
+        return state
+    return search.refine(merged, effort.after_merges, least=floor(merged, bounds))[0]
+
+
+def _moved(counts: list[int], axes: list[int], step: int) -> list[int]:
+    return [count + step * (axis in axes) for axis, count in enumerate(counts)]
+
+
+def _exactly(counts: list[int]) -> Bounds:
+    return [(count, count) for count in counts]
+
+
+def _try_neighbours(search: Search, polish: bool) -> None:
+    """Try a cluster more and a cluster fewer: on each axis, and on both axes of each table."""
+    start, n_axes = search.best, len(search.bounds)
+    faint = start.icl - search.baseline < sum(search.sizes)
+    effort = PATIENT if faint else QUICK
+    groups = [[axis] for axis in range(n_axes)] + [[0, axis] for axis in range(1, n_axes)]
+    for axes, step in product(groups, (1, -1)):
+        if search.allows(counts := _moved(start.counts, axes, step)):
+            state = _doubled(search, start, effort, axes) if step > 0 else start
+            state = _merged(search, state, _exactly(counts), effort)
+            if polish:
+                state = search.engine.move_greedily(state, state.counts, 50, search.draw_seed())
+            search.offer("split" if step > 0 else "merge", state, criterion=True)
+
+
+def _shake(search: Search) -> None:
+    """Climb from along a Gibbs chain, and from afar, unless all keep leading to one optimum."""
+    chain, returns = search.best, 0
+    # Fewer items have fewer optima.
+    for shake in range(min(SHAKES, sum(search.sizes) // 10)):
+        if shake % 5 == 4:
+            drawn = published.random_state(search, max(search.best.counts) + 2)
+        else:
+            drawn = search.engine.sample(chain, True, 3, 0, search.draw_seed())[0]
+            chain = drawn if drawn.counts == search.best.counts else search.best
+        state = search.polished(drawn)
+        returns = returns + 1 if abs(state.icl - search.best.icl) < LEAST_GAIN else 0
+        if returns == 4:
+            break
+        if not returns:
+            search.offer("shake", state, criterion=True)
+
+
+def _variational(
+    search: Search, start: State, counts: list[int], sweeps: tuple[int, int]
+) -> tuple[State | None, list[float]]:
+    effort = search.bayesian, sweeps, search.tolerance(search.best, 3e-7)
+    return search.engine.fit_variationally(start, counts, effort)
+
+
+def _try_faint_splits(search: Search) -> None:
+    """Try one more row cluster, chosen as shares: an overlapping pair shows late as labels."""
+    counts = _moved(search.best.counts, [0], 1)
+    if search.frugal or not search.allows(counts) or _n_blocks(counts) > FEW_BLOCKS:
+        return
+    state = _variational(search, _split(search, search.best, QUICK, [0]), counts, (24, 20))[0]
+    if state:
+        search.offer("split", state)
+
+
+def settle_doubts(search: Search) -> list[float] | None:
+    """With the counts given, let the variational objective place clusters that the ICL would drop.
+
+    The ICL charges for overlap, so it would sooner spend such a cluster on a few outlying rows
+    than on two groups that overlap. Returns the objective's path if it changed the best state.
+    """
+    start, counts = search.best, search.best.counts
+    settled = search.frugal or search.shortfall(start) or search.runtime.out_of_time()
+    axes = [] if settled else [axis for axis in range(len(counts)) if _is_doubtful(search, axis)]
+    if not axes:
+        return None
+    # Few classification sweeps, since many would drift to where the ICL wants to be.
+    state, path = _variational(search, start, counts, (15, 2))
+    for _ in range(2):
+        halves = _split(search, state or start, QUICK, axes)
+        other, other_path = _variational(search, halves, counts, (36, 2))
+        gain = other_path[-1] - path[-1] if other and path and other_path else 0
+        if gain > 0:
+            state, path = other, other_path
+        if gain < 2:
+            break
+    if not state or state.icl < start.icl - search.tolerance(start, 0.02):
+        return None
+    search.start_from("variational fit", state)
+    return path
+
+
+def _is_doubtful(search: Search, axis: int) -> bool:
+    """Whether some merge would cost no more than a chance split of a cluster can gain."""
+    best, count = search.best, search.best.counts[axis]
+    if count == 1:
+        return False
+    merged = search.engine.contract(best, _exactly(_moved(best.counts, [axis], -1)))
+    return best.icl - merged.icl < 30 + search.sizes[axis] / count / 8

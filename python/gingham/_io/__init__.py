@@ -1,0 +1,1 @@
+"""Files: bytes and delimited text, matrix formats, gene sets and saved models."""

@@ -1,0 +1,79 @@
+"""Matrix Market files and the folders that 10x Genomics' Cell Ranger writes."""
+
+from __future__ import annotations
+
+import io
+import re
+from pathlib import Path
+
+import pandas as pd
+import scipy.io
+import scipy.sparse as sp
+
+from gingham._base.labelled import LabelledMatrix
+from gingham._io.files import FileError, reading
+from gingham._io.matrices.options import check_shape
+from gingham._io.text import read_columns
+
+MARKET_BANNER = b"%%MatrixMarket"
+_PREAMBLE = re.compile(rb"(\s*%.*){0,10000}")
+_WHOLE = b"0123456789 \t\r\n"
+_ODD_WORD = re.compile(rb"(?<!\S)[\d.eE+-]*[^\d\s.eE+-]\S*")
+
+
+def find_10x_matrix(folder: Path) -> Path:
+    found = sorted(folder.glob("*matrix.mtx*"))
+    if len({path.name.partition("matrix.mtx")[0] for path in found}) != 1:
+        cause = f"a 10x folder holds one matrix.mtx, but this has {len(found)}; name the file"
+        raise FileError.at(folder, None, cause)
+    if not (_beside(found[0], "features", "genes") and _beside(found[0], "barcodes")):
+        raise FileError.at(folder, None, "features.tsv (or genes.tsv) or barcodes.tsv is absent")
+    return found[0]
+
+
+def read_market(path: Path, data: bytes) -> LabelledMatrix:
+    """The matrix, with the names of any features and barcodes that lie beside it."""
+    with reading(path):
+        *shape, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(data))
+        check_shape(path, shape)
+        # The reader trusts these sizes when it allocates.
+        halved = layout == "array" and symmetry != "general"
+        if entries > len(data) * (2 if halved else 1) or (halved and shape[0] != shape[1]):
+            raise ValueError(f"cut short: its header promises {entries:,} entries")
+        values = scipy.io.mmread(io.BytesIO(_strict(path, data)))
+        values = sp.csr_array(values.tocsr()) if sp.issparse(values) else values
+    features, barcodes = _beside(path, "features", "genes"), _beside(path, "barcodes")
+    if not (features and barcodes):
+        return LabelledMatrix(values)
+    genes, cells = _names(features, shape[0]), _names(barcodes, shape[1])
+    genes = genes.iloc[:, :2].rename(columns={1: "symbol", 2: "feature_type"})
+    return LabelledMatrix(values, genes.index, cells.index, genes)
+
+
+def _strict(path: Path, data: bytes) -> bytes:
+    """scipy stops silently at a number's first odd character: ``1e+05`` as an integer is 1."""
+    body = _PREAMBLE.match(data).end()  # type: ignore[union-attr]
+    marks = data.translate(None, _WHOLE)[len(data[:body].translate(None, _WHOLE)) :]
+    if marks.translate(None, b".eE+-"):
+        for word in _ODD_WORD.finditer(data, body):
+            if word[0].lower() != b"nan":
+                line = data.count(b"\n", 0, word.start()) + 1
+                raise FileError.at(
+                    path, line, f"{word[0][:40].decode(errors='ignore')!r} is not a number"
+                )
+    if marks.strip(b"-"):
+        data = re.sub(rb"(?i)\A(.*?)(unsigned-)?integer", rb"\1real", data, count=1)
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def _beside(matrix: Path, *stems: str) -> Path | None:
+    prefix, found, _ = matrix.name.partition("matrix.mtx")
+    paths = (matrix.with_name(f"{prefix}{stem}.tsv{end}") for stem in stems for end in (".gz", ""))
+    return next((path for path in paths if found and path.exists()), None)
+
+
+def _names(path: Path, count: int) -> pd.DataFrame:
+    table = read_columns(path, header=False, delimiter="\t").astype(str)
+    if len(table) != count:
+        raise FileError.at(path, None, f"has {len(table):,} lines where the matrix has {count:,}")
+    return table.set_index(0).rename_axis(None)

@@ -1,0 +1,293 @@
+"""Delimited text as people save it. Every reader of such files goes through here."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gingham import _core
+from gingham._io.files import FileError, Source, read_bytes, reading
+
+MISSING_WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null", "None", "?", ".", "-", "--")
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+
+_DELIMITERS = "\t;,|$"
+_COMMENT = re.compile(rb'[ \r\n]*"?[#!][^\n]*\n')
+_MOST_COMMENTS = 100_000
+
+
+class Row(NamedTuple):
+    line: int
+    start: int
+    end: int
+    fields: list[str]
+
+
+class Word(NamedTuple):
+    """The first of `total` fields in a column of numbers that are something else."""
+
+    column: int
+    total: int
+    line: int
+    text: str
+
+
+class Body(NamedTuple):
+    lines: NDArray[np.int64]
+    numbers: NDArray[np.float64]
+    words: list[Word]
+    names: list[pd.Categorical[str]]
+
+
+def read_columns(
+    source: Source,
+    columns: Iterable[str] | None = None,
+    *,
+    required: Collection[str] = (),
+    header: bool = True,
+    delimiter: str | None = None,
+    quoted: bool = True,
+    encoding: str = "utf-8",
+) -> pd.DataFrame:
+    """Columns of text, as typed but for surrounding spaces. An empty field is ``""``.
+
+    The frame's columns are categorical and its index holds line numbers.
+
+    Parameters
+    ----------
+    source : path or zipfile.Path
+    columns : names, optional
+        Those to keep where the file has them, matched in any case and labelled as given here.
+    required : names
+        Those that the file must have. They also tell the header from the lines above it.
+    header : bool
+        Without one, columns are labelled by position.
+    delimiter : str, optional
+        By default, the one that splits the lines most evenly.
+    quoted : bool
+        Whether ``"`` encloses fields, or is a character like any other.
+    encoding : str
+        A byte-order mark overrules it.
+    """
+    table = Table.parse(source, read_text(source, encoding), delimiter, quoted, required)
+    labels: Sequence[Any] = range(table.width)
+    if header:
+        table = table.with_header()
+        labels = table.header
+    positions = dict(enumerate(labels))
+    if columns is not None:
+        wanted = {name.casefold(): name for name in [*columns, *required]}
+        positions = {j: wanted[key] for j in positions if (key := labels[j].casefold()) in wanted}
+    for name, count in Counter(positions.values()).items():
+        if count > 1 and name != "":
+            raise FileError.at(source, table.header_line, f"{count} columns are named {name!r}")
+    body = table.read(names=list(positions))
+    named = dict(zip(positions.values(), body.names, strict=True))
+    return pd.DataFrame(named, index=pd.Index(body.lines, name="line"), copy=False)
+
+
+def read_text(source: Source, encoding: str = "utf-8") -> bytes:
+    """A file's text in UTF-8, unpacked."""
+    return as_text(source, read_bytes(source), encoding)
+
+
+def as_text(source: object, data: bytes, encoding: str) -> bytes:
+    data, replaced = _core.to_utf8(data, encoding)
+    if b"\0" in data[:4096]:
+        raise FileError.at(source, None, "not a text file, or UTF-16 without a byte-order mark")
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
+    if replaced:
+        line = data.count(b"\n", 0, data.find("\ufffd".encode())) + 1
+        cause = f"not {encoding} text; save it as UTF-8 or name its encoding: `encoding='cp1252'`"
+        raise FileError.at(source, line, cause)
+    return data
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text whose delimiter is known, with its first rows split and any title left behind."""
+
+    source: object
+    data: bytes
+    delimiter: str
+    quoted: bool
+    head: list[Row]
+    width: int
+    header: Sequence[str] = ()
+    header_line: int | None = None
+    title: Sequence[Row] = ()
+
+    @classmethod
+    def parse(
+        cls,
+        source: object,
+        data: bytes,
+        delimiter: str | None = None,
+        quoted: bool = True,
+        required: Collection[str] = (),
+        start: int = 0,
+    ) -> Table:
+        start, last_comment = _skip_comments(data, start)
+        with reading(source):
+            delimiter = delimiter or _find_delimiter(data, start, quoted)
+            rows = _split(data, start, delimiter, quoted)
+            comment = _split(data[:start], last_comment, delimiter, quoted)
+        width = _usual_width(rows)
+        # Some programs mark the header as a comment: "#OTU ID".
+        if comment and rows and _filled(comment[0]) == width > 1 and _has_number(rows[0]):
+            is_prose = comment[0].fields[0] == "#" and delimiter == " "
+            rows = rows if is_prose else comment + rows
+        if not rows:
+            raise FileError.at(source, None, "the file is empty")
+        first = _find_header(source, rows, required) if required else _skip_title(rows, width)
+        head, title = rows[first:], rows[:first]
+        return cls(source, data, delimiter, quoted, head, _usual_width(head), title=title)
+
+    def after_first_row(self) -> Table:
+        head = self.head[1:]
+        if len(head) < 3:
+            with reading(self.source):
+                head = _split(self.data, self.head[0].end, self.delimiter, self.quoted)
+        return replace(self, head=head)
+
+    def with_header(self) -> Table:
+        """The table whose header is the first row. R's, one field short, is filled out."""
+        row, table = self.head[0], self.after_first_row()
+        head = table.head
+        header = row.fields[: _extent(row)]
+        used = Counter(_extent(below) for below in head)
+        if used[len(header) + 1] > len(head) / 2 and len(row.fields) < _usual_width(head):
+            header = ["", *header]
+        return replace(table, width=len(header), header=header, header_line=row.line)
+
+    def read(
+        self,
+        *,
+        numbers: Sequence[int] = (),
+        names: Sequence[int] = (),
+        decimal: str = ".",
+        missing: Sequence[str] = MISSING_WORDS,
+    ) -> Body:
+        """The columns at these positions, from the first row of `head` on."""
+        start = self.head[0].start if self.head else len(self.data)
+        request = {
+            "start": start,
+            "first_line": self.data.count(b"\n", 0, start) + 1,
+            "delimiter": ord(self.delimiter),
+            "quoted": self.quoted,
+            "decimal_comma": decimal == ",",
+            "missing": list(missing),
+            "width": self.width,
+            "numbers": list(numbers),
+            "names": list(names),
+        }
+        runtime = _core.Runtime(os.cpu_count() or 1)
+        try:
+            lines, cells, words, columns = _core.text_body(runtime, self.data, request)
+        except ValueError as error:
+            raise FileError(f"{self.source}, {error}") from None
+        if self.quoted and b'"' in self.data:
+            for codes, texts in columns:
+                self._check_quotes(lines, codes, texts)
+        return Body(
+            lines.view(np.int64),
+            cells.reshape(len(lines), len(numbers)),
+            [Word(*word) for word in words],
+            [pd.Categorical.from_codes(codes, pd.Index(texts)) for codes, texts in columns],
+        )
+
+    def _check_quotes(self, lines: Any, codes: Any, texts: list[str]) -> None:
+        """Two stray quotation marks would swallow the rows between them."""
+        for code in [code for code, text in enumerate(texts) if "\n" in text]:
+            if texts[code].count(self.delimiter) == texts[code].count("\n") * (self.width - 1) > 0:
+                cause = "a stray quotation mark joins this line to the next"
+                raise FileError.at(self.source, lines[np.argmax(codes == code)], cause)
+
+
+def _skip_comments(data: bytes, start: int) -> tuple[int, int]:
+    """The offsets of the first line that is no comment, and of the comment before it."""
+    last = start
+    for _ in range(_MOST_COMMENTS):
+        if not (match := _COMMENT.match(data, start)):
+            break
+        start, last = match.end(), start
+    return start, last
+
+
+def _split(data: bytes, start: int, delimiter: str, quoted: bool) -> list[Row]:
+    if len(delimiter.encode()) != 1:
+        raise ValueError(f"the delimiter must be one ASCII character, not {delimiter!r}")
+    first_line, rows = data.count(b"\n", 0, start) + 1, list[Row]()
+    for line, end, fields in _core.text_head(data, start, ord(delimiter), quoted):
+        rows.append(Row(first_line + line, rows[-1].end if rows else start, start + end, fields))
+    return rows
+
+
+def _find_delimiter(data: bytes, start: int, quoted: bool) -> str:
+    """The delimiter that gives the largest share of lines their usual number of fields."""
+
+    def evenness(delimiter: str) -> float:
+        if data.find(delimiter.encode(), start, start + (1 << 20)) < 0:
+            return 0
+        rows = _split(data, start, delimiter, quoted)
+        width = _usual_width(rows)
+        even = sum(len(row.fields) in (width, max(width - 1, 2)) for row in rows)
+        return even / len(rows) if width > 1 else 0
+
+    return max(_DELIMITERS, key=evenness)
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row.fields) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _filled(row: Row) -> int:
+    return len(row.fields) - row.fields.count("")
+
+
+def _extent(row: Row) -> int:
+    """The number of fields up to the last that is not empty."""
+    return next((j for j in range(len(row.fields), 0, -1) if row.fields[j - 1]), 0)
+
+
+def _has_number(row: Row) -> bool:
+    return any(NUMBER.fullmatch(field) for field in row.fields)
+
+
+def _find_header(source: object, rows: list[Row], required: Collection[str]) -> int:
+    def absent(row: Row) -> list[str]:
+        present = {field.casefold() for field in row.fields}
+        return [name for name in required if name.casefold() not in present]
+
+    best = min(rows, key=lambda row: len(absent(row)))
+    if absent(best):
+        raise FileError.at(source, best.line, f"the header has no column {absent(best)[0]!r}")
+    return rows.index(best)
+
+
+def _skip_title(rows: list[Row], width: int) -> int:
+    """The position of the first row of the table proper.
+
+    A title is a field or two of text above a wider table, or anything narrower than the table
+    that a blank line sets apart from it.
+    """
+    full = max(map(_filled, rows))
+    for position, (row, below) in enumerate(pairwise(rows)):
+        brief = _filled(row) < min(3, full - 1) or (_extent(row) == 1 and full == 2)
+        # A gap between its fields marks a row of data with missing values.
+        brief = brief and all(row.fields[_extent(row) - _filled(row) : _extent(row)])
+        apart = below.line > row.line + 1 and len(row.fields) < width - 1
+        if not (brief or apart) or (NUMBER.fullmatch(row.fields[0]) and len(row.fields) >= width):
+            return position
+    return len(rows) - 1

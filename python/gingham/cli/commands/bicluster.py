@@ -1,0 +1,45 @@
+"""`gingham bicluster`: its options and help."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+from click import Choice, FloatRange, IntRange, argument, option
+
+from gingham.cli.commands import options
+from gingham.cli.commands.options import PATH, POSITIVE
+
+
+@click.command()
+@argument("file", type=PATH)
+@options.running
+@option("--clusters", "n_clusters", type=IntRange(1), metavar="N", help="Default: all significant.")
+@option("--max-residue", type=POSITIVE, metavar="X", help="Find the largest within this residue.")
+@option("--inverted-rows", is_flag=True, help="Let in rows that mirror a bicluster's pattern.")
+@option("--min-rows", type=IntRange(2), metavar="N", help="Default: 4.")
+@option("--min-columns", type=IntRange(2), metavar="N", help="Default: 4.")
+@option("--min-row-variance", type=FloatRange(0), metavar="X", help="Reject flatter biclusters.")
+@option("--max-overlap", type=FloatRange(0, 1), metavar="X", help="Jaccard index. Default: 0.25.")
+@option("--method", type=Choice(["floc", "cheng-church"]), default="floc", help="Default: floc.")
+@options.max_time
+@option("--as-is", is_flag=True, help="Leave raw counts as they are.")
+@options.preparing
+@options.reading
+def bicluster(**arguments: Any) -> None:
+    """Find overlapping biclusters: rows that rise and fall together on some columns.
+
+    FILE is a matrix with genes in rows: CSV, TSV, Excel, Parquet, .npy, .npz, Matrix Market, a 10x
+    folder, .h5ad, a GEO series matrix, GCT, PCL, featureCounts output or a long table. Raw counts
+    are scaled to library size, logged and cut to the 5,000 most variable rows.
+
+    \b
+    Examples:
+      gingham bicluster counts.tsv.gz -o results
+      gingham bicluster yeast.tsv --gene-sets go_slim.gmt --inverted-rows -o results
+      gingham bicluster leukaemia.gct --floor 20 --log --most-variable 2000
+    """
+    from gingham.cli.analyses.bicluster import analyse
+    from gingham.cli.run import run
+
+    run(analyse, **arguments)

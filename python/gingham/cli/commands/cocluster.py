@@ -1,0 +1,50 @@
+"""`gingham cocluster`: its options and help."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+from click import Choice, argument, option
+
+from gingham.cli.commands import options
+from gingham.cli.commands.options import PATH, Count
+
+FAMILIES = ("auto", "bernoulli", "poisson", "gaussian", "categorical")
+
+
+@click.command()
+@argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
+@options.running
+@option("--row-clusters", "n_row_clusters", type=Count(), help="Default: chosen by the ICL.")
+@option("--column-clusters", "n_column_clusters", type=Count(), help="Or one a table: 3,auto.")
+@option("--family", type=Choice(FAMILIES), multiple=True, help="Once, or once for each table.")
+@option("--margins/--no-margins", default=None, help="Cluster counts by pattern, not by total.")
+@option("--algorithm", type=Choice(["vbayes", "vem", "sem-gibbs", "gibbs"]))
+@option("--search", type=Choice(["auto", "bikm1", "greedy"]))
+@option("--criterion", type=Choice(["icl", "bic"]))
+@options.max_time
+@option(
+    "--text",
+    type=Choice(["data", "annotations"]),
+    help="What columns of text are. Default: data if a quarter of all columns hold a few answers. "
+    'With "data", so is a column that mixes words and numbers.',
+)
+@options.preparing
+@options.reading
+def cocluster(**arguments: Any) -> None:
+    """Partition rows and columns into a checkerboard of blocks.
+
+    FILE is any matrix that `gingham bicluster` reads, or a table of text and numbers such as a
+    survey. Several files share their rows, and get one partition of them.
+
+    \b
+    Examples:
+      gingham cocluster documents.mtx.gz -o results
+      gingham cocluster ratings.csv --absent missing --row-clusters 2-10
+      gingham cocluster mutations.tsv expression.tsv -o results
+    """
+    from gingham.cli.analyses.cocluster import analyse
+    from gingham.cli.run import run
+
+    run(analyse, **arguments)

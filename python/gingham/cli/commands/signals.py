@@ -1,0 +1,52 @@
+"""`gingham signals`: its options and help."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+from click import Choice, FloatRange, IntRange, argument, option
+
+from gingham.cli.commands import options
+from gingham.cli.commands.options import PATH
+
+
+@click.command()
+@argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
+@options.running
+@option("--fdr", type=FloatRange(0, 1), metavar="X", help="False discovery rate. Default: 0.05.")
+@option("--min-cases", type=IntRange(1), metavar="N", help="Never flag fewer. Default: 3.")
+@option("--min-ratio", type=FloatRange(1), metavar="X", help="The least rise sought. Default: 1.5.")
+@option(
+    "--strata", metavar="A,B|none", help="Adjust for these. Default: age, sex and year if known."
+)
+@option(
+    "--profiles/--no-profiles", default=True, help="Also group the reports, which takes longer."
+)
+@options.max_time
+@option("--roles", metavar="PS,SS", help="FAERS: keep only drugs in these roles.")
+@option("--by", type=Choice(["type", "name"]), help="VAERS: what a vaccine is. Default: type.")
+@option("--synonyms", type=PATH, metavar="FILE", help="Two columns: a name, and the name to use.")
+@option("--stop", type=PATH, metavar="FILE", help="Names to leave out, one a line.")
+@option(
+    "--positives", type=PATH, metavar="FILE", help="Score the ranking on known drug,effect pairs."
+)
+@option("--negatives", type=PATH, metavar="FILE", help="Pairs known to be unrelated.")
+@option("--table", is_flag=True, help="PATH is a published table of counts, not reports.")
+@options.encoding
+def signals(**arguments: Any) -> None:
+    """Rank drug-effect pairs, free of drugs that were merely taken alongside.
+
+    PATH is FAERS quarters or VAERS years, zipped or not; a drug file and an effect file with the
+    columns report and name; or a folder that holds drug.csv and effect.csv.
+
+    \b
+    Examples:
+      gingham signals faers_ascii_2024q1.zip faers_ascii_2024q2.zip -o results
+      gingham signals 2021VAERSData.zip --by name
+      gingham signals drug.csv effect.csv --no-profiles --fdr 0.01
+    """
+    from gingham.cli.analyses.signals import analyse
+    from gingham.cli.run import run
+
+    run(analyse, **arguments)
