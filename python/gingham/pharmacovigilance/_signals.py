@@ -13,10 +13,10 @@ from sklearn.utils._param_validation import Interval, validate_params
 
 from gingham import _core
 from gingham._base.runtime import COMMON_CONSTRAINTS, running
-from gingham.pharmacovigilance._measures import Margins, tabulate
-from gingham.pharmacovigilance._ratios import Floats
 from gingham.pharmacovigilance._reports import Reports, check_reports, count_pairs
 from gingham.pharmacovigilance._strata import Strata, paired_products, stratify
+from gingham.pharmacovigilance.measures._disproportionality import Margins, tabulate
+from gingham.pharmacovigilance.measures._ratios import Floats
 
 VERDICTS = ("signal", "inseparable", "bystander", "strata", "too few cases", "weak")
 DRUG_BANDS = (5, 8, 12, 20)
