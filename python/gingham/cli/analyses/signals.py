@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
-from gingham._io.text import read_columns
+from gingham.cli.analyses.report_files import ReportFiles, describe_reports
 from gingham.cli.report.page import first_of_each
 from gingham.cli.report.result import Input, Picture, Result, Table, count
 
-_READING = ("roles", "by", "synonyms", "stop", "encoding")
 _PAIR = ["drug", "effect", "observed", "expected"]
 _UNADJUSTED = [*_PAIR, "prr", "ror", "ic025", "eb05"]
 _SIGNAL = [*_PAIR, "adjusted_ratio", "score", "q_value", "inseparable_from", "duplicates"]
@@ -30,25 +29,21 @@ def analyse(
     max_time: float | None = None,
     **arguments: Any,
 ) -> Result:
+    files = ReportFiles.take(paths, arguments)
     if table:
-        return _from_table(paths, **arguments)
-    reading = {name: arguments.pop(name) for name in _READING if name in arguments}
-    settings = {name: getattr(value, "name", value) for name, value in reading.items()}
-    if "roles" in reading:
-        reading["roles"] = reading["roles"].split(",")
+        return _from_table(files, **arguments)
     if "strata" in arguments:
         strata = arguments["strata"]
         arguments["strata"] = {"none": None, "auto": "auto"}.get(strata, strata.split(","))
-    known = [arguments.pop(name, None) for name in ("positives", "negatives")]
-    if known[1] and not known[0]:
-        raise ValueError("--negatives needs --positives")
-    references = [read_columns(file, (), required=_PAIR[:2]).astype(str) for file in known if file]
-    reports = pv.read_paths(*paths, **reading)
+    references = files.references(
+        arguments.pop("positives", None), arguments.pop("negatives", None)
+    )
+    reports = files.reports()
     pairs = pv.detect_signals(
         reports, n_jobs=common["n_jobs"], verbose=common["verbose"], **arguments
     )
-    result = describe(reports, pairs, ", ".join(path.absolute().name for path in paths))
-    result.settings |= settings
+    result = describe(reports, pairs, files.name)
+    result.settings |= files.settings
     if references:
         _add_score(result, pairs, references)
     if profiles:
@@ -88,7 +83,7 @@ def describe(reports: pv.Reports, pairs: pd.DataFrame, name: str) -> Result:
     return Result(
         command="signals",
         headline=f"{found}, at a false discovery rate of {100 * about['fdr']:g}%",
-        inputs=[_given(reports, name)],
+        inputs=[describe_reports(reports, name)],
         settings={key: about[key] for key in ("fdr", "min_ratio", "min_cases", "adjusted_for")},
         findings={"n_reports": len(reports), "n_pairs": len(pairs), "n_signals": n_signals},
         overview=tables[0].frame[_SIGNAL].drop(columns="q_value").dropna(axis=1, how="all"),
@@ -118,18 +113,6 @@ def _tables(reports: pv.Reports, pairs: pd.DataFrame) -> Iterator[Table]:
         yield Table("unmapped", "Unmapped names", reports.unmapped.reset_index(), caption)
 
 
-def _given(reports: pv.Reports, name: str) -> Input:
-    sizes = (
-        (len(reports), "report"),
-        (len(reports.drug_names), "drug"),
-        (len(reports.effect_names), "effect"),
-    )
-    notes = [f"dropped {count(n, 'report')}: {reason}" for reason, n in reports.dropped.items()]
-    if len(reports.unmapped):
-        notes.append(f"{count(len(reports.unmapped), 'drug name')} with no known active ingredient")
-    return Input(name, ", ".join(count(*size) for size in sizes), notes)
-
-
 def _cases(reports: pv.Reports, signals: pd.DataFrame) -> pd.DataFrame:
     """A line per signal and report. `Reports.cases` would visit all reports for each signal."""
     drugs = reports.drug_names.get_indexer(pd.Index(signals["drug"]))
@@ -147,10 +130,10 @@ def _cases(reports: pv.Reports, signals: pd.DataFrame) -> pd.DataFrame:
     return cases.assign(duplicate=reports.duplicates()[report[order]])
 
 
-def _from_table(paths: list[Path], encoding: str = "utf-8", **others: Any) -> Result:
-    if len(paths) > 1 or others:
+def _from_table(files: ReportFiles, **others: Any) -> Result:
+    if others:
         raise ValueError("--table takes one file, and none of the options about reports")
-    counts = pv.read_contingency(paths[0], encoding=encoding)
+    counts = files.counts()
     pairs = pv.disproportionality(counts)
     pairs = pairs.sort_values("ic025", ascending=False, kind="stable")
     brief = pairs.loc[pairs["ic025"] > 0, _UNADJUSTED]
@@ -161,7 +144,7 @@ def _from_table(paths: list[Path], encoding: str = "utf-8", **others: Any) -> Re
     return Result(
         command="signals",
         headline=f"Found {len(brief):,} of {count(len(pairs), 'pair')} with IC025 above 0",
-        inputs=[Input(paths[0].name, size)],
+        inputs=[Input(files.name, size)],
         settings={"margins": pairs.attrs["margins"]},
         findings={"n_pairs": len(pairs)},
         overview=brief,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import click
-from click import Choice, FloatRange, IntRange, argument, option
+from click import FloatRange, IntRange, argument, option
 
-from gingham.cli.commands import options
+from gingham.cli.commands import options, report_options
 from gingham.cli.commands.options import PATH
 
 
@@ -24,16 +24,11 @@ from gingham.cli.commands.options import PATH
     "--profiles/--no-profiles", default=True, help="Also group the reports, which takes longer."
 )
 @options.max_time
-@option("--roles", metavar="PS,SS", help="FAERS: keep only drugs in these roles.")
-@option("--by", type=Choice(["type", "name"]), help="VAERS: what a vaccine is. Default: type.")
-@option("--synonyms", type=PATH, metavar="FILE", help="Two columns: a name, and the name to use.")
-@option("--stop", type=PATH, metavar="FILE", help="Names to leave out, one a line.")
 @option(
     "--positives", type=PATH, metavar="FILE", help="Score the ranking on known drug,effect pairs."
 )
 @option("--negatives", type=PATH, metavar="FILE", help="Pairs known to be unrelated.")
-@option("--table", is_flag=True, help="PATH is a published table of counts, not reports.")
-@options.encoding
+@report_options.reading
 def signals(**arguments: Any) -> None:
     """Rank drug-effect pairs, free of drugs that were merely taken alongside.
 

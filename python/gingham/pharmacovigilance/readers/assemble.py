@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
-from gingham.pharmacovigilance._names import Vocabulary
 from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance.readers.vocabulary import Vocabulary
 
 
 class Mentions(NamedTuple):

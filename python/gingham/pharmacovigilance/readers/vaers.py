@@ -9,8 +9,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from gingham.pharmacovigilance._assemble import Mentions, assemble
-from gingham.pharmacovigilance._fields import (
+from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance.readers.assemble import Mentions, assemble
+from gingham.pharmacovigilance.readers.fields import (
     MAX_AGE,
     bounded_numbers,
     column,
@@ -19,9 +20,8 @@ from gingham.pharmacovigilance._fields import (
     refuse,
     sexes,
 )
-from gingham.pharmacovigilance._names import FilePath, StopList, Synonyms, Vocabulary
-from gingham.pharmacovigilance._reports import Reports
-from gingham.pharmacovigilance._sources import File, by_period, files_under
+from gingham.pharmacovigilance.readers.sources import File, FilePath, by_period, files_under
+from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms, Vocabulary
 
 FILES = re.compile(
     r"(?P<period>(?!\.).*)vaers(?P<table>data|vax|symptoms)\.csv(\.gz|\.bz2|\.xz)?", re.IGNORECASE

@@ -14,8 +14,9 @@ from gingham._base.input import as_matrix
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError, reading
 from gingham._io.matrices import read_matrix
-from gingham.pharmacovigilance._long import role
-from gingham.pharmacovigilance._names import FilePath, fold
+from gingham.pharmacovigilance._names import fold
+from gingham.pharmacovigilance.readers.long import role
+from gingham.pharmacovigilance.readers.sources import FilePath
 
 _REMAINDER = re.compile(r"(all[ _.])?others?([ _.](drug|product|vaccine|ae|pt|event|effect)s?)?")
 _TOTAL = r"(grand )?totals?|sum"

@@ -12,10 +12,18 @@ import pandas as pd
 
 from gingham._io.files import FileError
 from gingham._io.text import read_columns
-from gingham.pharmacovigilance._assemble import Mentions, assemble
-from gingham.pharmacovigilance._fields import MAX_AGE, bounded_numbers, convert, refuse, sexes
-from gingham.pharmacovigilance._names import FilePath, StopList, Synonyms, Vocabulary, fold
+from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance.readers.assemble import Mentions, assemble
+from gingham.pharmacovigilance.readers.fields import (
+    MAX_AGE,
+    bounded_numbers,
+    convert,
+    refuse,
+    sexes,
+)
+from gingham.pharmacovigilance.readers.sources import FilePath
+from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms, Vocabulary
 
 _HEADINGS = {
     "report": r"(safety)?report(id|no|number)?|case(id|no|number)?|(primary|vaers)?id|isr",

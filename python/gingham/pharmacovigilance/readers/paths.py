@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gingham._io.files import FileError
-from gingham.pharmacovigilance import _faers, _vaers
-from gingham.pharmacovigilance._long import read_reports
-from gingham.pharmacovigilance._names import FilePath, StopList, Synonyms
 from gingham.pharmacovigilance._reports import Reports
-from gingham.pharmacovigilance._sources import flatten, walk
+from gingham.pharmacovigilance.readers import faers, vaers
+from gingham.pharmacovigilance.readers.long import read_reports
+from gingham.pharmacovigilance.readers.sources import FilePath, flatten, walk
+from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms
 
 _LONG_FILE = re.compile(r"(drug|effect|info|age|sex|year)s?\.(csv|tsv|txt)(\.\w+)?", re.IGNORECASE)
 
@@ -43,26 +43,26 @@ def read_paths(
     """
     given = [Path(path) for path in flatten(paths)]
     with ExitStack() as stack:
-        faers, vaers = (
+        is_faers, is_vaers = (
             any(
                 agency.FILES.fullmatch(file.name)["table"]
                 for path in given
                 for file in walk(path, agency.FILES, stack)
             )
-            for agency in (_faers, _vaers)
+            for agency in (faers, vaers)
         )
-    if faers and vaers:
+    if is_faers and is_vaers:
         raise ValueError("these paths hold both FAERS and VAERS files; give one kind at a time")
-    if roles is not None and not faers:
+    if roles is not None and not is_faers:
         raise ValueError("only FAERS files have roles")
-    if by is not None and not vaers:
+    if by is not None and not is_vaers:
         raise ValueError("only VAERS files can be read by vaccine type or name")
     options: dict[str, Any] = {"synonyms": synonyms, "stop": stop}
     options |= {} if encoding is None else {"encoding": encoding}
-    if faers:
-        return _faers.read_faers(*given, roles=roles, **options)
-    if vaers:
-        return _vaers.read_vaers(*given, by=by or "type", **options)
+    if is_faers:
+        return faers.read_faers(*given, roles=roles, **options)
+    if is_vaers:
+        return vaers.read_vaers(*given, by=by or "type", **options)
     drugs, effects, *info = _long_files(given)
     return read_reports(drugs, effects, info=info, **options)
 

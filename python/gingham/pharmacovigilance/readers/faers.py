@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from gingham._io.files import FileError
 from gingham._io.text import read_text
-from gingham.pharmacovigilance._assemble import Mentions, assemble
-from gingham.pharmacovigilance._fields import (
+from gingham.pharmacovigilance._names import fold
+from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance.readers.assemble import Mentions, assemble
+from gingham.pharmacovigilance.readers.fields import (
     MAX_AGE,
     column,
     convert,
@@ -22,9 +24,8 @@ from gingham.pharmacovigilance._fields import (
     refuse,
     sexes,
 )
-from gingham.pharmacovigilance._names import FilePath, StopList, Synonyms, Vocabulary, fold
-from gingham.pharmacovigilance._reports import Reports
-from gingham.pharmacovigilance._sources import File, by_period, files_under
+from gingham.pharmacovigilance.readers.sources import File, FilePath, by_period, files_under
+from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms, Vocabulary
 
 FILES = re.compile(
     r"((?P<table>demo|drug|reac)(?P<period>\d\dq[1-4])|(?!\.).*delete).*\.txt(\.gz|\.bz2|\.xz)?",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import zipfile
 from collections import defaultdict
@@ -10,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gingham._io.files import FileError, check_size, reading
-from gingham.pharmacovigilance._names import FilePath
 
+FilePath = str | os.PathLike[str]
 File = Path | zipfile.Path
 
 

@@ -1,0 +1,1 @@
+"""From files of adverse-event reports to `Reports`."""
