@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,16 @@ from sklearn.utils.validation import validate_data
 from gingham._base.labelled import LabelledMatrix
 
 
-def as_matrix(X: Any) -> LabelledMatrix:
+def as_matrix(X: Any, *, sparse_gaps: bool = False) -> LabelledMatrix:
     """Numbers, with NaN for missing cells, as an ndarray or a canonical `csr_array`.
 
     Copies only where the layout or type demands it. Infinities are left to the model.
+    Absent entries that are missing become NaN, unless the caller asks for `sparse_gaps` and
+    heeds the result's `absent`.
     """
     if isinstance(X, LabelledMatrix):
-        return LabelledMatrix(_numbers(X.values), X.row_names, X.column_names, X.row_info)
+        matrix = replace(X, values=_numbers(X.values), notes=list(X.notes))
+        return matrix if sparse_gaps else matrix.with_explicit_gaps()
     frame = as_frame(X)
     if frame is None:
         return LabelledMatrix(_numbers(X))
@@ -91,10 +95,10 @@ def _canonical(X: Any) -> sp.csr_array:
         X = X.copy()
         X.sum_duplicates()
     X.data = _borrowable(X.data)
-    return aligned(X)
+    return with_aligned_memory(X)
 
 
-def aligned(matrix: Any) -> Any:
+def with_aligned_memory(matrix: Any) -> Any:
     """The matrix with its arrays at their types' own boundaries, as unpickled ones may not be."""
     if not sp.issparse(matrix):
         return np.require(matrix, requirements="A")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
@@ -16,13 +17,15 @@ class LabelledMatrix:
     Attributes
     ----------
     values : ndarray or scipy sparse array of shape (n_rows, n_columns)
-        NaN is a missing cell; an absent sparse entry is a zero.
+        NaN is a missing cell.
     row_names, column_names : pandas.Index
         Positions, unless names are given.
     row_info, column_info : pandas.DataFrame
         Annotations such as gene symbols, a line per row or column.
     notes : list of str
         What was read and done, in order.
+    absent : {"zero", "missing"}
+        What an entry is that sparse `values` leave out: "missing" for unrated pairs.
     """
 
     values: Any
@@ -31,6 +34,7 @@ class LabelledMatrix:
     row_info: Any = None
     column_info: Any = None
     notes: list[str] = field(default_factory=list)
+    absent: Literal["zero", "missing"] = "zero"
 
     def __post_init__(self) -> None:
         n_rows, n_columns = self.shape
@@ -47,8 +51,18 @@ class LabelledMatrix:
 
     def to_frame(self) -> pd.DataFrame:
         """The values as a dense frame."""
-        values = self.values.toarray() if sp.issparse(self.values) else self.values
+        values = self.with_explicit_gaps().values
+        values = values.toarray() if sp.issparse(values) else values
         return pd.DataFrame(values, index=self.row_names, columns=self.column_names)
+
+    def with_explicit_gaps(self) -> LabelledMatrix:
+        """The matrix with NaN in every missing cell: dense, if absent entries are missing."""
+        if self.absent == "zero" or not sp.issparse(self.values):
+            return self
+        cells = self.values.tocoo()
+        values = np.full(self.shape, np.nan, np.result_type(cells.dtype, np.float32))
+        values[cells.row, cells.col] = cells.data
+        return replace(self, values=values, absent="zero")
 
     def __repr__(self) -> str:
         layout = "sparse" if sp.issparse(self.values) else "dense"

@@ -15,7 +15,7 @@ from dask.base import compute
 from dask.delayed import delayed
 
 from gingham import _core
-from gingham._base.input import aligned, as_matrix
+from gingham._base.input import as_matrix, with_aligned_memory
 from gingham._blocks.families import TableModel
 from gingham._blocks.rows import REDUCTIONS, Chunk, Rows, by_rows, combine
 
@@ -116,7 +116,7 @@ def _answer(request: _Request, *parts: Part) -> dict[int, Any]:
     runtime, operation = _core.Runtime(threads), request.operation
     results: dict[int, Any] = {}
     for first_row, matrices in parts:
-        chunk = Chunk(list(map(aligned, matrices)), runtime, first_row)
+        chunk = Chunk(list(map(with_aligned_memory, matrices)), runtime, first_row)
         results[first_row] = getattr(chunk, operation)(*request.arguments)
         if operation in REDUCTIONS:
             results = {min(results): combine(operation, results)}

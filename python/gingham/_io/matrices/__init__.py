@@ -93,7 +93,12 @@ def read_matrix(
         decimal=decimal,
         encoding=encoding,
     )
-    return finish(path, read_stored(Path(path), options), options)
+    matrix = finish(path, read_stored(Path(path), options), options)
+    if absent != "missing":
+        return matrix
+    check_shape(path, matrix.shape, dense=True)
+    with reading(path):
+        return matrix.with_explicit_gaps()
 
 
 def format_of(path: Path) -> str:
@@ -128,7 +133,7 @@ def finish(source: object, matrix: LabelledMatrix, options: Options) -> Labelled
     if options.transpose:
         values = matrix.values.T.tocsr() if sp.issparse(matrix.values) else matrix.values.T
         names = matrix.column_names, matrix.row_names, matrix.column_info, matrix.row_info
-        matrix = LabelledMatrix(values, *names, notes=[*matrix.notes, "transposed"])
+        matrix = LabelledMatrix(values, *names, [*matrix.notes, "transposed"], matrix.absent)
     return matrix if options.name_by is None else renamed(source, matrix, options.name_by)
 
 
@@ -137,7 +142,10 @@ def with_gaps(source: object, matrix: LabelledMatrix, options: Options) -> Label
     texts = [str(code).replace(",", ".") for code in options.missing]
     codes = [float(text) for text in texts if NUMBER.fullmatch(text) or text.endswith("inf")]
     values, notes = matrix.values, list(matrix.notes)
-    if sp.issparse(values) and (options.absent == "missing" or 0 in codes):
+    if sp.issparse(values) and options.absent == "missing":
+        matrix = replace(matrix, absent="missing")
+        notes.append("read absent pairs as missing")
+    elif sp.issparse(values) and 0 in codes:
         check_shape(source, values.shape, dense=True)
         cells = values.tocoo()
         with reading(source):

@@ -16,7 +16,7 @@ MAX_DENSE_CELLS = MAX_BYTES // 8
 class Options:
     """The parameters of `read_matrix`, where None is "work it out"."""
 
-    transpose: bool = False
+    transpose: bool | None = None
     missing: Sequence[str | float] = ()
     absent: Literal["zero", "missing"] = "zero"
     name_by: str | None = None
@@ -28,8 +28,12 @@ class Options:
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str = "utf-8"
-    # Whether a column that mixes numbers and words is a set of categories and no fault.
-    categories: bool = False
+    text: Literal["data", "annotations"] | None = None
+
+    @property
+    def categories(self) -> bool:
+        """Whether a column that mixes numbers and words is a set of categories and no fault."""
+        return self.text == "data"
 
     def __post_init__(self) -> None:
         if self.absent not in ("zero", "missing"):

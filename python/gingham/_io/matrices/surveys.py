@@ -17,7 +17,7 @@ from gingham._io.matrices.options import Options, listed
 
 def answer_columns(matrix: LabelledMatrix, options: Options) -> list[Any]:
     """The columns of text to take as data: none if they are a few notes beside a matrix."""
-    if sp.issparse(matrix.values):
+    if sp.issparse(matrix.values) or options.text == "annotations":
         return []
     answers = [
         name

@@ -12,9 +12,9 @@ import scipy.sparse as sp
 
 from gingham import FLOC, ChengChurch
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.matrices import finish, format_of, read_stored
 from gingham.cli.analyses import enrichment
-from gingham.cli.analyses.matrices import annotated, prepared, settings_of, take_reading, take_steps
+from gingham.cli.analyses.matrices import annotated, prepared, settings_of, take_steps
+from gingham.cli.inputs import read_genes, take_reading
 from gingham.cli.report.page import first_of_each
 from gingham.cli.report.result import Input, Picture, Result, Table, count, some
 from gingham.preprocessing import Preprocessor, is_raw_counts
@@ -30,13 +30,11 @@ def analyse(
     gene_sets: Path | None = None,
     **arguments: Any,
 ) -> Result:
-    # AnnData keeps its genes in columns.
-    arguments.setdefault("transpose", format_of(file) == ".h5ad")
     options, steps = take_reading(arguments), take_steps(arguments)
     model = FLOC() if method == "floc" else ChengChurch()
     if unknown := arguments.keys() - model.get_params():
         raise ValueError(f"--{min(unknown).replace('_', '-')} is not an option of {method}")
-    matrix = finish(file, read_stored(file, options), options)
+    matrix = read_genes(file, options).with_explicit_gaps()
     if not as_is and not steps.keys() & {"floor", "log", "counts_per"}:
         steps = _usual_steps(matrix) | steps
     matrix, given = prepared(file, matrix, steps)

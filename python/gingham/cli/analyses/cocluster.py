@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,11 +12,10 @@ import pandas as pd
 from gingham import LatentBlockModel, MultipleLatentBlockModel
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError
-from gingham._io.matrices import finish, read_stored
 from gingham._io.matrices.options import Options
-from gingham._io.matrices.surveys import answer_columns, as_survey
 from gingham.cli.analyses import enrichment
-from gingham.cli.analyses.matrices import annotated, prepared, settings_of, take_reading, take_steps
+from gingham.cli.analyses.matrices import annotated, prepared, settings_of, take_steps
+from gingham.cli.inputs import read_table, take_reading
 from gingham.cli.report.page import first_of_each
 from gingham.cli.report.result import Input, Picture, Result, Table, count, some
 
@@ -33,17 +31,15 @@ class Source(NamedTuple):
 def analyse(
     common: dict[str, Any],
     files: list[Path],
-    text: str | None = None,
     gene_sets: Path | None = None,
     **arguments: Any,
 ) -> Result:
     options, steps = take_reading(arguments), take_steps(arguments)
-    if not steps and "0" not in options.missing:
-        # The model skips absent pairs itself, so ratings stay sparse.
-        arguments["absent"], options = options.absent, replace(options, absent="zero")
     if family := arguments.pop("family", None):
         arguments["family"] = family[0] if len(family) == 1 else list(family)
-    sources = [_read(file, options, steps, text) for file in files]
+    sources = [_read(file, options, steps) for file in files]
+    if any(source.matrix.absent == "missing" for source in sources):
+        arguments["absent"] = "missing"
     tables = [_table(source.matrix) for source in sources]
     mixed = [file for file, table in zip(files, tables, strict=True) if _is_mixed(table)]
     if mixed and len(files) > 1:
@@ -61,15 +57,11 @@ def analyse(
     return result
 
 
-def _read(file: Path, options: Options, steps: dict[str, Any], text: str | None) -> Source:
-    options = replace(options, categories=text == "data")
-    stored = read_stored(file, options)
-    answers = [] if text == "annotations" else answer_columns(stored, options)
-    if not answers:
-        return Source(*prepared(file, finish(file, stored, options), steps))
-    if steps:
+def _read(file: Path, options: Options, steps: dict[str, Any]) -> Source:
+    matrix = read_table(file, options)
+    if steps and isinstance(matrix.values, pd.DataFrame):
         raise ValueError(f"{file}: holds text, which cannot be preprocessed")
-    return Source(*prepared(file, as_survey(file, stored, answers, options), {}))
+    return Source(*prepared(file, matrix.with_explicit_gaps() if steps else matrix, steps))
 
 
 def _table(matrix: LabelledMatrix) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +10,11 @@ import pandas as pd
 import scipy.sparse as sp
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.matrices.options import Options
 from gingham.cli.report.result import Input, count
 from gingham.preprocessing import Preprocessor
 
 # They do not change the result, or are shown under another name.
 _UNLISTED = ("n_jobs", "verbose", "random_state", "checkpoint")
-
-
-def take_reading(arguments: dict[str, Any]) -> Options:
-    """Removes the options about files from `arguments`."""
-    if columns := arguments.pop("long_columns", None):
-        arguments["long"] = columns.split(",")
-    if arguments.get("delimiter") in ("\\t", "tab"):
-        arguments["delimiter"] = "\t"
-    return Options(**_take(arguments, [field.name for field in fields(Options)]))
 
 
 def take_steps(arguments: dict[str, Any]) -> dict[str, Any]:

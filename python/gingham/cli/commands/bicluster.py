@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click import Choice, FloatRange, IntRange, argument, option
 
-from gingham.cli.commands import options
+from gingham.cli.commands import options, reading
 from gingham.cli.commands.options import PATH, POSITIVE
 
 
@@ -25,7 +25,7 @@ from gingham.cli.commands.options import PATH, POSITIVE
 @options.max_time
 @option("--as-is", is_flag=True, help="Leave raw counts as they are.")
 @options.preparing
-@options.reading
+@reading.options
 def bicluster(**arguments: Any) -> None:
     """Find overlapping biclusters: rows that rise and fall together on some columns.
 

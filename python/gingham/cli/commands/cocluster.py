@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click import Choice, argument, option
 
-from gingham.cli.commands import options
+from gingham.cli.commands import options, reading
 from gingham.cli.commands.options import PATH, Count
 
 FAMILIES = ("auto", "bernoulli", "poisson", "gaussian", "categorical")
@@ -24,14 +24,9 @@ FAMILIES = ("auto", "bernoulli", "poisson", "gaussian", "categorical")
 @option("--search", type=Choice(["auto", "bikm1", "greedy"]))
 @option("--criterion", type=Choice(["icl", "bic"]))
 @options.max_time
-@option(
-    "--text",
-    type=Choice(["data", "annotations"]),
-    help="What columns of text are. Default: data if a quarter of all columns hold a few answers. "
-    'With "data", so is a column that mixes words and numbers.',
-)
 @options.preparing
-@options.reading
+@reading.text
+@reading.options
 def cocluster(**arguments: Any) -> None:
     """Partition rows and columns into a checkerboard of blocks.
 

@@ -57,32 +57,6 @@ running = group(
     option("--json", "as_json", is_flag=True, help="Print the summary as JSON."),
 )
 
-reading = group(
-    option("--transpose/--no-transpose", default=None, help="Swap the file's rows and columns."),
-    option("--missing", multiple=True, metavar="CODE", help="Read this as a gap. Repeatable."),
-    option(
-        "--absent",
-        type=click.Choice(["zero", "missing"]),
-        default="zero",
-        help="What pairs mean that a long or sparse file leaves out. Default: zero.",
-    ),
-    option("--name-by", metavar="COLUMN", help="Name rows by an annotation, such as a symbol."),
-    option(
-        "--annotations",
-        multiple=True,
-        metavar="COLUMN",
-        help="Numbers that are not data. Repeatable.",
-    ),
-    option("--header/--no-header", default=None, help="Whether the first line holds names."),
-    option("--row-names/--no-row-names", default=None, help="Whether the first column does."),
-    option("--long/--no-long", default=None, help="Whether lines are: row, column, value."),
-    option("--long-columns", metavar="ROW,COLUMN,VALUE", help="Their headings, in a long table."),
-    option("--part", metavar="NAME", help="The Excel sheet, .npz array or .h5ad layer."),
-    option("--delimiter", metavar="CHARACTER", help="Between fields; \\t is a tab."),
-    option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    encoding,
-)
-
 preparing = group(
     option("--floor", type=float, metavar="X", help="Raise smaller values to X."),
     option("--cpm", is_flag=True, help="Scale each column to counts per million."),
