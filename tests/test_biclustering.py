@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,6 +15,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import consensus_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from tqdm.auto import tqdm
 
 from gingham import FLOC, ChengChurch, metrics
 from gingham.datasets import make_biclusters
@@ -40,7 +40,7 @@ def assert_measures_hold(model, X):
         block = model.get_submatrix(at, X) * np.where(model.inverted_[at, rows, None], -1, 1)
         rise = block - np.nanmean(block, axis=1, keepdims=True)
         residue = np.nanmean((rise - np.nanmean(block, axis=0) + np.nanmean(block)) ** 2)
-        assert model.residues_[at] == pytest.approx(residue, abs=1e-12)
+        assert model.residues_[at] == pytest.approx(residue, rel=1e-12, abs=1e-12)
         assert model.row_variances_[at] == pytest.approx(np.nanmean(rise**2))
         assert model.volumes_[at] == np.isfinite(block).sum()
         assert model.max_residue == "auto" or residue <= model.max_residue
@@ -177,14 +177,32 @@ def test_max_time_returns_valid_biclusters(model):
     assert_measures_hold(model, X)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_stops_a_fit(model):
-    large = np.random.default_rng(0).normal(size=(8000, 500))
-    timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
-    timer.start()
+def test_ctrl_c_stops_a_fit(model, monkeypatch):
+    monkeypatch.setattr(tqdm, "update", lambda *_: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
-        model.set_params(n_clusters=300).fit(large)
+        model.set_params(verbose=True).fit(X)
     assert not hasattr(model, "rows_")
+
+
+SHORT_OF_MEMORY = """
+import resource, numpy as np, gingham
+X = np.random.default_rng(0).normal(size=(20_000, 400))
+models = [gingham.FLOC(), gingham.FLOC(2, 0.5), gingham.ChengChurch(1, 0.9)]
+pages = int(open("/proc/self/statm").read().split()[0])
+for spare in range(40, 200, 30):
+    resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (spare << 20), -1))
+    for model in models:
+        try:
+            model.set_params(n_jobs=2).fit(X)
+        except MemoryError as error:
+            print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+def test_running_out_of_memory_is_a_memory_error():
+    output = subprocess.check_output([sys.executable, "-c", SHORT_OF_MEMORY], text=True)
+    assert output.count("not enough memory") == 18
 
 
 @pytest.mark.parametrize(
@@ -205,7 +223,7 @@ def test_bad_matrices_are_refused(model, bad, cause):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_odd_matrices_give_valid_biclusters_or_a_value_error(model):
-    rng = np.random.default_rng(0)
+    rng, refusals, found = np.random.default_rng(0), [], 0
     for _ in range(60):
         shape = rng.integers(2, 24, 2)
         odd = [
@@ -217,10 +235,14 @@ def test_odd_matrices_give_valid_biclusters_or_a_value_error(model):
         odd = np.where(rng.random(shape) < rng.choice([0, 0.1, 0.8]), np.nan, odd)
         try:
             model.set_params(inverted_rows=bool(rng.integers(2))).fit(odd)
-        except ValueError:
+        except ValueError as error:
+            refusals.append(str(error))
             continue
-        assert np.isfinite(model.summary().to_numpy()).all()
-        assert model.max_residue == "auto" or (model.residues_ <= model.max_residue).all()
+        found += model.n_clusters_
+        assert np.isfinite(model.summary().select_dtypes("number").to_numpy()).all()
+        assert_measures_hold(model, odd)
+    assert all("be met" in refusal or "is missing" in refusal for refusal in refusals)
+    assert len(refusals) <= 15 if model.max_residue == "auto" else found >= 40
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

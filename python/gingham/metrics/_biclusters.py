@@ -70,7 +70,7 @@ def relevance(found: Any, truth: Any) -> float:
 
     Arguments and range are those of `recovery`.
     """
-    matches = _jaccard(found, truth)
+    matches = jaccard(found, truth)
     return float(matches.max(axis=1).mean() if matches.size else not any(matches.shape))
 
 
@@ -80,7 +80,7 @@ def consensus(found: Any, truth: Any) -> float:
     It falls with both missed and extra biclusters, and equals scikit-learn's `consensus_score`
     where that is defined. Arguments and range are those of `recovery`.
     """
-    matches = _jaccard(found, truth)
+    matches = jaccard(found, truth)
     if not matches.size:
         return float(not any(matches.shape))
     return float(matches[linear_sum_assignment(matches, maximize=True)].sum() / max(matches.shape))
@@ -91,7 +91,7 @@ def overlap(biclusters: Any) -> float:
 
     `biclusters` is a fitted estimator or (rows, columns) boolean masks.
     """
-    return float(np.triu(_jaccard(biclusters, biclusters), 1).max(initial=0))
+    return float(np.triu(jaccard(biclusters, biclusters), 1).max(initial=0))
 
 
 def _positions(selection: Any, length: int, name: str) -> NDArray[np.intp]:
@@ -110,7 +110,8 @@ def _masks(biclusters: Any) -> list[NDArray[np.float64]]:
     return [mask.astype(float) for mask in masks]
 
 
-def _jaccard(first: Any, second: Any) -> NDArray[np.float64]:
+def jaccard(first: Any, second: Any) -> NDArray[np.float64]:
+    """The Jaccard index between the cells of each bicluster of `first` and each of `second`."""
     (rows, columns), (other_rows, other_columns) = _masks(first), _masks(second)
     if (rows.shape[1], columns.shape[1]) != (other_rows.shape[1], other_columns.shape[1]):
         raise ValueError("the two sets of biclusters come from matrices of different shapes")

@@ -1,30 +1,18 @@
 //! Overlapping biclusters: FLOC and Cheng-Church.
 
-mod biclustering;
-mod cheng_church;
-mod constraints;
-mod deletion;
 mod discovery;
-mod floc;
-mod grid;
-mod knapsack;
-mod lanes;
-mod members;
-mod packing;
-mod repair;
 mod search;
 mod state;
-mod sums;
-mod vector;
+mod threshold;
 
-pub use cheng_church::{cheng_church, usual_max_residue};
-pub use constraints::Constraints;
-pub use floc::{Order, gain};
-pub use grid::{Axis, Grid, PerAxis, Table};
-pub use members::Members;
 pub use search::{Found, Settings, Start, floc};
-pub use state::{Action, Bicluster, Kind};
-pub use sums::Measures;
+pub use state::bicluster::{Action, Bicluster, Kind};
+pub use state::constraints::Constraints;
+pub use state::grid::{Axis, Grid, PerAxis, Table};
+pub use state::members::Members;
+pub use state::sums::Measures;
+pub use threshold::cheng_church::{cheng_church, usual_max_residue};
+pub use threshold::iterations::{Order, gain};
 
 /// Maps items in parallel, and stops at an interruption.
 fn try_map<I: Send, T: Send>(

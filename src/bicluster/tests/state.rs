@@ -1,9 +1,12 @@
 //! The incremental state against the paper's worked values and the direct definitions.
 
 use approx::assert_relative_eq;
-use gingham_bicluster::{Action, Axis, Bicluster, Kind, Measures, Members, PerAxis, Table, gain};
+use gingham_bicluster::{
+    Action, Axis, Bicluster, Constraints, Kind, Measures, Members, Order, PerAxis, Settings, Start,
+    Table, cheng_church, floc, gain,
+};
 use matrix::random::stream;
-use matrix::{Control, Matrix};
+use matrix::{Control, Error, Matrix};
 use ndarray::{Array2, array};
 use rand::RngExt;
 
@@ -115,5 +118,21 @@ fn every_price_and_every_state_matches_the_definition() {
             state.perform(actions[random.random_range(0..actions.len())]);
             assert_agree(state.measures(), direct(&x, state.members()), 1e-6);
         }
+    }
+}
+
+#[test]
+fn every_search_stops_once_it_is_interrupted() {
+    let mut random = stream(0, 0);
+    let cells = Array2::from_shape_fn((60, 20), |_| random.random::<f64>());
+    let control = Control::default();
+    let table = Table::read(&Matrix::dense(cells.view()), &control).unwrap();
+    control.interrupt();
+    let within = Constraints { max_residue: 0.01, ..Default::default() };
+    assert_eq!(cheng_church(&table, 3, within, 0, &control).err(), Some(Error::Interrupted));
+    for constraints in [within, Constraints::default()] {
+        let (start, order) = (Start::Auto, Order::Weighted);
+        let settings = Settings { count: None, constraints, start, order, seed: 0 };
+        assert_eq!(floc(&table, &settings, &control).err(), Some(Error::Interrupted));
     }
 }

@@ -6,6 +6,8 @@ pub enum Error {
     Invalid(String),
     #[error("the computation was interrupted")]
     Interrupted,
+    #[error("there is not enough memory: the next step needs {} MB more", .0 >> 20)]
+    OutOfMemory(usize),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -2,6 +2,7 @@
 
 mod control;
 mod error;
+pub mod memory;
 pub mod parallel;
 pub mod random;
 pub mod simd;

@@ -8,11 +8,11 @@ use super::centring::Centring;
 use super::effects::{Effects, MIN_SPREAD};
 use super::marginal::Marginal;
 use super::ties::Ties;
-use crate::grid::{Axis, Grid, LANES, PerAxis, Table};
-use crate::lanes::{Lanes, Simd, with_simd};
-use crate::members::Members;
+use crate::state::grid::{Axis, Grid, LANES, PerAxis, Table};
+use crate::state::members::Members;
 use crate::try_map;
-use crate::vector::{if_specified, sum, sum_pairs};
+use matrix::simd::{Lanes, Simd, with_simd};
+use matrix::simd::{if_specified, sum, sum_pairs};
 
 /// The least noise that a bicluster is credited with, as a share of the background's.
 const MIN_NOISE: f32 = 1e-3;
@@ -71,6 +71,7 @@ impl Normal {
 
 impl Background {
     pub fn fit(table: &Table, inverted_rows: bool, control: &Control) -> Result<Self> {
+        matrix::memory::ensure_room(56 * table.shape.area())?;
         let mut centring = Centring::new(table);
         let ties = Ties::find(table, centring.unit, control)?;
         let mut effects = Effects::neutral(table.shape);

@@ -2,7 +2,7 @@
 
 use matrix::{Control, Result, parallel, vectorised};
 
-use crate::grid::{Axis, Grid, PerAxis, Table};
+use crate::state::grid::{Axis, Grid, PerAxis, Table};
 
 /// Values further out than this many units are all alike, and their squares still fit an `f32`.
 const MAX_VALUE: f64 = 1e6;

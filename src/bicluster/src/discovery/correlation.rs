@@ -3,9 +3,9 @@
 
 use matrix::vectorised;
 
-use crate::grid::LANES;
-use crate::lanes::{Lanes, with_simd};
-use crate::vector::{sum, sum_pairs};
+use crate::state::grid::LANES;
+use matrix::simd::{Lanes, with_simd};
+use matrix::simd::{sum, sum_pairs};
 
 /// The most lines from which correlations are estimated.
 const SAMPLE: usize = 2048;

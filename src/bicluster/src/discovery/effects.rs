@@ -2,9 +2,9 @@
 
 use matrix::{Control, Result};
 
-use crate::grid::{Axis, Grid, LANES, PerAxis};
-use crate::lanes::{Lanes, Simd, with_simd};
+use crate::state::grid::{Axis, Grid, LANES, PerAxis};
 use crate::try_map;
+use matrix::simd::{Lanes, Simd, with_simd};
 
 /// Standardised residuals count for no more than this (Huber's proposal 2).
 const CLIP: f32 = 2.2;

@@ -6,7 +6,7 @@ use super::background::Background;
 use super::offers::{Offer, offers};
 use super::pattern::{Feature, Pattern};
 use super::score::HANDICAP;
-use crate::lanes::with_simd;
+use matrix::simd::with_simd;
 
 /// A seed may take one feature that does not pay, until it has this many.
 const PROBATION: usize = 6;

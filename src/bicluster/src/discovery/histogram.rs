@@ -6,8 +6,8 @@ use rand::RngExt;
 
 use super::background::Background;
 use super::seeds::Seed;
-use crate::grid::{Axis, LANES};
-use crate::lanes::{Lanes, ROUNDER, Simd, with_simd};
+use crate::state::grid::{Axis, LANES};
+use matrix::simd::{Lanes, ROUNDER, Simd, with_simd};
 
 /// Standardised differences are squashed to within this of zero.
 const REACH: f32 = 4.0;

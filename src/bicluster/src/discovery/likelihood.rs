@@ -2,8 +2,8 @@
 
 use super::background::Background;
 use super::pattern::{Feature, Pattern};
-use crate::grid::LANES;
-use crate::lanes::{Lanes, Simd, with_simd};
+use crate::state::grid::LANES;
+use matrix::simd::{Lanes, Simd, with_simd};
 
 /// The evidence of a line that cannot be a member.
 const NEVER: f32 = -1e9;

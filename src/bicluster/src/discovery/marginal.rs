@@ -1,7 +1,7 @@
 //! The distribution of the standardised residuals, whatever its tails and skew.
 
-use crate::grid::LANES;
-use crate::lanes::{Lanes, ROUNDER, Simd, with_simd};
+use crate::state::grid::LANES;
+use matrix::simd::{Lanes, ROUNDER, Simd, with_simd};
 
 /// `z / (1 + |z| / REACH)` brings the whole real line within `REACH` of zero.
 const REACH: f32 = 4.0;

@@ -24,12 +24,12 @@ use pattern::Pattern;
 use score::score;
 use seeds::Seed;
 
-use crate::biclustering::Biclustering;
-use crate::constraints::Constraints;
-use crate::grid::{Axis, PerAxis, Table};
-use crate::members::Members;
-use crate::repair::Means;
-use crate::state::{Action, Bicluster, Kind};
+use crate::state::bicluster::{Action, Bicluster, Kind};
+use crate::state::biclustering::Biclustering;
+use crate::state::constraints::Constraints;
+use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::members::Members;
+use crate::state::repair::Means;
 use crate::try_map;
 
 /// The least score of a significant bicluster: odds of 20 to 1.

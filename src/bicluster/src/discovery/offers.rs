@@ -2,9 +2,9 @@
 
 use super::background::Background;
 use super::pattern::{Feature, Pattern};
-use crate::grid::LANES;
-use crate::lanes::{Lanes, Simd, with_simd};
-use crate::vector::sum;
+use crate::state::grid::LANES;
+use matrix::simd::sum;
+use matrix::simd::{Lanes, Simd, with_simd};
 
 /// The biweight kernel with this half-width has unit variance.
 const HALF_WIDTH: f32 = 2.65;

@@ -7,9 +7,9 @@ use std::f32::consts::TAU;
 
 use super::background::Background;
 use super::correlation::log_copula;
-use crate::grid::{Axis, Grid, LANES, PerAxis};
-use crate::lanes::with_simd;
-use crate::members::Members;
+use crate::state::grid::{Axis, Grid, LANES, PerAxis};
+use crate::state::members::Members;
+use matrix::simd::with_simd;
 
 /// A crossing of the pattern: `sign * cell - offset` is a member's level plus noise.
 #[derive(Clone, Copy, Debug)]

@@ -2,9 +2,9 @@
 
 use super::background::Background;
 use super::pattern::Pattern;
-use crate::grid::{Axis, PerAxis};
-use crate::lanes::Lanes;
-use crate::members::Members;
+use crate::state::grid::{Axis, PerAxis};
+use crate::state::members::Members;
+use matrix::simd::Lanes;
 
 /// The evidence that each cell forfeits, against whatever the background gets slightly wrong.
 pub const HANDICAP: f32 = 0.08;

@@ -10,8 +10,8 @@ use rand::seq::index::sample;
 use super::background::Background;
 use super::histogram::{Histogram, Scan};
 use super::pattern::{Feature, Pattern};
-use crate::grid::Axis;
-use crate::lanes::with_simd;
+use crate::state::grid::Axis;
+use matrix::simd::with_simd;
 
 const MAX_SEEDS: usize = 1024;
 

@@ -5,7 +5,7 @@ use matrix::random::stream;
 use matrix::{Control, Result};
 use rand::RngExt;
 
-use crate::grid::{Axis, Grid, PerAxis, Table};
+use crate::state::grid::{Axis, Grid, PerAxis, Table};
 use crate::try_map;
 
 const SAMPLE: usize = 4096;

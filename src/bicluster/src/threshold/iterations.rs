@@ -5,12 +5,12 @@ use matrix::{Control, Result, parallel};
 use rand::RngExt;
 use rand::seq::index::sample;
 
-use crate::biclustering::Biclustering;
-use crate::constraints::{Constraints, excess};
-use crate::grid::{Axis, PerAxis, Table};
-use crate::members::Members;
-use crate::state::{Action, Bicluster};
-use crate::sums::Measures;
+use crate::state::bicluster::{Action, Bicluster};
+use crate::state::biclustering::Biclustering;
+use crate::state::constraints::{Constraints, excess};
+use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::members::Members;
+use crate::state::sums::Measures;
 
 /// The order in which an iteration performs its actions.
 #[derive(Clone, Copy, Debug, PartialEq)]

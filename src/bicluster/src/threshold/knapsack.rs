@@ -2,10 +2,10 @@
 
 use matrix::vectorised;
 
-use crate::constraints::Constraints;
-use crate::grid::{Axis, PerAxis};
-use crate::members::Members;
-use crate::state::{Bicluster, least_cells};
+use crate::state::bicluster::{Bicluster, least_cells};
+use crate::state::constraints::Constraints;
+use crate::state::grid::{Axis, PerAxis};
+use crate::state::members::Members;
 
 /// The most picks that are made while the price of row variance settles, and how fast it moves.
 const TRIES: usize = 2;

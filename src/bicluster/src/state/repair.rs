@@ -2,10 +2,10 @@
 
 use matrix::{Control, Result};
 
-use crate::biclustering::Biclustering;
-use crate::grid::Axis;
-use crate::state::{Action, Kind};
-use crate::sums::Measures;
+use crate::state::bicluster::{Action, Kind};
+use crate::state::biclustering::Biclustering;
+use crate::state::grid::Axis;
+use crate::state::sums::Measures;
 
 /// Which actions a repair may take.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,9 +2,9 @@
 
 use matrix::vectorised;
 
-use crate::grid::{Axis, PerAxis, Table};
-use crate::members::Members;
-use crate::sums::{Change, Measures, Sums};
+use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::members::Members;
+use crate::state::sums::{Change, Measures, Sums};
 
 /// The lines priced at once.
 const PANEL: usize = 64;

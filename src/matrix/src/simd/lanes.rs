@@ -5,42 +5,44 @@
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 
-pub use pulp::Simd;
+use pulp::Simd;
 
-use crate::grid::LANES;
-use crate::vector::total;
+use super::sums::total;
+
+/// How many numbers a kernel handles at once.
+pub const LANES: usize = 16;
 
 /// Runs a block with `$simd` bound to the instruction set in use. What it calls must be
 /// `#[inline(always)]`, closures included.
+#[macro_export]
 macro_rules! with_simd {
     ($simd:ident => $body:expr) => {
-        match matrix::simd::arch() {
+        match $crate::simd::arch() {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V4($simd) => $crate::lanes::run(
+            $crate::simd::Arch::V4($simd) => $crate::simd::run(
                 $simd,
                 #[inline(always)]
                 || $body,
             ),
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3($simd) => $crate::lanes::run(
+            $crate::simd::Arch::V3($simd) => $crate::simd::run(
                 $simd,
                 #[inline(always)]
                 || $body,
             ),
             #[cfg(target_arch = "aarch64")]
-            pulp::Arch::Neon($simd) => $crate::lanes::run(
+            $crate::simd::Arch::Neon($simd) => $crate::simd::run(
                 $simd,
                 #[inline(always)]
                 || $body,
             ),
             _ => {
-                let $simd = pulp::Scalar;
+                let $simd = $crate::simd::Scalar;
                 $body
             }
         }
     };
 }
-pub(crate) use with_simd;
 
 #[inline(always)]
 pub fn run<T>(simd: impl Simd, body: impl FnOnce() -> T) -> T {
@@ -129,6 +131,24 @@ impl<S: Simd> Neg for Lanes<S> {
 
 /// Adding this leaves a small number's nearest integer in the low bits.
 pub const ROUNDER: f32 = 12_582_912.0;
+
+/// `e^x` of one register, for `x` in `[-80, 80]`: `2^n e^r` with `|r| <= ln(2) / 2`.
+///
+/// The relative error is that of rounding `x` itself, plus a few units in the last place.
+#[inline(always)]
+pub fn exp<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    // With the exponent's bias added, the low bits of `rounded` are the exponent field of `2^n`.
+    let rounder = simd.splat_f32s(ROUNDER + 127.0);
+    let rounded = simd.add_f32s(simd.mul_f32s(x, simd.splat_f32s(LOG2_E)), rounder);
+    let n = simd.sub_f32s(rounded, rounder);
+    let r = simd.sub_f32s(x, simd.mul_f32s(n, simd.splat_f32s(LN_2)));
+    let mut series = simd.splat_f32s(1.0 / 720.0);
+    for coefficient in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
+        series = simd.add_f32s(simd.mul_f32s(series, r), simd.splat_f32s(coefficient));
+    }
+    let power = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(rounded), simd.splat_u32s(23));
+    simd.mul_f32s(series, simd.transmute_f32s_u32s(power))
+}
 
 impl<S: Simd> Lanes<S> {
     #[inline(always)]
@@ -229,17 +249,11 @@ impl<S: Simd> Lanes<S> {
         integers
     }
 
-    /// `e^x` to four digits, with `x` held between -40 and 40.
+    /// `e^x`, with `x` held between -40 and 40.
     #[inline(always)]
     pub fn exp(self) -> Self {
-        let power = self.at_least(-40.0).at_most(40.0) * LOG2_E;
-        let rounded = power + ROUNDER;
-        let r = (power - (rounded - ROUNDER)) * LN_2;
-        let series = 1.0 + r * (1.0 + r * (0.5 + r * (0.167_9 + r * 0.041_9)));
-        each_register!(series, rounded; simd => {
-            let exponent = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(rounded), simd.splat_u32s(23));
-            simd.transmute_f32s_u32s(simd.add_u32s(simd.transmute_u32s_f32s(series), exponent))
-        })
+        let x = self.at_least(-40.0).at_most(40.0);
+        each_register!(x; simd => exp(simd, x))
     }
 
     /// The logarithm of a positive normal number, to within 1e-5.
@@ -279,7 +293,7 @@ mod tests {
             let both = with_simd!(simd => [Lanes::splat(simd, x).exp().values[7], Lanes::splat(simd, x.exp()).ln().values[7]]);
             let scalar = |x| Lanes::splat(pulp::Scalar, x);
             assert_eq!(both, [scalar(x).exp().values[0], scalar(x.exp()).ln().values[0]]);
-            assert!((both[0] / x.exp() - 1.0).abs() < 1e-4 && (both[1] - x).abs() < 1e-5, "{x}");
+            assert!((both[0] / x.exp() - 1.0).abs() < 5e-6 && (both[1] - x).abs() < 1e-5, "{x}");
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use matrix::{Control, Result, vectorised};
 
-use crate::grid::{Axis, PerAxis, Table};
-use crate::members::Members;
-use crate::vector::sum;
+use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::members::Members;
+use matrix::simd::sum;
 
 /// Multiple deletion drops the lines whose residue is this many times the bicluster's...
 const EXCESS: f64 = 1.2;

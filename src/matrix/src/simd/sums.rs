@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use crate::grid::LANES;
+use super::LANES;
 
 /// The sum of `term(x)`, in an order that is the same for every instruction set.
 #[inline(always)]

@@ -1,17 +1,17 @@
 //! Cheng and Church's greedy deletion and addition (ISMB 2000), the baseline of FLOC's paper.
 
 use matrix::random::{Generator, stream};
-use matrix::{Control, Result, ensure};
+use matrix::{Control, Result, ensure, memory};
 use rand::RngExt;
 
-use crate::biclustering::Biclustering;
-use crate::constraints::Constraints;
-use crate::deletion::delete;
-use crate::grid::{Axis, PerAxis, Table};
-use crate::members::Members;
-use crate::repair::Means;
 use crate::search::Found;
-use crate::state::Bicluster;
+use crate::state::bicluster::Bicluster;
+use crate::state::biclustering::Biclustering;
+use crate::state::constraints::Constraints;
+use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::members::Members;
+use crate::state::repair::Means;
+use crate::threshold::deletion::delete;
 
 /// The paper's threshold on yeast is about this share of the whole matrix's residue.
 const USUAL_SHARE: f64 = 0.25;
@@ -38,6 +38,8 @@ pub fn cheng_church(
         height > 1 && width > 1,
         "a bicluster needs two rows and two columns, but n_samples={height} and n_features={width}"
     );
+    // The masked table in both layouts, and the block that deletion works on.
+    memory::ensure_room(3 * size_of::<f64>() * table.shape.area())?;
     let mut masked = Masked::new(table, stream(seed, 0), control)?;
     let mut found = Vec::new();
     // Deletion can end on masked cells, which lead to no bicluster or to one already found.

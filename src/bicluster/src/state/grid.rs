@@ -2,13 +2,11 @@
 
 use std::ops::{Index, IndexMut};
 
-use matrix::{Control, Matrix, Result, ensure};
+pub use matrix::simd::LANES;
+use matrix::{Control, Matrix, Result, ensure, memory};
 
-use crate::members::Members;
+use crate::state::members::Members;
 use crate::try_map;
-
-/// How many lines a kernel handles at once.
-pub const LANES: usize = 16;
 
 /// The most cells that a matrix may have; a sparse one counts in full.
 pub const MAX_CELLS: usize = 200_000_000;
@@ -44,8 +42,8 @@ impl<T> PerAxis<T> {
         Self(Axis::BOTH.map(value))
     }
 
-    pub fn along(axis: Axis, own: T, other: T) -> Self {
-        Self(if axis == Axis::Rows { [own, other] } else { [other, own] })
+    pub fn along(axis: Axis, this: T, other: T) -> Self {
+        Self(if axis == Axis::Rows { [this, other] } else { [other, this] })
     }
 }
 
@@ -120,6 +118,7 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
         control: &Control,
         fill: impl Fn(usize, &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
+        memory::ensure_room(lines * length * size_of::<T>())?;
         let mut cells = vec![T::default(); lines * length + LANES];
         let step = (8192 / length).max(LANES);
         let pieces = cells[..lines * length].chunks_mut(step * length).enumerate();

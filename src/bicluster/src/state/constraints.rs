@@ -2,8 +2,8 @@
 
 use matrix::{Error, Result, ensure};
 
-use crate::grid::{Axis, PerAxis};
-use crate::sums::Measures;
+use crate::state::grid::{Axis, PerAxis};
+use crate::state::sums::Measures;
 
 /// Keeps results clear of a limit by more than rounding, so that a recount agrees.
 const MARGIN: f64 = 1e-7;

@@ -1,8 +1,15 @@
-//! The choice of vector instructions, made once at run time.
+//! Vector instructions: the choice of a set, made once at run time, and arithmetic on it.
+
+mod lanes;
+mod sums;
 
 use std::sync::LazyLock;
 
-use pulp::Arch;
+pub use lanes::{IntoLanes, LANES, Lanes, ROUNDER, exp, run};
+pub use pulp::{Arch, Scalar, Simd};
+pub use sums::{if_specified, sum, sum_pairs};
+
+pub use crate::with_simd;
 
 static ARCH: LazyLock<Arch> = LazyLock::new(|| match std::env::var("GINGHAM_SIMD").as_deref() {
     Ok("baseline") => Arch::Scalar,

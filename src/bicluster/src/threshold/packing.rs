@@ -11,11 +11,11 @@ use matrix::{Control, Result, vectorised};
 use rand::RngExt;
 use rand::seq::index::sample;
 
-use crate::constraints::Constraints;
-use crate::grid::{Axis, PerAxis, Table};
-use crate::knapsack::{Knapsack, Pick, Rival};
-use crate::members::Members;
-use crate::state::Bicluster;
+use crate::state::bicluster::Bicluster;
+use crate::state::constraints::Constraints;
+use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::members::Members;
+use crate::threshold::knapsack::{Knapsack, Pick, Rival};
 use crate::try_map;
 
 /// The most biclusters that take their turn at once: a number that threads do not change.
@@ -176,7 +176,7 @@ impl<'a> Packing<'a> {
             .min(ranked[1].len());
         dropped = dropped.min((width + added).saturating_sub(self.constraints.min_size[across]));
         for (mut actions, count) in ranked.into_iter().zip([dropped, added]) {
-            crate::repair::rank(&mut actions);
+            crate::state::repair::rank(&mut actions);
             actions.iter().take(count).for_each(|(_, action)| action.apply(&mut members));
         }
         members

@@ -10,8 +10,8 @@
 //! where `w_j = s n_j / (n_j + s)`. Only differences are squared, so large offsets do no harm.
 //! The same holds for a column, with the axes swapped.
 
-use crate::grid::{Axis, PerAxis, Table};
-use crate::members::Members;
+use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::members::Members;
 
 /// What the gain and the constraints need to know of a bicluster.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,10 +2,10 @@
 
 use matrix::parallel;
 
-use crate::constraints::Constraints;
-use crate::grid::{Axis, PerAxis, Table};
-use crate::state::{Action, Bicluster};
-use crate::sums::Measures;
+use crate::state::bicluster::{Action, Bicluster};
+use crate::state::constraints::Constraints;
+use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::sums::Measures;
 
 #[derive(Clone)]
 pub struct Biclustering<'a> {
