@@ -49,7 +49,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("value", VALUES, ids=lambda value: type(value).__name__)
 def test_round_trip(path, value):
     write_archive(path, {"value": value})
-    loaded = read_archive(path)["value"]
+    loaded = read_archive(path).state["value"]
     assert type(loaded) is type(value)
     assert repr(loaded) == repr(value)
     if isinstance(value, pd.DataFrame):
@@ -59,7 +59,7 @@ def test_round_trip(path, value):
 @pytest.mark.parametrize("make", [np.random.RandomState, np.random.default_rng])
 def test_random_states_carry_on(path, make):
     write_archive(path, {"rng": make(3)})
-    assert read_archive(path)["rng"].random() == make(3).random()
+    assert read_archive(path).state["rng"].random() == make(3).random()
 
 
 def test_failed_write_leaves_the_earlier_file(path, monkeypatch):
@@ -67,7 +67,7 @@ def test_failed_write_leaves_the_earlier_file(path, monkeypatch):
     monkeypatch.setattr(np.lib.format, "write_array", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         write_archive(path, {"step": np.ones(2)})
-    assert read_archive(path) == {"step": 1}
+    assert read_archive(path).state == {"step": 1}
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -97,7 +97,7 @@ def write_manifest(path, version=1, **state):
 
 
 def test_newer_format_is_refused(path):
-    write_manifest(path, version=2)
+    write_manifest(path, version=3)
     with pytest.raises(ValueError, match=r"state\.gingham: saved by a newer gingham"):
         read_archive(path)
 

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
 
 import gingham
+import saved_blocks
 from gingham._io.saved.archive import VERSION, read_archive, write_archive
 from saved_models import CASES, FOLDER, behaviour
 
@@ -77,13 +78,13 @@ def test_kept_files_still_behave_as_they_did(file):
     [
         ({"estimator": "save"}, "'save' is unknown"),
         ({"parameters": {"colour": 1}}, "'colour' is unknown to this gingham; a newer one"),
-        ({"fitted": {"summary": 1}}, "would replace the method 'summary'"),
+        ({"fitted": {"summary": 1}}, "'summary' is unknown"),
         ({"fitted": None}, "not a saved gingham model"),
     ],
 )
 def test_files_that_hold_something_else(path, change, message):
     gingham.save(gingham.FLOC(), path)
-    write_archive(path, read_archive(path) | change)
+    write_archive(path, read_archive(path).state | change)
     with pytest.raises(ValueError, match=rf"model\.gingham: .*{message}"):
         gingham.load(path)
 
@@ -94,3 +95,21 @@ def test_pickles_are_neither_written_nor_read(path):
     path.write_bytes(pickle.dumps(gingham.FLOC()))
     with pytest.raises(ValueError, match=r"model\.gingham: not a whole gingham file"):
         gingham.load(path)
+
+
+def kept_blocks(suffix):
+    files = sorted(FOLDER.glob(f"*/blocks/*.{suffix}"))
+    return pytest.mark.parametrize("file", files, ids=lambda file: f"{file.parts[-3]}/{file.stem}")
+
+
+@kept_blocks("gingham")
+def test_kept_block_models_give_the_answers_that_they_gave(file, path):
+    gingham.save(gingham.load(file), path)
+    X = saved_blocks.CASES[file.stem][1]()
+    for model in gingham.load(file), gingham.load(path):
+        found = saved_blocks.answers(model, X)
+        for name, then in np.load(file.with_suffix(".npz")).items():
+            if then.dtype.kind == "f":
+                np.testing.assert_allclose(found[name], then, rtol=1e-4, atol=1e-4, err_msg=name)
+            else:
+                np.testing.assert_array_equal(found[name], then, err_msg=name)

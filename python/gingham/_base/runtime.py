@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from numbers import Integral, Real
 from typing import Any
@@ -42,8 +43,22 @@ def _cores() -> int:
     return joblib.cpu_count()
 
 
+_DEFAULT_JOBS: ContextVar[int | None] = ContextVar("default_jobs", default=None)
+
+
+@contextmanager
+def thread_limit(n_jobs: int | None) -> Iterator[None]:
+    """Make `n_jobs` the default, so that work with no such parameter of its own obeys it."""
+    token = _DEFAULT_JOBS.set(n_jobs)
+    try:
+        yield
+    finally:
+        _DEFAULT_JOBS.reset(token)
+
+
 def count_threads(n_jobs: int | None) -> int:
     """All cores for None or -1, all but one for -2, and never more than four a core."""
+    n_jobs = n_jobs or _DEFAULT_JOBS.get()
     if n_jobs is None:
         return _cores()
     return max(1, _cores() + 1 + n_jobs) if n_jobs < 0 else min(n_jobs, 4 * _cores())

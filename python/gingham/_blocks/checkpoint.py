@@ -33,7 +33,7 @@ class Checkpoint:
             raise ValueError(f"the folder of the checkpoint {self.path} does not exist")
         if not self.path.exists():
             return None
-        saved = read_archive(self.path)
+        saved = read_archive(self.path).state
         if saved.get("checkpoint_of") != self.fingerprint:
             raise ValueError(
                 f"{self.path} is not a checkpoint of this data with these settings: "

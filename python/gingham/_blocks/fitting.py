@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from gingham import _core
-from gingham._blocks import describe, dispersion, published, sampling, split_merge
+from gingham._blocks import BoundWarning, describe, dispersion, published, sampling, split_merge
 from gingham._blocks.checkpoint import Checkpoint
 from gingham._blocks.families import TableModel
 from gingham._blocks.rows import Rows
@@ -254,4 +254,6 @@ class Fit:
                 )
             else:
                 continue
-            warnings.warn(message, ConvergenceWarning, stacklevel=6)
+            warnings.warn(
+                message, ConvergenceWarning if count < lowest else BoundWarning, stacklevel=6
+            )

@@ -11,7 +11,7 @@ import math
 import os
 import zipfile
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,11 +19,16 @@ from numpy.typing import NDArray
 
 from gingham._io.files import FileError, check_size, reading, replacing
 
-FORMAT, VERSION = "gingham", 1
+FORMAT, VERSION = "gingham", 2
 _MANIFEST = "manifest.json"
 _GENERATORS = {
     name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 }
+
+
+class Archive(NamedTuple):
+    version: int
+    state: dict[str, Any]
 
 
 def write_archive(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
@@ -41,8 +46,8 @@ def write_archive(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
         os.fsync(file.fileno())
 
 
-def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The state that `write_archive` was given. Any fault is a ValueError that names the file."""
+def read_archive(path: str | os.PathLike[str]) -> Archive:
+    """What `write_archive` was given. Any fault is a ValueError that names the file."""
     with reading(path):
         stored = Path(path).stat().st_size
     with reading(path, "a whole gingham file"), zipfile.ZipFile(path) as archive:
@@ -55,7 +60,8 @@ def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
             cause = f"saved by a newer gingham, in format {manifest['version']}; upgrade to read it"
             raise FileError.at(path, None, cause)
         decoder = _Decoder(archive)
-        return {name: decoder.decode(value) for name, value in manifest["state"].items()}
+        state = {name: decoder.decode(value) for name, value in manifest["state"].items()}
+        return Archive(manifest["version"], state)
 
 
 class _Encoder:

@@ -1,4 +1,4 @@
-"""Estimators on disk, as their class's name and their attributes."""
+"""Estimators on disk, as their class's name, their parameters and the fields of their schema."""
 
 from __future__ import annotations
 
@@ -10,16 +10,17 @@ from sklearn.base import BaseEstimator
 
 import gingham
 from gingham._io.files import FileError, reading
+from gingham._io.saved import biclusters, blocks, preprocessor
 from gingham._io.saved.archive import read_archive, write_archive
 
 # A file can name only these.
-_ESTIMATORS = (
-    "FLOC",
-    "ChengChurch",
-    "LatentBlockModel",
-    "MultipleLatentBlockModel",
-    "preprocessing.Preprocessor",
-)
+_SCHEMAS = {
+    "FLOC": biclusters.FLOC,
+    "ChengChurch": biclusters.CHENG_CHURCH,
+    "LatentBlockModel": blocks.BLOCK_MODEL,
+    "MultipleLatentBlockModel": blocks.BLOCK_MODEL,
+    "preprocessing.Preprocessor": preprocessor.PREPROCESSOR,
+}
 
 
 def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
@@ -28,11 +29,10 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     The file is a zip of JSON and arrays, never a pickle. It replaces any file at `path` in one
     step. ``.gingham`` is the usual suffix.
     """
-    name = next((name for name in _ESTIMATORS if name.endswith(type(model).__name__)), None)
+    name = next((name for name in _SCHEMAS if name.endswith(type(model).__name__)), None)
     if name is None or type(model) is not attrgetter(name)(gingham):
         raise ValueError(f"only gingham's estimators can be saved, not {type(model).__name__}")
-    parameters = model.get_params(deep=False)
-    fitted = {key: value for key, value in vars(model).items() if key not in parameters}
+    parameters, fitted = model.get_params(deep=False), _SCHEMAS[name].record(model)
     write_archive(path, {"estimator": name, "parameters": parameters, "fitted": fitted})
 
 
@@ -44,16 +44,18 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is damaged or comes from a newer gingham.
     """
-    state = read_archive(path)
+    version, state = read_archive(path)
     with reading(path, "a saved gingham model"):
-        if state["estimator"] not in _ESTIMATORS:
+        if state["estimator"] not in _SCHEMAS:
             raise _too_new(path, state["estimator"])
         model = attrgetter(state["estimator"])(gingham)()
         if unknown := state["parameters"].keys() - model.get_params(deep=False):
             raise _too_new(path, min(unknown))
-        if taken := [key for key in state["fitted"] if hasattr(type(model), key)]:
-            raise ValueError(f"it would replace the method {taken[0]!r}")
-        vars(model).update(state["fitted"], **state["parameters"])
+        schema = _SCHEMAS[state["estimator"]]
+        record = schema.migrated(state["fitted"]) if version == 1 else state["fitted"]
+        if unknown := record.keys() - schema.fields.keys():
+            raise _too_new(path, min(unknown))
+        schema.restore(model.set_params(**state["parameters"]), record)
     return model
 
 

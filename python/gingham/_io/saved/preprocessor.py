@@ -1,0 +1,7 @@
+"""The saved fields of `Preprocessor`."""
+
+from __future__ import annotations
+
+from gingham._io.saved.schema import Schema, public_fields
+
+PREPROCESSOR = Schema(public_fields("kept_rows", "steps"))

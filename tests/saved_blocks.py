@@ -1,0 +1,89 @@
+"""Block models and checkpoints of every kind of table, as each release saved them.
+
+Run this file to save them under tests/saved. Once a version is released, never remake its folder.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+import gingham
+
+FOLDER = Path(__file__).with_name("saved")
+
+
+def levels():
+    """Numbers from 0 to 1 in 2 x 2 blocks. Arithmetic, since random streams may change."""
+    i, j = np.indices((36, 14))
+    noise = (i * i * 31 + j * j * 17 + i * j * 7 + i**3 * j) % 101 / 101
+    return 0.6 * noise + 0.4 * ((i < 20) == (j < 6))
+
+
+def with_gaps(values):
+    values = values.astype(float)
+    values[::5, 3], values[7, ::4] = np.nan, np.nan
+    return values
+
+
+def ratings():
+    return with_gaps(np.ceil(4 * levels() + 0.01))
+
+
+def survey():
+    x = levels()
+    columns = {"age": np.round(20 + 60 * x[:, 0]), "weight": with_gaps(60 + 30 * x)[:, 3]}
+    columns |= {"visits": np.floor(12 * x[:, 1] ** 3), "owner": x[:, 2] > 0.5}
+    columns |= {f"q{j}": np.ceil(3 * x[:, j] + 0.01) for j in (7, 8, 9)}
+    return pd.DataFrame(columns).assign(town=np.where(x[:, 10] > 0.5, "Oslo", "Lima"))
+
+
+# The parameters and data of each.
+CASES = {
+    "binary": ({"algorithm": "gibbs"}, lambda: with_gaps(levels() > 0.5)),
+    "counts": ({}, lambda: with_gaps(np.floor(np.exp(5 * levels())))),
+    "counts-without-margins": ({"margins": False}, lambda: np.floor(np.exp(4 * levels()))),
+    "measurements": ({}, lambda: with_gaps(np.exp(3 * levels()))),
+    "sparse-measurements": ({}, lambda: sp.csr_array((levels() - 0.6) * (levels() > 0.3))),
+    "ratings": ({"absent": "missing"}, lambda: sp.csr_array(np.nan_to_num(ratings()))),
+    "words": ({}, lambda: np.array(["low", "middle", "high"])[(2.9 * levels()).astype(int)]),
+    "survey": ({}, survey),
+}
+
+
+def unfitted(name, **more):
+    estimator = gingham.MultipleLatentBlockModel if name == "survey" else gingham.LatentBlockModel
+    return estimator(random_state=0, **CASES[name][0], **more)
+
+
+def answers(model, X):
+    """What a user would ask of a fitted model, as arrays of numbers or text."""
+    rows, columns = np.indices((36, 1))
+    asked = {
+        "labels": model.row_labels_,
+        "predict": model.predict(X),
+        "predict_proba": model.predict_proba(X),
+        "transform": model.transform(X),
+        "score": model.score(X),
+        "criteria": [model.icl_, model.bic_, *model.hierarchy_["icl"], model.coarsen(1).icl_],
+        "predict_cells": model.predict_cells(rows, columns),
+    }
+    filled = model.impute(X)
+    tables = {"impute": filled.toarray() if sp.issparse(filled) else filled}
+    for name, table in (tables | {"summary": model.summary()}).items():
+        asked |= {f"{name} {key}": list(column) for key, column in pd.DataFrame(table).items()}
+    arrays = {name: np.asarray(answer) for name, answer in asked.items()}
+    return {name: a.astype(str) if a.dtype == object else a for name, a in arrays.items()}
+
+
+if __name__ == "__main__":
+    folder = FOLDER / f"format-{sys.argv[1]}" / "blocks"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, (_, make) in CASES.items():
+        (folder / f"{name}.checkpoint").unlink(missing_ok=True)
+        unfitted(name, checkpoint=folder / f"{name}.checkpoint").fit(make())
+        model = unfitted(name).fit(make())
+        gingham.save(model, folder / f"{name}.gingham")
+        np.savez_compressed(folder / f"{name}.npz", **answers(model, make()))
