@@ -107,3 +107,41 @@ def test_no_clusters_give_an_empty_table():
     table = enrichment(np.zeros((0, 20), bool), SETS, names=NAMES)
     assert table.empty
     assert "fdr" in table
+
+
+@pytest.mark.parametrize(
+    ("spelling", "member"),
+    [
+        ("ENSG{i:011}.{version}", "ENSG{i:011}"),
+        ("ENSMUSG{i:011}", "ENSMUSG{i:011}.{version}"),
+        ("NM_{i:06}.{version}", "NM_{i:06}"),
+        ("ENSG{i:011}.{version}_G{i}", "g{i}"),
+        ("G{i}_ENSG{i:011}.{version}", "ENSG{i:011}"),
+        ("G{i}|70{i}", "g{i}"),
+        ("G{i}|70{i}", "70{i}"),
+        ("G{i} (70{i})", "g{i}"),
+        ("LOC{i} /// G{i}", "g{i}"),
+        ("sp|P{i}|G{i}_HUMAN;Q{i}", "P{i}"),
+    ],
+)
+def test_versioned_and_compound_names_match(spelling, member):
+    def spell(form, names):
+        return [form.format(i=int(name[1:]), version=int(name[1:]) % 3 + 1) for name in names]
+
+    sets = {term: spell(member, SETS[term]) for term in ("head", "even")}
+    found = enrichment(LABELS, sets, names=spell(spelling, NAMES))
+    pd.testing.assert_frame_equal(found, enrichment(LABELS, SETS))
+
+
+def test_a_suffix_that_tells_genes_apart_is_no_version():
+    names = [f"AC0123.{i}" for i in range(10)] + [f"HLA-{i}" for i in range(10)]
+    found = enrichment(LABELS, {"first": ["AC0123.1", "AC0123", "HLA"]}, names=names)
+    assert found.attrs == {"matched": 1, "universe": 20}
+
+
+@pytest.mark.parametrize("first", ["\tA,1.0\tB,1.0\tC,0.5\t", '"An open quote\tA\tB\tC'])
+def test_weights_and_stray_quotes_in_gmt_files(tmp_path, first):
+    (path := tmp_path / "sets.gmt").write_text(f"première\t{first}\nsecond\t\tD\tE\n", "latin-1")
+    found = enrichment([0, 0, 0, 1, 1, 1], path, names=list("ABCDEF"), encoding="latin-1")
+    assert found.term.tolist() == ["première", "second"]
+    assert found.p_value.tolist() == pytest.approx([0.05, 0.2])

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from gingham._io.gene_sets import as_pairs, normalise, read_gmt
+from gingham._io.gene_sets import as_pairs, identify, normalise, read_gmt
 
 # Fewer matches than this share of the rows, and of the names in the sets, mean other identifiers.
 MIN_MATCHED = 0.05
@@ -26,11 +26,13 @@ def enrichment(
     id_map: Mapping[Any, Any] | pd.Series | None = None,
     axis: str = "rows",
     max_fdr: float = 1.0,
+    encoding: str = "utf-8",
 ) -> pd.DataFrame:
     """Test every cluster for over-representation of every gene set.
 
     The universe is the matrix's own rows. Rows with one identifier, such as the probes of a gene,
-    count once. Names match whatever their case and surrounding spaces.
+    count once. Names match whatever their case, surrounding spaces and Ensembl or RefSeq version.
+    A compound name such as ``TP53|7157`` stands for those of its parts that the sets know.
 
     Parameters
     ----------
@@ -49,6 +51,8 @@ def enrichment(
         Which side of a fitted estimator to test.
     max_fdr : float, default=1.0
         Leave out lines with a higher false discovery rate.
+    encoding : str, default="utf-8"
+        Of a GMT file.
 
     Returns
     -------
@@ -70,9 +74,9 @@ def enrichment(
     [0.05]
     """
     labels, membership, names = _memberships(clusters, names, axis)
-    universe, identities = _identify(names, id_map)
     is_file = isinstance(gene_sets, str | os.PathLike)
-    pairs = read_gmt(gene_sets) if is_file else as_pairs(gene_sets)
+    pairs = read_gmt(gene_sets, encoding) if is_file else as_pairs(gene_sets)
+    universe, identities = _identify(names, id_map, set(normalise(pairs["member"].unique())))
     terms, sets = _match(pairs, universe)
     members = ((membership @ identities) > 0).astype(np.int64)
 
@@ -143,7 +147,7 @@ def _indicator(rows: NDArray[Any], columns: NDArray[Any], shape: tuple[int, int]
     return pairs.astype(np.int64)
 
 
-def _identify(names: pd.Index, id_map: Any) -> tuple[pd.Index, sp.csr_array]:
+def _identify(names: pd.Index, id_map: Any, members: set[str]) -> tuple[pd.Index, sp.csr_array]:
     """The distinct identifiers, and which of them each row has."""
     rows = pd.DataFrame({"row": np.arange(len(names)), "name": normalise(names)})
     # Rows without a name are not all one gene.
@@ -153,6 +157,7 @@ def _identify(names: pd.Index, id_map: Any) -> tuple[pd.Index, sp.csr_array]:
         known = pd.DataFrame({"name": normalise(targets.index), "target": normalise(targets)})
         rows = rows.merge(known[known["target"] != ""], how="left", on="name")
         rows["name"] = rows["target"].where(rows["target"].notna(), rows["name"])
+    rows = rows.assign(name=[identify(name, members) for name in rows["name"]]).explode("name")
     codes, universe = pd.factorize(rows["name"])
     return universe, _indicator(rows["row"].to_numpy(), codes, (len(names), len(universe)))
 
