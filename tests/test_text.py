@@ -70,8 +70,15 @@ def test_member_of_a_zip_file(tmp_path):
         assert read_columns(source).to_dict("list") == EXPECTED
 
 
-def test_other_encodings_are_read_on_request(read):
-    assert read(CLEAN.encode("cp1252"), encoding="cp1252").to_dict("list") == EXPECTED
+@pytest.mark.parametrize("name", ["cp1252", "latin-1", "mac_roman", "utf-8-sig", "utf-16-le"])
+def test_other_encodings_are_read_on_request(read, name):
+    assert read(CLEAN.encode(name), encoding=name).to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["klingon", "hex"])
+def test_unknown_encoding(read, name):
+    with pytest.raises(ValueError, match=f"unknown encoding '{name}'"):
+        read(CLEAN, encoding=name)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,16 @@ from sklearn.utils.validation import validate_data
 from gingham._base.labelled import LabelledMatrix
 
 
-def as_matrix(X: Any, *, sparse_gaps: bool = False) -> LabelledMatrix:
+def as_matrix(
+    X: Any, *, genes: Literal["rows", "columns"] = "columns", sparse_gaps: bool = False
+) -> LabelledMatrix:
     """Numbers, with NaN for missing cells, as an ndarray or a canonical `csr_array`.
 
     Copies only where the layout or type demands it. Infinities are left to the model.
     Absent entries that are missing become NaN, unless the caller asks for `sparse_gaps` and
-    heeds the result's `absent`.
+    heeds the result's `absent`. `genes` says where the genes of an AnnData go.
     """
+    X = unwrap(X, genes)
     if isinstance(X, LabelledMatrix):
         matrix = replace(X, values=_numbers(X.values), notes=list(X.notes))
         return matrix if sparse_gaps else matrix.with_explicit_gaps()
@@ -30,6 +33,22 @@ def as_matrix(X: Any, *, sparse_gaps: bool = False) -> LabelledMatrix:
     if frame is None:
         return LabelledMatrix(_numbers(X))
     return LabelledMatrix(_numbers(_frame_values(frame)), frame.index, frame.columns)
+
+
+def unwrap(X: Any, genes: Literal["rows", "columns"] = "columns") -> Any:
+    """An AnnData as a `LabelledMatrix`, and anything else as it is.
+
+    AnnData has a row per cell, which suits the block models. Biclustering wants genes in rows.
+    """
+    if not all(hasattr(type(X), name) for name in ("X", "obs", "var")):
+        return X
+    if X.X is None:
+        raise ValueError(f"this AnnData has no X; pass `to_df(layer)` of one of {list(X.layers)}")
+    # A backed or lazy X is read here.
+    values = X.X if isinstance(X.X, np.ndarray) or sp.issparse(X.X) else X.to_memory().X
+    values = sp.csr_array(values) if sp.issparse(values) else np.asarray(values)
+    matrix = LabelledMatrix(values, X.obs.index, X.var.index, X.obs, X.var)
+    return matrix.transposed() if genes == "rows" else matrix
 
 
 def as_frame(X: Any) -> pd.DataFrame | None:

@@ -55,6 +55,12 @@ class LabelledMatrix:
         values = values.toarray() if sp.issparse(values) else values
         return pd.DataFrame(values, index=self.row_names, columns=self.column_names)
 
+    def transposed(self) -> LabelledMatrix:
+        """The matrix with rows and columns swapped, names and annotations included."""
+        values = self.values.T.tocsr() if sp.issparse(self.values) else self.values.T
+        axes = self.column_names, self.row_names, self.column_info, self.row_info
+        return LabelledMatrix(values, *axes, list(self.notes), self.absent)
+
     def with_explicit_gaps(self) -> LabelledMatrix:
         """The matrix with NaN in every missing cell: dense, if absent entries are missing."""
         if self.absent == "zero" or not sp.issparse(self.values):

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import importlib
 import lzma
 import os
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 Source = str | os.PathLike[str] | zipfile.Path
@@ -36,6 +38,40 @@ class FileError(ValueError):
         return cls(f"{source}: {cause}" if line is None else f"{source}, line {line}: {cause}")
 
 
+class MissingExtraError(ImportError, ValueError):
+    """A file needs a library that is not installed."""
+
+
+def import_extra(path: Path, module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        package = module.partition(".")[0].replace("_", "-")
+        remedy = f"pip install {package}  (it is in the extra gingham[{extra}])"
+        raise MissingExtraError(f"{path}: reading this needs {package}; run: {remedy}") from None
+
+
+def format_of(path: Path) -> str:
+    """The suffix that is left once any compression's is set aside."""
+    packed = path.suffix.lower() in COMPRESSED_SUFFIXES
+    return (Path(path.stem) if packed else path).suffix.lower()
+
+
+def choose_part(source: object, kind: str, names: Sequence[str], part: str | None) -> str:
+    """The sheet, array or layer to read, out of `names`."""
+    if part in names or (part is None and len(names) == 1):
+        return part or names[0]
+    if not names:
+        raise FileError.at(source, None, "holds no table")
+    cause = f"holds the {kind}s {listed(names)}; choose one, as in `part={names[0]!r}`"
+    raise FileError.at(source, None, cause)
+
+
+def listed(names: Sequence[object], most: int = 8) -> str:
+    shown = ", ".join(repr(str(name)[:40]) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
 @contextmanager
 def reading(source: object, kind: str = "") -> Iterator[None]:
     """Name the file in whatever a library raises on its content, which can be anything."""
@@ -58,6 +94,12 @@ def check_size(source: object, size: int, stored: int) -> None:
     if size > most_bytes(stored):
         limits = f"{MAX_BYTES >> 30} GiB, and {MAX_EXPANSION} times the size on disk"
         raise FileError.at(source, None, f"too large once unpacked; the limits are {limits}")
+
+
+def check_zip(path: Path, file: Any) -> None:
+    with zipfile.ZipFile(file) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    check_size(path, size, path.stat().st_size)
 
 
 def read_bytes(source: Source) -> bytes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import codecs
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -15,11 +15,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham import _core
+from gingham._base.runtime import count_threads
 from gingham._io.files import FileError, Source, read_bytes, reading
 
 MISSING_WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null", "None", "?", ".", "-", "--")
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 _DELIMITERS = "\t;,|$"
 _COMMENT = re.compile(rb'[ \r\n]*"?[#!][^\n]*\n')
 _MOST_COMMENTS = 100_000
@@ -101,16 +107,22 @@ def read_text(source: Source, encoding: str = "utf-8") -> bytes:
 
 
 def as_text(source: object, data: bytes, encoding: str) -> bytes:
-    data, replaced = _core.to_utf8(data, encoding)
+    """`data` in UTF-8, from any codec that Python knows. A byte-order mark overrules it."""
+    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), encoding)
+    try:
+        # Most files are ASCII, which needs no copy.
+        if not (codecs.lookup(encoding).name == "utf-8" and data.isascii()):
+            data = data.decode(encoding).encode()
+    except LookupError:
+        raise ValueError(f"unknown encoding {encoding!r}") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        other = "latin-1" if codecs.lookup(encoding).name == "cp1252" else "cp1252"
+        remedy = f"save it as UTF-8 or name its encoding, such as `encoding={other!r}`"
+        raise FileError.at(source, line, f"not {encoding} text; {remedy}") from None
     if b"\0" in data[:4096]:
         raise FileError.at(source, None, "not a text file, or UTF-16 without a byte-order mark")
-    if b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
-    if replaced:
-        line = data.count(b"\n", 0, data.find("\ufffd".encode())) + 1
-        cause = f"not {encoding} text; save it as UTF-8 or name its encoding: `encoding='cp1252'`"
-        raise FileError.at(source, line, cause)
-    return data
+    return data if b"\n" in data else data.replace(b"\r", b"\n")
 
 
 @dataclass(frozen=True)
@@ -191,7 +203,7 @@ class Table:
             "numbers": list(numbers),
             "names": list(names),
         }
-        runtime = _core.Runtime(os.cpu_count() or 1)
+        runtime = _core.Runtime(count_threads(None))
         try:
             lines, cells, words, columns = _core.text_body(runtime, self.data, request)
         except ValueError as error:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.matrices import finish, format_of, read_stored
+from gingham._io.files import format_of
+from gingham._io.matrices import finish, read_stored
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.surveys import answer_columns, as_survey
 

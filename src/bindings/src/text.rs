@@ -1,8 +1,5 @@
 //! Delimited text.
 
-use std::borrow::Cow;
-
-use encoding_rs::Encoding;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -12,24 +9,9 @@ use text::{Column, Dialect, Layout, Spelling};
 use crate::runtime::{Runtime, translate};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(to_utf8, module)?)?;
     module.add_function(wrap_pyfunction!(csv_rows, module)?)?;
     module.add_function(wrap_pyfunction!(text_head, module)?)?;
     module.add_function(wrap_pyfunction!(text_body, module)?)
-}
-
-/// The text in UTF-8, and whether bytes had to be replaced. A byte-order mark overrules `encoding`.
-#[pyfunction]
-fn to_utf8<'py>(
-    data: Bound<'py, PyBytes>,
-    encoding: &str,
-) -> PyResult<(Bound<'py, PyBytes>, bool)> {
-    let encoding = Encoding::for_label(encoding.as_bytes())
-        .ok_or_else(|| PyValueError::new_err(format!("unknown encoding {encoding:?}")))?;
-    Ok(match encoding.decode(data.as_bytes()) {
-        (Cow::Borrowed(text), ..) if text.len() == data.as_bytes().len() => (data.clone(), false),
-        (text, _, replaced) => (PyBytes::new(data.py(), text.as_bytes()), replaced),
-    })
 }
 
 /// The first records from `start`: each one's line and end, counted from there, and its fields.

@@ -14,9 +14,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.files import COMPRESSED_SUFFIXES, FileError, read_bytes, reading
+from gingham._io.files import FileError, format_of, listed, read_bytes, reading
 from gingham._io.matrices.binary import READERS
-from gingham._io.matrices.options import Options, check_shape, listed
+from gingham._io.matrices.options import Options, check_shape
 from gingham._io.matrices.sparse import MARKET_BANNER, find_10x_matrix, read_market
 from gingham._io.matrices.text import read_text_matrix
 from gingham._io.text import NUMBER, as_text
@@ -99,12 +99,6 @@ def read_matrix(
     check_shape(path, matrix.shape, dense=True)
     with reading(path):
         return matrix.with_explicit_gaps()
-
-
-def format_of(path: Path) -> str:
-    """The suffix that is left once any compression's is set aside."""
-    packed = path.suffix.lower() in COMPRESSED_SUFFIXES
-    return (Path(path.stem) if packed else path).suffix.lower()
 
 
 def read_stored(path: Path, options: Options) -> LabelledMatrix:

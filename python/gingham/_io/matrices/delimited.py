@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gingham._io.files import FileError
+from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
-from gingham._io.matrices.options import Options, listed
+from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
 from gingham._io.text import MISSING_WORDS, NUMBER, Body, Table
 

@@ -11,8 +11,9 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._io.files import listed
 from gingham._io.matrices import headings
-from gingham._io.matrices.options import Options, listed
+from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
 
 MAX_CATEGORIES = 20

@@ -50,18 +50,3 @@ def check_shape(source: object, shape: Sequence[int], *, dense: bool = False) ->
         raise FileError.at(source, None, f"{size} is past the limit of {MAX_AXIS:,} a side")
     if dense and shape[0] * shape[1] > MAX_DENSE_CELLS:
         raise FileError.at(source, None, f"{size} is past the limit of {MAX_DENSE_CELLS:,} cells")
-
-
-def choose_part(source: object, kind: str, names: Sequence[str], options: Options) -> str:
-    """The sheet, array or layer to read, out of `names`."""
-    if options.part in names or (options.part is None and len(names) == 1):
-        return options.part or names[0]
-    if not names:
-        raise FileError.at(source, None, "holds no matrix")
-    cause = f"holds the {kind}s {listed(names)}; choose one, as in `part={names[0]!r}`"
-    raise FileError.at(source, None, cause)
-
-
-def listed(names: Sequence[object], most: int = 8) -> str:
-    shown = ", ".join(repr(str(name)[:40]) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -9,10 +9,11 @@ import pandas as pd
 import scipy.sparse as sp
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._io.files import listed
 from gingham._io.matrices import headings, renamed, with_gaps
 from gingham._io.matrices.delimited import is_blank
 from gingham._io.matrices.layouts import is_categorical
-from gingham._io.matrices.options import Options, listed
+from gingham._io.matrices.options import Options
 
 
 def answer_columns(matrix: LabelledMatrix, options: Options) -> list[Any]:

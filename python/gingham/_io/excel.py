@@ -1,0 +1,69 @@
+"""A sheet of a workbook as tab-separated text, so that the same rules and messages hold."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from gingham._io.files import (
+    FileError,
+    check_zip,
+    choose_part,
+    format_of,
+    import_extra,
+    read_bytes,
+    reading,
+)
+
+SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+_MAX_SHEET_CELLS = 100_000_000
+
+
+def is_excel(path: Path) -> bool:
+    return format_of(path) in SUFFIXES
+
+
+def sheet_as_text(path: Path, part: str | None = None) -> tuple[str, bytes]:
+    """The sheet's name for messages, and its cells in UTF-8, each row on the line of its number.
+
+    Without `part`, the workbook must have one sheet that holds a table.
+    """
+    calamine, file = import_extra(path, "python_calamine", "excel"), io.BytesIO(read_bytes(path))
+    with reading(path, f"a readable {format_of(path)} file"):
+        if zipfile.is_zipfile(file):
+            check_zip(path, file)
+            _check_sheet_sizes(path, file)
+        file.seek(0)
+        book = calamine.load_workbook(file)
+        names = [part] if part in book.sheet_names else book.sheet_names
+        sheets = {name: book.get_sheet_by_name(name) for name in names}
+        filled = [name for name, sheet in sheets.items() if sheet.height]
+        tables = [name for name in filled if min(sheets[name].height, sheets[name].width) > 1]
+        name = choose_part(path, "sheet", tables or filled, part)
+        text = io.StringIO()
+        text.write("\n" * sheets[name].start[0])
+        csv.writer(text, delimiter="\t").writerows(map(_cell_texts, sheets[name].to_python()))
+    return f"{path}, sheet {name!r}", text.getvalue().encode()
+
+
+def _check_sheet_sizes(path: Path, file: Any) -> None:
+    """One stray cell far from the table would make the reader fill everything between."""
+    with zipfile.ZipFile(file) as archive:
+        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+            with archive.open(name) as member:
+                found = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', member.read(4096))
+            if found:
+                width = sum((letter - 64) * 26**k for k, letter in enumerate(found[1][::-1]))
+                if width * int(found[2]) > _MAX_SHEET_CELLS:
+                    corner = (found[1] + found[2]).decode()
+                    cause = f"a sheet reaches cell {corner}, past {_MAX_SHEET_CELLS:,} cells"
+                    raise FileError.at(path, None, cause)
+
+
+def _cell_texts(row: list[Any]) -> list[Any]:
+    """Excel holds the identifier 7 as 7.0."""
+    return [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
