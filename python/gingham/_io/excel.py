@@ -32,6 +32,16 @@ def sheet_as_text(path: Path, part: str | None = None) -> tuple[str, bytes]:
 
     Without `part`, the workbook must have one sheet that holds a table.
     """
+    sheets = _load_sheets(path, part)
+    return _as_text(path, sheets[choose_part(path, "sheet", list(sheets), part)])
+
+
+def sheets_as_text(path: Path) -> list[tuple[str, bytes]]:
+    """The same for each sheet that holds a table."""
+    return [_as_text(path, sheet) for sheet in _load_sheets(path, None).values()]
+
+
+def _load_sheets(path: Path, part: str | None) -> dict[str, Any]:
     calamine, file = import_extra(path, "python_calamine", "excel"), io.BytesIO(read_bytes(path))
     with reading(path, f"a readable {format_of(path)} file"):
         if zipfile.is_zipfile(file):
@@ -43,11 +53,15 @@ def sheet_as_text(path: Path, part: str | None = None) -> tuple[str, bytes]:
         sheets = {name: book.get_sheet_by_name(name) for name in names}
         filled = [name for name, sheet in sheets.items() if sheet.height]
         tables = [name for name in filled if min(sheets[name].height, sheets[name].width) > 1]
-        name = choose_part(path, "sheet", tables or filled, part)
-        text = io.StringIO()
-        text.write("\n" * sheets[name].start[0])
-        csv.writer(text, delimiter="\t").writerows(map(_cell_texts, sheets[name].to_python()))
-    return f"{path}, sheet {name!r}", text.getvalue().encode()
+    return {name: sheets[name] for name in tables or filled}
+
+
+def _as_text(path: Path, sheet: Any) -> tuple[str, bytes]:
+    text = io.StringIO()
+    with reading(path, f"a readable {format_of(path)} file"):
+        text.write("\n" * sheet.start[0])
+        csv.writer(text, delimiter="\t").writerows(map(_cell_texts, sheet.to_python()))
+    return f"{path}, sheet {sheet.name!r}", text.getvalue().encode()
 
 
 def _check_sheet_sizes(path: Path, file: Any) -> None:

@@ -52,6 +52,8 @@ class Body(NamedTuple):
     numbers: NDArray[np.float64]
     words: list[Word]
     names: list[pd.Categorical[str]]
+    #: The line and text of each record that has too few fields, or too many.
+    broken: list[tuple[int, str]]
 
 
 def read_columns(
@@ -101,18 +103,18 @@ def read_columns(
     return pd.DataFrame(named, index=pd.Index(body.lines, name="line"), copy=False)
 
 
-def read_text(source: Source, encoding: str = "utf-8") -> bytes:
+def read_text(source: Source, encoding: str = "utf-8", errors: str = "strict") -> bytes:
     """A file's text in UTF-8, unpacked."""
-    return as_text(source, read_bytes(source), encoding)
+    return as_text(source, read_bytes(source), encoding, errors)
 
 
-def as_text(source: object, data: bytes, encoding: str) -> bytes:
+def as_text(source: object, data: bytes, encoding: str, errors: str = "strict") -> bytes:
     """`data` in UTF-8, from any codec that Python knows. A byte-order mark overrules it."""
     encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), encoding)
     try:
         # Most files are ASCII, which needs no copy.
         if not (codecs.lookup(encoding).name == "utf-8" and data.isascii()):
-            data = data.decode(encoding).encode()
+            data = data.decode(encoding, errors).encode()
     except LookupError:
         raise ValueError(f"unknown encoding {encoding!r}") from None
     except UnicodeError as error:
@@ -189,8 +191,12 @@ class Table:
         names: Sequence[int] = (),
         decimal: str = ".",
         missing: Sequence[str] = MISSING_WORDS,
+        keep_broken: bool = False,
     ) -> Body:
-        """The columns at these positions, from the first row of `head` on."""
+        """The columns at these positions, from the first row of `head` on.
+
+        A record of another width is an error, unless `keep_broken` sets it aside.
+        """
         start = self.head[0].start if self.head else len(self.data)
         request = {
             "start": start,
@@ -202,10 +208,11 @@ class Table:
             "width": self.width,
             "numbers": list(numbers),
             "names": list(names),
+            "keep_broken": keep_broken,
         }
         runtime = _core.Runtime(count_threads(None))
         try:
-            lines, cells, words, columns = _core.text_body(runtime, self.data, request)
+            lines, cells, words, columns, broken = _core.text_body(runtime, self.data, request)
         except ValueError as error:
             raise FileError(f"{self.source}, {error}") from None
         if self.quoted and b'"' in self.data:
@@ -216,6 +223,7 @@ class Table:
             cells.reshape(len(lines), len(numbers)),
             [Word(*word) for word in words],
             [pd.Categorical.from_codes(codes, pd.Index(texts)) for codes, texts in columns],
+            broken,
         )
 
     def _check_quotes(self, lines: Any, codes: Any, texts: list[str]) -> None:

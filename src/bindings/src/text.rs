@@ -38,15 +38,18 @@ struct Request {
     width: usize,
     numbers: Vec<usize>,
     names: Vec<usize>,
+    keep_broken: bool,
 }
 
-/// Lines, numbers, stray words as (column, count, line, word), and (codes, names) by column.
+/// Lines, numbers, stray words as (column, count, line, word), (codes, names) by column, and
+/// broken records as (line, text).
 #[derive(IntoPyObject)]
 struct Body<'py>(
     Bound<'py, PyArray1<u64>>,
     Bound<'py, PyArray1<f64>>,
     Vec<(usize, usize, u64, String)>,
     Vec<(Bound<'py, PyArray1<i32>>, Bound<'py, PyList>)>,
+    Vec<(u64, String)>,
 );
 
 #[pyfunction]
@@ -61,7 +64,8 @@ fn text_body<'py>(
         return Err(PyValueError::new_err("a column lies outside the table"));
     }
     let (dialect, spelling) = (Dialect { delimiter, quoted }, Spelling { decimal_comma, missing });
-    let layout = Layout { dialect, spelling, width, numbers, names };
+    let layout =
+        Layout { dialect, spelling, width, numbers, names, keep_broken: request.keep_broken };
     let body = data.get(request.start..).unwrap_or_default();
     let table =
         runtime.run(py, |control| text::read(body, request.first_line, &layout, control))?;
@@ -72,7 +76,8 @@ fn text_body<'py>(
         Ok((names.codes.into_pyarray(py), PyList::new(py, distinct)?))
     });
     let names = names.collect::<PyResult<_>>()?;
-    Ok(Body(table.lines.into_pyarray(py), table.numbers.into_pyarray(py), words.collect(), names))
+    let (lines, numbers) = (table.lines.into_pyarray(py), table.numbers.into_pyarray(py));
+    Ok(Body(lines, numbers, words.collect(), names, table.broken))
 }
 
 #[derive(FromPyObject)]

@@ -50,6 +50,16 @@ impl<'a> Records<'a> {
         self.record[position].trim_ascii()
     }
 
+    /// This record as it was written, without the line ends around it.
+    pub fn text(&self) -> &[u8] {
+        let start = self.record.position().map_or(0, |position| position.byte() as usize);
+        let mut text = &self.text[start..self.end()];
+        while let [b'\r' | b'\n', rest @ ..] | [rest @ .., b'\r' | b'\n'] = text {
+            text = rest;
+        }
+        text
+    }
+
     /// The offset just past this record.
     pub fn end(&self) -> usize {
         self.reader.position().byte() as usize

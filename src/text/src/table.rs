@@ -18,6 +18,8 @@ pub struct Layout {
     pub width: usize,
     pub numbers: Vec<usize>,
     pub names: Vec<usize>,
+    /// Whether a record of another shape is set aside in `Table::broken`, or is an error.
+    pub keep_broken: bool,
 }
 
 /// The fields of a column of numbers that were something else.
@@ -37,6 +39,8 @@ pub struct Table {
     /// By position in the record.
     pub words: BTreeMap<usize, Words>,
     pub names: Vec<Names>,
+    /// The line and text of each record that was set aside.
+    pub broken: Vec<(u64, String)>,
 }
 
 /// Reads `text`, which starts on line `first_line` of its file.
@@ -80,14 +84,15 @@ fn read_pieces(
     })?;
 
     let (mut rest, mut line) = (numbers.as_mut_slice(), first_line);
-    let mut jobs = Vec::new();
+    let (mut jobs, n_pieces) = (Vec::new(), pieces.len());
     for ((piece, &ends), &share) in pieces.into_iter().zip(&line_ends).zip(&shares) {
         let (cells, later) = rest.split_at_mut(share);
-        jobs.push((piece, line, cells));
+        jobs.push((piece, line, cells, jobs.len() + 1 == n_pieces));
         (rest, line) = (later, line + ends as u64);
     }
-    let parts =
-        parallel::map(jobs, |(piece, line, cells)| read_piece(piece, line, cells, layout, control));
+    let parts = parallel::map(jobs, |(piece, line, cells, is_last)| {
+        read_piece(piece, line, is_last, cells, layout, control)
+    });
 
     let mut table = Table::empty(layout);
     let mut start = 0;
@@ -106,6 +111,7 @@ fn read_pieces(
 fn read_piece(
     text: &[u8],
     first_line: u64,
+    is_last: bool,
     cells: &mut [f64],
     layout: &Layout,
     control: &Control,
@@ -115,7 +121,14 @@ fn read_piece(
     while records.advance() {
         control.check()?;
         let line = first_line + records.line();
-        check_shape(&records, line, layout.width)?;
+        if let Err(error) = check_shape(&records, line, layout.width) {
+            // An open quotation mark at the end of an earlier piece may only mean a bad cut.
+            if !layout.keep_broken || (records.is_unclosed() && !is_last) {
+                return Err(error);
+            }
+            table.broken.push((line, String::from_utf8_lossy(records.text()).into()));
+            continue;
+        }
         let row = &mut cells[table.lines.len() * layout.numbers.len()..];
         for (cell, &position) in row.iter_mut().zip(&layout.numbers) {
             let field = records.field(position);
@@ -159,6 +172,7 @@ impl Table {
 
     fn append(&mut self, other: Self) {
         self.lines.extend(other.lines);
+        self.broken.extend(other.broken);
         for (position, Words { count, first }) in other.words {
             self.words.entry(position).or_insert(Words { count: 0, first }).count += count;
         }
@@ -179,6 +193,7 @@ mod tests {
             width: 3,
             numbers: vec![1, 2],
             names: vec![0],
+            keep_broken: false,
         }
     }
 
@@ -198,11 +213,26 @@ mod tests {
     }
 
     #[test]
+    fn broken_records_are_set_aside_at_any_cut() {
+        let text = b"a,1,2\n\nb,1\r\nc,3,4\nd,1,2,3\n\"e,5";
+        let layout = Layout { keep_broken: true, ..layout() };
+        for size in 0..text.len() {
+            let table = read_pieces(cut(text, size), 1, &layout, &Control::default()).unwrap();
+            assert_eq!(table.numbers, [1.0, 2.0, 3.0, 4.0]);
+            let broken: Vec<_> = table.broken.iter().map(|(at, text)| (*at, &**text)).collect();
+            assert_eq!(broken, [(3, "b,1"), (5, "d,1,2,3"), (6, "\"e,5")]);
+        }
+    }
+
+    #[test]
     fn quoted_line_ends_survive_the_cuts() {
         let rows = PIECE_BYTES / 4;
         let text = "\"a,1,2\nb,1,2\nc\",3,4\n".repeat(rows);
-        let table = read(text.as_bytes(), 1, &layout(), &Control::default()).unwrap();
-        assert_eq!(table.lines.last(), Some(&(3 * rows as u64 - 2)));
-        assert_eq!(table.numbers, [3.0, 4.0].repeat(rows));
+        for keep_broken in [false, true] {
+            let layout = Layout { keep_broken, ..layout() };
+            let table = read(text.as_bytes(), 1, &layout, &Control::default()).unwrap();
+            assert_eq!(table.lines.last(), Some(&(3 * rows as u64 - 2)));
+            assert_eq!(table.numbers, [3.0, 4.0].repeat(rows));
+        }
     }
 }
