@@ -9,7 +9,7 @@ import pytest
 
 from commands import write
 from gingham import datasets
-from gingham.cli.report import page
+from gingham.cli.report import images
 
 SHARED = Path(os.environ.get("GINGHAM_SHARED", Path(__file__).parents[2] / "shared"))
 
@@ -52,7 +52,7 @@ def real():
 def workplace(tmp_path, monkeypatch):
     """An empty folder, and no pictures: test_report.py covers those."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(page, "_svg", lambda picture: "")
+    monkeypatch.setattr(images, "plot", lambda picture: "")
 
 
 @pytest.fixture

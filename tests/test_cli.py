@@ -1,5 +1,8 @@
 """The commands, from files to a folder of results."""
 
+import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -37,8 +40,7 @@ def test_same_command_same_bytes(planted):
     for options in "-o a --jobs 1", "-o b --jobs 2", "-o c --seed 1":
         run(f"{line} {options}")
     a, b, c = map(contents, "abc")
-    # The model records its own n_jobs.
-    assert a | {"model.gingham": ""} == b | {"model.gingham": ""}
+    assert a == b
     assert a["rows.csv"] != c["rows.csv"]
 
 
@@ -78,6 +80,94 @@ def test_a_users_own_file_is_never_replaced_unasked(planted):
     Path("rows.csv").write_text("mine")
     assert "rows.csv exists" in run("bicluster x.csv -o .", 1)
     assert contents(".").keys() == {"x.csv", "rows.csv"}
+
+
+@pytest.mark.parametrize("name", ["clusters.csv", "link.csv"])
+def test_an_input_is_never_replaced(blocks, name):
+    Path("x.csv").rename("clusters.csv")
+    Path("link.csv").symlink_to("clusters.csv")
+    first = contents(".")
+    assert "clusters.csv is an input" in run(f"cocluster {name} -o . --overwrite", 1)
+    assert contents(".") == first
+
+
+def test_an_earlier_result_stays_while_it_is_an_input(blocks):
+    run("cocluster x.csv -o out")
+    first = contents("out")
+    assert "blocks.csv is an input" in run("cocluster out/blocks.csv -o out --overwrite", 1)
+    run("bicluster out/blocks.csv -o out --overwrite")
+    assert contents("out")["blocks.csv"] == first["blocks.csv"]
+    assert "search.csv" not in contents("out")
+
+
+@pytest.mark.parametrize("text", ['{"files": ["thesis.tex"]}', "[1]", "not JSON"])
+def test_another_programs_summary_is_left_alone(planted, text):
+    Path("summary.json").write_text(text)
+    Path("thesis.tex").write_text("mine")
+    first = contents(".")
+    assert "gingham did not write it" in run("bicluster x.csv -o . --overwrite", 1)
+    assert contents(".") == first
+
+
+def forget_checksums(folder):
+    """As release 0.1.0 left its folders."""
+    summary = json.loads(Path(folder, "summary.json").read_text())
+    del summary["sha256"]
+    summary["files"] = [name for name in summary["files"] if not name.endswith(".gmt")]
+    Path(folder, "summary.json").write_text(json.dumps(summary))
+    for path in Path(folder).glob("*.gmt"):
+        path.unlink()
+
+
+def edit(path):
+    path.write_bytes(path.read_bytes() + b"my,remark\n")
+    os.utime(path, (path.stat().st_mtime + 60,) * 2)
+
+
+def link_to_a_copy(path):
+    path.symlink_to(path.rename(f"my {path.name}").absolute())
+
+
+def link_to_nothing(path):
+    path.unlink()
+    path.symlink_to("nowhere")
+
+
+@pytest.mark.parametrize("old", [False, True])
+@pytest.mark.parametrize(
+    "change", [edit, link_to_a_copy, link_to_nothing, lambda path: path.write_text("mine")]
+)
+def test_a_file_that_the_user_has_changed_is_theirs(planted, old, change):
+    run("bicluster x.csv -o out")
+    if old:
+        forget_checksums("out")
+    in_the_way, left_over = Path("out/rows.csv"), Path("out/biclusters.csv")
+    change(in_the_way)
+    change(left_over)
+    assert "rows.csv exists, and gingham did not" in run("cocluster x.csv -o out --overwrite", 1)
+    in_the_way.unlink()
+    before = left_over.lstat()
+    run("cocluster x.csv -o out --overwrite")
+    assert left_over.lstat().st_mtime_ns == before.st_mtime_ns
+
+
+def test_folders_of_the_first_release_can_be_replaced(planted):
+    for command in "bicluster", "cocluster", "bicluster":
+        run(f"{command} x.csv -o out --overwrite")
+        forget_checksums("out")
+    assert "blocks.csv" not in contents("out")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be caught")
+def test_termination_leaves_no_staging_folder(planted, monkeypatch):
+    def terminate(_):
+        assert signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(page, "render", terminate)
+    assert CliRunner().invoke(main, "bicluster x.csv -o out").exit_code == 143
+    assert contents(".").keys() == {"x.csv"}
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
 @pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
@@ -131,7 +221,6 @@ def test_csv_files_read_back_exactly():
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_progress_shows_on_a_terminal_only(blocks):
     import fcntl
-    import os
     import pty
     import struct
     import termios

@@ -23,6 +23,7 @@ MARKUP = "</td><b id=injected>$x^$ &amp;</b>"
 READER = """
 addEventListener("load", () => {
   const section = document.getElementById("rows");
+  for (const fold of document.querySelectorAll("details")) fold.open = true;
   const names = () => [...section.querySelectorAll("tbody tr")].filter((row) => row.offsetHeight);
   const column = (j) => names().map((row) => row.cells[j].textContent);
   const click = (j) => section.querySelectorAll("th button")[j].click();

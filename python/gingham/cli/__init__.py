@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
+import io
 import sys
 from typing import Any, NoReturn
 
 import click
 
 from gingham._core import VERSION
+from gingham.cli.advice import in_flags
 from gingham.cli.commands import bicluster, cocluster, demo, signals
 
 
@@ -17,7 +18,8 @@ class Program(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         # A name that the terminal cannot show is no reason to fail.
-        getattr(sys.stdout, "reconfigure", dict)(errors="replace")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
         kwargs["standalone_mode"] = False
         try:
             sys.exit(super().main(*args, **kwargs))
@@ -39,16 +41,6 @@ def fail(message: str, status: int = 1) -> NoReturn:
     line = "".join(c for c in " ".join(in_flags(message).split()) if c.isprintable())
     click.echo(f"error: {line}", err=True)
     sys.exit(status)
-
-
-def in_flags(message: str) -> str:
-    """The library's advice, "give `header=False`", in the words of the command line."""
-
-    def flag(match: re.Match[str]) -> str:
-        name, value = match[1].replace("_", "-"), match[2]
-        return {"True": f"--{name}", "False": f"--no-{name}"}.get(value, f"--{name} {value}")
-
-    return re.sub(r"`(\w+)=([^`]*)`", flag, message)
 
 
 @click.group(

@@ -11,6 +11,9 @@ from typing import Any
 
 import click
 
+from gingham._base.runtime import thread_limit
+from gingham.cli.advice import in_flags
+from gingham.cli.progress import stage
 from gingham.cli.report import folder, terminal
 from gingham.cli.report.result import Result, readable
 
@@ -28,22 +31,38 @@ def run(
     """Call `analyse` with the options that were given, and show what it finds."""
     if jobs == 0:
         raise click.BadParameter("use 1 or more, or -1 for all cores", param_hint="--jobs")
-    if output:
-        folder.check_free(output, overwrite)
-    common = {"random_state": seed, "n_jobs": jobs, "verbose": sys.stderr.isatty()}
+    destination = output and folder.Folder(output, overwrite, _paths_among(arguments))
+    if destination:
+        destination.check()
+    # The thread limit stands in for n_jobs, so that saved models do not depend on it.
+    common = {"random_state": seed, "n_jobs": None, "verbose": sys.stderr.isatty()}
     # Options that were not given leave the library's defaults in force.
     given = {name: value for name, value in arguments.items() if value not in (None, ())}
-    with warnings.catch_warnings(record=True) as caught:
-        found = analyse(common, **given)
-    results: dict[str, Result] = found if isinstance(found, dict) else {"": found}
-    messages = list(dict.fromkeys(str(warning.message) for warning in caught))
-    for result in results.values():
-        result.warnings, result.settings = messages, {"seed": seed} | result.settings
-    if output:
-        folder.write(results, output, overwrite)
-    for message in messages:
+    with thread_limit(jobs):
+        with warnings.catch_warnings(record=True) as caught:
+            found = analyse(common, **given)
+        results: dict[str, Result] = found if isinstance(found, dict) else {"": found}
+        for result in results.values():
+            _complete(result, seed, [str(warning.message) for warning in caught])
+        if destination:
+            with stage(f"Writing {output}"):
+                destination.write(results)
+    for message in dict.fromkeys(m for result in results.values() for m in result.warnings):
         click.echo(f"warning: {readable(message)}", err=True)
     click.echo(_json(results) if as_json else _text(results, output))
+
+
+def _paths_among(arguments: dict[str, Any]) -> list[Path]:
+    groups = (value if isinstance(value, tuple) else [value] for value in arguments.values())
+    return [item for group in groups for item in group if isinstance(item, Path)]
+
+
+def _complete(result: Result, seed: int, caught: list[str]) -> None:
+    result.settings = {"seed": seed} | result.settings
+    result.warnings = list(map(in_flags, dict.fromkeys([*result.warnings, *caught])))
+    result.remarks = list(map(in_flags, result.remarks))
+    for given in result.inputs:
+        given.notes = list(map(in_flags, given.notes))
 
 
 def _json(results: dict[str, Result]) -> str:

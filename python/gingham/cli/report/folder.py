@@ -4,82 +4,120 @@ from __future__ import annotations
 
 import json
 import os
+import signal
+import sys
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from gingham._io.saved.models import save
-from gingham.cli.report import page
+import gingham
+from gingham.cli.report import manifest, page
+from gingham.cli.report.manifest import SUMMARY
 from gingham.cli.report.result import Result
 from gingham.cli.report.spreadsheet import write_csv
 
-PAGE, SUMMARY = "report.html", "summary.json"
+PAGE = "report.html"
 
 
-def check_free(folder: Path, overwrite: bool, names: list[str] | None = None) -> None:
-    """Refuse a folder that cannot take the results, if possible before any work is done."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise ValueError(f"{nearest} is not a folder that can be written to")
-    for name in names or [PAGE, SUMMARY]:
-        if (folder / name).is_dir():
-            raise ValueError(f"{folder / name} is a folder, and in the way")
-        if (folder / name).exists() and not overwrite:
-            raise ValueError(f"{folder / name} exists; choose another folder, or add --overwrite")
+@dataclass
+class Folder:
+    """Where results go. Only what gingham wrote there is ever replaced, and never an input."""
 
+    path: Path
+    overwrite: bool
+    inputs: Sequence[Path] = ()
 
-def write(results: dict[str, Result], folder: Path, overwrite: bool) -> None:
-    """Each result goes to the subfolder that its key names; "" is `folder` itself."""
-    with _staging(folder) as scratch:
-        for name, result in results.items():
-            (scratch / name).mkdir(exist_ok=True)
-            _write_files(result, scratch / name)
-        names = [str(path.relative_to(scratch)) for path in scratch.rglob("*") if path.is_file()]
-        check_free(folder, overwrite, sorted(names))
-        if folder.exists():
-            stale = [str(Path(name, file)) for name in results for file in _earlier(folder / name)]
-            _swap(scratch, folder, names, stale)
-        else:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            scratch.rename(folder)
+    def check(self) -> None:
+        """Refuse what can be refused before any work is done."""
+        nearest = self._nearest()
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise ValueError(f"{nearest} is not a folder that can be written to")
+        self._check_free([self.path / SUMMARY, self.path / PAGE], self._replaceable(self.path))
+
+    def write(self, results: dict[str, Result]) -> None:
+        """Each result goes to the subfolder that its key names; "" is the folder itself."""
+        with _exit_when_terminated(), self._staging() as scratch:
+            for name, result in results.items():
+                (scratch / name).mkdir(exist_ok=True)
+                _write_files(result, scratch / name)
+            if not self.path.exists():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                scratch.rename(self.path)
+                return
+            new = [path for path in sorted(scratch.rglob("*")) if path.is_file()]
+            targets = [self.path / path.relative_to(scratch) for path in new]
+            old = {path for name in results for path in self._replaceable(self.path / name)}
+            self._check_free(targets, old)
+            # An earlier run's other files go too, or they would pass for this one's.
+            away = [(path, scratch.with_name(f"old-{at}")) for at, path in enumerate(sorted(old))]
+            _move_all([*away, *zip(new, targets, strict=True)])
+
+    def _nearest(self) -> Path:
+        return next(filter(os.path.lexists, (self.path, *self.path.absolute().parents)))
+
+    def _is_input(self, path: Path) -> bool:
+        return path.exists() and any(i.exists() and path.samefile(i) for i in self.inputs)
+
+    def _replaceable(self, folder: Path) -> set[Path]:
+        return {path for path in manifest.written_by_gingham(folder) if not self._is_input(path)}
+
+    def _check_free(self, targets: list[Path], replaceable: set[Path]) -> None:
+        for path in filter(os.path.lexists, targets):
+            if self._is_input(path):
+                raise ValueError(f"{path} is an input, and in the way; choose another folder")
+            if path not in replaceable:
+                cause = "gingham did not write it as it now is"
+                raise ValueError(f"{path} exists, and {cause}; move it, or choose another folder")
+            if not self.overwrite:
+                raise ValueError(f"{path} exists; choose another folder, or add --overwrite")
+
+    @contextmanager
+    def _staging(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix=".gingham-", dir=self._nearest()) as holder:
+            scratch = Path(holder, "new")
+            scratch.mkdir()
+            yield scratch
 
 
 def _write_files(result: Result, folder: Path) -> None:
     for table in result.tables:
         write_csv(table.frame, folder / f"{table.name}.csv")
     for name, model in result.models.items():
-        save(model, folder / f"{name}.gingham")
+        gingham.save(model, folder / f"{name}.gingham")
+    for name, write in result.files.items():
+        write(folder / name)
     (folder / PAGE).write_text(page.render(result), "utf-8")
-    files = sorted(path.name for path in folder.iterdir())
-    (folder / SUMMARY).write_text(json.dumps(result.summary() | {"files": files}, indent=2))
+    summary = result.summary() | manifest.listing(folder.iterdir())
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=2))
 
 
-def _earlier(folder: Path) -> list[str]:
-    """The files of an earlier run, which would otherwise pass for this one's."""
-    try:
-        listed = json.loads((folder / SUMMARY).read_bytes())["files"]
-        return [path.name for path in folder.iterdir() if path.name in listed and path.is_file()]
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """All of these moves, each to a free name, or none."""
+
+    def move_back(source: Path, target: Path) -> None:
+        if target.exists():
+            target.replace(source)
+
+    with ExitStack() as undo:
+        for source, target in moves:
+            target.parent.mkdir(exist_ok=True)
+            # Noted first, since a signal can come between any two lines.
+            undo.callback(move_back, source, target)
+            source.replace(target)
+        undo.pop_all()
 
 
 @contextmanager
-def _staging(folder: Path) -> Iterator[Path]:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    with tempfile.TemporaryDirectory(prefix=".gingham-", dir=nearest) as holder:
-        scratch = Path(holder, "new")
-        scratch.mkdir()
-        yield scratch
-
-
-def _swap(scratch: Path, folder: Path, names: list[str], stale: list[str]) -> None:
-    """Move the old files out and the new ones in, and undo it all if one move fails."""
-    old = [folder / name for name in sorted({*names, *stale}) if (folder / name).exists()]
-    moves = [(path, scratch.with_name(f"old-{number}")) for number, path in enumerate(old)]
-    with ExitStack() as undo:
-        for source, target in moves + [(scratch / name, folder / name) for name in names]:
-            target.parent.mkdir(exist_ok=True)
-            source.replace(target)
-            undo.callback(target.replace, source)
-        undo.pop_all()
+def _exit_when_terminated() -> Iterator[None]:
+    """SIGTERM and SIGHUP would end the process without any cleaning up."""
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in signal.Signals:
+                fatal = number.name in ("SIGTERM", "SIGHUP")
+                if fatal and signal.getsignal(number) == signal.SIG_DFL:
+                    restore.callback(signal.signal, number, signal.SIG_DFL)
+                    signal.signal(number, lambda received, _: sys.exit(128 + received))
+        yield

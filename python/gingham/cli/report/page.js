@@ -7,7 +7,7 @@ function sortBy(heading) {
   heading.ariaSort = sign > 0 ? "ascending" : "descending";
 
   const number = (text) => Number(text.replace("inf", "Infinity"));
-  const compare = "numeric" in heading.dataset ? (a, b) => number(a) - number(b) : collator.compare;
+  const compare = heading.classList.contains("n") ? (a, b) => number(a) - number(b) : collator.compare;
   const rows = [...table.tBodies[0].rows].map((row) => [row.cells[heading.cellIndex].textContent, row]);
   // Empty cells come last in either direction.
   rows.sort(([a], [b]) => (a && b ? sign * compare(a, b) : !a - !b));
@@ -15,17 +15,35 @@ function sortBy(heading) {
   table.tBodies[0].append(...rows.map(([, row]) => row));
 }
 
+function textOf(item) {
+  return (item.cells ? [...item.cells].map((cell) => cell.textContent).join(" ") : item.textContent).toLowerCase();
+}
+
+// Keeps the cards, or else the lines of the table, that hold every word.
 function search(input) {
-  const section = input.closest("section");
+  const part = input.closest("section, details");
   const words = input.value.toLowerCase().split(/\s+/);
-  const rows = [...section.querySelector("tbody").rows];
-  for (const row of rows) {
-    const text = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
-    row.hidden = !words.every((word) => text.includes(word));
+  const items = [...part.querySelectorAll(part.querySelector(".card") ? ".card" : "tbody tr")];
+  for (const item of items) {
+    const text = textOf(item);
+    item.hidden = !words.every((word) => text.includes(word));
   }
-  const found = rows.filter((row) => !row.hidden).length;
-  section.querySelector("output").value = input.value ? `${found} of ${rows.length}` : "";
+  for (const related of part.querySelectorAll(".related")) {
+    related.hidden = !related.querySelector(".card:not([hidden])");
+    related.open = input.value !== "";
+  }
+  const found = items.filter((item) => !item.hidden).length;
+  part.querySelector("output").value = input.value ? `${found} of ${items.length}` : "";
+}
+
+// A link unfolds its target. It scrolls by hand, since a notebook's frame has no address of its own.
+function follow(event) {
+  const target = document.getElementById(event.currentTarget.getAttribute("href").slice(1));
+  for (let fold = target.closest("details"); fold; fold = fold.parentNode.closest("details")) fold.open = true;
+  target.scrollIntoView();
+  if (location.protocol === "about:") event.preventDefault();
 }
 
 for (const heading of document.querySelectorAll("th")) heading.addEventListener("click", () => sortBy(heading));
 for (const input of document.querySelectorAll("input")) input.addEventListener("input", () => search(input));
+for (const link of document.querySelectorAll("a")) link.addEventListener("click", follow);

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gingham._core import VERSION
+from gingham._findings.maps import Map
+from gingham._findings.words import count as count
+from gingham._findings.words import readable as readable
+from gingham._findings.words import some as some
 
-_WIDE_PICTURES = {
-    "before_and_after": (11, 5),
-    "tables": (11, 5.5),
-    "signals": (10, 6.5),
-    "matrix": (8, 6),
-}
+#: A label and a line of text.
+Fact = tuple[str, str]
 
 
 @dataclass
@@ -35,19 +37,54 @@ class Table:
     frame: pd.DataFrame
     caption: str = ""
     excerpt: pd.DataFrame | None = None
+    folded: bool = False
 
 
 class Picture:
-    """A call to a function of `gingham.plot`, put off so that only a report imports matplotlib."""
+    """A call to a function of `gingham.plot`, put off so that only a page imports matplotlib."""
 
-    def __init__(self, title: str, function: str, *arguments: Any, **options: Any) -> None:
-        self.title, self.function, self.arguments, self.options = (
-            title,
-            function,
-            arguments,
-            options,
-        )
-        self.size = _WIDE_PICTURES.get(function, (5.5, 4.2))
+    def __init__(
+        self,
+        title: str,
+        function: str,
+        *arguments: Any,
+        size: tuple[float, float] = (10, 6),
+        folded: bool = False,
+        **options: Any,
+    ) -> None:
+        self.title = title
+        self.function = function
+        self.arguments = arguments
+        self.options = options
+        #: In inches.
+        self.size = size
+        self.folded = folded
+
+
+@dataclass
+class Card:
+    """One finding. Its title and facts are always in view, and a click unfolds the rest."""
+
+    anchor: str
+    title: str
+    facts: list[Fact] = field(default_factory=list)
+    details: list[Fact] = field(default_factory=list)
+    frames: dict[str, pd.DataFrame] = field(default_factory=dict)
+    #: Put off, since only a page needs it.
+    map: Callable[[], Map] | None = None
+    #: Lesser findings that belong with this one.
+    related: list[Card] = field(default_factory=list)
+
+
+@dataclass
+class Section:
+    """A part of the page, ahead of the plots and the tables."""
+
+    anchor: str
+    title: str
+    caption: str = ""
+    cards: list[Card] = field(default_factory=list)
+    map: Callable[[], Map] | None = None
 
 
 @dataclass(kw_only=True)
@@ -58,12 +95,17 @@ class Result:
     settings: dict[str, Any]
     #: Single values, for scripts.
     findings: dict[str, Any]
-    #: The lines for the terminal and for JSON.
+    #: The main findings, for JSON. People see it too, unless there is a `digest`.
     overview: pd.DataFrame
     tables: list[Table]
-    pictures: list[Picture]
+    #: What the terminal shows.
+    digest: list[Card] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
     #: Saved as `name`.gingham.
     models: dict[str, Any] = field(default_factory=dict)
+    #: Other files, each with the function that writes it.
+    files: dict[str, Callable[[Path], object]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -80,24 +122,3 @@ class Result:
             "remarks": self.remarks,
             "warnings": self.warnings,
         }
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def some(names: Any, most: int = 5) -> str:
-    """The first few names, for a cell of a table."""
-    return ", ".join(map(str, names[:most])) + ", …" * (len(names) > most)
-
-
-def readable(value: object) -> str:
-    """A cell for people: three or four significant digits, and only characters that print."""
-    if value is None or value is pd.NA or value != value:
-        return ""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.0f}" if 999.5 <= abs(value) < 1e15 else f"{value:.3g}"
-    text = str(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gingham import _core
+from gingham._base.runtime import count_threads
 
 # What a spreadsheet would run as a formula. Plain numbers are safe.
 _FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)(\s*[-+=@]|[\t\r\n])")
@@ -19,7 +19,7 @@ _FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)(\s*[-+=@]|[\t\r\n])")
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """As `frame.to_csv(index=False)` would, but many times faster."""
-    runtime = _core.Runtime(os.cpu_count() or 1)
+    runtime = _core.Runtime(count_threads(None))
     header = [(np.zeros(1, np.int64), [_inert(name)]) for name in frame]
     body = [_column(column) for _, column in frame.items()]
     parts = [_core.csv_rows(runtime, columns) for columns in (header, body)]
