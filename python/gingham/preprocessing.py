@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._set_output import _get_output_config
 
-from gingham._base.input import as_frame, as_matrix, check_columns
+from gingham._base.input import as_frame, as_matrix, check_columns, unwrap
 from gingham._base.labelled import LabelledMatrix
+from gingham._expression import Scale, scale_of, some_cells
 
 __all__ = ["Preprocessor", "is_raw_counts"]
 
+# Large matrices are worked through in bands of rows, so that only the rows kept are ever copied.
+_BAND_CELLS = 1 << 21
+# The usual number of variable genes: 5,000, but 2,000 among many single cells.
+_GENES_KEPT, _GENES_KEPT_OF_MANY, _MANY_COLUMNS = 5000, 2000, 5000
 
-class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+
+class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Floor, scale to library size, take logs, keep the most variable rows and standardise.
 
     Steps run in that order, and each is off by default. They use only the matrix being
@@ -47,6 +55,8 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     ----------
     kept_rows_ : ndarray of int
         The positions of the rows that were kept, in the fitted matrix.
+    pseudocount_ : float or None
+        What was added before the logarithm.
     steps_ : list of str
         What was done to it.
 
@@ -91,29 +101,51 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     @classmethod
     def for_counts(cls, X: Any) -> Preprocessor:
-        """The usual steps for raw sequencing counts, and those of ``gingham bicluster``.
+        """The usual steps for sequencing counts, whole or estimated, and for TPM.
 
         Libraries of under a million reads, as single cells have, are scaled to their median
         instead, so that the pseudocount stays about one read.
         """
-        values = as_matrix(X).values
-        totals = _sums(values, axis=0)
-        depth = min(1e6, max(1.0, round(np.median(totals))))
-        detected = min(3, values.shape[1])
-        return cls(counts_per=depth, log=True, min_detected=detected, most_variable=5000)
+        values = as_matrix(X, genes="rows").values
+        totals = sum(_sums(band, axis=0) for band in _bands(values))
+        depth = np.median(totals[totals > 0]) if np.any(totals) else 1
+        return cls(
+            counts_per=float(np.clip(round(depth), 1, 1e6)),
+            log=True,
+            min_detected=min(3, (values.shape[1] + 1) // 2),
+            most_variable=_genes_kept(values),
+        )
+
+    @classmethod
+    def for_expression(cls, X: Any) -> Preprocessor:
+        """The steps that `X` calls for, which are those of ``gingham bicluster``.
+
+        Counts and TPM get `for_counts`. Intensities are logged, above a floor at the size of
+        their typical negative value if they have any. Anything else gets no step.
+        """
+        values = as_matrix(X, genes="rows").values
+        scale = scale_of(values)
+        if scale in (Scale.COUNTS, Scale.ABUNDANCES):
+            return cls.for_counts(values)
+        if scale is Scale.EVEN:
+            return cls()
+        floor, least = None, _least(values)
+        if least < 0:
+            cells = np.append(some_cells(values), least)
+            floor = float(f"{-np.median(cells[cells < 0]):.1g}")
+        return cls(floor=floor, log=True, most_variable=_genes_kept(values))
 
     def fit(self, X: Any, y: object = None) -> Preprocessor:
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Any, y: object = None) -> Any:
-        """Transform `X`, and record `kept_rows_` and `steps_`."""
-        result, self.kept_rows_, self.steps_ = self._run(X, reset=True)
-        return result
+        """Transform `X`, and record `kept_rows_`, `pseudocount_` and `steps_`."""
+        return self._run(X, fitting=True)
 
     def transform(self, X: Any) -> Any:
-        """A `LabelledMatrix` or a pandas frame for one, and otherwise an array."""
-        return self._run(X, reset=False)[0]
+        """A `LabelledMatrix` for one or for an AnnData, a frame for a frame, or else an array."""
+        return self._run(X, fitting=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -121,135 +153,182 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _run(self, X: Any, *, reset: bool) -> tuple[Any, NDArray[np.intp], list[str]]:
+    def _run(self, X: Any, *, fitting: bool) -> Any:
         self._validate_params()
-        matrix, steps = as_matrix(X), list[str]()
-        check_columns(self, matrix, reset=reset)
-        values = self._rescale(matrix.values.astype(float), steps)
-        rows = self._choose_rows(matrix.values, values, steps)
-        values = values if len(rows) == values.shape[0] else values[rows]
+        X, steps = unwrap(X, genes="rows"), list[str]()
+        matrix = as_matrix(X)
+        check_columns(self, matrix, reset=fitting)
+        rescale = self._plan_rescaling(matrix.values, steps)
+        rows = self._choose_rows(matrix.values, rescale, steps)
+        values = rescale(matrix.values if len(rows) == matrix.shape[0] else matrix.values[rows])
         if self.standardize:
             values = _standardized(_dense(values))
             steps.append("standardised each row")
+        if fitting:
+            self.kept_rows_, self.pseudocount_, self.steps_ = rows, rescale.pseudocount, steps
         result = replace(
-            X if isinstance(X, LabelledMatrix) else matrix,
+            matrix,
             values=values,
             row_names=matrix.row_names[rows],
             row_info=matrix.row_info.iloc[rows],
+            notes=[*matrix.notes, *steps],
         )
-        result.notes = [*result.notes, *steps]
-        if isinstance(X, LabelledMatrix):
-            return result, rows, steps
-        return (values if as_frame(X) is None else result.to_frame()), rows, steps
+        # `set_output` labels an array with all the input's rows, but keeps a frame's own.
+        if as_frame(X) is not None or _get_output_config("transform", self)["dense"] != "default":
+            return result.to_frame()
+        return result if isinstance(X, LabelledMatrix) else values
 
-    def _rescale(self, values: Any, steps: list[str]) -> Any:
-        """Works in place where it can."""
+    def _plan_rescaling(self, values: Any, steps: list[str]) -> _Rescaling:
+        rescale, least = _Rescaling(self.floor), _least(values)
         if self.floor is not None:
-            values = _dense(values) if self.floor > 0 else values
-            raised = np.count_nonzero(_stored(values) < self.floor)
-            np.maximum(_stored(values), self.floor, out=_stored(values))
+            raised = sum(_count_below(band, self.floor) for band in _bands(values))
+            least = max(least, self.floor)
             steps.append(f"raised {raised:,} values to the floor of {self.floor:g}")
         if self.counts_per is not None:
-            if _least(values) < 0:
+            if least < 0:
                 raise ValueError("counts cannot be negative, so these cannot be scaled as counts")
-            totals = _sums(values, axis=0)
-            scale = self.counts_per / np.where(totals > 0, totals, 1)
-            _stored(values)[...] *= scale[values.indices] if sp.issparse(values) else scale
+            totals = sum(_sums(rescale(band), axis=0) for band in _bands(values))
+            rescale.column_factors = self.counts_per / np.where(totals > 0, totals, 1)
             unit = "million" if self.counts_per == 1e6 else f"{self.counts_per:,g}"
             steps.append(f"scaled each column to counts per {unit}")
-        return self._logarithm(values, steps) if self.log else values
+        if self.log:
+            shift = self.pseudocount
+            if shift == "auto":
+                has_zeros = least == 0 and self.nonpositive == "error"
+                shift = float(self.counts_per is not None or has_zeros)
+            rescale.pseudocount = shift
+            if least + shift <= 0:
+                steps.append(self._note_undefined(values, rescale))
+            steps.append(f"took log2(x + {shift:g})" if shift else "took log2")
+        return rescale
 
-    def _logarithm(self, values: Any, steps: list[str]) -> Any:
-        shift = self.pseudocount
-        if shift == "auto":
-            has_zeros = _least(values) == 0 and self.nonpositive == "error"
-            shift = float(self.counts_per is not None or has_zeros)
-        values = values if shift == 1 else _dense(values)
-        cells = _stored(values)
-        cells += shift
-        undefined = cells <= 0
-        if count := np.count_nonzero(undefined):
-            share = f"{count:,} values ({count / (values.shape[0] * values.shape[1]):.0%})"
-            if self.nonpositive == "error":
-                remedy = "raise them, as with `floor=20`, or give `nonpositive='missing'`"
-                raise ValueError(f"{share} are not positive and have no logarithm; {remedy}")
-            cells[undefined] = np.nan
-            steps.append(f"made {share} missing, as they are not positive")
-        np.log2(cells, out=cells)
-        steps.append(f"took log2(x + {shift:g})" if shift else "took log2")
-        return values
+    def _note_undefined(self, values: Any, rescale: _Rescaling) -> str:
+        count = sum(
+            np.count_nonzero(np.isnan(_stored(rescale(band)))) - np.isnan(_stored(band)).sum()
+            for band in _bands(values)
+        )
+        share = f"{count:,} values ({count / (values.shape[0] * values.shape[1]):.0%})"
+        if self.nonpositive == "error":
+            remedy = "raise them, as with `floor=20`, or give `nonpositive='missing'`"
+            raise ValueError(f"{share} are not positive and have no logarithm; {remedy}")
+        return f"made {share} missing, as they are not positive"
 
-    def _choose_rows(self, given: Any, values: Any, steps: list[str]) -> NDArray[np.intp]:
+    def _choose_rows(self, values: Any, rescale: _Rescaling, steps: list[str]) -> NDArray[np.intp]:
         rows = np.arange(values.shape[0])
         if self.min_detected:
-            rows = np.flatnonzero((given > 0).sum(axis=1) >= self.min_detected)
+            detected = np.concatenate([_count_positive(band) for band in _bands(values)])
+            rows = np.flatnonzero(detected >= self.min_detected)
             rule = f"above zero in fewer than {self.min_detected} columns"
             if not len(rows):
                 raise ValueError(f"every row is {rule}")
             if dropped := values.shape[0] - len(rows):
                 steps.append(f"dropped {dropped:,} rows that are {rule}")
         if self.most_variable is not None and self.most_variable < len(rows):
-            order = np.argsort(-_row_variances(values)[rows], kind="stable")
+            variances = np.concatenate([_row_moments(rescale(band))[1] for band in _bands(values)])
+            order = np.argsort(-variances[rows], kind="stable")
             steps.append(f"kept the {self.most_variable:,} most variable of {len(rows):,} rows")
             rows = np.sort(rows[order[: self.most_variable]])
         return rows
 
 
+@dataclass
+class _Rescaling:
+    """The steps that treat each row alone, once the columns' totals are known."""
+
+    floor: float | None
+    column_factors: NDArray[np.float64] | None = None
+    #: None is no logarithm.
+    pseudocount: float | None = None
+
+    def __call__(self, values: Any) -> Any:
+        """A rescaled copy, with NaN where there is no logarithm."""
+        zeros_stay = (self.floor or 0) <= 0 and self.pseudocount in (None, 1)
+        values = values if zeros_stay else _dense(values)
+        cells = _stored(values).astype(np.float32 if values.dtype == np.float32 else float)
+        if self.floor is not None:
+            np.maximum(cells, self.floor, out=cells)
+        if self.column_factors is not None:
+            factors = self.column_factors.astype(cells.dtype)
+            if sp.issparse(values):
+                for start in range(0, len(cells), _BAND_CELLS):
+                    band = slice(start, start + _BAND_CELLS)
+                    cells[band] *= factors[values.indices[band]]
+            else:
+                cells *= factors
+        if self.pseudocount is not None:
+            cells += self.pseudocount
+            cells[cells <= 0] = np.nan
+            np.log2(cells, out=cells)
+        return _like(values, cells)
+
+
 def is_raw_counts(X: Any) -> bool:
-    """Whether `X` looks like sequencing counts: whole, not negative and with a long right tail."""
-    values = as_matrix(X).values
-    cells = _stored(values)
-    if _least(values) < 0 or not np.array_equal(cells[:100], np.rint(cells[:100]), equal_nan=True):
-        return False
-    cells = cells[cells > 0]
-    if cells.max(initial=0) < 10 or not np.array_equal(cells, np.rint(cells)):
-        return False
-    # Logs and scores that are stored as whole numbers are about symmetric.
-    centred = cells - cells.mean(dtype=float)
-    return bool((centred * centred) @ centred / len(cells) > 1.5 * centred.std() ** 3)
+    """Whether `X` looks like counts: mostly whole, not negative and with a long right tail."""
+    return scale_of(as_matrix(X).values) is Scale.COUNTS
+
+
+def _genes_kept(values: Any) -> int:
+    return _GENES_KEPT_OF_MANY if values.shape[1] > _MANY_COLUMNS else _GENES_KEPT
+
+
+def _bands(values: Any) -> Iterator[Any]:
+    height = max(1, values.shape[0] * _BAND_CELLS // max(1, _stored(values).size))
+    return (values[start : start + height] for start in range(0, values.shape[0], height))
 
 
 def _stored(values: Any) -> NDArray[Any]:
     return values.data if sp.issparse(values) else values
 
 
+def _like(values: Any, cells: NDArray[Any]) -> Any:
+    """`values` with other stored cells."""
+    if sp.issparse(values):
+        return sp.csr_array((cells, values.indices, values.indptr), values.shape)
+    return cells
+
+
 def _dense(values: Any) -> NDArray[Any]:
     return values.toarray() if sp.issparse(values) else values
+
+
+def _count_absent(values: Any) -> int:
+    return values.shape[0] * values.shape[1] - _stored(values).size
+
+
+def _count_below(values: Any, limit: float) -> int:
+    return np.count_nonzero(_stored(values) < limit) + (_count_absent(values) if limit > 0 else 0)
+
+
+def _count_positive(values: Any) -> NDArray[np.int64]:
+    """In each row."""
+    return _like(values, _stored(values) > 0).sum(axis=1)
 
 
 def _least(values: Any) -> float:
     cells = _stored(values)
     least = float(np.fmin.reduce(cells, axis=None)) if cells.size else 0.0
-    return min(least, 0.0) if cells.size < values.shape[0] * values.shape[1] else least
-
-
-def _like(values: sp.csr_array, cells: NDArray[Any]) -> sp.csr_array:
-    return sp.csr_array((cells, values.indices, values.indptr), values.shape)
+    return min(least, 0.0) if _count_absent(values) else least
 
 
 def _sums(values: Any, axis: int) -> NDArray[np.float64]:
     """Over the cells that are not missing."""
-    sums = values.sum(axis=axis, dtype=float)
-    if not np.isnan(sums).any():
-        return sums
-    cells = np.where(np.isnan(_stored(values)), 0, _stored(values))
-    return (_like(values, cells) if sp.issparse(values) else cells).sum(axis=axis, dtype=float)
+    cells = _stored(values).astype(float, copy=False)
+    sums = _like(values, cells).sum(axis=axis)
+    if np.isnan(sums).any():
+        return _like(values, np.where(np.isnan(cells), 0, cells)).sum(axis=axis)
+    return sums
 
 
 def _row_moments(values: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Means and variances over the cells that are not missing; zero where all are."""
-    gaps = np.isnan(_stored(values))
-    gaps = _like(values, gaps) if sp.issparse(values) else gaps
-    counts = np.maximum(values.shape[1] - gaps.sum(axis=1), 1)
+    gaps = _like(values, np.isnan(_stored(values))).sum(axis=1)
+    counts = np.maximum(values.shape[1] - gaps, 1)
     means = _sums(values, axis=1) / counts
     if sp.issparse(values):
-        return means, _sums(_like(values, values.data**2), axis=1) / counts - means**2
+        squares = _like(values, np.square(values.data, dtype=float))
+        return means, _sums(squares, axis=1) / counts - means**2
     deviations = values - means[:, None]
     return means, _sums(np.square(deviations, out=deviations), axis=1) / counts
-
-
-def _row_variances(values: Any) -> NDArray[np.float64]:
-    return _row_moments(values)[1]
 
 
 def _standardized(values: NDArray[np.float64]) -> NDArray[np.float64]:
