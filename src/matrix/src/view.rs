@@ -33,6 +33,14 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// The number of cells of these rows that are held in memory.
+    pub fn stored_in(&self, rows: Range<usize>) -> usize {
+        match self {
+            Self::Dense(dense) => rows.len() * dense.shape.1,
+            Self::Sparse(sparse) => sparse.offsets.get(rows.end) - sparse.offsets.get(rows.start),
+        }
+    }
+
     /// Writes every cell of `rows` to `out`, row after row. An absent sparse entry is zero.
     pub fn read(&self, rows: Range<usize>, out: &mut [f64]) {
         match self {
