@@ -72,7 +72,7 @@ def seen(page, tmp_path_factory):
     options = ["--headless", "--no-sandbox", "--no-proxy-server", f"--user-data-dir={folder}"]
     command = [browser, *options, *offline, "--dump-dom", (folder / "page.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, timeout=120, check=True).stdout.decode()
-    return json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
+    return json.loads(html.unescape(re.search("<body.*?>(.*)</body>", dom, re.DOTALL)[1]))
 
 
 def test_page_refers_to_nothing_outside(page):

@@ -1,4 +1,34 @@
 const collator = new Intl.Collator(undefined, { numeric: true });
+const mostDrawn = Number(document.body.dataset.mostDrawn);
+const unpacked = new Map();
+
+// Every line of a table, in its present order. The page draws only the first few.
+function linesOf(table) {
+  if (!unpacked.has(table)) {
+    const columns = JSON.parse(table.nextElementSibling.textContent);
+    unpacked.set(table, columns[0].codes.map((_, i) => columns.map(({ texts, codes }) => texts[codes[i]])));
+  }
+  return unpacked.get(table);
+}
+
+function matcher(input) {
+  const words = (input?.value ?? "").toLowerCase().split(/\s+/);
+  return (text) => words.every((word) => text.toLowerCase().includes(word));
+}
+
+function draw(table) {
+  const fold = table.closest(".fold");
+  const matches = matcher(fold?.querySelector("input"));
+  const found = linesOf(table).filter((line) => matches(line.join(" ")));
+  const headings = table.tHead.rows[0].cells;
+  table.tBodies[0].replaceChildren();
+  for (const line of found.slice(0, mostDrawn)) {
+    const row = table.tBodies[0].insertRow();
+    line.forEach((text, j) => Object.assign(row.insertCell(), { textContent: text, className: headings[j].className }));
+  }
+  const partly = found.length > mostDrawn ? `; the first ${mostDrawn} are in view` : "";
+  if (fold) fold.querySelector("output").value = `${found.length} of ${linesOf(table).length}${partly}`;
+}
 
 function sortBy(heading) {
   const table = heading.closest("table");
@@ -8,32 +38,29 @@ function sortBy(heading) {
 
   const number = (text) => Number(text.replace("inf", "Infinity"));
   const compare = heading.classList.contains("n") ? (a, b) => number(a) - number(b) : collator.compare;
-  const rows = [...table.tBodies[0].rows].map((row) => [row.cells[heading.cellIndex].textContent, row]);
+  const j = heading.cellIndex;
   // Empty cells come last in either direction.
-  rows.sort(([a], [b]) => (a && b ? sign * compare(a, b) : !a - !b));
-  table.tBodies[0].replaceChildren();
-  table.tBodies[0].append(...rows.map(([, row]) => row));
+  linesOf(table).sort((a, b) => (a[j] && b[j] ? sign * compare(a[j], b[j]) : !a[j] - !b[j]));
+  draw(table);
 }
 
-function textOf(item) {
-  return (item.cells ? [...item.cells].map((cell) => cell.textContent).join(" ") : item.textContent).toLowerCase();
-}
-
-// Keeps the cards, or else the lines of the table, that hold every word.
-function search(input) {
-  const part = input.closest("section, details");
-  const words = input.value.toLowerCase().split(/\s+/);
-  const items = [...part.querySelectorAll(part.querySelector(".card") ? ".card" : "tbody tr")];
-  for (const item of items) {
-    const text = textOf(item);
-    item.hidden = !words.every((word) => text.includes(word));
-  }
-  for (const related of part.querySelectorAll(".related")) {
+function searchCards(input) {
+  const section = input.closest("section");
+  const cards = [...section.querySelectorAll(".card")];
+  const matches = matcher(input);
+  for (const card of cards) card.hidden = !matches(card.textContent);
+  for (const related of section.querySelectorAll(".related")) {
     related.hidden = !related.querySelector(".card:not([hidden])");
     related.open = input.value !== "";
   }
-  const found = items.filter((item) => !item.hidden).length;
-  part.querySelector("output").value = input.value ? `${found} of ${items.length}` : "";
+  const found = cards.filter((card) => !card.hidden).length;
+  section.querySelector("output").value = input.value ? `${found} of ${cards.length}` : "";
+}
+
+function search(input) {
+  const fold = input.closest(".fold");
+  if (fold) draw(fold.querySelector("table"));
+  else searchCards(input);
 }
 
 // A link unfolds its target. It scrolls by hand, since a notebook's frame has no address of its own.

@@ -38,6 +38,8 @@ class Table:
     caption: str = ""
     excerpt: pd.DataFrame | None = None
     folded: bool = False
+    #: Its share of the page, which holds about 20,000 lines of eight short columns in a megabyte.
+    most_bytes: int = 400_000
 
 
 class Picture:
