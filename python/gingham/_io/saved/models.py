@@ -23,17 +23,17 @@ _SCHEMAS = {
 }
 
 
-def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
+def save(
+    model: BaseEstimator, path: str | os.PathLike[str], *, preparation: BaseEstimator | None = None
+) -> None:
     """Save an estimator, fitted or not, with its names.
 
     The file is a zip of JSON and arrays, never a pickle. It replaces any file at `path` in one
-    step. ``.gingham`` is the usual suffix.
+    step. ``.gingham`` is the usual suffix. `preparation` is the fitted `Preprocessor` that the
+    model's data went through, for ``gingham apply`` to repeat.
     """
-    name = next((name for name in _SCHEMAS if name.endswith(type(model).__name__)), None)
-    if name is None or type(model) is not attrgetter(name)(gingham):
-        raise ValueError(f"only gingham's estimators can be saved, not {type(model).__name__}")
-    parameters, fitted = model.get_params(deep=False), _SCHEMAS[name].record(model)
-    write_archive(path, {"estimator": name, "parameters": parameters, "fitted": fitted})
+    extra = {} if preparation is None else {"preparation": _state_of(preparation)}
+    write_archive(path, _state_of(model) | extra)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -44,18 +44,36 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is damaged or comes from a newer gingham.
     """
+    return load_with_preparation(path)[0]
+
+
+def load_with_preparation(path: str | os.PathLike[str]) -> tuple[Any, Any]:
+    """The estimator, and its `Preprocessor` or None."""
     version, state = read_archive(path)
     with reading(path, "a saved gingham model"):
-        if state["estimator"] not in _SCHEMAS:
-            raise _too_new(path, state["estimator"])
-        model = attrgetter(state["estimator"])(gingham)()
-        if unknown := state["parameters"].keys() - model.get_params(deep=False):
-            raise _too_new(path, min(unknown))
-        schema = _SCHEMAS[state["estimator"]]
-        record = schema.migrated(state["fitted"]) if version == 1 else state["fitted"]
-        if unknown := record.keys() - schema.fields.keys():
-            raise _too_new(path, min(unknown))
-        schema.restore(model.set_params(**state["parameters"]), record)
+        model, preparation = _restored(path, version, state), state.get("preparation")
+        return model, preparation and _restored(path, version, preparation)
+
+
+def _state_of(model: BaseEstimator) -> dict[str, Any]:
+    name = next((name for name in _SCHEMAS if name.endswith(type(model).__name__)), None)
+    if name is None or type(model) is not attrgetter(name)(gingham):
+        raise ValueError(f"only gingham's estimators can be saved, not {type(model).__name__}")
+    parameters, fitted = model.get_params(deep=False), _SCHEMAS[name].record(model)
+    return {"estimator": name, "parameters": parameters, "fitted": fitted}
+
+
+def _restored(path: object, version: int, state: dict[str, Any]) -> Any:
+    if state["estimator"] not in _SCHEMAS:
+        raise _too_new(path, state["estimator"])
+    model = attrgetter(state["estimator"])(gingham)()
+    if unknown := state["parameters"].keys() - model.get_params(deep=False):
+        raise _too_new(path, min(unknown))
+    schema = _SCHEMAS[state["estimator"]]
+    record = schema.migrated(state["fitted"]) if version == 1 else state["fitted"]
+    if unknown := record.keys() - schema.fields.keys():
+        raise _too_new(path, min(unknown))
+    schema.restore(model.set_params(**state["parameters"]), record)
     return model
 
 
