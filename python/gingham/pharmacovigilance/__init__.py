@@ -6,7 +6,7 @@ from gingham.pharmacovigilance._signals import detect_signals
 from gingham.pharmacovigilance._two_step import TwoStep, two_step
 from gingham.pharmacovigilance.measures._disproportionality import disproportionality
 from gingham.pharmacovigilance.readers.faers import read_faers
-from gingham.pharmacovigilance.readers.long import read_reports
+from gingham.pharmacovigilance.readers.listing import read_listing, read_reports
 from gingham.pharmacovigilance.readers.paths import read_paths
 from gingham.pharmacovigilance.readers.published import read_contingency
 from gingham.pharmacovigilance.readers.vaers import read_vaers
@@ -18,6 +18,7 @@ __all__ = [
     "disproportionality",
     "read_contingency",
     "read_faers",
+    "read_listing",
     "read_paths",
     "read_reports",
     "read_vaers",

@@ -1,6 +1,8 @@
-"""When two spellings name the same drug or effect."""
+"""When two spellings name the same drug or effect, and when a field names nothing."""
 
 import unicodedata
+
+from gingham._io.text import MISSING_WORDS
 
 
 def trim(name: object) -> str:
@@ -8,5 +10,15 @@ def trim(name: object) -> str:
 
 
 def fold(name: object) -> str:
-    """The key under which names match: spacing, case and typographic variants do not count."""
-    return unicodedata.normalize("NFKC", trim(name)).casefold().replace("\u2019", "'")
+    """The key under which names match.
+
+    Spacing, case, typographic variants and a final full stop, which the FDA adds, do not count.
+    """
+    key = unicodedata.normalize("NFKC", trim(name)).casefold()
+    return key.replace("\u2019", "'").rstrip(". ")
+
+
+#: The keys of what programs and agencies write in place of a name. "UNK" is a type of vaccine.
+NO_NAME = frozenset(
+    {*map(fold, MISSING_WORDS), "", "not available", "not reported", "not specified"}
+)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,24 @@ from numpy.typing import ArrayLike, NDArray
 
 from gingham._base.input import as_frame, as_matrix
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.names import positions_by_name
 from gingham.pharmacovigilance._duplicates import find_originals
 from gingham.pharmacovigilance._names import fold
+from gingham.pharmacovigilance._strata import patient_columns
 
 MAX_DENSE_CELLS = 50_000_000
 MAX_MENTIONED_PAIRS = 2_000_000_000
 MAX_DISTINCT_PAIRS = 50_000_000
+
+#: The columns of `info` that say why a report is serious, the gravest first.
+OUTCOMES = (
+    "died",
+    "life_threatening",
+    "hospitalized",
+    "disabled",
+    "congenital_anomaly",
+    "other_serious",
+)
 
 
 class Reports:
@@ -32,13 +44,19 @@ class Reports:
         By default a frame's columns, or else positions.
     info : frame, optional
         A line per report, in order. ``age`` (in years), ``sex`` and ``year`` are adjusted for.
+    indications : frame, optional
+        What each drug was taken for: ``report`` (its position), ``drug`` and ``indication``.
 
     Attributes
     ----------
     drugs, effects : scipy.sparse.csr_array
     drug_names, effect_names : pandas.Index
     info : pandas.DataFrame
-        Always has an ``id`` column.
+        Always has an ``id`` column. Readers add ``quarter``, ``date``, ``serious`` and the
+        outcomes, such as ``died``, where the files give them.
+    indications : pandas.DataFrame
+    notes : list of str
+        What a reader repaired, could not read or assumed.
     dropped : dict
         How many reports a reader left out, by reason.
     unmapped : pandas.Series
@@ -52,12 +70,16 @@ class Reports:
         drug_names: Any = None,
         effect_names: Any = None,
         info: Any = None,
+        indications: Any = None,
     ) -> None:
         drugs, effects = _table(drugs, drug_names, "drug"), _table(effects, effect_names, "effect")
-        self.drugs, self.effects = drugs.values, _aligned(effects, drugs.row_names)
+        self.drugs, self.effects = drugs.values, _in_order(effects, drugs.row_names)
         self.drug_names: pd.Index[Any] = drugs.column_names.rename("drug")
         self.effect_names: pd.Index[Any] = effects.column_names.rename("effect")
         self.info = _info(info, drugs.row_names)
+        self.indications = _indications(indications, len(self))
+        self.notes: list[str] = []
+        self._known_originals: tuple[pd.DataFrame, NDArray[np.intp]] | None = None
         self.dropped: dict[str, int] = {}
         self.unmapped: pd.Series[int] = pd.Series(dtype=int, name="reports")
         _check_size(self.drugs, self.effects)
@@ -67,11 +89,10 @@ class Reports:
 
     def __repr__(self) -> str:
         sizes = f"{len(self.drug_names):,} drugs, {len(self.effect_names):,} effects"
-        dropped = "".join(f"\n  {n:,} dropped: {reason}" for reason, n in self.dropped.items())
-        unmapped = f"\n  {len(self.unmapped):,} drug names have no known active ingredient"
-        return (
-            f"Reports({len(self):,} reports, {sizes}){dropped}{unmapped * bool(len(self.unmapped))}"
-        )
+        lines = [f"{n:,} dropped: {reason}" for reason, n in self.dropped.items()]
+        if len(self.unmapped):
+            lines.append(f"{len(self.unmapped):,} drug names have no known active ingredient")
+        return "\n  ".join([f"Reports({len(self):,} reports, {sizes})", *lines, *self.notes])
 
     def subset(self, mask: ArrayLike) -> Reports:
         """The reports that a boolean mask, or an array of positions, picks. Columns are kept."""
@@ -84,7 +105,12 @@ class Reports:
         if rows.ndim != 1 or not len(rows):
             raise ValueError("the mask must be one-dimensional and pick at least one report")
         names = self.drug_names, self.effect_names
-        return Reports(self.drugs[rows], self.effects[rows], *names, self.info.iloc[rows])
+        info, indications = self.info.iloc[rows], self.indications
+        if len(indications):
+            picked = pd.DataFrame({"report": rows, "position": np.arange(len(rows))})
+            indications = picked.merge(indications, on="report").drop(columns="report")
+            indications = indications.rename(columns={"position": "report"})
+        return Reports(self.drugs[rows], self.effects[rows], *names, info, indications)
 
     def single_pairs(self) -> Reports:
         """The reports with one drug and one effect, which co-prescription cannot mislead."""
@@ -104,33 +130,72 @@ class Reports:
             return sparse.from_spmatrix(counts, self.drug_names, self.effect_names)
         return pd.DataFrame(counts.toarray(), self.drug_names, self.effect_names)
 
+    def indicated(self) -> sp.csr_array:
+        """Drugs by effects: the cases in which the effect is also what the drug was taken for."""
+        shape = len(self.drug_names), len(self.effect_names)
+        report = self.indications["report"].to_numpy()
+        drug = _positions(self.drug_names, self.indications["drug"])
+        effect = _positions(self.effect_names, self.indications["indication"])
+        lines = np.array([report, drug, effect])[:, (drug >= 0) & (effect >= 0)]
+        if lines.size:
+            named = self.drugs[lines[0], lines[1]] * self.effects[lines[0], lines[2]]
+            lines = np.unique(lines[:, np.ravel(named) > 0], axis=1)
+        return sp.csr_array((np.ones(lines.shape[1], np.int64), (lines[1], lines[2])), shape)
+
     def cases(self, drug: Any, effect: Any) -> pd.DataFrame:
         """The reports that name both, indexed by position.
 
-        Beside `info` stand all their ``drugs`` and ``effects``, and ``duplicate_of``: the id of
-        an earlier report that this one probably repeats.
+        Beside `info` stand the ``outcome`` in words; the ``other_drugs`` and ``other_effects``;
+        ``duplicate_of``, the id of an earlier report that this one probably repeats; and all
+        the ``drugs`` and ``effects``.
         """
-        exposed = _rows_with(self.drugs, _position(self.drug_names, drug))
-        affected = _rows_with(self.effects, _position(self.effect_names, effect))
-        rows = np.intersect1d(exposed, affected, assume_unique=True)
-        originals = self._originals[rows]
-        ids = self.info["id"].iloc[originals].to_numpy(object)
-        return self.info.iloc[rows].assign(
+        cases = self.cases_of(pd.DataFrame({"drug": [drug], "effect": [effect]}))
+        rows = cases.index.to_numpy()
+        return cases.iloc[:, 2:].assign(
             drugs=_listed(self.drugs[rows], self.drug_names),
             effects=_listed(self.effects[rows], self.effect_names),
+        )
+
+    def cases_of(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """The `cases` of each ``drug`` and ``effect`` in a frame, led by those two columns."""
+        drugs = _named(self.drug_names, pairs["drug"])
+        effects = _named(self.effect_names, pairs["effect"])
+        exposed, found = self.drugs.tocsc(), [np.empty((2, 0), np.intp)]
+        for drug in np.unique(drugs):
+            of_drug = np.flatnonzero(drugs == drug)
+            rows = exposed.indices[exposed.indptr[drug] : exposed.indptr[drug + 1]]
+            affected = self.effects[rows][:, effects[of_drug]].tocoo()
+            found.append(np.array([of_drug[affected.col], rows[affected.row]]))
+        lines = np.hstack(found)
+        pair, rows = lines[:, np.lexsort(lines[::-1])]
+
+        originals = self._originals()[rows]
+        ids = self.info["id"].iloc[originals].to_numpy(object)
+        cases = self.info.iloc[rows].drop(columns=["drug", "effect"], errors="ignore")
+        cases = cases.assign(
+            **_outcome(cases),
+            other_drugs=_listed(self.drugs[rows], self.drug_names, drugs[pair]),
+            other_effects=_listed(self.effects[rows], self.effect_names, effects[pair]),
             duplicate_of=np.where(originals != rows, ids, np.array(None)),
         )
+        cases.insert(0, "drug", self.drug_names[drugs[pair]])
+        cases.insert(1, "effect", self.effect_names[effects[pair]])
+        return cases.set_axis(pd.Index(rows))
 
     def duplicates(self) -> NDArray[np.bool_]:
         """Which reports probably repeat an earlier one.
 
         They match it in drugs, effects and patient, in more detail than chance explains.
         """
-        return self._originals != np.arange(len(self))
+        return self._originals() != np.arange(len(self))
 
-    @cached_property
     def _originals(self) -> NDArray[np.intp]:
-        return find_originals(self.drugs, self.effects, self.info)
+        """Kept for as long as the patients in `info` stay as they were."""
+        patients = self.info[patient_columns(self.info)]
+        if self._known_originals is None or not self._known_originals[0].equals(patients):
+            originals = find_originals(self.drugs, self.effects, self.info)
+            self._known_originals = patients.copy(), originals
+        return self._known_originals[1]
 
 
 def check_reports(reports: object) -> None:
@@ -158,8 +223,8 @@ def _check_size(drugs: sp.csr_array, effects: sp.csr_array) -> None:
     at_most = np.cumsum(np.minimum(mentions, effects.shape[1]))
     if at_most[-1] > MAX_DISTINCT_PAIRS:
         by_drug, batch, distinct = sp.csr_array(drugs.T), at_most // (MAX_DISTINCT_PAIRS // 10), 0
-        for own in np.unique(batch):
-            distinct += (by_drug[batch == own] @ effects).nnz
+        for number in np.unique(batch):
+            distinct += (by_drug[batch == number] @ effects).nnz
             if distinct > MAX_DISTINCT_PAIRS:
                 raise ValueError(
                     "the reports name more distinct drug-effect pairs than the limit of "
@@ -189,15 +254,15 @@ def _table(X: Any, names: Any, kind: str) -> LabelledMatrix:
     return LabelledMatrix(cells, matrix.row_names, names)
 
 
-def _aligned(effects: LabelledMatrix, rows: pd.Index[Any]) -> sp.csr_array:
-    own = effects.row_names
-    if len(own) != len(rows):
-        raise ValueError(f"there are drugs for {len(rows):,} reports but effects for {len(own):,}")
-    if own.equals(rows) or isinstance(own, pd.RangeIndex) or isinstance(rows, pd.RangeIndex):
+def _in_order(effects: LabelledMatrix, rows: pd.Index[Any]) -> sp.csr_array:
+    names = effects.row_names
+    if len(names) != len(rows):
+        raise ValueError(
+            f"there are drugs for {len(rows):,} reports but effects for {len(names):,}"
+        )
+    if isinstance(names, pd.RangeIndex) or isinstance(rows, pd.RangeIndex):
         return effects.values
-    if not (own.is_unique and rows.is_unique and rows.isin(own).all()):
-        raise ValueError("the drug and effect tables have different row names")
-    return effects.values[own.get_indexer(rows)]
+    return effects.values[positions_by_name(rows, names, "the drug and effect tables")]
 
 
 def _info(info: Any, rows: pd.Index[Any]) -> pd.DataFrame:
@@ -217,19 +282,57 @@ def _info(info: Any, rows: pd.Index[Any]) -> pd.DataFrame:
     return frame
 
 
-def _position(names: pd.Index[Any], name: Any) -> int:
-    matches = np.flatnonzero(names.isin([name]))
-    if not len(matches):
-        matches = np.flatnonzero([fold(other) == fold(name) for other in names])
-    if len(matches) != 1:
-        raise ValueError(f"there is no {names.name} named {name!r}")
-    return int(matches[0])
+def _indications(indications: Any, n_reports: int) -> pd.DataFrame:
+    types = {"report": "int64", "drug": "category", "indication": "category"}
+    frame = pd.DataFrame(columns=list(types)) if indications is None else as_frame(indications)
+    if frame is None or not set(types) <= set(frame.columns):
+        raise ValueError("indications must be a frame with the columns report, drug and indication")
+    frame = frame[list(types)].dropna().astype(types).reset_index(drop=True)
+    if not frame["report"].between(0, n_reports - 1).all():
+        raise ValueError(f"an indication's report must be a position below {n_reports:,}")
+    return frame
 
 
-def _rows_with(table: sp.csr_array, column: int) -> NDArray[np.intp]:
-    return np.searchsorted(table.indptr, np.flatnonzero(table.indices == column), "right") - 1
+def _positions(names: pd.Index[Any], wanted: pd.Series[Any]) -> NDArray[np.intp]:
+    """Where each wanted name is, as it is spelt or else by its key; -1 if it is not there."""
+    codes, distinct = pd.factorize(wanted, use_na_sentinel=False)
+    found = names.get_indexer(pd.Index(distinct, dtype=object))
+    if (found < 0).any():
+        by_key: dict[str, int] = {}
+        for position, key in enumerate(map(fold, names)):
+            by_key[key] = -1 if key in by_key else position
+        found[found < 0] = [by_key.get(fold(name), -1) for name in distinct[found < 0]]
+    return found[codes]
 
 
-def _listed(table: sp.csr_array, names: pd.Index[Any]) -> list[str]:
-    texts = names[table.indices].astype(str).tolist()
-    return ["; ".join(texts[a:b]) for a, b in zip(table.indptr, table.indptr[1:], strict=False)]
+def _named(names: pd.Index[Any], wanted: pd.Series[Any]) -> NDArray[np.intp]:
+    positions = _positions(names, wanted)
+    if (positions < 0).any():
+        raise ValueError(f"there is no {names.name} named {wanted.tolist()[positions.argmin()]!r}")
+    return positions
+
+
+def _outcome(info: pd.DataFrame) -> dict[str, Any]:
+    """The flags of seriousness in words, unless `info` has an outcome of its own, or no flag."""
+    names = [name for name in (*OUTCOMES, "serious") if name in info]
+    if "outcome" in info or not names:
+        return {}
+    bits = 1 << np.arange(len(names))
+    words = []
+    for combination in range(1 << len(names)):
+        met = [name for name, bit in zip(names, bits, strict=True) if combination & bit]
+        reasons = [name.replace("_", " ") for name in met if name != "serious"]
+        words.append("; ".join(reasons or met))
+    return {"outcome": np.array(words, object)[info[names].isin([True]).to_numpy() @ bits]}
+
+
+def _listed(
+    table: sp.csr_array, names: pd.Index[Any], but: NDArray[np.intp] | None = None
+) -> list[str]:
+    """Each row's names in one text, without the one that `but` gives for it."""
+    columns, bounds = table.indices, table.indptr
+    if but is not None:
+        columns = columns[columns != np.repeat(but, np.diff(bounds))]
+        bounds = bounds - np.arange(len(bounds))
+    texts = names.astype(str).to_numpy(object)[columns].tolist()
+    return ["; ".join(texts[start:end]) for start, end in pairwise(bounds.tolist())]

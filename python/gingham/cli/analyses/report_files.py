@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +12,14 @@ from typing import Any
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
-from gingham._io.text import read_columns
+from gingham.cli.advice import in_flags
 from gingham.cli.report.result import Input, count
+from gingham.pharmacovigilance.readers.lists import read_name_pairs, read_reference
+from gingham.pharmacovigilance.readers.published import CountsError
+from gingham.pharmacovigilance.readers.vocabulary import Vocabulary
 
-_OPTIONS = ("roles", "by", "synonyms", "stop", "encoding")
+_OF_TABLES = ("drugs", "drug_column", "effect_column", "encoding")
+_OPTIONS = (*_OF_TABLES, "report_column", "separator", "roles", "by", "synonyms", "stop")
 
 
 @dataclass
@@ -34,20 +41,47 @@ class ReportFiles:
         return {name: getattr(value, "name", value) for name, value in self.options.items()}
 
     def reports(self) -> pv.Reports:
-        return pv.read_paths(*self.paths, **self.options)
+        if "drugs" in self.options:
+            raise ValueError("--drugs says where a table of counts has its drugs; add --table")
+        with self._reading() as options:
+            return pv.read_paths(*self.paths, **options)
 
     def counts(self) -> pd.DataFrame:
         """The drugs-by-effects table that `--table` announces."""
-        if len(self.paths) > 1 or set(self.options) - {"encoding"}:
+        if len(self.paths) > 1 or self.options.keys() - {*_OF_TABLES}:
             raise ValueError("--table takes one file, and none of the options about reports")
-        return pv.read_contingency(self.paths[0], **self.options)
+        with self._reading() as options:
+            return pv.read_contingency(self.paths[0], **options)
+
+    def pairs(self, path: Path) -> pd.DataFrame:
+        """A file's two columns of names, with any header."""
+        return read_name_pairs(path, self.options.get("encoding"))
 
     def references(self, positives: Path | None, negatives: Path | None) -> list[pd.DataFrame]:
         """The known pairs as `score_ranking` takes them: none, the positives, or both kinds."""
-        if negatives and not positives:
-            raise ValueError("--negatives needs --positives")
-        files = [file for file in (positives, negatives) if file]
-        return [read_columns(file, (), required=["drug", "effect"]).astype(str) for file in files]
+        if not positives:
+            if negatives:
+                raise ValueError("--negatives needs --positives")
+            return []
+        encoding, files = self.options.get("encoding"), {True: positives, False: negatives}
+        pairs = pd.concat(
+            read_reference(file, encoding, truth) for truth, file in files.items() if file
+        )
+        truth = pairs.pop("truth").to_numpy(bool)
+        pairs = pairs.map(Vocabulary(self.options.get("synonyms"), None, encoding).preferred)
+        return [pairs] if truth.all() and not negatives else [pairs[truth], pairs[~truth]]
+
+    @contextmanager
+    def _reading(self) -> Iterator[dict[str, Any]]:
+        """The options by the library's names, whose advice is put in the command's."""
+        try:
+            yield {name.removesuffix("_column"): value for name, value in self.options.items()}
+        except CountsError as error:
+            raise ValueError(f"{self.name}: holds counts, not reports; give --table") from error
+        except ValueError as error:
+            raise ValueError(
+                re.sub(r"`(report|drug|effect)=", r"`\1_column=", str(error))
+            ) from error
 
 
 def describe_reports(reports: pv.Reports, name: str) -> Input:
@@ -60,4 +94,5 @@ def describe_reports(reports: pv.Reports, name: str) -> Input:
     notes = [f"dropped {count(n, 'report')}: {reason}" for reason, n in reports.dropped.items()]
     if len(reports.unmapped):
         notes.append(f"{count(len(reports.unmapped), 'drug name')} with no known active ingredient")
+    notes += map(in_flags, reports.notes)
     return Input(name, ", ".join(count(*size) for size in sizes), notes)

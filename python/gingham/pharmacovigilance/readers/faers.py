@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,73 +11,56 @@ from numpy.typing import NDArray
 
 from gingham._io.files import FileError
 from gingham._io.text import read_text
-from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance._reports import Reports
-from gingham.pharmacovigilance.readers.assemble import Mentions, assemble
-from gingham.pharmacovigilance.readers.fields import (
-    MAX_AGE,
-    column,
-    convert,
-    numbers,
-    read_keyed,
-    refuse,
-    sexes,
-)
+from gingham.pharmacovigilance.readers import fields
+from gingham.pharmacovigilance.readers.assemble import assemble
+from gingham.pharmacovigilance.readers.fields import column
+from gingham.pharmacovigilance.readers.ingredients import Roles, check_roles
+from gingham.pharmacovigilance.readers.mentions import Drugs, Mentions, convert
+from gingham.pharmacovigilance.readers.notes import Notes
+from gingham.pharmacovigilance.readers.records import AGENCY_FILE, drop_lines, read_agency_file
 from gingham.pharmacovigilance.readers.sources import File, FilePath, by_period, files_under
 from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms, Vocabulary
 
 FILES = re.compile(
-    r"((?P<table>demo|drug|reac)(?P<period>\d\dq[1-4])|(?!\.).*delete).*\.txt(\.gz|\.bz2|\.xz)?",
+    r"((?P<table>demo|drug|reac|outc|indi)(?P<period>\d\dq[1-4])|(?!\.).*delete)"
+    r".*\.txt(\.gz|\.bz2|\.xz)?",
     re.IGNORECASE,
 )
-ROLES = ("PS", "SS", "C", "I", "DN")
 
-_KEYS = ("primaryid", "isr", "caseid", "case")
-_PATIENT = ("caseversion", "fda_dt", "age", "age_cod", "sex", "gndr_cod")
-_YEARS = {
-    "": 1,
-    "YR": 1,
-    "DEC": 10,
-    "MON": 1 / 12,
-    "WK": 7 / 365.25,
-    "DY": 1 / 365.25,
-    "HR": 1 / 8766,
+
+class Columns(NamedTuple):
+    """What is read of a table beside the report's key. Some have other names until 2012."""
+
+    keys: tuple[str, ...]
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+
+_CASE = ("caseid", "case")
+_TABLES = {
+    "DEMO": Columns(_CASE, (), ("caseversion", "fda_dt", "age", "age_cod", "sex", "gndr_cod")),
+    "DRUG": Columns((*_CASE, "drug_seq"), ("drugname", "role_cod"), ("prod_ai",)),
+    "REAC": Columns(_CASE, ("pt",)),
+    "OUTC": Columns((), (), ("outc_cod", "outc_code")),
+    "INDI": Columns(("indi_drug_seq", "drug_seq"), ("indi_pt",)),
 }
 
 
 class Quarter(NamedTuple):
-    """A line per report in `versions`; the mentions' rows are positions in it."""
+    """A line per report in `versions`; the mentions' rows count on from earlier quarters."""
 
     versions: pd.DataFrame
-    products: Mentions
-    ingredients: Mentions
-    in_role: NDArray[np.bool_]
+    drugs: Drugs
     effects: Mentions
-
-    @classmethod
-    def join(cls, quarters: Sequence[Quarter]) -> Quarter:
-        versions, products, ingredients, in_role, effects = zip(*quarters, strict=True)
-        starts = np.cumsum([0, *map(len, versions[:-1])])
-
-        def joined(parts: Sequence[Mentions]) -> Mentions:
-            pairs = zip(parts, starts, strict=True)
-            return Mentions.join([Mentions(rows + start, names) for (rows, names), start in pairs])
-
-        return cls(
-            pd.concat(versions, ignore_index=True),
-            joined(products),
-            joined(ingredients),
-            np.concatenate(in_role),
-            joined(effects),
-        )
 
 
 def read_faers(
     *paths: FilePath,
-    roles: str | Collection[str] | None = None,
+    roles: Roles = None,
     synonyms: Synonyms = None,
     stop: StopList = None,
-    encoding: str = "latin1",
+    encoding: str | None = None,
 ) -> Reports:
     """Read FAERS quarters, in the present layout or that used until 2012.
 
@@ -89,185 +71,149 @@ def read_faers(
     Parameters
     ----------
     *paths : paths
-        Zip files, folders or the files themselves: DRUG and REAC, and DEMO and deletion lists
-        where there are any.
+        Zip files, folders or the files themselves: DRUG and REAC, and DEMO, OUTC, INDI and
+        deletion lists where there are any.
     roles : str or list of str, optional
         The drugs to keep: "PS" (primary suspect), "SS" (secondary suspect), "C" (concomitant),
         "I" (interacting), "DN" (not administered). By default all, which lets `detect_signals`
         judge for itself.
-    synonyms, stop : optional
+    synonyms, stop, encoding : optional
         As in `read_reports`.
-    encoding : str, default="latin1"
 
     Returns
     -------
     Reports
-        ``info`` has ``id``, ``case``, ``age`` in years, ``sex``, and the ``date`` and ``year`` in
-        which the FDA received the version.
+        ``info`` has ``id``, ``case``, ``age`` in years, ``sex``, the ``date``, ``year`` and
+        ``quarter`` in which the FDA received the version, and the outcomes.
     """
-    vocabulary, roles = Vocabulary(synonyms, stop), _check_roles(roles)
+    vocabulary, roles, notes = Vocabulary(synonyms, stop, encoding), check_roles(roles), Notes()
+    quarters: list[Quarter] = []
     with files_under(paths, FILES, "FAERS files, such as DRUG24Q1.txt") as files:
-        periods = by_period(files, FILES, ("DRUG", "REAC"))
-        quarters = [_read_quarter(*period, roles, encoding) for period in periods.items()]
-        deleted = [
-            case for file in files if "delete" in file.name.lower() for case in _deleted(file)
-        ]
+        for period, tables in by_period(files, FILES, ("DRUG", "REAC")).items():
+            start = sum(len(quarter.versions) for quarter in quarters)
+            quarters.append(_read_quarter(period, tables, start, encoding or "utf-8", notes))
+        lists = [file for file in files if "delete" in file.name.lower()]
+        deleted = [case for file in lists for case in _deleted(file, notes.about(file))]
     if not quarters:
         raise FileError.at(files[0], None, "has no DRUG and REAC files with it")
-    return _assemble(Quarter.join(quarters), deleted, roles, vocabulary)
-
-
-def _assemble(
-    whole: Quarter, deleted: list[int], roles: list[str] | None, vocabulary: Vocabulary
-) -> Reports:
-    versions, (rows, products), (_, ingredients), in_role, effects = whole
-    kept, dropped = _current(versions, deleted)
-    if roles is not None:
-        named, wanted = (np.bincount(rows, w, len(kept)) > 0 for w in (None, in_role))
-        dropped[f"no drug in the role {' or '.join(roles)}"] = int((kept & named & ~wanted).sum())
-        kept &= wanted | ~named
-    position = np.where(kept, np.cumsum(kept) - 1, -1)
-    names, unknown = _active_ingredients(products, ingredients)
-    drugs = Mentions(np.where(in_role, position[rows], -1), names)
-    effects = Mentions(position[effects.rows], effects.names)
-    info = versions.loc[kept, ["id", "case", "age", "sex", "year", "date"]]
-    reports = assemble(info, drugs, effects, vocabulary, dropped)
-
-    chosen = {*vocabulary.synonyms, *map(fold, vocabulary.synonyms.values())}
-    unmapped = set(map(fold, unknown)) - chosen
-    uses = pd.Series(reports.drugs.sum(0), reports.drug_names, name="reports")
-    uses = uses[[fold(name) in unmapped for name in uses.index]]
-    reports.unmapped = uses.sort_values(ascending=False, kind="stable")
-    return reports
-
-
-def _check_roles(roles: str | Collection[str] | None) -> list[str] | None:
-    if roles is None:
-        return None
-    codes = [
-        str(code).strip().upper()
-        for code in (roles.split(",") if isinstance(roles, str) else roles)
-    ]
-    if not codes or not set(codes) <= set(ROLES):
-        raise ValueError(f"roles must be among {', '.join(ROLES)}; got {roles!r}")
-    return codes
-
-
-def _read_quarter(
-    period: str, files: dict[str, File], roles: list[str] | None, encoding: str
-) -> Quarter:
-    wanted = {
-        "DEMO": (_PATIENT, []),
-        "DRUG": (["prod_ai"], ["drugname", "role_cod"]),
-        "REAC": ([], ["pt"]),
-    }
-    tables = {
-        name: _read_table(files[name], *wanted[name], encoding) for name in wanted if name in files
-    }
-    keys = [table[["id", "case", "version"]].drop_duplicates("id") for table in tables.values()]
-    versions = pd.concat(keys).drop_duplicates("id", ignore_index=True)
-    ids = pd.Index(versions["id"])
-    patients = _patients(tables.get("DEMO", tables["REAC"].iloc[:0])).reindex(ids)
-    patients["year"] = patients["date"].dt.year.fillna(2000 + int(period[:2])).astype(int)
-
-    drugs, effects = tables["DRUG"], tables["REAC"]
-    rows = ids.get_indexer(pd.Index(drugs["id"]))
-    return Quarter(
-        versions.join(patients, on="id"),
-        Mentions(rows, column(drugs, "drugname").array),
-        Mentions(rows, column(drugs, "prod_ai").array),
-        convert(drugs["role_cod"], lambda codes: codes.str.upper().isin(roles or ())) | (not roles),
-        Mentions(ids.get_indexer(pd.Index(effects["id"])), effects["pt"].array),
+    versions = fields.join_periods([quarter.versions for quarter in quarters], notes)
+    return assemble(
+        versions.drop(columns="version"),
+        Drugs.join([quarter.drugs for quarter in quarters]),
+        Mentions.join([quarter.effects for quarter in quarters]),
+        vocabulary,
+        notes,
+        unwanted={
+            "on a deletion list": versions["case"].isin(deleted).to_numpy(),
+            "replaced by a later version": _superseded(versions),
+        },
+        roles=roles,
+        by_ingredient=True,
     )
 
 
-def _read_table(
-    file: File, columns: Sequence[str], required: list[str], encoding: str
-) -> pd.DataFrame:
-    """A table with the keys of either layout as `id`, `case` and `version`."""
-    table = read_keyed(file, _KEYS, [*columns, *required], required, encoding, quoted=False)
-    if "primaryid" not in table and "isr" not in table:
-        raise FileError.at(file, None, "the header has no column 'primaryid' or 'isr'")
-    ids = column(table, "primaryid", "isr").to_numpy(np.int64)
+def _read_quarter(
+    period: str, files: dict[str, File], start: int, encoding: str, notes: Notes
+) -> Quarter:
+    tables = {
+        name: _read_table(files[name], columns, encoding, notes)
+        for name, columns in _TABLES.items()
+        if name in files
+    }
+    drugs, effects = tables["DRUG"], tables["REAC"]
+    demo = tables.get("DEMO", effects.iloc[:0]).drop_duplicates("id", keep="last")
+    versions = pd.concat([_versions(table) for table in (demo, drugs, effects)])
+    versions = versions.drop_duplicates("id", ignore_index=True)
+    ids = pd.Index(versions["id"])
+    # DEMO's reports come first, so its lines and the first versions are the same.
+    versions = versions.join(_patients(demo, notes.about(files.get("DEMO"))))
+    undated = versions["date"].isna()
+    versions.loc[undated, ["year", "quarter"]] = 2000 + int(period[:2]), int(period[3])
+
+    def rows(table: pd.DataFrame) -> NDArray[np.intp]:
+        return ids.get_indexer(pd.Index(table["id"]))
+
+    if "OUTC" in tables:
+        codes = column(tables["OUTC"], "outc_cod", "outc_code").array
+        criteria, reports = fields.with_serious(fields.outcomes(codes)), rows(tables["OUTC"])
+        for name, met in criteria.items():
+            versions[name] = np.bincount(reports[met & (reports >= 0)], minlength=len(ids)) > 0
+    names: list[Any] = [column(drugs, name).array for name in ("drugname", "prod_ai", "role_cod")]
+    return Quarter(
+        versions,
+        Drugs(rows(drugs) + start, names[0], names[1], names[2], _indications(drugs, tables)),
+        Mentions(rows(effects) + start, effects["pt"].array),
+    )
+
+
+def _read_table(file: File, columns: Columns, encoding: str, notes: Notes) -> pd.DataFrame:
+    """A table with the report's key, of either layout, as `id`."""
+    keys, texts = ("primaryid", "isr", *columns.keys), (*columns.required, *columns.optional)
+    table = read_agency_file(file, keys, texts, columns.required, encoding, notes, quoted=False)
+    table["id"] = column(table, "primaryid", "isr").to_numpy(np.int64)
+    return table
+
+
+def _versions(table: pd.DataFrame) -> pd.DataFrame:
+    """The `id`, `case` and `version` of each report that a table names."""
+    table = table.drop_duplicates("id")
+    ids = table["id"].to_numpy()
     # A report whose case is unknown is a case of its own.
-    case = next((table[name] for name in ("caseid", "case") if name in table), np.nan)
+    case = next((table[name] for name in _CASE if name in table), np.nan)
     cases = np.where(np.isnan(case), -ids, case).astype(np.int64)
     version = np.zeros(len(table))
     if "primaryid" in table:
         # The key is the case number followed by the version.
         digits = np.floor(np.log10(np.maximum([ids, cases], 1)))
-        version = numbers(column(table, "caseversion"))
+        version = fields.numbers(column(table, "caseversion"))
         version = np.where(np.isnan(version), ids % 10 ** (digits[0] - digits[1]), version)
-    return table.assign(id=ids, case=cases, version=version)
+    return pd.DataFrame({"id": ids, "case": cases, "version": version})
 
 
-def _patients(demo: pd.DataFrame) -> pd.DataFrame:
-    """Age, sex and date by id. The fields are free text: what makes no sense is unknown."""
-    units = convert(
-        column(demo, "age_cod"), lambda units: [_YEARS.get(u.upper(), np.nan) for u in units]
-    )
-    age = numbers(column(demo, "age")) * units
+def _patients(demo: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    units = convert(column(demo, "age_cod").array, fields.years_in, float)
     columns = {
-        "age": np.where((age >= 0) & (age <= MAX_AGE), age, np.nan),
-        "sex": sexes(column(demo, "sex", "gndr_cod")),
-        "date": convert(
-            column(demo, "fda_dt"), lambda d: pd.to_datetime(d, format="%Y%m%d", errors="coerce")
-        ),
+        "age": fields.ages(column(demo, "age"), notes, units),
+        "sex": fields.sexes(column(demo, "sex", "gndr_cod"), notes, coded=True),
+        **fields.dates(column(demo, "fda_dt"), notes, american=True),
     }
-    return pd.DataFrame(columns, pd.Index(demo["id"]))[
-        ~demo["id"].duplicated(keep="last").to_numpy()
-    ]
+    return pd.DataFrame(columns)
 
 
-def _deleted(file: File) -> list[int]:
+def _indications(drugs: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> Mentions:
+    """INDI's terms, each with the position in DRUG of the line that it is about."""
+    indi = tables.get("INDI", pd.DataFrame())
+    sequence = next((indi[name] for name in _TABLES["INDI"].keys if name in indi), None)
+    if sequence is None or "drug_seq" not in drugs:
+        return Mentions.join([])
+    # One number for each pair of a report and a drug's number in it.
+    reports = pd.factorize(np.concatenate([drugs["id"], indi["id"]]))[0]
+    numbers, distinct = pd.factorize(np.concatenate([drugs["drug_seq"], sequence]))
+    lines = pd.factorize(reports * (len(distinct) + 1) + numbers)[0]
+    position = np.full(len(lines), -1)
+    position[lines[: len(drugs)]] = np.arange(len(drugs))
+    rows = position[lines[len(drugs) :]]
+    return Mentions(rows, indi["indi_pt"].array).where((rows >= 0) & (numbers[len(drugs) :] >= 0))
+
+
+def _deleted(file: File, notes: Notes) -> list[int]:
     """The cases on a deletion list: a number a line, with or without a heading."""
-    lines = pd.Series(read_text(file).decode().splitlines(), dtype=object, name="the case")
-    lines = lines.set_axis(lines.index + 1).str.strip(' \t$,;"')
-    lines = lines[lines != ""]
-    numeric = lines.str.fullmatch("[0-9]{1,15}").astype(bool)
-    in_list = lines.str.match("[0-9]{4}").astype(bool) | numeric.cummax()
-    refuse(file, lines, in_list & ~numeric, "not a whole number")
-    return lines[numeric].astype(np.int64).tolist()
+    cases: list[int] = []
+    broken = {}
+    for line, typed in enumerate(read_text(file, errors="replace").decode().splitlines(), 1):
+        text = typed.strip(' \t$,;"')
+        if text.isdecimal() and len(text) <= 15:
+            cases.append(int(text))
+        elif text and (cases or text[:4].isdecimal()):
+            broken[line] = f"the case is {text!r}, not a whole number"
+    drop_lines(broken, len(cases) + len(broken), notes, AGENCY_FILE)
+    return cases
 
 
-def _current(
-    versions: pd.DataFrame, deleted: list[int]
-) -> tuple[NDArray[np.bool_], dict[str, int]]:
-    """Which reports are the latest version of a case that stands, and why the others are not."""
-    oldest_first = versions.sort_values(
+def _superseded(versions: pd.DataFrame) -> NDArray[np.bool_]:
+    repeated = versions.loc[versions["case"].duplicated(keep=False)]
+    oldest_first = repeated.sort_values(
         ["version", "date", "id"], kind="stable", na_position="first"
     )
-    latest = ~oldest_first["case"].duplicated(keep="last").sort_index().to_numpy()
-    withdrawn = versions["case"].isin(deleted).to_numpy()
-    return latest & ~withdrawn, {
-        "on a deletion list": int(withdrawn.sum()),
-        "replaced by a later version": int((~latest & ~withdrawn).sum()),
-    }
-
-
-def _active_ingredients(
-    products: pd.Categorical[str], ingredients: pd.Categorical[str]
-) -> tuple[pd.Categorical[str], list[str]]:
-    """Each line's ingredient, or else its product, and the products that had to stand in."""
-    n_ingredients = len(ingredients.categories)
-    texts = np.concatenate([c.categories.to_numpy(object) for c in (ingredients, products)])
-    # The FDA marks some product names with a final full stop.
-    texts[n_ingredients:] = [text.rstrip(". ") for text in texts[n_ingredients:]]
-    key, keys = pd.factorize(np.array([fold(text) for text in texts], object))
-    spelling = np.unique(key, return_index=True)[1]
-    given = np.asarray(ingredients != "")
-
-    # A name stands for the ingredient that it has most often, or for itself.
-    product_key, lookup = key[n_ingredients:][products.codes], spelling.copy()
-    pairs, uses = np.unique(
-        product_key[given] * len(keys) + key[ingredients.codes[given]], return_counts=True
-    )
-    usual = pairs[np.lexsort((-uses, pairs // len(keys)))]
-    names, first = np.unique(usual // len(keys), return_index=True)
-    named = keys[names] != ""
-    lookup[names[named]] = spelling[usual[first][named] % len(keys)]
-
-    chosen = np.where(given, ingredients.codes, lookup[product_key])
-    codes, distinct = pd.factorize(texts)
-    unknown = texts[lookup[lookup >= n_ingredients]].tolist()
-    return pd.Categorical.from_codes(codes[chosen], pd.Index(distinct, dtype=object)), unknown
+    earlier = oldest_first.index[oldest_first["case"].duplicated(keep="last")]
+    return versions.index.isin(earlier)

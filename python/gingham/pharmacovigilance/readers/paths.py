@@ -3,25 +3,33 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from gingham._io.files import FileError
 from gingham.pharmacovigilance._reports import Reports
 from gingham.pharmacovigilance.readers import faers, vaers
-from gingham.pharmacovigilance.readers.long import read_reports
+from gingham.pharmacovigilance.readers.ingredients import Roles
+from gingham.pharmacovigilance.readers.layout import Choices, Columns
+from gingham.pharmacovigilance.readers.listing import TableReader
 from gingham.pharmacovigilance.readers.sources import FilePath, flatten, walk
-from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms
+from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms, Vocabulary
 
-_LONG_FILE = re.compile(r"(drug|effect|info|age|sex|year)s?\.(csv|tsv|txt)(\.\w+)?", re.IGNORECASE)
+_LONG_FILE = re.compile(
+    r"(drug|effect|info|age|sex|year)s?\.(csv|tsv|txt|xlsx?)(\.\w+)?", re.IGNORECASE
+)
+_TABLE_FILE = re.compile(r"[^.~].*\.(csv|tsv|xlsx?|json|jsonl)(\.(gz|bz2|xz|zip))?", re.IGNORECASE)
 
 
 def read_paths(
     *paths: FilePath,
-    roles: str | Collection[str] | None = None,
+    roles: Roles = None,
     by: Literal["type", "name"] | None = None,
+    report: Columns = None,
+    drug: Columns = None,
+    effect: Columns = None,
+    separator: str | None = None,
     synonyms: Synonyms = None,
     stop: StopList = None,
     encoding: str | None = None,
@@ -31,14 +39,14 @@ def read_paths(
     Parameters
     ----------
     *paths : paths
-        FAERS quarters; VAERS years; a drug file, an effect file and any files of information; or
-        a folder with ``drug.csv`` and ``effect.csv``, and perhaps ``info.csv``, ``age.csv``,
-        ``sex.csv`` or ``year.csv``, compressed or not.
+        FAERS quarters; VAERS years; listings; or a drug file and an effect file. Files of
+        information may follow. In a folder, ``drug.csv`` and ``effect.csv`` are read, with any
+        ``info.csv``, ``age.csv``, ``sex.csv`` or ``year.csv``; without them, all its tables.
     roles : optional
         As in `read_faers`.
     by : optional
         As in `read_vaers`.
-    synonyms, stop, encoding : optional
+    report, drug, effect, separator, synonyms, stop, encoding : optional
         As in `read_reports`.
     """
     given = [Path(path) for path in flatten(paths)]
@@ -53,35 +61,42 @@ def read_paths(
         )
     if is_faers and is_vaers:
         raise ValueError("these paths hold both FAERS and VAERS files; give one kind at a time")
-    if roles is not None and not is_faers:
-        raise ValueError("only FAERS files have roles")
     if by is not None and not is_vaers:
         raise ValueError("only VAERS files can be read by vaccine type or name")
-    options: dict[str, Any] = {"synonyms": synonyms, "stop": stop}
-    options |= {} if encoding is None else {"encoding": encoding}
+    choices = Choices(report, drug, effect, separator)
+    if (is_faers or is_vaers) and choices != Choices():
+        raise ValueError("the files of FAERS and VAERS have no columns to name or separate")
     if is_faers:
-        return faers.read_faers(*given, roles=roles, **options)
+        return faers.read_faers(
+            *given, roles=roles, synonyms=synonyms, stop=stop, encoding=encoding
+        )
     if is_vaers:
-        return vaers.read_vaers(*given, by=by or "type", **options)
-    drugs, effects, *info = _long_files(given)
-    return read_reports(drugs, effects, info=info, **options)
+        if roles is not None:
+            raise ValueError("these files do not give the drugs' roles")
+        return vaers.read_vaers(
+            *given, by=by or "type", synonyms=synonyms, stop=stop, encoding=encoding
+        )
+    reader = TableReader(choices, roles, Vocabulary(synonyms, stop, encoding), encoding)
+    files = [file for path in given for file in (_tables_in(path) if path.is_dir() else [path])]
+    if named := _named_pair(files):
+        layouts = [reader.open(file, axis) for axis, file in named.items()]
+        return reader.read(layouts, [file for file in files if file not in named.values()])
+    return reader.read_any(files)
 
 
-def _long_files(paths: list[Path]) -> list[Path]:
-    """The drug file, the effect file and the rest: by their names, or else in the order given."""
-    folder = len(paths) == 1 and paths[0].is_dir()
-    files = (
-        [f for f in sorted(paths[0].iterdir()) if _LONG_FILE.fullmatch(f.name)] if folder else paths
-    )
+def _tables_in(folder: Path) -> list[Path]:
+    files = sorted(filter(Path.is_file, folder.iterdir()))
+    if _named_pair(files):
+        return [file for file in files if _LONG_FILE.fullmatch(file.name)]
+    if tables := [file for file in files if _TABLE_FILE.fullmatch(file.name)]:
+        return tables
+    cause = "expected FAERS quarters, VAERS years, listings, or a drug.csv and an effect.csv"
+    raise FileError.at(folder, None, cause)
+
+
+def _named_pair(files: list[Path]) -> dict[str, Path]:
+    """The drug file and the effect file, if their names say so."""
     kinds = [match[1].lower() if (match := _LONG_FILE.fullmatch(f.name)) else "" for f in files]
     if kinds.count("drug") == kinds.count("effect") == 1:
-        first = [files[kinds.index("drug")], files[kinds.index("effect")]]
-        return first + [file for file in files if file not in first]
-    if folder or len(files) < 2 or any(file.is_dir() for file in files):
-        raise FileError.at(
-            paths[0],
-            None,
-            "expected FAERS quarters, VAERS years, a drug file and an effect file, "
-            "or one folder with one drug.csv and one effect.csv",
-        )
-    return files
+        return {axis: files[kinds.index(axis)] for axis in ("drug", "effect")}
+    return {}

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from gingham.pharmacovigilance._reports import Reports
-from gingham.pharmacovigilance.readers.assemble import Mentions, assemble
-from gingham.pharmacovigilance.readers.fields import (
-    MAX_AGE,
-    bounded_numbers,
-    column,
-    convert,
-    read_keyed,
-    refuse,
-    sexes,
-)
+from gingham.pharmacovigilance.readers import fields
+from gingham.pharmacovigilance.readers.assemble import assemble
+from gingham.pharmacovigilance.readers.fields import column
+from gingham.pharmacovigilance.readers.mentions import Drugs, Mentions
+from gingham.pharmacovigilance.readers.notes import Notes
+from gingham.pharmacovigilance.readers.records import read_agency_file
 from gingham.pharmacovigilance.readers.sources import File, FilePath, by_period, files_under
 from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms, Vocabulary
 
@@ -30,6 +25,14 @@ FILES = re.compile(
 _VACCINE = {"type": "VAX_TYPE", "name": "VAX_NAME"}
 _SYMPTOMS = [f"SYMPTOM{position}" for position in range(1, 6)]
 _PATIENT = ["AGE_YRS", "CAGE_YR", "CAGE_MO", "SEX", "RECVDATE"]
+# A visit to a doctor or an emergency room does not make a report serious.
+_OUTCOMES = {
+    "died": ["DIED"],
+    "life_threatening": ["L_THREAT"],
+    "hospitalized": ["HOSPITAL", "X_STAY"],
+    "disabled": ["DISABLE"],
+    "congenital_anomaly": ["BIRTH_DEFECT"],
+}
 
 
 def read_vaers(
@@ -37,9 +40,12 @@ def read_vaers(
     by: Literal["type", "name"] = "type",
     synonyms: Synonyms = None,
     stop: StopList = None,
-    encoding: str = "latin1",
+    encoding: str | None = None,
 ) -> Reports:
     """Read years of VAERS.
+
+    Only the first report of an event is read. Follow-ups, whose ``ORDER`` is above 1, are counted
+    in ``dropped``.
 
     Parameters
     ----------
@@ -49,64 +55,82 @@ def read_vaers(
         Whether a drug is a type of vaccine, such as "RV5", or a named product.
     synonyms, stop : optional
         As in `read_reports`.
-    encoding : str, default="latin1"
+    encoding : str, optional
+        Of every file. By default Latin-1 for those of VAERS, and UTF-8 for the others.
 
     Returns
     -------
     Reports
-        ``info`` has ``id``, ``age`` in years, ``sex``, and the ``date`` and ``year`` of receipt.
+        ``info`` has ``id``, ``age`` in years, ``sex``, the ``date``, ``year`` and ``quarter`` of
+        receipt, and the outcomes.
     """
     if by not in _VACCINE:
         raise ValueError(f'by must be "type" or "name", not {by!r}')
-    vocabulary, vaccine = Vocabulary(synonyms, stop), _VACCINE[by]
-    vaccines, symptoms, patients, years = [], [], [], []
+    vocabulary, notes = Vocabulary(synonyms, stop, encoding), Notes()
+    patient = [*_PATIENT, *(name for names in _OUTCOMES.values() for name in names)]
+    columns = {"DATA": patient, "VAX": [_VACCINE[by]], "SYMPTOMS": _SYMPTOMS}
+    tables: dict[str, list[pd.DataFrame]] = {name: [] for name in columns}
+    years, follow_ups = [], []
     with files_under(paths, FILES, "VAERS files, such as 2024VAERSVAX.csv") as files:
-        for period, tables in by_period(files, FILES, ("VAX", "SYMPTOMS")).items():
-            vaccines.append(_read_table(tables["VAX"], [vaccine], 1, encoding))
-            symptoms.append(_read_table(tables["SYMPTOMS"], _SYMPTOMS, 1, encoding))
-            ids = [vaccines[-1]["id"], symptoms[-1]["id"]]
-            if "DATA" in tables:
-                patients.append(_patients(tables["DATA"], encoding))
-                ids.append(patients[-1]["id"])
-            year = int(period) if re.fullmatch("[0-9]{4}", period) else np.nan
-            years.append(pd.Series(year, pd.concat(ids).unique()))
+        for period, members in by_period(files, FILES, ("VAX", "SYMPTOMS")).items():
+            year = {}
+            for name, file in members.items():
+                table = _read_table(file, columns[name], name != "DATA", encoding, notes)
+                later = table["ORDER"] > 1
+                follow_ups.append(table.loc[later, ["id", "ORDER"]])
+                year[name] = table[~later]
+                tables[name].append(year[name])
+            years.append(_describe(year, period, notes.about(members.get("DATA"))))
 
-    filed = pd.concat(years).groupby(level=0).first()
-    known = pd.concat(patients).drop_duplicates("id") if patients else pd.DataFrame({"id": []})
-    info = known.set_index("id").reindex(index=filed.index, columns=["age", "sex", "year", "date"])
-    info["date"] = pd.to_datetime(info["date"])
-    info["year"] = pd.to_numeric(info["date"].dt.year.fillna(filed), downcast="integer")
+    info = fields.join_periods(years, notes).drop_duplicates("id")
+    info = info.sort_values("id", ignore_index=True)
+    ids = pd.Index(info["id"])
 
-    def mentions(tables: list[pd.DataFrame], columns: Sequence[str]) -> Mentions:
+    def mentions(name: str) -> Mentions:
         parts = []
-        for table in tables:
-            rows = filed.index.get_indexer(pd.Index(table["id"]))
-            parts += [Mentions(rows, table[name].array) for name in columns if name in table]
+        for table in tables[name]:
+            rows = ids.get_indexer(pd.Index(table["id"]))
+            parts += [Mentions(rows, table[at].array) for at in columns[name] if at in table]
         return Mentions.join(parts)
 
-    info = info.rename_axis("id").reset_index()
-    return assemble(info, mentions(vaccines, [vaccine]), mentions(symptoms, _SYMPTOMS), vocabulary)
+    reports = assemble(info, Drugs.named(mentions("VAX")), mentions("SYMPTOMS"), vocabulary, notes)
+    if n_follow_ups := len(pd.concat(follow_ups).drop_duplicates()):
+        reports.dropped["a follow-up of an earlier report"] = n_follow_ups
+    return reports
 
 
-def _read_table(file: File, columns: list[str], n_required: int, encoding: str) -> pd.DataFrame:
-    required = ["VAERS_ID", *columns[:n_required]]
-    table = read_keyed(file, ["VAERS_ID"], columns, required, encoding, quoted=True)
-    return table.assign(id=table["VAERS_ID"].astype(np.int64))
+def _read_table(
+    file: File, columns: list[str], needs_first: bool, encoding: str | None, notes: Notes
+) -> pd.DataFrame:
+    keys, required = ["VAERS_ID", "ORDER"], ["VAERS_ID", *(columns[:1] if needs_first else [])]
+    encoding = encoding or "latin1"
+    table = read_agency_file(file, keys, columns, required, encoding, notes, quoted=True)
+    return table.assign(id=table["VAERS_ID"].astype(np.int64), ORDER=table.get("ORDER", 1.0))
 
 
-def _patients(file: File, encoding: str) -> pd.DataFrame:
-    table = _read_table(file, _PATIENT, 0, encoding)
-    *ages, sex, received = (column(table, name) for name in _PATIENT)
-    stated, years, months = (bounded_numbers(file, age, 0, MAX_AGE) for age in ages)
+def _describe(tables: dict[str, pd.DataFrame], period: str, notes: Notes) -> pd.DataFrame:
+    """A line for each report that any of a year's tables names."""
+    data = tables.get("DATA", tables["VAX"].iloc[:0]).drop_duplicates("id")
+    stated, years, months, sex, received = (column(data, name) for name in _PATIENT)
     # CAGE_MO is the fraction of a year to add to CAGE_YR, the age worked out from dates.
-    age = np.where(np.isnan(stated), years + np.nan_to_num(months), stated)
-    date = convert(received, _dates)
-    refuse(file, received, np.isnat(date) & (received != ""), "not a date such as 12/31/2024")
-    return pd.DataFrame({"id": table["id"], "age": age, "sex": sexes(sex), "date": date})
-
-
-def _dates(texts: pd.Index[Any]) -> Any:
-    american = pd.to_datetime(texts, format="%m/%d/%Y", errors="coerce")
-    return american.where(
-        american.notna(), pd.to_datetime(texts, format="%Y-%m-%d", errors="coerce")
-    )
+    age = fields.ages(stated, notes)
+    absent = np.isnan(age)
+    age[absent] = fields.ages(years[absent], notes)
+    absent &= ~np.isnan(age)
+    age[absent] += np.nan_to_num(fields.ages(months[absent], notes))
+    patients = {
+        "age": age,
+        "sex": fields.sexes(sex, notes, coded=True),
+        **fields.dates(received, notes, american=True),
+    }
+    criteria = {}
+    for outcome, names in _OUTCOMES.items():
+        if given := [fields.flags(data[name], notes) for name in names if name in data]:
+            criteria[outcome] = np.any(given, axis=0)
+    if criteria:
+        patients |= fields.with_serious(criteria)
+    ids = pd.concat([table["id"] for table in tables.values()]).unique()
+    info = pd.DataFrame(patients, pd.Index(data["id"])).reindex(pd.Index(ids, name="id"))
+    if re.fullmatch("[0-9]{4}", period):
+        info["year"] = info["year"].fillna(int(period))
+    return info.reset_index()

@@ -1,65 +1,132 @@
-"""A user's synonyms and stop list."""
+"""A user's synonyms and stop list, and the one spelling that each name is given."""
 
 from __future__ import annotations
 
+import fnmatch
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gingham._io.files import FileError
-from gingham._io.text import read_columns, read_text
-from gingham.pharmacovigilance._names import fold, trim
+from gingham._io.files import listed
+from gingham.pharmacovigilance._names import NO_NAME, fold, trim
+from gingham.pharmacovigilance.readers.lists import read_stop_lists, read_synonyms
+from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.sources import FilePath
 
 Synonyms = Mapping[str, str] | FilePath | None
-StopList = Iterable[str] | FilePath | None
+Entry = str | re.Pattern[str]
+StopList = Iterable[Entry] | FilePath | re.Pattern[str] | None
 
 
 class Vocabulary:
     """A user's synonyms and stop list, each given in Python or as a file."""
 
-    def __init__(self, synonyms: Synonyms = None, stop: StopList = None) -> None:
+    def __init__(self, synonyms: Synonyms, stop: StopList, encoding: str | None) -> None:
         if isinstance(synonyms, str | os.PathLike):
-            synonyms = _read_synonyms(synonyms)
-        if isinstance(stop, str | os.PathLike):
-            stop = [line.strip().strip('"') for line in read_text(stop).decode().splitlines()]
-        pairs = () if synonyms is None else synonyms.items()
-        self.synonyms = {fold(name): trim(preferred) for name, preferred in pairs}
-        self.stop = {"", *map(fold, () if stop is None else stop)}
+            synonyms = read_synonyms(synonyms, encoding)
+        pairs = [] if synonyms is None else list(synonyms.items())
+        self.synonyms = _resolved({fold(name): trim(preferred) for name, preferred in pairs})
+        #: A file of several columns has a list for each, until the reports show which is meant.
+        self._stop_lists: Sequence[Sequence[Entry]] = []
+        if isinstance(stop, re.Pattern):
+            self._stop_lists = [[stop]]
+        elif isinstance(stop, str | os.PathLike):
+            is_pattern = "*" in str(stop) and not os.path.exists(stop)
+            self._stop_lists = [[str(stop)]] if is_pattern else read_stop_lists(stop, encoding)
+        elif stop is not None:
+            self._stop_lists = [list(stop)]
 
-    def encode(self, names: pd.Categorical[str]) -> tuple[NDArray[np.intp], pd.Index[Any]]:
-        """A code per mention, or -1 for none, and the names in order, each as most often spelt."""
+    def preferred(self, name: str) -> str:
+        return self.synonyms.get(fold(name), name)
+
+    def spellings(self, names: pd.Categorical[str]) -> pd.DataFrame:
+        """For each category: its `typed_key`, the `name` to use, that name's `key`, its `uses`."""
         typed = [trim(name) for name in names.categories.tolist()]
-        spellings = pd.DataFrame(
-            {"name": [self.synonyms.get(fold(t), t) for t in typed]}, dtype=object
+        keys = [fold(name) for name in typed]
+        columns = {"typed_key": keys, "name": typed, "key": keys}
+        if self.synonyms:
+            columns["name"] = list(map(self.synonyms.get, keys, typed))
+            columns["key"] = [fold(name) for name in columns["name"]]
+        uses = np.bincount(names.codes, minlength=len(typed))
+        return pd.DataFrame(columns, dtype=object).assign(uses=uses)
+
+    def review(self, spellings: pd.DataFrame, notes: Notes) -> set[str]:
+        """The keys that the stop list covers. Says what either list did to these names."""
+        used = spellings[(spellings["uses"] > 0) & ~spellings["key"].isin(NO_NAME)]
+        if self.synonyms:
+            self._review_synonyms(set(used["typed_key"]), notes)
+        if not any(self._stop_lists):
+            if self._stop_lists:
+                notes.warn("the stop list is empty")
+            return set()
+        keys = {*used["typed_key"], *used["key"]}
+        matches = max(
+            ({entry: _matches(entry, keys) for entry in entries} for entries in self._stop_lists),
+            key=lambda found: (sum(map(bool, found.values())), -len(found)),
         )
-        spellings["uses"] = np.bincount(names.codes, minlength=len(typed))
-        spellings["preferred"] = spellings["name"].isin(set(self.synonyms.values()))
-        spellings["key"] = [fold(name) for name in spellings["name"]]
-        stopped = spellings["key"].isin(self.stop) | np.array(
-            [fold(t) in self.stop for t in typed], bool
+        stopped: set[str] = set().union(*matches.values())
+        idle = [getattr(entry, "pattern", entry) for entry, found in matches.items() if not found]
+        if not stopped:
+            notes.warn(
+                f"the stop list matches no drug or effect: {listed(idle, 3)}. "
+                "An entry is a whole name, in which * stands for any text"
+            )
+            return stopped
+        names = used[used["key"].isin(stopped) | used["typed_key"].isin(stopped)]
+        names = names.sort_values("uses", ascending=False, kind="stable").drop_duplicates("key")
+        notes.add(f"names on the stop list: {len(names):,} ({listed(list(names['name']), 3)})")
+        if idle:
+            notes.add(f"stop list entries that match nothing: {len(idle):,} ({listed(idle, 3)})")
+        return stopped
+
+    def _review_synonyms(self, keys: set[str], notes: Notes) -> None:
+        if renamed := keys & self.synonyms.keys():
+            notes.add(f"names replaced by synonyms: {len(renamed):,}")
+            return
+        swapped = keys & set(map(fold, self.synonyms.values()))
+        hint = "; the name in the reports goes first, then its replacement" if swapped else ""
+        notes.warn(f"the synonyms rename nothing, as no report has any of their names{hint}")
+
+    def encode(
+        self, spellings: pd.DataFrame, stopped: set[str]
+    ) -> tuple[NDArray[np.intp], pd.Index[Any]]:
+        """A code per spelling, or -1 for none, and the names in order, each as most often spelt."""
+        unwanted = spellings["key"].isin(stopped | NO_NAME) | spellings["typed_key"].isin(stopped)
+        ranked = spellings.assign(
+            other=~spellings["name"].isin(set(self.synonyms.values())),
+            full_stop=[name.endswith(".") for name in spellings["name"]],
+            rarity=-spellings["uses"],
         )
-        ranked = spellings[~stopped].sort_values(
-            ["key", "preferred", "uses", "name"], ascending=[True, False, False, True]
-        )
+        ranked = ranked[~unwanted].sort_values(["key", "other", "full_stop", "rarity", "name"])
         chosen = ranked.drop_duplicates("key")
         codes = pd.Index(chosen["key"]).get_indexer(pd.Index(spellings["key"]))
-        return np.where(stopped, -1, codes)[names.codes], pd.Index(chosen["name"].tolist())
+        return np.where(unwanted, -1, codes), pd.Index(chosen["name"].tolist())
 
 
-def _read_synonyms(path: FilePath) -> dict[str, str]:
-    """Two columns: a name and its replacement. A header does no harm, as no report names it."""
-    table = read_columns(path, header=False)
-    if table.shape[1] != 2:
-        raise FileError.at(path, None, "expected two columns: a name and its replacement")
-    synonyms: dict[str, str] = {}
-    for line, name, preferred in table.itertuples():
-        if not preferred:
-            raise FileError.at(path, line, f"{name!r} has no replacement")
-        if fold(synonyms.setdefault(fold(name), preferred)) != fold(preferred):
-            raise FileError.at(path, line, f"{name!r} already has another replacement")
-    return synonyms
+def _resolved(synonyms: dict[str, str]) -> dict[str, str]:
+    """With A to B and B to C, A becomes C. Names that lead in a circle are replaced once."""
+    resolved = {}
+    for key, replacement in synonyms.items():
+        name, seen = replacement, {key}
+        while (step := fold(name)) not in seen and step in synonyms:
+            seen.add(step)
+            name = resolved.get(step, synonyms[step])
+        circular = step in synonyms and fold(synonyms[step]) != step
+        resolved[key] = replacement if circular else name
+    return resolved
+
+
+def _matches(entry: Entry, keys: set[str]) -> set[str]:
+    if isinstance(entry, re.Pattern):
+        return set(filter(re.compile(entry.pattern, entry.flags | re.IGNORECASE).search, keys))
+    key = fold(entry)
+    if "*" not in key:
+        return {key} if key in keys else set()
+    # Brackets and question marks occur in names, so only the star is special.
+    pattern = fnmatch.translate(re.sub(r"[?[]", r"[\g<0>]", key))
+    return set(filter(re.compile(pattern).match, keys))

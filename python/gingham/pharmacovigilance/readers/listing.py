@@ -1,0 +1,216 @@
+"""Reports from a user's tables: one listing, or a file of drugs and a file of effects."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gingham._io.files import format_of
+from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance.readers import openfda
+from gingham.pharmacovigilance.readers.cells import WHOLE
+from gingham.pharmacovigilance.readers.gather import gather
+from gingham.pharmacovigilance.readers.ingredients import Roles, check_roles
+from gingham.pharmacovigilance.readers.layout import Choices, Columns, Layout, assign_columns
+from gingham.pharmacovigilance.readers.lines import read_lines
+from gingham.pharmacovigilance.readers.notes import Notes
+from gingham.pharmacovigilance.readers.published import CountsError, count_column
+from gingham.pharmacovigilance.readers.records import open_tables
+from gingham.pharmacovigilance.readers.sources import FilePath
+from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms, Vocabulary
+
+Paths = FilePath | Sequence[FilePath]
+
+
+def read_reports(
+    drug_file: FilePath,
+    effect_file: FilePath,
+    *,
+    info: Paths = (),
+    report: Columns = None,
+    drug: Columns = None,
+    effect: Columns = None,
+    separator: str | None = None,
+    roles: Roles = None,
+    synonyms: Synonyms = None,
+    stop: StopList = None,
+    encoding: str | None = None,
+) -> Reports:
+    """Read reports from two tables with the columns (report, drug) and (report, effect).
+
+    Names are trimmed and matched without regard to case, and a repeated line counts once.
+    Reports without a drug or an effect are left out and counted in ``dropped``.
+
+    Parameters
+    ----------
+    drug_file, effect_file : paths
+        Delimited text, compressed or not, or Excel.
+    info : path or paths, optional
+        Tables with a report column and any others, such as age, sex, date and outcome.
+    report, drug, effect : heading, number from 1, or a list of them, optional
+        The columns to read, where their headings are not among the usual ones.
+    separator : str, optional
+        What joins several names in a cell; "none" keeps cells whole. By default it is found.
+    roles : str or list of str, optional
+        As in `read_faers`, where a column gives the drugs' roles.
+    synonyms : mapping or path of a two-column file, optional
+        Names of drugs or effects, and what to call them instead.
+    stop : names or path of a file with one a line, optional
+        Drugs and effects to ignore. ``*`` stands for any text, as in ``"* normal"``, and a
+        compiled regular expression matches anywhere in a name.
+    encoding : str, optional
+        Of every text file. By default UTF-8.
+    """
+    choices = Choices(report, drug, effect, separator)
+    reader = TableReader(choices, roles, Vocabulary(synonyms, stop, encoding), encoding)
+    if drug_file == effect_file:
+        return reader.read_any([drug_file], _as_list(info))
+    return reader.read(
+        [reader.open(drug_file, "drug"), reader.open(effect_file, "effect")], _as_list(info)
+    )
+
+
+def read_listing(
+    path: Paths,
+    *,
+    report: Columns = None,
+    drug: Columns = None,
+    effect: Columns = None,
+    separator: str | None = None,
+    info: Paths = (),
+    roles: Roles = None,
+    synonyms: Synonyms = None,
+    stop: StopList = None,
+    encoding: str | None = None,
+) -> Reports:
+    """Read reports from one file that has both their drugs and their effects.
+
+    It has a line for each pair, or for each report with its names joined in a cell or spread over
+    numbered columns. The line listings of EudraVigilance and of the FAERS dashboard, and openFDA's
+    JSON, are read as they come.
+
+    Parameters
+    ----------
+    path : path or paths
+        Delimited text, Excel or JSON. In several files, the same id is the same report.
+    report, drug, effect, separator, info, roles, synonyms, stop, encoding : optional
+        As in `read_reports`.
+
+    Returns
+    -------
+    Reports
+        ``info`` has the age, sex, date and outcomes, and the columns with one value a report.
+    """
+    choices = Choices(report, drug, effect, separator)
+    reader = TableReader(choices, roles, Vocabulary(synonyms, stop, encoding), encoding)
+    return reader.read_any(_as_list(path), _as_list(info))
+
+
+def _as_list(paths: Paths | None) -> list[FilePath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+
+
+@dataclass
+class TableReader:
+    choices: Choices
+    roles: Roles
+    vocabulary: Vocabulary
+    encoding: str | None
+
+    def __post_init__(self) -> None:
+        self.notes = Notes()
+        self.role_codes = check_roles(self.roles)
+        if self.choices.separator == "":
+            raise ValueError(f"the separator cannot be empty; {WHOLE!r} keeps cells whole")
+
+    def layouts(self, path: FilePath) -> list[Layout]:
+        """A file's tables. Of a workbook's, those without a report, drug or effect are left out."""
+        found = [Layout.find(table, self.choices) for table in open_tables(path, self.encoding)]
+        useful = [
+            layout
+            for layout in found
+            if layout.offers("report", self.choices) or len(self.offered(layout)) == 2
+        ]
+        useful = useful or [max(found, key=lambda layout: len(layout.table.data))]
+        for layout in found:
+            if not any(layout is other for other in useful):
+                self.notes.about(layout.table.source).add("not read, as it names no reports")
+        return useful
+
+    def offered(self, layout: Layout) -> list[str]:
+        return [axis for axis in ("drug", "effect") if layout.offers(axis, self.choices)]
+
+    def open(self, path: FilePath, axis: str) -> Layout:
+        """The table of drugs, or of effects, in a file."""
+        layout = max(self.layouts(path), key=lambda layout: axis in self.offered(layout))
+        layout.axes = [axis]
+        return layout
+
+    def read_any(self, paths: Sequence[FilePath], info: Sequence[FilePath] = ()) -> Reports:
+        """Reports from tables whose headings, or else whose order, say what each one holds."""
+        if not paths:
+            raise ValueError("give at least one path")
+        if events := [path for path in paths if format_of(Path(path)) in openfda.SUFFIXES]:
+            return self._read_events(events, [*(p for p in paths if p not in events), *info])
+        layouts = [layout for path in dict.fromkeys(paths) for layout in self.layouts(path)]
+        for layout in layouts:
+            layout.axes = self.offered(layout)
+        offered = [axis for layout in layouts for axis in layout.axes]
+        if {"drug", "effect"} - set(offered):
+            self._assign_by_order(layouts)
+        elif {("drug",), ("effect",)} & {tuple(layout.axes) for layout in layouts} == {("effect",)}:
+            # Beside a file of effects, a drug file's column "reaction" is not the list of them.
+            for layout in layouts:
+                layout.axes = layout.axes[:1]
+        layouts.sort(key=lambda layout: (not layout.axes, layout.axes == ["effect"]))
+        return self.read(layouts, info)
+
+    def _assign_by_order(self, layouts: list[Layout]) -> None:
+        """Tables with the same headings are listings; otherwise drugs come first, then effects."""
+        first, others = layouts[0], layouts[1:]
+        alike = any(first.header) and all(layout.header == first.header for layout in others)
+        if not others or (alike and len(first.filled()) > 2):
+            for layout in layouts:
+                layout.axes = ["drug", "effect"]
+            if len(first.filled()) < 3 and self.choices.effect is None:
+                cause = "has too few columns for reports, drugs and effects"
+                raise first.error(f"{cause}; give a drug file and an effect file together")
+            return
+        swapped = first.axes == ["effect"] or others[0].axes == ["drug"] != first.axes
+        for layout in layouts:
+            layout.axes = []
+        first.axes, others[0].axes = (["effect"], ["drug"]) if swapped else (["drug"], ["effect"])
+
+    def read(self, layouts: list[Layout], info: Sequence[FilePath]) -> Reports:
+        layouts = layouts + [layout for path in info for layout in self.layouts(path)]
+        for layout in layouts:
+            keyed = layout.offers("report", self.choices) or self.choices.report is not None
+            if len(layout.axes) == 2 and not keyed and _holds_counts(layout):
+                cause = "holds counts, not reports; read_contingency reads those"
+                raise CountsError.at(layout.table.source, None, cause)
+        assign_columns(layouts, self.choices)
+        tables = [read_lines(layout, self.notes) for layout in layouts]
+        return gather(tables, self.choices.separator, self.role_codes, self.vocabulary, self.notes)
+
+    def _read_events(self, paths: Sequence[FilePath], info: Sequence[FilePath]) -> Reports:
+        if self.choices != Choices():
+            raise ValueError("openFDA's records have no columns to name or separate")
+        tables, n_replaced = openfda.read_events(paths, self.encoding, self.notes)
+        if layouts := [layout for path in info for layout in self.layouts(path)]:
+            if any(self.offered(layout) for layout in layouts):
+                raise ValueError("these paths hold both JSON and listings; give one kind at a time")
+            assign_columns(layouts, self.choices)
+            tables += [read_lines(layout, self.notes) for layout in layouts]
+        reports = gather(tables, WHOLE, self.role_codes, self.vocabulary, self.notes)
+        if n_replaced:
+            reports.dropped["replaced by a later version"] = n_replaced
+        return reports
+
+
+def _holds_counts(layout: Layout) -> bool:
+    """Whether a table has a column of counts beside its names, or nothing but counts."""
+    columns = [layout.sample(at) for at in layout.filled()[1:]]
+    wide = len(columns) > 1 and all(text.isdecimal() or not text for c in columns for text in c)
+    return wide or count_column(layout) is not None
