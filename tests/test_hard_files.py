@@ -19,9 +19,8 @@ import numpy as np
 import pytest
 
 import gingham
-from gingham._io.matrices import read_stored
+from gingham._io.matrices import read_file
 from gingham._io.matrices.options import Options
-from gingham._io.matrices.surveys import answer_columns, as_survey
 from gingham._io.text import read_columns
 from test_read_matrix import UNTIDY
 
@@ -70,9 +69,7 @@ def attempt(read, path, **options):
 
 
 def read_survey(path):
-    matrix, options = read_stored(path, Options()), Options()
-    if answers := answer_columns(matrix, options):
-        as_survey(path, matrix, answers, options)
+    read_file(path, Options())
 
 
 def test_fuzzed_text(tmp_path):

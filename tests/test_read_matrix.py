@@ -151,7 +151,8 @@ def test_annotations_are_kept_and_can_name_the_rows(read):
     renamed = read(text, name_by="symbol")
     assert list(renamed.row_names) == ["TP53", "p2"]
     assert list(renamed.row_info["probe"]) == ["p1", "p2"]
-    assert list(read(text, annotations="a").column_names) == ["Length", "b"]
+    assert list(read(text, annotations="a").column_names) == ["b"]
+    assert list(read(text, annotations="a", columns="*").column_names) == ["Length", "b"]
 
 
 def test_annotations_of_one_name_are_all_kept(read):
@@ -186,7 +187,9 @@ def test_total_that_does_not_add_up_is_kept_with_a_note(read):
 def test_absent_pairs_are_zero_or_missing(read):
     text = "user,item,rating\n1,10,5\n1,20,0\n2,20,3\n"
     assert sp.issparse(read(text).values)
-    assert_array_equal(read(text).to_frame(), [[5, 0], [0, 3]])
+    assert_array_equal(read(text).to_frame(), [[5, 0], [np.nan, 3]])
+    assert_array_equal(read(text, absent="zero").to_frame(), [[5, 0], [0, 3]])
+    assert_array_equal(read(text.replace("rating", "count")).to_frame(), [[5, 0], [0, 3]])
     assert_array_equal(read(text, absent="missing").values, [[5, 0], [np.nan, 3]])
     assert list(read(text, long=["item", "user", "rating"]).row_names) == ["10", "20"]
 

@@ -27,7 +27,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _DELIMITERS = "\t;,|$"
-_COMMENT = re.compile(rb'[ \r\n]*"?[#!][^\n]*\n')
+_COMMENT = re.compile(rb'[ \r\n]*"?[#!%][^\n]*\n')
 _MOST_COMMENTS = 100_000
 
 
@@ -36,6 +36,19 @@ class Row(NamedTuple):
     start: int
     end: int
     fields: list[str]
+
+    @property
+    def extent(self) -> int:
+        """The number of fields up to the last that is not empty."""
+        return next((j for j in range(len(self.fields), 0, -1) if self.fields[j - 1]), 0)
+
+    @property
+    def n_filled(self) -> int:
+        return len(self.fields) - self.fields.count("")
+
+    @property
+    def has_number(self) -> bool:
+        return any(NUMBER.fullmatch(field) for field in self.fields)
 
 
 class Word(NamedTuple):
@@ -150,7 +163,11 @@ class Table:
         quoted: bool = True,
         required: Collection[str] = (),
         start: int = 0,
+        skip: int | None = None,
     ) -> Table:
+        """The table from the offset `start`. It has no title if `skip` counts the lines above."""
+        for _ in range(min(skip or 0, len(data))):
+            start = data.find(b"\n", start) + 1 or len(data)
         start, last_comment = _skip_comments(data, start)
         with reading(source):
             delimiter = delimiter or _find_delimiter(data, start, quoted)
@@ -158,14 +175,28 @@ class Table:
             comment = _split(data[:start], last_comment, delimiter, quoted)
         width = _usual_width(rows)
         # Some programs mark the header as a comment: "#OTU ID".
-        if comment and rows and _filled(comment[0]) == width > 1 and _has_number(rows[0]):
-            is_prose = comment[0].fields[0] == "#" and delimiter == " "
+        if comment and rows and comment[0].n_filled == width > 1 and rows[0].has_number:
+            is_prose = comment[0].fields[0] in ("#", "%") and delimiter == " "
             rows = rows if is_prose else comment + rows
         if not rows:
-            raise FileError.at(source, None, "the file is empty")
-        first = _find_header(source, rows, required) if required else _skip_title(rows, width)
+            cause = f"there is nothing below line {skip:,}" if skip else "the file is empty"
+            raise FileError.at(source, None, cause)
+        if required:
+            first = _find_header(source, rows, required)
+        else:
+            first = _skip_title(rows, width) if skip is None else 0
         head, title = rows[first:], rows[:first]
         return cls(source, data, delimiter, quoted, head, _usual_width(head), title=title)
+
+    def first_rows(self, count: int) -> list[Row]:
+        """At least `count` rows if there are that many. `head` has few where they are long."""
+        rows = list(self.head)
+        with reading(self.source):
+            while len(rows) < count and (
+                more := _split(self.data, rows[-1].end, self.delimiter, self.quoted)
+            ):
+                rows += more
+        return rows
 
     def after_first_row(self) -> Table:
         head = self.head[1:]
@@ -178,10 +209,12 @@ class Table:
         """The table whose header is the first row. R's, one field short, is filled out."""
         row, table = self.head[0], self.after_first_row()
         head = table.head
-        header = row.fields[: _extent(row)]
-        used = Counter(_extent(below) for below in head)
-        if used[len(header) + 1] > len(head) / 2 and len(row.fields) < _usual_width(head):
-            header = ["", *header]
+        used = Counter(below.extent for below in head)
+        if used[row.extent + 1] > len(head) / 2 and len(row.fields) < _usual_width(head):
+            header = ["", *row.fields[: row.extent]]
+        else:
+            # The last columns may be without headings, as they are under a merged cell.
+            header = row.fields[: max(row.extent, max(used, key=used.__getitem__, default=0))]
         return replace(table, width=len(header), header=header, header_line=row.line)
 
     def read(
@@ -272,19 +305,6 @@ def _usual_width(rows: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _filled(row: Row) -> int:
-    return len(row.fields) - row.fields.count("")
-
-
-def _extent(row: Row) -> int:
-    """The number of fields up to the last that is not empty."""
-    return next((j for j in range(len(row.fields), 0, -1) if row.fields[j - 1]), 0)
-
-
-def _has_number(row: Row) -> bool:
-    return any(NUMBER.fullmatch(field) for field in row.fields)
-
-
 def _find_header(source: object, rows: list[Row], required: Collection[str]) -> int:
     def absent(row: Row) -> list[str]:
         present = {field.casefold() for field in row.fields}
@@ -300,14 +320,15 @@ def _skip_title(rows: list[Row], width: int) -> int:
     """The position of the first row of the table proper.
 
     A title is a field or two of text above a wider table, or anything narrower than the table
-    that a blank line sets apart from it.
+    that a blank line or a header of words sets apart from it.
     """
-    full = max(map(_filled, rows))
+    full = max(row.n_filled for row in rows)
+    has_header = not next(row for row in rows if len(row.fields) >= width - 1).has_number
     for position, (row, below) in enumerate(pairwise(rows)):
-        brief = _filled(row) < min(3, full - 1) or (_extent(row) == 1 and full == 2)
+        brief = row.n_filled < min(3, full - 1) or (row.extent == 1 and full == 2)
         # A gap between its fields marks a row of data with missing values.
-        brief = brief and all(row.fields[_extent(row) - _filled(row) : _extent(row)])
-        apart = below.line > row.line + 1 and len(row.fields) < width - 1
+        brief = brief and all(row.fields[row.extent - row.n_filled : row.extent])
+        apart = len(row.fields) < width - 1 and (has_header or below.line > row.line + 1)
         if not (brief or apart) or (NUMBER.fullmatch(row.fields[0]) and len(row.fields) >= width):
             return position
     return len(rows) - 1

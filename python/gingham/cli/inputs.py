@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.files import format_of
-from gingham._io.matrices import finish, read_stored
+from gingham._io.matrices import read_file
 from gingham._io.matrices.options import Options
-from gingham._io.matrices.surveys import answer_columns, as_survey
+from gingham._io.matrices.single_cell import is_anndata
 
 
 def take_reading(arguments: dict[str, Any]) -> Options:
@@ -26,13 +25,10 @@ def take_reading(arguments: dict[str, Any]) -> Options:
 def read_genes(file: Path, options: Options) -> LabelledMatrix:
     """Numbers. AnnData keeps its genes in columns, so is turned unless the user has spoken."""
     if options.transpose is None:
-        options = replace(options, transpose=format_of(file) == ".h5ad")
-    return finish(file, read_stored(file, options), options)
+        options = replace(options, transpose=is_anndata(file))
+    return read_file(file, replace(options, text="annotations"))
 
 
 def read_table(file: Path, options: Options) -> LabelledMatrix:
     """Numbers, or a survey, whose values are a frame. Ratings stay sparse."""
-    stored = read_stored(file, options)
-    if answers := answer_columns(stored, options):
-        return as_survey(file, stored, answers, options)
-    return finish(file, stored, options)
+    return read_file(file, options)

@@ -3,23 +3,33 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal
-
-import numpy as np
-import pandas as pd
-import scipy.sparse as sp
+from typing import Any
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.files import FileError, format_of, listed, read_bytes, reading
-from gingham._io.matrices.binary import READERS
-from gingham._io.matrices.options import Options, check_shape
-from gingham._io.matrices.sparse import MARKET_BANNER, find_10x_matrix, read_market
+from gingham._io import excel
+from gingham._io.files import FileError, format_of, read_bytes, reading
+from gingham._io.matrices import binary, single_cell
+from gingham._io.matrices.finishing import finish, with_dense_gaps
+from gingham._io.matrices.market import MARKET_BANNER, find_10x_matrix, read_market
+from gingham._io.matrices.options import Absent, Options, Repeats
 from gingham._io.matrices.text import read_text_matrix
-from gingham._io.text import NUMBER, as_text
+from gingham._io.text import as_text
+
+_READERS: dict[str, Callable[[Path, Options], LabelledMatrix]] = {
+    ".npy": binary.read_npy,
+    ".npz": binary.read_npz,
+    ".h5": single_cell.read_10x_h5,
+    **dict.fromkeys((".h5ad", ".zarr"), single_cell.read_anndata),
+    **dict.fromkeys((".parquet", ".pq"), binary.read_parquet),
+    **dict.fromkeys(excel.SUFFIXES, binary.read_excel),
+}
+_UNSUPPORTED = (
+    *(".rds", ".rda", ".rdata", ".mat", ".sav", ".dta", ".loom", ".biom", ".qza", ".feather"),
+    *(".json", ".arff", ".gml", ".graphml", ".gexf", ".pkl"),
+)
 
 
 def read_matrix(
@@ -27,12 +37,16 @@ def read_matrix(
     *,
     transpose: bool = False,
     missing: str | float | Sequence[str | float] = (),
-    absent: Literal["zero", "missing"] = "zero",
+    absent: Absent | None = None,
     name_by: str | None = None,
+    skip: int | None = None,
     header: bool | None = None,
+    header_rows: int | None = None,
     row_names: bool | None = None,
+    columns: str | Sequence[str] | None = None,
     annotations: str | Sequence[str] | None = None,
     long: bool | Sequence[str] | None = None,
+    repeats: Repeats | None = None,
     part: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -40,8 +54,9 @@ def read_matrix(
 ) -> LabelledMatrix:
     """Read a matrix of numbers with its names and annotations.
 
-    Takes delimited text (wide or long, PCL, featureCounts), GCT, GEO series matrices, Matrix
-    Market, 10x folders, ``.npy``, ``.npz``, Excel, Parquet and ``.h5ad``, compressed or not.
+    Takes delimited text (wide, long or an edge list), GCT, PCL, GEO series matrices, Matrix Market,
+    10x folders and ``.h5``, AnnData, ``.npy``, ``.npz``, Excel and Parquet, compressed or not.
+    The content decides whatever an option leaves open.
 
     Parameters
     ----------
@@ -50,24 +65,32 @@ def read_matrix(
         Swap rows and columns after reading.
     missing : str, number or list of them
         Codes for a missing value, such as ``-1``, beside empty fields, ``NA`` and the like.
-    absent : {"zero", "missing"}, default="zero"
-        What a pair means that a long table or sparse file leaves out. "missing" makes the
-        result dense; to keep large ratings sparse, give ``absent`` to the block model instead.
+    absent : {"zero", "missing"}, optional
+        What a pair means that a long table or sparse file leaves out. By default unrated or
+        unmeasured pairs are missing, which the result's ``absent`` records while it stays sparse.
+        Giving "missing" makes it dense.
     name_by : str, optional
         An annotation, such as a gene symbol, to name rows by wherever it is not empty.
+    skip : int, optional
+        The number of lines above the table.
     header, row_names : bool, optional
-        Whether the first line and the first column hold names. By default the content decides.
+        Whether the first line and the first column hold names.
+    header_rows : int, optional
+        The number of rows of headings. Those that do not name the columns annotate them.
+    columns : str or list of str, optional
+        The columns that are data: headings, with wildcards as in ``"LFQ *"``, or regular
+        expressions. The others are annotations.
     annotations : str or list of str, optional
-        The columns that are not data although they hold numbers. By default ``Length``,
-        ``GWEIGHT``, ``Start`` and the like. Columns of text are always annotations.
+        Columns that are not data, beside text, statistics, ``Length`` and the like.
     long : bool or list of str, optional
-        Whether each line is a row, a column and a value, or the headings of those columns.
+        Whether each line is a row, a column and a value; or those columns' headings or numbers.
+    repeats : {"sum", "mean", "last"}, optional
+        The value of a pair that a long table lists several times.
     part : str, optional
-        The Excel sheet, ``.npz`` array or ``.h5ad`` layer to read.
+        The Excel sheet, ``.npz`` array, AnnData layer (or ``"raw"``) or 10x feature type to read.
     delimiter, decimal : str, optional
-        By default the content decides.
     encoding : str, default="utf-8"
-        A byte-order mark overrules it.
+        Any codec that Python knows. A byte-order mark overrules it.
 
     Returns
     -------
@@ -81,94 +104,49 @@ def read_matrix(
     """
     options = Options(
         transpose=transpose,
-        missing=[missing] if isinstance(missing, str | Real) else list(missing),  # type: ignore[arg-type]
+        missing=_as_list(missing),
         absent=absent,
         name_by=name_by,
+        skip=skip,
         header=header,
+        header_rows=header_rows,
         row_names=row_names,
-        annotations=[annotations] if isinstance(annotations, str) else annotations,
-        long=long,
+        columns=_as_list(columns),
+        annotations=_as_list(annotations),
+        long=long if long is None or isinstance(long, bool) else _as_list(long),
+        repeats=repeats,
         part=part,
         delimiter=delimiter,
         decimal=decimal,
         encoding=encoding,
+        text="annotations",
     )
-    matrix = finish(path, read_stored(Path(path), options), options)
-    if absent != "missing":
-        return matrix
-    check_shape(path, matrix.shape, dense=True)
-    with reading(path):
-        return matrix.with_explicit_gaps()
+    matrix = read_file(Path(path), options)
+    return with_dense_gaps(path, matrix) if absent == "missing" else matrix
 
 
-def read_stored(path: Path, options: Options) -> LabelledMatrix:
-    """The matrix as the file lays it out. It has no columns if all the file's are text."""
+def _as_list(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return [given] if isinstance(given, str | Real) else list(given)
+
+
+def read_file(path: Path, options: Options) -> LabelledMatrix:
+    """Numbers; or a survey, whose values are a frame, if `options.text` allows one."""
     with reading(path):
         path.stat()
-        if path.is_dir():
-            path = find_10x_matrix(path)
-    if reader := READERS.get(format_of(path)):
-        with reading(path, f"a readable {format_of(path)} file"):
-            return reader(path, options)
-    data = as_text(path, read_bytes(path), options.encoding)
-    if data.startswith(MARKET_BANNER) or format_of(path) == ".mtx":
-        return read_market(path, data)
-    return read_text_matrix(path, data, options)
-
-
-def finish(source: object, matrix: LabelledMatrix, options: Options) -> LabelledMatrix:
-    """Apply the options that hold for every format."""
-    if matrix.shape[1] == 0 or matrix.values.dtype.kind not in "biuf":
-        raise FileError.at(source, None, "holds no columns of real numbers")
-    check_shape(source, matrix.shape)
-    if len(matrix.row_info.columns):
-        matrix.notes.append(f"kept as annotations, not data: {listed(matrix.row_info.columns)}")
-    matrix = with_gaps(source, matrix, options)
-    if options.transpose:
-        values = matrix.values.T.tocsr() if sp.issparse(matrix.values) else matrix.values.T
-        names = matrix.column_names, matrix.row_names, matrix.column_info, matrix.row_info
-        matrix = LabelledMatrix(values, *names, [*matrix.notes, "transposed"], matrix.absent)
-    return matrix if options.name_by is None else renamed(source, matrix, options.name_by)
-
-
-def with_gaps(source: object, matrix: LabelledMatrix, options: Options) -> LabelledMatrix:
-    """NaN for the numeric codes of a missing value, and for absent pairs if they are missing."""
-    texts = [str(code).replace(",", ".") for code in options.missing]
-    codes = [float(text) for text in texts if NUMBER.fullmatch(text) or text.endswith("inf")]
-    values, notes = matrix.values, list(matrix.notes)
-    if sp.issparse(values) and options.absent == "missing":
-        matrix = replace(matrix, absent="missing")
-        notes.append("read absent pairs as missing")
-    elif sp.issparse(values) and 0 in codes:
-        check_shape(source, values.shape, dense=True)
-        cells = values.tocoo()
-        with reading(source):
-            values = np.full(values.shape, np.nan)
-        values[cells.row, cells.col] = cells.data
-        notes.append("read absent pairs as missing")
-    if codes:
-        stored: Any = values.data if sp.issparse(values) else values
-        coded = np.isin(stored, np.array(codes, np.result_type(stored, np.float32)))
-        stored = np.where(coded, np.nan, stored)
-        sparse = sp.issparse(values)
-        values = (
-            sp.csr_array((stored, values.indices, values.indptr), values.shape)
-            if sparse
-            else stored
-        )
-        notes.append(
-            f"read {coded.sum():,} cells of {' or '.join(f'{c:g}' for c in codes)} as missing"
-        )
-    return replace(matrix, values=values, notes=notes)
-
-
-def renamed(source: object, matrix: LabelledMatrix, heading: str) -> LabelledMatrix:
-    info, old = matrix.row_info, matrix.row_names
-    if heading not in info.columns:
-        choices = f"it has {listed(info.columns)}" if len(info.columns) else "it has none"
-        raise FileError.at(source, None, f"has no annotation {heading!r}; {choices}")
-    new = info[heading].astype("string").fillna("").to_numpy(object)
-    names = pd.Index(np.where(np.isin(new, ["", "---"]), old.astype(str), new), name=heading)
-    info = info.drop(columns=heading).assign(**{str(old.name or "id"): old}).set_axis(names)
-    notes = [*matrix.notes, f"named rows by {heading!r}"]
-    return replace(matrix, row_names=names, row_info=info, notes=notes)
+        suffix = format_of(path)
+        if path.is_dir() and suffix not in _READERS:
+            suffix = ".parquet" if any(path.glob("*.parquet")) else ".mtx"
+            path = find_10x_matrix(path) if suffix == ".mtx" else path
+    if suffix in _UNSUPPORTED:
+        cause = f"{suffix} files are not supported; save it as CSV, Matrix Market or .h5ad"
+        raise FileError.at(path, None, cause)
+    if reader := _READERS.get(suffix):
+        with reading(path, f"a readable {suffix} file"):
+            matrix = reader(path, options)
+    else:
+        data = as_text(path, read_bytes(path), options.encoding)
+        is_market = data.startswith(MARKET_BANNER) or suffix == ".mtx"
+        matrix = (read_market if is_market else read_text_matrix)(path, data, options)
+    return finish(path, matrix, options)

@@ -1,64 +1,75 @@
-"""Delimited text as a `Sheet`: its header, its decimal mark and the kind of each column."""
+"""Delimited text as a `Sheet`: its delimiter, its decimal mark and the kind of each column."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
+from gingham._io.matrices.fields import (
+    GUESSED_COLUMNS,
+    NUMERIC_SHARE,
+    column_of,
+    is_blank,
+    is_dressed_number,
+    is_number,
+    is_text,
+)
+from gingham._io.matrices.header import Headed
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
-from gingham._io.text import MISSING_WORDS, NUMBER, Body, Table
+from gingham._io.text import MISSING_WORDS, NUMBER, Body, Table, Word
 
-# The kinds of these first columns are guessed from the first rows, which saves a second pass.
-_GUESSED_COLUMNS = 32
-# A column that is at least this share numbers is a column of numbers, with stray words.
-_NUMERIC_SHARE = 0.2
-_DRESSED_NUMBER = re.compile(
-    r"[(<>\u2212+-]?[$€£]?\d[\d.,'\s]{0,30}(e[-+]?\d+)?[)%-]?(\s[^\d\s]{1,3})?"
-    r"|[-+]?inf(inity)?|#(div/0|value|ref|num)!",
-    re.IGNORECASE,
-)
 _THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
-_BLANKS = frozenset(word.casefold() for word in MISSING_WORDS)
 _LEADING_ZERO = re.compile(r"0\d+")
+# A point of a scale with its meaning: "5 - Strongly agree", "3 or more", "10+".
+_LABELLED_POINT = re.compile(r"\d{1,2}(\+|\W{1,3}[^\W\d]{2}.{2,})|[^\W\d].{2,}\W\d{1,2}\)?")
+# NetworkX ends each edge with its attributes: "{'weight': 4}".
+_EDGE_ATTRIBUTES = re.compile(rb" \{(?:[^{}\n]*?'weight': ([^,{}\n]+))?[^{}\n]*\}(?=\r?$)", re.M)
+# Stands in for a delimiter of several characters.
+_UNIT_SEPARATOR = "\x1f"
 
 
 def parse(source: object, data: bytes, options: Options) -> Table:
-    """The table in `data`, which spaces split if nothing else does."""
-    table = Table.parse(source, data, options.delimiter)
-    spaced = table.width == 1 and options.delimiter is None and " " in table.head[-1].fields[0]
-    if not spaced and options.delimiter != " ":
-        return table
-    if any(run in data for run in (b"  ", b"\n ", b" \r")) or data.startswith(b" "):
+    """The table in `data`, which "::" or spaces split if nothing else does."""
+    delimiter = options.delimiter
+    if delimiter is None:
+        table = Table.parse(source, data, skip=options.skip)
+        last = table.delimiter.join(table.head[-1].fields)
+        if _EDGE_ATTRIBUTES.search(last.encode()):
+            data, delimiter = _EDGE_ATTRIBUTES.sub(rb" \1", data), " "
+        elif table.width == 1 and ("::" in last or " " in last):
+            delimiter = "::" if "::" in last else " "
+        elif table.delimiter == "\t" and _mixes_tabs_and_spaces(table):
+            data, delimiter = data.replace(b"\t", b" "), " "
+        else:
+            return table
+    if len(delimiter.encode()) > 1:
+        data = data.replace(delimiter.encode(), _UNIT_SEPARATOR.encode())
+        delimiter = _UNIT_SEPARATOR
+    elif delimiter == " " and (data[:1] == b" " or re.search(rb"  |\n | \r", data)):
         data = b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
-    return Table.parse(source, data, " ")
+    return Table.parse(source, data, delimiter, skip=options.skip)
 
 
-def find_header(table: Table, options: Options) -> Table:
-    has_header = _has_header(table, options) if options.header is None else options.header
-    if not has_header:
-        # A delimiter may end every line.
-        trailing = not any(row.fields[-1] for row in table.head)
-        return replace(table, width=max(1, table.width - trailing))
-    table = table.with_header()
-    for _ in headings.WEIGHT_ROWS:
-        if table.head and any(name in headings.WEIGHT_ROWS for name in table.head[0].fields[:2]):
-            table = table.after_first_row()
-    return table
+def _mixes_tabs_and_spaces(table: Table) -> bool:
+    """Whether every line starts with two whole numbers, which are not thousands and units."""
+    firsts = column_of(table.head, 0)
+    pairs = all(re.fullmatch(r"\d+ \d+( \S+)*", first) for first in firsts)
+    return pairs and not all(map(is_dressed_number, firsts))
 
 
-def read_sheet(table: Table, options: Options, as_text: Collection[int] = ()) -> Sheet:
+def read_sheet(headed: Headed, options: Options, as_text: Collection[int] = ()) -> Sheet:
     """Columns in `as_text`, identifiers and annotations are text whatever they hold."""
+    table = headed.table
     if not table.head:
         raise FileError.at(table.source, table.header_line, "there are no rows below the header")
     named = {*as_text, *_named_text(table, options)}
-    guessed = range(min(table.width, _GUESSED_COLUMNS))
-    text = named | {j for j in guessed if _is_text(_sample(table, j), options)}
+    guessed = range(min(table.width, GUESSED_COLUMNS))
+    text = named | {j for j in guessed if is_text(column_of(table.head, j), options)}
     decimal = options.decimal or _find_decimal(table, text)
     missing = [*MISSING_WORDS, *(code for code in options.missing if isinstance(code, str))]
 
@@ -69,127 +80,61 @@ def read_sheet(table: Table, options: Options, as_text: Collection[int] = ()) ->
         )
 
     numeric, body = read()
-    if wordy := _wordy_columns(table, body, numeric, options):
+    if wordy := _wordy_columns(body, numeric, options):
         text |= wordy
         numeric, body = read()
-    columns = dict(zip(sorted(text), body.names, strict=True))
     sheet = Sheet(
         table.source,
         table.header or None,
         body.lines,
         numeric,
         body.numbers,
-        columns,
-        lambda position: table.read(names=[position]).names[0],
-        _notes(table, decimal),
+        dict(zip(sorted(text), body.names, strict=True)),
+        lambda positions: table.read(names=positions).names,
+        _notes(headed, decimal),
+        _stray_words(table, body, len(numeric), options),
+        headed.further_rows,
+        empty_lines=_empty_lines(table, body),
     )
-    check_text(sheet, sorted(text - named), options)
+    find_dressed_numbers(sheet, sorted(text - named - wordy), options)
     return sheet
 
 
-def _notes(table: Table, decimal: str) -> list[str]:
-    titles = [" ".join(row.fields).strip() for row in table.title]
+def _notes(headed: Headed, decimal: str) -> list[str]:
+    titles = [" ".join(row.fields).strip() for row in headed.table.title]
+    further = list(headed.further_rows)
     notes = {
         f"skipped above the table: {listed(titles, 3)}": titles,
-        "found no header": not table.header,
+        "found no header": not headed.table.header,
+        f"kept as annotations of the columns: {listed(further)}": further,
         "read with decimal commas": decimal == ",",
     }
     return [note for note, applies in notes.items() if applies]
 
 
-def is_blank(text: str, options: Options) -> bool:
-    return not text or text.casefold() in _BLANKS or text in options.missing
-
-
-def _is_number(text: str) -> bool:
-    return bool(NUMBER.fullmatch(text)) or text.casefold() in ("true", "false")
-
-
-def _sample(table: Table, position: int, start: int = 0) -> list[str]:
-    return [row.fields[position] for row in table.head[start:] if position < len(row.fields)]
-
-
-def _is_text(fields: Sequence[str], options: Options) -> bool:
-    filled = [field for field in fields if not is_blank(field, options)]
-    return sum(map(_is_number, filled)) < _NUMERIC_SHARE * len(filled)
-
-
 def _named_text(table: Table, options: Options) -> set[int]:
-    """The columns whose headings or leading zeros mark them as identifiers or annotations."""
-    named = {
-        j for j, heading in enumerate(table.header) if headings.is_annotation(heading, options)
-    }
-    first = next((j for j in range(min(table.width, 9)) if any(_sample(table, j))), 0)
-    is_key = [headings.is_identifier(heading) for heading in table.header[first : first + 2]]
-    padded = any(map(_LEADING_ZERO.fullmatch, _sample(table, first)))
-    if options.row_names or (options.row_names is None and (any(is_key[:1]) or padded)):
+    """The columns that the caller, their headings or leading zeros mark as identifiers."""
+    told = {*options.annotations, *(options.long[:2] if isinstance(options.long, Sequence) else ())}
+    named = {j for j, heading in enumerate(table.header) if heading in told}
+    if not options.columns:
+        named |= {j for j, heading in enumerate(table.header) if headings.ends_in_id(heading)}
+    first = next((j for j in range(min(table.width, 9)) if any(column_of(table.head, j))), 0)
+    is_key = first < len(table.header) and headings.is_identifier(table.header[first])
+    padded = any(map(_LEADING_ZERO.fullmatch, column_of(table.head, first)))
+    if options.row_names or (options.row_names is None and (is_key or padded)):
         named.add(first)
-    if not isinstance(options.long, bool | None):
-        return named | {j for j, heading in enumerate(table.header) if heading in options.long[:2]}
-    if options.long or (options.long is None and table.width == 3 and is_key == [True, True]):
-        named.update(range(table.width)[first : first + 2])
     return named
 
 
-def _has_header(table: Table, options: Options) -> bool:
-    first = table.head[0].fields
-    if len(table.head) == 1 or len(first) < table.width:
-        return len(table.head) > 1 or not all(map(_is_number, first[1:]))
-    columns = range(1, min(len(first), _GUESSED_COLUMNS))
-    tops = [first[j] for j in columns if not _is_text(_sample(table, j, 1), options)]
-    tops = [top for top in tops if not is_blank(top, options)]
-    numbers = [top for top in tops if _is_number(top)]
-    if _is_number(first[0]):
-        return len(numbers) < len(tops) / 2 or _counts_columns(table)
-    # No heading is one of its own column's answers.
-    if not tops and len(columns) > 1 and all(first[j] in _sample(table, j, 1) for j in columns):
-        return False
-    if not tops or len(numbers) < len(tops) or (first[0] and headings.is_identifier(first[0])):
-        return True
-    return _is_numbered_header(table, numbers, options)
-
-
-def _is_numbered_header(table: Table, numbers: list[str], options: Options) -> bool:
-    """Numbers beside a word or a gap: years or time points, or else the first row of data."""
-    line, corner, below = table.head[0].line, table.head[0].fields[0], _sample(table, 0, 1)
-    if is_blank(corner, options):
-        return not corner and (_is_text(below, options) or _rises(numbers) or _rises(below))
-    if not _is_text(below, options):
-        return _rises(numbers) or _rises(below)
-    if any(map(str.isdigit, corner)) and _pattern(corner) in map(_pattern, below):
-        return False
-    if len(numbers) >= 3 and _rises(numbers) and not _rises(table.head[1].fields[-len(numbers) :]):
-        return True
-    if any(number.startswith("-") or len(number.partition(".")[2]) > 2 for number in numbers):
-        return False
-    cause = "this could be a header or data; say which with `header=True` or `header=False`"
-    raise FileError.at(table.source, line, cause)
-
-
-def _pattern(name: str) -> str:
-    """``YAL001C`` and ``YBR12W`` share one."""
-    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", name))
-
-
-def _rises(fields: Sequence[str]) -> bool:
-    whole = [int(field) for field in fields if field.isdecimal() and len(field) < 19]
-    return len(whole) == len(fields) > 1 and whole == sorted(set(whole))
-
-
-def _counts_columns(table: Table) -> bool:
-    """Whether the first row is 0, 1, 2..., as pandas heads columns, above rows unlike it."""
-    first, second = table.head[0].fields, table.head[1].fields
-    counts = first == [str(j) for j in range(len(first))]
-    fractional = any("." in field for field in second)
-    return counts and (fractional or (len(first) >= 6 and not _rises(second)))
-
-
 def _find_decimal(table: Table, text: Collection[int]) -> str:
+    described = {
+        j for j, h in enumerate(table.header[:GUESSED_COLUMNS]) if headings.is_annotation(h)
+    }
     cells = [
         (row.line, j, field)
         for row in table.head
-        for j, field in enumerate(row.fields[:_GUESSED_COLUMNS])
-        if j not in text and NUMBER.fullmatch(field)
+        for j, field in enumerate(row.fields[:GUESSED_COLUMNS])
+        if j not in text and j not in described and NUMBER.fullmatch(field)
     ]
     commas, points = ([cell for cell in cells if mark in cell[2]] for mark in ",.")
     if not commas and not points:
@@ -208,46 +153,89 @@ def _find_decimal(table: Table, text: Collection[int]) -> str:
     return mark
 
 
-def _wordy_columns(table: Table, body: Body, numeric: list[int], options: Options) -> set[int]:
-    """The columns read as numbers that proved to be text. A stray word is an error."""
+def _wordy_columns(body: Body, numeric: list[int], options: Options) -> set[int]:
+    """The columns read as numbers that proved to be text, or answers on a labelled scale."""
     if not body.words:
         return set()
     counts = np.count_nonzero(~np.isnan(body.numbers), axis=0)
     numbers = dict(zip(numeric, counts.tolist(), strict=True))
-    for word in sorted(body.words, key=lambda word: word.line):
-        share = numbers[word.column] / (numbers[word.column] + word.total)
-        if share >= _NUMERIC_SHARE and not options.categories:
-            heading = table.header[word.column] if table.header else word.column + 1
-            raise FileError.at(table.source, word.line, _stray(word.text, heading))
-    return {word.column for word in body.words}
+    return {
+        word.column
+        for word in body.words
+        if options.text == "data"
+        or numbers[word.column] < NUMERIC_SHARE * (numbers[word.column] + word.total)
+        or (options.text is None and word.total > 1 and _LABELLED_POINT.fullmatch(word.text))
+    }
 
 
-def check_text(sheet: Sheet, positions: Sequence[int], options: Options) -> None:
+def _stray_words(
+    table: Table, body: Body, n_numeric: int, options: Options
+) -> dict[int, FileError]:
+    """An error for each column of numbers that holds a word, the earliest first."""
+    words = sorted(body.words, key=lambda word: word.line)
+    faults = {}
+    for word in words:
+        heading = table.header[word.column] if table.header else word.column + 1
+        cause = _stray(word.text, heading, word.column, options)
+        faults[word.column] = FileError.at(table.source, word.line, cause)
+    if words and (cause := _line_of_words(words, n_numeric)):
+        return dict.fromkeys(faults, FileError.at(table.source, words[0].line, cause))
+    return faults
+
+
+def _line_of_words(words: list[Word], n_numeric: int) -> str | None:
+    texts = [word.text for word in words if word.line == words[0].line]
+    if len(texts) < n_numeric or len(set(texts)) < 2 or any(map(is_dressed_number, texts)):
+        return None
+    return (
+        f"this line holds words, {listed(texts, 3)}, where the others hold numbers; "
+        f"delete it, or give `skip={words[0].line - 1}` if the table starts here"
+    )
+
+
+def find_dressed_numbers(sheet: Sheet, positions: Sequence[int], options: Options) -> None:
     """Numbers that did not parse, such as ``12%``, must not pass for an annotation."""
-    for position in [] if options.categories else positions:
-        texts = sheet.text[position].categories
-        if len(texts) > 200 or any(_DRESSED_NUMBER.fullmatch(str(text)) for text in texts):
-            _check_share_of_numbers(sheet, position, options)
+    for position in [] if options.text == "data" else positions:
+        column = sheet.text[position]
+        rows = np.linspace(0, len(column) - 1, min(len(column), 200)).astype(int)
+        sample = zip(rows.tolist(), map(str, column[rows]), strict=True)
+        fields = {row: field for row, field in sample if not is_blank(field, options)}
+        dressed = {field for field in set(fields.values()) if is_dressed_number(field)}
+        share = 1.0 if position == 0 and options.row_names is None else NUMERIC_SHARE
+        if sum(field in dressed for field in fields.values()) >= share * len(fields) > 0:
+            row = next((row for row, field in fields.items() if not is_number(field)), min(fields))
+            cause = _stray(fields[row], sheet.heading(position), position, options)
+            sheet.faults[position] = sheet.fault(cause, row)
 
 
-def _check_share_of_numbers(sheet: Sheet, position: int, options: Options) -> None:
-    column = sheet.text[position]
-    rows = np.linspace(0, len(column) - 1, min(len(column), 200)).astype(int)
-    sample = zip(rows.tolist(), map(str, column[rows]), strict=True)
-    fields = {row: field for row, field in sample if not is_blank(field, options)}
-    share = 1.0 if position == 0 and options.row_names is None else _NUMERIC_SHARE
-    if sum(bool(_DRESSED_NUMBER.fullmatch(f)) for f in fields.values()) >= share * len(fields) > 0:
-        row = next((row for row, field in fields.items() if not _is_number(field)), min(fields))
-        raise sheet.fault(_stray(fields[row], sheet.heading(position)), row)
-
-
-def _stray(word: str, heading: object) -> str:
-    word, cause = word[:40], f"{word[:40]!r} in column {heading!r} is not a number"
+def _stray(word: str, heading: object, position: int, options: Options) -> str:
+    cause = f"{word[:40]!r} in column {heading!r} is not a number"
     if NUMBER.fullmatch(word) and "e" not in word.lower():
-        return f"{cause} with the file's decimal mark; give `decimal=','` or `decimal='.'`"
-    if _DRESSED_NUMBER.fullmatch(word) and any(map(str.isdigit, word)):
-        cause += " as it stands (save it without separators, brackets or units)"
-    remedy = f"give `missing={word!r}` if it marks a gap"
-    if isinstance(heading, str):
-        remedy += f", or `annotations={heading!r}` if the column is not data"
-    return f"{cause}; {remedy}"
+        return f"{cause} with the file's decimal mark; write them all with one"
+    if is_dressed_number(word) and any(map(str.isdigit, word)):
+        remedies = ["save it without separators, brackets or units"]
+    else:
+        remedies = [f"give `missing={word[:200]!r}` if it marks a gap"]
+    if position == 0:
+        remedies.append("`row_names=True` if the column holds names")
+    else:
+        name = heading if isinstance(heading, str) else f"column {heading}"
+        remedies.append(f"`annotations={name!r}` if the column is not data")
+    if options.text is None:
+        remedies.append("`text=data` if it holds answers")
+    return f"{cause}; {', or '.join(remedies)}"
+
+
+def _empty_lines(table: Table, body: Body) -> list[int]:
+    """The lines between rows that hold a row's delimiters and nothing else."""
+    if body.lines[-1] - body.lines[0] < len(body.lines) or table.width < 2:
+        return []
+    empty = re.compile(
+        rb"\n%s{%d,}\r?$" % (re.escape(table.delimiter.encode()), table.width - 1), re.M
+    )
+    lines, line, counted = [], 1, 0
+    for match in empty.finditer(table.data):
+        line += table.data.count(b"\n", counted, match.start() + 1)
+        counted = match.start() + 1
+        lines.append(line)
+    return [line for line in lines if body.lines[0] < line < body.lines[-1]]

@@ -1,45 +1,131 @@
-"""What the usual headings of columns and rows mean."""
+"""What the usual words in headings mean. The other modules weigh them against the values."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
-from gingham._io.matrices.options import Options
 
-_IDENTIFIER = re.compile(
-    r"(|unnamed0|index|key|name|label|row|rowname|col|column|gene|orf|yorf|probe|probeset|symbol"
-    r"|feature|transcript|protein|entrez|entrezgene|idref|sample|patient|subject|respondent|report"
-    r"|user|item|movie|doc|document|term|word|drug|effect|variable)(s|id|ids|name|names|symbol)?"
+def _words(pattern: str) -> re.Pattern[str]:
+    """Finds `pattern` among other words. A space in it stands for any separator, or none."""
+    return re.compile(rf"(?<![a-z])({pattern.replace(' ', '[ _.-]?')})(?![a-z])", re.IGNORECASE)
+
+
+_THING = (
+    "index|key|name|row|rowname|col|column|node|gene|orf|yorf|probe|probeset|symbol|feature|otu"
+    "|transcript|protein|entrez|entrezgene|idref|sample|patient|subject|respondent|report|user"
+    "|item|movie|doc|document|term|word|drug|effect|variable"
 )
-_ID_SUFFIX = re.compile(r".*([ _.-](id|Id|ID)|[a-z](Id|ID))")
+_IDENTIFIER = re.compile(rf"(|unnamed0|label|uid|{_THING})(s|id|ids|name|names|symbol)?")
+_ID_SUFFIX = re.compile(r"([ _.-](id|Id|ID)|[a-z](Id|ID))s?$")
 _ANNOTATION = re.compile(
-    r"(gene|transcript|effective|exon)?(length|start|end|strand|description|symbol|biotype)"
-    r"|gweight|gorder|name|desc|chr|chrom|chromosome|chromosomename|(start|end)position"
-    r"|gene(name|type|id)|entrez(gene)?(id)?"
+    r"(gene|transcript|effective|eff|exon)?(length|start|end|strand|description|symbol|biotype)"
+    r"(position|bp)?|gweight|gorder|id|name|desc|chr|chrom|chromosome|chromosomename|pos"
+    r"|gene(name|type|id)|entrez(gene)?(id)?|(row)?(mz|retentiontime)|timestamp"
 )
-# Cluster's weights and orders, which come first in PCL and CDT files.
+_LABEL = re.compile(
+    r"(class|label|group|batch|cluster|condition|treatment|replicate|target|outcome)(es|s)?"
+    r"|kingdom|domain|phylum|order|family|genus|species|taxonomy"
+)
+_FOLD_CHANGE = _words(r"(log2? )?fold change|log2? fc|lfc")
+_TEST = _words(r"p val(ue)?|q val(ue)?|p adj(ust)?|adj p|fdr|lfc se|base mean|ave expr|log cpm")
+_SUMMARY = _words("mean|average|avg|median|sd|stdev|sem|cv|variance|total|sum|fc|stat")
+# What instruments report for each sample, the most fit for analysis first.
+_INTENSITIES = ("(max)?lfq", "intensity|intensities", "ibaq")
+_MEASURES = [*map(_words, (*_INTENSITIES, "abundances?", "(read)?counts?|reads", "tpm", "[fr]pkm"))]
+_RATING = _words("ratings?|stars?")
+_AMOUNT = _words("weights?|counts?|n|freq(uency)?|abundance|reads|plays|quantity")
+_VALUE = _words("value|score|expression|intensity|tpm")
+_TIME = re.compile(r".*(timestamp|date)|year|ts")
+_ENDS = re.compile(r"(from|source|src).* (to|target|dst|dest).*|u v|i j")
+
+# Cluster's weights and orders, which follow the header of PCL and CDT files.
 WEIGHT_ROWS = ("EWEIGHT", "EORDER", "AID")
-# Those, and the reads that HTSeq and STAR assigned to no gene.
+# The reads that HTSeq and STAR assigned to no gene.
 TALLY_ROWS = (
     *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
-    *WEIGHT_ROWS,
 )
 
 
+def letters(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
+def stem(name: str) -> str:
+    """What the members of a series share: ``s1`` and ``s12`` have one."""
+    return re.sub(r"\d+", "0", name)
+
+
 def is_identifier(heading: str) -> bool:
-    return bool(_IDENTIFIER.fullmatch(_letters(heading)) or _ID_SUFFIX.fullmatch(heading))
+    """Whether a column so headed may name the rows. An empty heading may."""
+    return bool(_IDENTIFIER.fullmatch(letters(heading))) or ends_in_id(heading)
 
 
-def is_annotation(heading: str, options: Options) -> bool:
-    if options.annotations is not None:
-        return heading in options.annotations
-    return bool(_ANNOTATION.fullmatch(_letters(heading)) or _ID_SUFFIX.fullmatch(heading))
+def ends_in_id(heading: str) -> bool:
+    return bool(_ID_SUFFIX.search(heading))
+
+
+def is_annotation(heading: str) -> bool:
+    """Coordinates and descriptions. Some are plain words, which may also be terms of a text."""
+    return bool(_ANNOTATION.fullmatch(letters(heading))) or ends_in_id(heading)
+
+
+def is_label(heading: str) -> bool:
+    """Classes and ranks."""
+    return bool(_LABEL.fullmatch(letters(heading)))
+
+
+def is_fold_change(heading: str) -> bool:
+    return bool(_FOLD_CHANGE.search(heading)) and not _TEST.search(heading)
+
+
+def is_statistic(heading: str) -> bool:
+    """What a test of differential expression reports."""
+    return bool(_TEST.search(heading) or _FOLD_CHANGE.search(heading))
+
+
+def is_summary(heading: str) -> bool:
+    return bool(_SUMMARY.search(heading))
 
 
 def is_total(heading: object) -> bool:
-    return _letters(str(heading)) in ("total", "totals", "grandtotal", "sum", "all")
+    return letters(str(heading)) in ("total", "totals", "grandtotal", "sum", "all")
 
 
-def _letters(heading: str) -> str:
-    return re.sub(r"[\s_.:#-]", "", heading.casefold())
+def by_measure(headings: Sequence[str]) -> list[list[int]]:
+    """For each measure, the places of the headings that name it and a sample: ``TPM s1``."""
+    everything = "\n".join(headings[:1000])
+    return [
+        [at for at, heading in enumerate(headings) if 0 < len(word.sub("", heading)) < len(heading)]
+        for word in _MEASURES
+        if word.search(everything)
+    ]
+
+
+def is_intensity(heading: str) -> bool:
+    return any(word.search(heading) for word in _MEASURES[: len(_INTENSITIES)])
+
+
+def is_rating(heading: str) -> bool:
+    return bool(_RATING.search(heading))
+
+
+def is_amount(heading: str) -> bool:
+    """Whether a pair that a long table leaves out has none of this."""
+    return bool(_AMOUNT.search(heading))
+
+
+def is_value(heading: str) -> bool:
+    return is_rating(heading) or is_amount(heading) or bool(_VALUE.search(heading))
+
+
+def is_time(heading: str) -> bool:
+    return bool(_TIME.fullmatch(letters(heading)))
+
+
+def are_ends(first: str, second: str) -> bool:
+    """Whether they head the ends of an edge: source and target, or protein1 and protein2."""
+    first, second = letters(first), letters(second)
+    twins = first[:-1] == second[:-1] != "" and first[-1] + second[-1] in ("12", "ab")
+    return bool(_ENDS.fullmatch(f"{first} {second}")) or (twins and is_identifier(first[:-1]))

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal
 
 from gingham._io.files import MAX_BYTES, FileError
 
 MAX_AXIS = 100_000_000
 MAX_DENSE_CELLS = MAX_BYTES // 8
+
+Absent = Literal["zero", "missing"]
+Repeats = Literal["sum", "mean", "last"]
+
+_CHOICES = {
+    "absent": ("zero", "missing"),
+    "repeats": ("sum", "mean", "last"),
+    "decimal": (".", ","),
+}
 
 
 @dataclass(frozen=True)
@@ -18,28 +28,32 @@ class Options:
 
     transpose: bool | None = None
     missing: Sequence[str | float] = ()
-    absent: Literal["zero", "missing"] = "zero"
+    absent: Absent | None = None
     name_by: str | None = None
+    skip: int | None = None
     header: bool | None = None
+    header_rows: int | None = None
     row_names: bool | None = None
-    annotations: Sequence[str] | None = None
+    columns: Sequence[str] = ()
+    annotations: Sequence[str] = ()
     long: bool | Sequence[str] | None = None
+    repeats: Repeats | None = None
     part: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str = "utf-8"
+    #: What columns of text are. Unless they are annotations, the result may be a survey.
     text: Literal["data", "annotations"] | None = None
 
-    @property
-    def categories(self) -> bool:
-        """Whether a column that mixes numbers and words is a set of categories and no fault."""
-        return self.text == "data"
-
     def __post_init__(self) -> None:
-        if self.absent not in ("zero", "missing"):
-            raise ValueError(f"absent must be 'zero' or 'missing', not {self.absent!r}")
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+        for name, count in ("skip", self.skip), ("header_rows", self.header_rows):
+            if count is not None and not (isinstance(count, Integral) and count >= 0):
+                raise ValueError(f"{name} must be a whole number from 0 up, not {count!r}")
+        if None not in (self.header, self.header_rows) and self.header != bool(self.header_rows):
+            raise ValueError(f"`header={self.header}` contradicts `header_rows={self.header_rows}`")
 
 
 def check_shape(source: object, shape: Sequence[int], *, dense: bool = False) -> None:

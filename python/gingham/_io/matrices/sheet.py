@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,9 @@ from numpy.typing import NDArray
 
 from gingham._io.files import FileError
 
+# Answers, levels and classes are at most this many.
+MAX_CATEGORIES = 20
+
 
 @dataclass
 class Sheet:
@@ -20,11 +24,21 @@ class Sheet:
     source: object
     header: Sequence[Any] | None
     lines: NDArray[np.int64]
+    #: The positions of the columns of `numbers`, in order.
     numeric: list[int]
     numbers: NDArray[Any]
     text: dict[int, pd.Categorical[Any]]
-    reread: Callable[[int], pd.Categorical[Any]]
+    #: Reads columns again, as text.
+    reread: Callable[[Sequence[int]], list[pd.Categorical[Any]]]
     notes: list[str] = field(default_factory=list)
+    #: Columns that mix numbers and words, and the error to raise if they prove to be data.
+    faults: dict[int, FileError] = field(default_factory=dict)
+    #: Further header rows by name, with a field for each position.
+    header_rows: dict[str, list[str]] = field(default_factory=dict)
+    #: The index that the format declares.
+    row_names: pd.Index[Any] | None = None
+    #: The lines between rows that hold delimiters and nothing else.
+    empty_lines: Sequence[int] = ()
 
     @property
     def columns(self) -> list[int]:
@@ -33,14 +47,76 @@ class Sheet:
     def heading(self, position: int) -> str:
         return f"column {position + 1}" if self.header is None else str(self.header[position])
 
-    def as_typed(self, position: int) -> pd.Categorical[Any]:
-        return self.text[position] if position in self.text else self.reread(position)
+    def headings(self, positions: Iterable[int]) -> list[str]:
+        return list(map(self.heading, positions))
+
+    def as_typed(self, positions: Sequence[int]) -> list[pd.Categorical[Any]]:
+        unread = [j for j in positions if j not in self.text]
+        found = dict(zip(unread, self.reread(unread), strict=True)) if unread else {}
+        return [found[j] if j in found else self.text[j] for j in positions]
 
     def values(self, position: int) -> NDArray[Any]:
-        return self.numbers[:, self.numeric.index(position)]
+        return self.numbers[:, bisect_left(self.numeric, position)]
+
+    def sample(self, positions: Sequence[int], most_rows: int) -> NDArray[Any]:
+        """Evenly spaced rows of these columns of numbers."""
+        step = -(-len(self.lines) // most_rows)
+        return self.numbers[::step, np.searchsorted(self.numeric, positions)]
 
     def holds_integers(self, position: int) -> bool:
-        return position not in self.text and bool(np.all(self.values(position) % 1 == 0))
+        if position in self.text:
+            return False
+        values = self.values(position)
+        return all(np.array_equal(part, np.floor(part)) for part in (values[:100], values))
+
+    def count_distinct(self, position: int) -> int:
+        if position in self.text:
+            return len(self.text[position].categories)
+        return len(pd.unique(self.values(position)))
+
+    def is_distinct(self, position: int) -> bool:
+        return self.count_distinct(position) == len(self.lines)
+
+    def is_categorical(self, position: int) -> bool:
+        """Whether it holds a few answers that recur, and not names or measurements."""
+        return self.count_distinct(position) <= min(MAX_CATEGORIES, len(self.lines) / 2)
+
+    def annotations(self, positions: Sequence[int]) -> dict[str, Any]:
+        """These columns by heading, as numbers where that loses nothing."""
+        wordy = [j for j in positions if j in self.text or j in self.faults]
+        typed = dict(zip(wordy, self.as_typed(wordy), strict=True))
+        found: dict[str, Any] = {}
+        for j in positions:
+            heading = self.heading(j)
+            name = f"{heading} (column {j + 1})" if heading in found else heading
+            if j in typed:
+                found[name] = _whole_or_text(typed[j])
+            else:
+                exact = self.holds_integers(j) and np.abs(self.values(j)).max() < 2**53
+                found[name] = self.values(j).astype(np.int64 if exact else float)
+        return found
 
     def fault(self, cause: str, row: int = 0) -> FileError:
         return FileError.at(self.source, int(self.lines[row]), cause)
+
+    def check_numbers(self, positions: Iterable[int]) -> None:
+        """Raises the error for the first word in these columns, which should be numbers."""
+        wanted = set(positions)
+        for position, error in self.faults.items():
+            if position in wanted:
+                raise error
+
+
+def spelt_out(column: pd.Categorical[Any]) -> pd.Index[Any]:
+    """The text of each row. Categories are in order of appearance."""
+    distinct = len(column.categories) == len(column)
+    return column.categories if distinct else column.categories.take(column.codes)
+
+
+def _whole_or_text(column: pd.Categorical[Any]) -> Any:
+    texts = column.categories
+    if all(
+        isinstance(t, str) and t.isdecimal() and len(t) < 19 and t == str(int(t)) for t in texts
+    ):
+        return texts.to_numpy().astype(np.int64)[column.codes]
+    return spelt_out(column).array

@@ -2,55 +2,57 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from gingham._base.labelled import LabelledMatrix
-from gingham._io.files import listed
-from gingham._io.matrices import headings, renamed, with_gaps
-from gingham._io.matrices.delimited import is_blank
-from gingham._io.matrices.layouts import is_categorical
+from gingham._io.matrices import headings
+from gingham._io.matrices.columns import Choice
+from gingham._io.matrices.fields import is_blank
 from gingham._io.matrices.options import Options
+from gingham._io.matrices.sheet import Sheet
 
 
-def answer_columns(matrix: LabelledMatrix, options: Options) -> list[Any]:
+def answer_columns(sheet: Sheet, choice: Choice, options: Options) -> list[int]:
     """The columns of text to take as data: none if they are a few notes beside a matrix."""
-    if sp.issparse(matrix.values) or options.text == "annotations":
+    if options.text == "annotations":
         return []
-    answers = [
-        name
-        for name, column in matrix.row_info.items()
-        if column.dtype.kind == "O"
-        and not headings.is_annotation(str(name), options)
-        and (is_categorical(column) or (options.categories and not column.is_unique))
-    ]
-    is_survey = 3 * len(answers) >= matrix.shape[1] and (len(answers) > 1 or not matrix.shape[1])
-    return answers if options.categories or is_survey else []
+    texts = [j for j in choice.columns if j in sheet.text]
+    if options.text == "data":
+        return [j for j in texts if not sheet.is_distinct(j)]
+    answers = [j for j in texts if sheet.is_categorical(j) and not _is_free_text(sheet.text[j])]
+    numeric = [j for j in choice.columns if j not in sheet.text]
+    if not numeric or not answers:
+        return answers
+    # Questions are numbered in one series, whatever their answers are.
+    series = {headings.stem(heading) for heading in sheet.headings(numeric)}
+    if sheet.header is not None and series & set(map(headings.stem, sheet.headings(answers))):
+        return answers
+    is_survey = len(answers) > 1 and (1 if choice.is_matrix else 3) * len(answers) >= len(numeric)
+    return answers if is_survey else []
 
 
-def as_survey(
-    source: object, matrix: LabelledMatrix, answers: list[Any], options: Options
-) -> LabelledMatrix:
-    """A matrix whose values are a frame of `answers` and numbers, with NaN for gaps."""
-    text = matrix.row_info[answers]
-    # In a survey these are answers.
-    blanks = [w for w in pd.unique(text.to_numpy().ravel()) if is_blank(str(w), options)]
-    text = text.mask(text.isin([word for word in blanks if word not in ("None", "none")]))
-    matrix = with_gaps(
-        source, replace(matrix, row_info=matrix.row_info.drop(columns=answers)), options
+def _is_free_text(column: pd.Categorical[Any]) -> bool:
+    """Comments, which few people leave and no two alike."""
+    uses = np.bincount(column.codes)[column.categories != ""]
+    return len(uses) > 2 and uses.max() == 1
+
+
+def as_frame(sheet: Sheet, columns: list[int], options: Options) -> pd.DataFrame:
+    """Answers and numbers, with NaN for gaps."""
+    return pd.DataFrame(
+        {
+            j: _answers(sheet.text[j], options) if j in sheet.text else sheet.values(j)
+            for j in columns
+        }
     )
-    matrix.notes.append(f"read as categories: {listed(answers)}")
-    if len(matrix.row_info.columns):
-        matrix.notes.append(f"kept as annotations, not data: {listed(matrix.row_info.columns)}")
-    if options.name_by is not None:
-        matrix = renamed(source, matrix, options.name_by)
-    frame = text.set_axis(matrix.row_names)
-    frame = pd.concat([frame, matrix.to_frame()], axis=1) if matrix.shape[1] else frame
-    if options.transpose:
-        return LabelledMatrix(
-            frame.T, frame.columns, frame.index, notes=[*matrix.notes, "transposed"]
-        )
-    return LabelledMatrix(frame, frame.index, frame.columns, matrix.row_info, notes=matrix.notes)
+
+
+def _answers(column: pd.Categorical[Any], options: Options) -> Any:
+    # In a survey, "None" is an answer.
+    words = [
+        np.nan if is_blank(str(word), options) and word not in ("None", "none") else word
+        for word in column.categories
+    ]
+    return np.array(words, object)[column.codes]

@@ -1,32 +1,41 @@
-"""Matrices in text: plain tables, GEO series matrices and GCT."""
+"""Matrices in text: plain tables, PCL and CDT, GEO series matrices and GCT."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import replace
-
-import pandas as pd
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError
 from gingham._io.matrices import delimited
+from gingham._io.matrices.header import Headed, find_header
 from gingham._io.matrices.layouts import to_matrix
 from gingham._io.matrices.options import Options
 from gingham._io.text import Table
 
 _GEO_BEGIN, _GEO_END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
-_MOST_GCT_ANNOTATIONS = 10_000
+_GEO_SAMPLE = re.compile(r"!Sample_(title|source|characteristics)\w*?(?:_ch(\d))?\t(.*)")
+_MOST_ANNOTATIONS = 10_000
 _GCT = re.compile(rb"#1\.[23][\s,;]+(\d+)[\s,;](\d+)(?:[\t,;](\d+)[\t,;](\d+))?[^\n]*\n")
 
 
 def read_text_matrix(source: object, data: bytes, options: Options) -> LabelledMatrix:
-    """PCL and featureCounts files need no reader of their own: their headings say enough."""
     if data.lstrip()[:9].lstrip(b'"').startswith(b"!Series_"):
         return _read_geo(source, data, options)
     if sizes := _GCT.match(data):
         return _read_gct(source, data, sizes, options)
-    table = delimited.find_header(delimited.parse(source, data, options), options)
-    return to_matrix(delimited.read_sheet(table, options), options)
+    headed = find_header(delimited.parse(source, data, options), options)
+    if "GWEIGHT" in headed.table.header[:5] or "EWEIGHT" in headed.further_rows:
+        # PCL and CDT files start with their identifiers.
+        options = replace(options, long=False, row_names=options.row_names is not False)
+    return to_matrix(delimited.read_sheet(headed, options), options)
+
+
+def _as_declared(options: Options) -> Options:
+    """For formats that say what is what: names come first, and every sample is data."""
+    columns = options.columns or ["*"]
+    return replace(options, long=False, row_names=True, columns=columns, text="annotations")
 
 
 def _read_geo(source: object, data: bytes, options: Options) -> LabelledMatrix:
@@ -40,22 +49,31 @@ def _read_geo(source: object, data: bytes, options: Options) -> LabelledMatrix:
             "so use the counts among the series' supplementary files"
         )
         raise FileError.at(source, table.header_line, cause)
-    options = replace(options, long=False, row_names=True)
-    matrix = to_matrix(delimited.read_sheet(table, options), options)
-    info = _geo_samples(data[:begin].decode(), matrix.shape[1])
-    return replace(matrix, column_info=pd.DataFrame(info, index=matrix.column_names))
+    options = _as_declared(options)
+    samples = _geo_samples(data[:begin].decode(), table.width)
+    sheet = delimited.read_sheet(Headed(table, samples), options)
+    return to_matrix(sheet, options)
 
 
-def _geo_samples(preamble: str, n_samples: int) -> dict[str, list[str]]:
-    """Each sample's title, source and characteristics, which read ``"age: 58"``."""
+def _geo_samples(preamble: str, width: int) -> dict[str, list[str]]:
+    """Each sample's title, source and characteristics, which read ``"age: 58"``.
+
+    Those of a second channel end in " ch2", and a name that a sample has twice gets a number.
+    """
     info: dict[str, list[str]] = {}
-    for kind, line in re.findall(r"!Sample_(title|source|characteristics)\w*\t(.*)", preamble):
-        for sample, field in enumerate(line.rstrip("\r").split("\t")[:n_samples]):
+    uses = Counter[tuple[str, int]]()
+    for kind, channel, line in _GEO_SAMPLE.findall(preamble):
+        for position, field in enumerate(line.rstrip("\r").split("\t")[: width - 1], 1):
             key, colon, value = field.strip('"').partition(": ")
             if kind != "characteristics" or not colon:
                 key, value = kind, field.strip('"')
-            if value and (key in info or len(info) < 100):
-                info.setdefault(key, [""] * n_samples)[sample] = value
+            if not value:
+                continue
+            key += "" if channel in ("", "1") else f" ch{channel}"
+            uses[key, position] += 1
+            key += "" if uses[key, position] == 1 else f" {uses[key, position]}"
+            if key in info or len(info) < _MOST_ANNOTATIONS:
+                info.setdefault(key, [""] * width)[position] = value
     return info
 
 
@@ -69,24 +87,20 @@ def _read_gct(
     if table.width != 1 + n_row_fields + n_columns:
         cause = f"line 2 promises {n_columns:,} samples, but the header has {table.width} fields"
         raise FileError.at(source, table.header_line, cause)
-    column_info: dict[str, list[str]] = {}
-    for _ in range(min(n_column_fields, _MOST_GCT_ANNOTATIONS)):
+    samples: dict[str, list[str]] = {}
+    for _ in range(min(n_column_fields, _MOST_ANNOTATIONS)):
         if not table.head:
             break
-        fields = table.head[0].fields + [""] * table.width
-        column_info[fields[0]] = fields[1 + n_row_fields : table.width]
+        samples[table.head[0].fields[0]] = table.head[0].fields + [""] * table.width
         table = table.after_first_row()
-    options = replace(options, long=False, row_names=True)
-    sheet = delimited.read_sheet(table, options, as_text=range(1 + n_row_fields))
+    options = _as_declared(options)
+    sheet = delimited.read_sheet(Headed(table, samples), options, as_text=range(1 + n_row_fields))
     if len(sheet.lines) != n_rows:
         raise sheet.fault(
             f"line 2 promises {n_rows:,} rows, but there are {len(sheet.lines):,}", -1
         )
-    if len(sheet.numeric) != n_columns and options.annotations is None:
+    if len(sheet.numeric) != n_columns and not options.annotations:
         raise sheet.fault(
             f"line 2 promises {n_columns:,} samples, but {len(sheet.numeric):,} hold numbers"
         )
-    matrix = to_matrix(sheet, options)
-    if matrix.shape[1] != n_columns:
-        return matrix
-    return replace(matrix, column_info=pd.DataFrame(column_info, index=matrix.column_names))
+    return to_matrix(sheet, options)

@@ -9,14 +9,18 @@ from pathlib import Path
 import pandas as pd
 import scipy.io
 import scipy.sparse as sp
+from threadpoolctl import threadpool_limits
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.runtime import count_threads
 from gingham._io.files import FileError, reading
-from gingham._io.matrices.options import check_shape
-from gingham._io.text import read_columns
+from gingham._io.matrices.options import Options, check_shape
+from gingham._io.matrices.single_cell import of_one_feature_type
+from gingham._io.text import read_columns, read_text
 
 MARKET_BANNER = b"%%MatrixMarket"
 _PREAMBLE = re.compile(rb"(\s*%.*){0,10000}")
+_LISTS = "rows?|cols?|columns?|terms|vocab|words|docs|documents|genes|features|barcodes|cells"
 _WHOLE = b"0123456789 \t\r\n"
 _ODD_WORD = re.compile(rb"(?<!\S)[\d.eE+-]*[^\d\s.eE+-]\S*")
 
@@ -24,15 +28,15 @@ _ODD_WORD = re.compile(rb"(?<!\S)[\d.eE+-]*[^\d\s.eE+-]\S*")
 def find_10x_matrix(folder: Path) -> Path:
     found = sorted(folder.glob("*matrix.mtx*"))
     if len({path.name.partition("matrix.mtx")[0] for path in found}) != 1:
-        cause = f"a 10x folder holds one matrix.mtx, but this has {len(found)}; name the file"
+        cause = f"is a folder with {len(found)} matrix.mtx files, not a 10x folder; name one file"
         raise FileError.at(folder, None, cause)
     if not (_beside(found[0], "features", "genes") and _beside(found[0], "barcodes")):
         raise FileError.at(folder, None, "features.tsv (or genes.tsv) or barcodes.tsv is absent")
     return found[0]
 
 
-def read_market(path: Path, data: bytes) -> LabelledMatrix:
-    """The matrix, with the names of any features and barcodes that lie beside it."""
+def read_market(path: Path, data: bytes, options: Options) -> LabelledMatrix:
+    """The matrix, with any lists of names that lie beside it."""
     with reading(path):
         *shape, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(data))
         check_shape(path, shape)
@@ -40,14 +44,38 @@ def read_market(path: Path, data: bytes) -> LabelledMatrix:
         halved = layout == "array" and symmetry != "general"
         if entries > len(data) * (2 if halved else 1) or (halved and shape[0] != shape[1]):
             raise ValueError(f"cut short: its header promises {entries:,} entries")
-        values = scipy.io.mmread(io.BytesIO(_strict(path, data)))
+        with threadpool_limits(count_threads(None), "scipy"):
+            values = scipy.io.mmread(io.BytesIO(_strict(path, data)))
         values = sp.csr_array(values.tocsr()) if sp.issparse(values) else values
     features, barcodes = _beside(path, "features", "genes"), _beside(path, "barcodes")
     if not (features and barcodes):
-        return LabelledMatrix(values)
-    genes, cells = _names(features, shape[0]), _names(barcodes, shape[1])
+        return _with_listed_names(path, LabelledMatrix(values), options)
+    genes, cells = _names(features, shape[0], options), _names(barcodes, shape[1], options)
     genes = genes.iloc[:, :2].rename(columns={1: "symbol", 2: "feature_type"})
-    return LabelledMatrix(values, genes.index, cells.index, genes)
+    return of_one_feature_type(
+        path, LabelledMatrix(values, genes.index, cells.index, genes), options
+    )
+
+
+def _with_listed_names(path: Path, matrix: LabelledMatrix, options: Options) -> LabelledMatrix:
+    """Names an axis by a list of its length, such as ``news_terms.txt`` beside ``news.mtx``."""
+    stem = path.name.partition(".mtx")[0]
+    siblings = sorted(file.name for file in path.parent.iterdir())
+    is_alone = sum(name.endswith((".mtx", ".mtx.gz")) for name in siblings) == 1
+    prefix = rf"({re.escape(stem)}(\.mtx)?[._-]){'?' if is_alone else ''}"
+    pattern = re.compile(rf"{prefix}(?P<kind>{_LISTS})(_?names)?(\.txt|\.tsv)?(\.gz)?")
+    names: dict[int, list[str]] = {}
+    for match in filter(None, map(pattern.fullmatch, siblings)):
+        if not (file := path.with_name(match[0])).is_file():
+            continue
+        text = read_text(file, options.encoding).decode().rstrip("\r\n")
+        lines = [line.partition("\t")[0].strip() for line in text.split("\n")]
+        told = [axis for axis, word in enumerate(("row", "col")) if match["kind"].startswith(word)]
+        axes = [axis for axis in told or (0, 1) if matrix.shape[axis] == len(lines)]
+        if len(axes) == 1 and axes[0] not in names:
+            names[axes[0]] = lines
+            matrix.notes.append(f"named the {('rows', 'columns')[axes[0]]} by {file.name}")
+    return LabelledMatrix(matrix.values, names.get(0), names.get(1), notes=matrix.notes)
 
 
 def _strict(path: Path, data: bytes) -> bytes:
@@ -72,8 +100,8 @@ def _beside(matrix: Path, *stems: str) -> Path | None:
     return next((path for path in paths if found and path.exists()), None)
 
 
-def _names(path: Path, count: int) -> pd.DataFrame:
-    table = read_columns(path, header=False, delimiter="\t").astype(str)
+def _names(path: Path, count: int, options: Options) -> pd.DataFrame:
+    table = read_columns(path, header=False, delimiter="\t", encoding=options.encoding).astype(str)
     if len(table) != count:
         raise FileError.at(path, None, f"has {len(table):,} lines where the matrix has {count:,}")
     return table.set_index(0).rename_axis(None)

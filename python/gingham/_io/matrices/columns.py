@@ -1,0 +1,221 @@
+"""Which columns of a wide table are data.
+
+A column is set aside if its heading says so, or if both its heading and its values are unlike the
+rest. One whose values alone are unlike them stays, and is named in a note.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from gingham._io.files import listed
+from gingham._io.matrices import headings
+from gingham._io.matrices.likeness import BULK, SCALE_POINTS, Mask, Traits
+from gingham._io.matrices.options import Options
+from gingham._io.matrices.sheet import Sheet
+
+# Values are compared on this many rows, and on this many columns from each end and the middle.
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 400, 32
+# Annotations flank the data. With this many columns of data on both sides, a column is data.
+_FLANK = 4
+# So many columns make a matrix if their names or values show them to belong together; else twice.
+_FEWEST = 4
+# Zeros for what was not detected lower the agreement of intensities.
+_LEAST_AGREEMENT = 0.3
+_SAME_SAMPLE = 0.7
+
+
+@dataclass
+class Choice:
+    """The columns that may be data, text included. The others are annotations."""
+
+    columns: list[int]
+    notes: list[str] = field(default_factory=list)
+    #: Whether the numbers are one kind of measurement, so that text beside them is no survey.
+    is_matrix: bool = False
+    #: Whether answers on a scale lie beside other numbers, such as ages.
+    is_mixed: bool = False
+
+
+def choose_data(sheet: Sheet, columns: list[int], options: Options) -> Choice:
+    columns = [j for j in columns if sheet.heading(j) not in options.annotations]
+    if options.columns:
+        choice = _by_values(sheet, _matching(sheet, columns, options.columns), may_drop=False)
+        return Choice(choice.columns, [], choice.is_matrix, choice.is_mixed)
+    if sheet.header is None:
+        return _by_values(sheet, columns, may_drop=False)
+    columns = _by_headings(sheet, columns)
+    if measure := _one_measure(sheet, [j for j in columns if j not in sheet.text]):
+        note = f"took {listed(sheet.headings(measure), 2)} for the data (see `columns=PATTERN`)"
+        return Choice(measure, [note], is_matrix=True)
+    return _by_values(sheet, columns, may_drop=True)
+
+
+def _matching(sheet: Sheet, columns: list[int], patterns: Sequence[str]) -> list[int]:
+    """A pattern is a heading, one with wildcards, or failing those a regular expression."""
+    names, chosen = dict(zip(columns, sheet.headings(columns), strict=True)), set[int]()
+    for pattern in patterns:
+        found = [j for j, name in names.items() if name == pattern or fnmatchcase(name, pattern)]
+        with suppress(re.error):
+            found = found or [j for j, name in names.items() if re.search(pattern, name)]
+        if not found:
+            raise sheet.fault(
+                f"{pattern!r} matches none of the columns {listed([*names.values()])}"
+            )
+        chosen.update(found)
+    return sorted(chosen)
+
+
+def _by_headings(sheet: Sheet, columns: list[int]) -> list[int]:
+    """Without identifiers, statistics, and the descriptions and classes that flank the data."""
+    # Qualtrics says which of its columns are questions.
+    for row in sheet.header_rows.values():
+        if questions := [j for j in columns if re.match(r"\{.ImportId.: ?.QID", row[j])]:
+            return questions
+    names = dict(zip(columns, sheet.headings(columns), strict=True))
+    statistics = [j for j in columns if headings.is_statistic(names[j])]
+    aside = {*statistics, *(j for j in sheet.text if j in names and _describes(sheet, j))}
+    for side in columns, columns[::-1]:
+        n_passed = 0
+        for j in side:
+            if j not in sheet.text and _describes(sheet, j):
+                aside.add(j)
+            n_passed += j not in aside and j not in sheet.text
+            if n_passed == _FLANK:
+                break
+    kept = [j for j in columns if j not in aside]
+    if statistics and sum(j not in sheet.text for j in kept) < 2:
+        return _among_statistics(sheet, statistics)
+    return kept
+
+
+def _describes(sheet: Sheet, position: int) -> bool:
+    heading = sheet.heading(position)
+    if headings.is_label(heading):
+        return position in sheet.text or (
+            sheet.holds_integers(position)
+            and 2 * sheet.count_distinct(position) <= len(sheet.lines)
+        )
+    return headings.is_annotation(heading)
+
+
+def _among_statistics(sheet: Sheet, statistics: list[int]) -> list[int]:
+    """Results without samples: the fold changes of several contrasts, or one statistic alone."""
+    changes = [j for j in statistics if headings.is_fold_change(sheet.heading(j))]
+    if len(changes) > 1 or (len(statistics) > 2 and not changes):
+        return changes or statistics
+    cause = (
+        f"holds the statistics {listed(sheet.headings(statistics), 3)} but no samples; use the "
+        "table that they were computed from, or give `columns='*'` to read them as data"
+    )
+    raise sheet.fault(cause)
+
+
+def _one_measure(sheet: Sheet, numeric: list[int]) -> list[int]:
+    """The columns of one measure, if there are others: LFQ intensities, or counts beside TPM."""
+    for places in headings.by_measure(sheet.headings(numeric)):
+        group = [numeric[at] for at in places]
+        if _FEWEST <= len(group) < len(numeric) - 1 or 2 <= len(group) <= len(numeric) / 2:
+            traits = Traits.of(sheet.sample(_some(group), _SAMPLED_ROWS))
+            is_parallel = len(group) >= _FEWEST or _share_samples(sheet, group, numeric)
+            if is_parallel and traits.are_samples(
+                np.ones(len(traits.size), bool), _LEAST_AGREEMENT
+            ):
+                return _raw_half(sheet, group) or group
+    return _raw_half(sheet, numeric)
+
+
+def _share_samples(sheet: Sheet, group: list[int], numeric: list[int]) -> bool:
+    """Whether the words that tell the group's headings apart are in other headings too."""
+    words = {j: set(re.findall(r"[^\W_]+", sheet.heading(j))) for j in numeric}
+    shared = set.intersection(*(words[j] for j in group))
+    others = [words[j] for j in numeric if j not in group]
+    return all(any(words[j] - shared <= other for other in others) for j in group)
+
+
+def _raw_half(sheet: Sheet, numeric: list[int]) -> list[int]:
+    """The counts, if the table has each sample both as counts and normalised."""
+    if len(numeric) < 2 * (_FEWEST - 1) or len(numeric) % 2:
+        return []
+    first_rows = np.nan_to_num(sheet.sample(numeric, 30))
+    is_whole = np.all(first_rows == np.floor(first_rows), axis=0)
+    if 2 * is_whole.sum() != len(numeric):
+        return []
+    raw, normalised = (np.array(numeric)[mask].tolist() for mask in (is_whole, ~is_whole))
+    for pair in list(zip(raw, normalised, strict=True))[:_SAMPLED_COLUMNS]:
+        traits = Traits.of(sheet.sample(pair, _SAMPLED_ROWS))
+        if traits.agreement(np.ones(2, bool))[0] < _SAME_SAMPLE or traits.is_on_scale()[0]:
+            return []
+    is_one = Traits.of(sheet.sample(_some(raw), _SAMPLED_ROWS)).has_one_size
+    return raw if is_one(np.ones(len(_some(raw)), bool)) else []
+
+
+def _some(columns: list[int]) -> list[int]:
+    """Those at both ends, and as many evenly spaced between."""
+    inner = columns[_SAMPLED_COLUMNS:-_SAMPLED_COLUMNS]
+    middle = inner[:: 1 + len(inner) // _SAMPLED_COLUMNS]
+    return sorted({*columns[:_SAMPLED_COLUMNS], *middle, *columns[-_SAMPLED_COLUMNS:]})
+
+
+def _by_values(sheet: Sheet, columns: list[int], may_drop: bool) -> Choice:
+    judged = np.array(_some([j for j in columns if j not in sheet.text]), int)
+    if len(judged) < _FEWEST:
+        return Choice(columns)
+    names = sheet.headings(judged.tolist())
+    traits = Traits.of(sheet.sample(judged.tolist(), _SAMPLED_ROWS))
+    is_summary = np.array([headings.is_summary(name) for name in names])
+    is_summary &= is_summary.mean() < 0.5
+    in_series = _in_series(names) & ~is_summary & (sheet.header is not None)
+    has_series = in_series.sum() >= max(_FEWEST, 0.4 * len(judged))
+    bulk = in_series if has_series else ~is_summary
+    if traits.is_scale(bulk):
+        is_other = (traits.n_levels > SCALE_POINTS) & ~traits.is_on_scale() & ~is_summary
+        is_other &= traits.size >= SCALE_POINTS if traits.is_whole.all() else True
+        odd, aside = is_other, is_summary & has_series
+        choice = Choice(columns, is_mixed=bool(is_other.any()))
+    else:
+        is_large = bulk.sum() >= 2 * _FEWEST
+        is_alike = traits.are_samples(bulk) or (is_large and traits.has_one_size(bulk))
+        if not (has_series or is_alike):
+            return Choice(columns)
+        in_kind, in_degree = traits.differ_in_kind(bulk), traits.differ_in_degree(bulk)
+        odd = (in_kind & ~in_series) | (in_degree & (has_series or len(judged) > _FEWEST))
+        aside = is_summary | (~in_series & (in_kind | (in_degree & has_series)))
+        choice = Choice(columns, is_matrix=True)
+    aside &= may_drop & _flanks(~(odd | aside))
+    dropped, kept = set(judged[aside].tolist()), judged[odd & ~aside].tolist()
+    choice.columns = [j for j in columns if j not in dropped]
+    if dropped:
+        shown = listed(sheet.headings(sorted(dropped)))
+        choice.notes.append(f"set aside, as unlike the rest: {shown} (`columns='*'` keeps all)")
+    if kept:
+        advice = f"`annotations={sheet.heading(kept[0])!r}` sets one aside"
+        choice.notes.append(
+            f"kept, though unlike the rest: {listed(sheet.headings(kept))} ({advice})"
+        )
+    return choice
+
+
+def _in_series(names: Sequence[str]) -> Mask:
+    """Which headings have relatives: they differ by a number, or in their first or last word."""
+    kinships = []
+    for name in names:
+        words = re.split(r"[ _.:-]", headings.stem(name))
+        kinships.append({("stem", *words), ("start", *words[:-1]), ("end", *words[1:])})
+    counts = Counter(kin for kinship in kinships for kin in kinship if len(kin) > 1)
+    related = np.array([max(counts[kin] for kin in kinship) > 2 for kinship in kinships])
+    # Where most headings hold a number, as barcodes and accessions do, any that holds one belongs.
+    numbered = np.array([any(map(str.isdigit, name)) for name in names])
+    return related | (numbered & (numbered.mean() >= BULK / 2))
+
+
+def _flanks(is_plain: Mask) -> Mask:
+    before, after = np.cumsum(is_plain), np.cumsum(is_plain[::-1])[::-1]
+    return np.minimum(before, after) < _FLANK

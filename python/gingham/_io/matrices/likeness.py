@@ -1,0 +1,112 @@
+"""How columns of numbers compare with the bulk of their table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+# The bulk of the columns have a trait if this share of them do.
+BULK = 0.75
+# Likert answers, ratings and genotypes have at most this many levels.
+SCALE_POINTS = 11
+# Library sizes differ by up to the first factor. The second is a different quantity.
+_SAME_SIZE, _OTHER_SIZE = 4, 30
+# Samples of one set of genes agree at least this well. Fewer rows give no reliable correlation.
+_AGREEMENT, _FEW_ROWS = 0.6, 30
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Of each column of a sample of rows."""
+
+    sample: NDArray[np.float64]
+    #: The median size of the values other than 0.
+    size: NDArray[np.float64]
+    n_levels: NDArray[np.intp]
+    is_whole: Mask
+    #: Whether it has enough values other than 0 to judge by.
+    is_used: Mask
+    negative_share: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, sample: NDArray[Any]) -> Traits:
+        sizes = np.sort(np.where(sample == 0, np.nan, np.abs(sample)), axis=0)
+        n_used = np.count_nonzero(sizes > 0, axis=0)
+        middle = sizes[n_used // 2 % len(sizes), np.arange(sample.shape[1])]
+        n_levels = 1 + np.count_nonzero(np.diff(np.sort(sample, axis=0), axis=0) > 0, axis=0)
+        is_whole = ~np.any(sample != np.floor(sample), axis=0, where=~np.isnan(sample))
+        return cls(sample, middle, n_levels, is_whole, n_used >= 5, np.mean(sample < 0, axis=0))
+
+    def is_on_scale(self) -> Mask:
+        """Which columns hold a few small whole numbers."""
+        return self.is_whole & ~np.any(np.abs(self.sample) >= SCALE_POINTS, axis=0)
+
+    def is_scale(self, bulk: Mask) -> bool:
+        return _is_usual(self.is_on_scale()[bulk])
+
+    def has_one_size(self, bulk: Mask) -> bool:
+        return _is_usual(self._off_by(bulk)[bulk & self.is_used] < _SAME_SIZE)
+
+    def agreement(self, bulk: Mask) -> NDArray[np.float64]:
+        """The rank correlation of each column with the mean of the others in `bulk`."""
+        ranks = pd.DataFrame(self.sample).rank(pct=True)
+        ranks = np.nan_to_num((ranks - ranks.mean()).to_numpy())
+        others = ranks[:, bulk].sum(axis=1, keepdims=True) - ranks * bulk
+        norms = np.linalg.norm(ranks, axis=0) * np.linalg.norm(others, axis=0)
+        return np.sum(ranks * others, axis=0) / np.maximum(norms, 1e-12)
+
+    def are_samples(self, bulk: Mask, least_agreement: float = _AGREEMENT) -> bool:
+        """Whether they measure the same rows on one scale, and so rise and fall together."""
+        if not self.has_one_size(bulk) or self.is_scale(bulk):
+            return False
+        return bool(np.median(self.agreement(bulk)[bulk]) > least_agreement)
+
+    def differ_in_kind(self, bulk: Mask) -> Mask:
+        """Fractions among whole numbers or the reverse, signs among sizes, and constants."""
+        judged = bulk & self.is_used
+        odd = np.zeros(len(bulk), bool)
+        for trait in self.is_whole, ~self.is_whole, self.n_levels > 1:
+            odd |= ~trait & _is_usual(trait[judged])
+        odd |= (self.negative_share > 0.1) & _is_usual(self.negative_share[judged] == 0)
+        return odd & self.is_used
+
+    def differ_in_degree(self, bulk: Mask) -> Mask:
+        """Far larger or smaller than columns of one size, or unrelated to columns that agree."""
+        if not self.has_one_size(bulk):
+            return np.zeros(len(bulk), bool)
+        odd = self._off_by(bulk) > _OTHER_SIZE
+        if len(self.sample) >= _FEW_ROWS:
+            agreement = self.agreement(bulk)
+            usual = np.median(agreement[bulk])
+            odd |= (usual > _AGREEMENT) & (agreement < usual / 2)
+        return odd & self.is_used
+
+    def _off_by(self, bulk: Mask) -> NDArray[np.float64]:
+        """The factor between each column's size and the usual one."""
+        sizes = np.log(self.size)
+        judged = sizes[bulk & self.is_used]
+        return np.exp(np.abs(sizes - np.median(judged)).clip(max=50)) if len(judged) else sizes
+
+
+def _is_usual(trait: Mask) -> bool:
+    return bool(len(trait) and trait.mean() >= BULK)
+
+
+def identical_columns(values: NDArray[Any]) -> list[tuple[int, int]]:
+    """Pairs of columns that are the same in every row, and too varied to be so by chance."""
+    sample = np.nan_to_num(np.asarray(values[:: 1 + len(values) // 64], float), posinf=0, neginf=0)
+    sums = pd.Series(np.einsum("i,ij->j", np.sin(np.arange(len(sample)) + 1.0) / 100, sample))
+    pairs = []
+    for later in np.flatnonzero(sums.duplicated() & (sums != 0))[:100].tolist():
+        earlier = int(np.argmax(sums == sums[later]))
+        if len(np.unique(sample[:, later])) > SCALE_POINTS and np.array_equal(
+            values[:, earlier], values[:, later], equal_nan=True
+        ):
+            pairs.append((earlier, later))
+    return pairs

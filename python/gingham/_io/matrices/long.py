@@ -1,0 +1,148 @@
+"""Long tables and edge lists, which have a line per cell: the cells, and their matrix."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from gingham._base.labelled import LabelledMatrix
+from gingham._io.files import listed
+from gingham._io.matrices import headings
+from gingham._io.matrices.options import Absent, Options, Repeats
+from gingham._io.matrices.roles import Roles, follows, is_time
+from gingham._io.matrices.sheet import Sheet
+
+# Ratings run to five or ten, in whole or half points.
+_TOP_RATING = 10
+
+
+class Cells(NamedTuple):
+    """The lines of a long table as they stand, repeated pairs included."""
+
+    rows: pd.Categorical[Any]
+    columns: pd.Categorical[Any]
+    #: Ones, if the table has no values.
+    values: NDArray[np.float64]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows.categories), len(self.columns.categories)
+
+    def pairs(self) -> NDArray[np.int64]:
+        """A number for each line, which lines share if they name one pair."""
+        return self.rows.codes.astype(np.int64) * self.shape[1] + self.columns.codes
+
+    def added_up(self) -> sp.csr_array:
+        return sp.csr_array((self.values, (self.rows.codes, self.columns.codes)), self.shape)
+
+
+def read_cells(sheet: Sheet, roles: Roles) -> Cells:
+    if roles.value is not None:
+        sheet.check_numbers([roles.value])
+        if roles.value in sheet.text:
+            raise sheet.fault(
+                f"the values in column {sheet.heading(roles.value)!r} are not numbers"
+            )
+    rows, columns = sheet.as_typed([roles.row, roles.column])
+    for key in rows, columns:
+        if "" in key.categories:
+            raise sheet.fault("a name is empty", int(np.argmax(key == "")))
+    values = np.ones(len(rows)) if roles.value is None else sheet.values(roles.value)
+    return Cells(rows, columns, values)
+
+
+def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -> LabelledMatrix:
+    """`others` are the remaining columns, which annotate the rows or columns if they can."""
+    cells = read_cells(sheet, roles)
+    heading = "" if roles.value is None else sheet.heading(roles.value)
+    are_ratings = headings.is_rating(heading) or (
+        not headings.is_amount(heading) and _look_like_ratings(cells.values)
+    )
+    notes = [*sheet.notes, _describe(sheet, roles)]
+    values = cells.added_up()
+    if repeated := len(cells.values) - values.nnz:
+        rule = options.repeats or _usual_rule(
+            sheet, cells, are_ratings and 10 * repeated < values.nnz
+        )
+        times = [sheet.values(j) for j in others if j not in sheet.text and is_time(sheet, j)]
+        values = _combined(cells, rule, times[0] if times else None)
+        notes.append(f"took the {rule} of each repeated pair, with {repeated:,} repeats in all")
+    absent: Absent = "zero"
+    if values.nnz == cells.shape[0] * cells.shape[1]:
+        values = values.toarray()
+    elif options.absent is None and roles.value is not None:
+        is_measured = not headings.is_amount(heading) and _look_measured(values)
+        absent, other = ("missing", "zero") if are_ratings or is_measured else ("zero", "missing")
+        notes.append(f"read absent pairs as {absent} (`absent={other!r}` changes that)")
+    names = [
+        key.categories.rename(None if sheet.header is None else sheet.heading(j) or None)
+        for key, j in ((cells.rows, roles.row), (cells.columns, roles.column))
+    ]
+    matrix = LabelledMatrix(values, names[0], names[1], notes=notes, absent=absent)
+    _annotate(matrix, sheet, cells, others)
+    return matrix
+
+
+def _describe(sheet: Sheet, roles: Roles) -> str:
+    row, column = sheet.headings([roles.row, roles.column])
+    value = "the number of lines" if roles.value is None else repr(sheet.heading(roles.value))
+    return f"a long table of {len(sheet.lines):,} lines: {value} by {row!r} and {column!r}"
+
+
+def _look_like_ratings(values: NDArray[np.float64]) -> bool:
+    """A short scale, used throughout. Counts differ: each is rarer than the one before."""
+    sample = values[:: 1 + len(values) // 10_000]
+    points, uses = np.unique(sample[~np.isnan(sample)], return_counts=True)
+    if len(points) < 3 or uses.mean() < 5 or np.abs(points).max() > _TOP_RATING:
+        return False
+    uses = uses[points > 0]
+    dwindle = len(uses) < 2 or (uses[0] == uses.max() and uses[0] > 2 * uses[-1])
+    return not np.any(2 * points % 1) and not dwindle
+
+
+def _look_measured(values: sp.csr_array) -> bool:
+    """Whether absent pairs were not measured: values are fractions, and of either sign or dense."""
+    is_dense = values.nnz > 0.5 * values.shape[0] * values.shape[1]
+    return bool(np.any(values.data % 1 > 0) and (is_dense or np.any(values.data < 0)))
+
+
+def _usual_rule(sheet: Sheet, cells: Cells, are_ratings: bool) -> Repeats:
+    """Plain edges add up, and the odd second rating replaces the first."""
+    if np.all(cells.values == 1):
+        return "sum"
+    if are_ratings:
+        return "last"
+    at = int(pd.Index(cells.pairs()).duplicated().argmax())
+    cause = (
+        f"{cells.rows[at]!r} with {cells.columns[at]!r} already has a value; give `repeats='sum'`, "
+        "`repeats='mean'` or `repeats='last'`, or `long=False` if this is no long table"
+    )
+    raise sheet.fault(cause, at)
+
+
+def _combined(cells: Cells, rule: Repeats, times: NDArray[Any] | None) -> sp.csr_array:
+    """One value a pair. The last is the latest, if the table has times."""
+    order = slice(None) if times is None else np.argsort(times, kind="stable")
+    by_pair = pd.Series(cells.values[order]).groupby(cells.pairs()[order])
+    values = by_pair.sum(min_count=1) if rule == "sum" else by_pair.agg(rule)
+    positions = np.divmod(values.index.to_numpy(), cells.shape[1])
+    return sp.csr_array((values.to_numpy(), positions), cells.shape)
+
+
+def _annotate(matrix: LabelledMatrix, sheet: Sheet, cells: Cells, others: list[int]) -> None:
+    """Keeps the columns that have one value for each row, or for each column."""
+    axes = ("rows", cells.rows, matrix.row_info), ("columns", cells.columns, matrix.column_info)
+    varied = [j for j in others if sheet.count_distinct(j) > 1]
+    for axis, key, info in axes:
+        if kept := [j for j in varied if j in others and follows(sheet, j, key.codes)]:
+            first_lines = np.unique(key.codes, return_index=True)[1]
+            for name, column in sheet.annotations(kept).items():
+                info[name] = column[first_lines]
+            matrix.notes.append(f"kept as annotations of the {axis}: {listed(info.columns)}")
+            others = [j for j in others if j not in kept]
+    if others:
+        matrix.notes.append(f"left out, as not data: {listed(sheet.headings(others))}")

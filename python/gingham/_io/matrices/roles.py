@@ -1,0 +1,271 @@
+"""Whether a table is long, and if so which of its columns are the row, the column and the value.
+
+A long table has two keys, which together tell its lines apart although neither does alone, and
+at most one other column that varies from pair to pair.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gingham._io.files import FileError, listed
+from gingham._io.matrices import headings
+from gingham._io.matrices.options import Options
+from gingham._io.matrices.sheet import MAX_CATEGORIES, Sheet
+
+_MOST_COLUMNS = 60
+# Keys that are plain numbers come first, before at most a value, a time and one more column.
+_MOST_COLUMNS_IF_UNNAMED = 5
+_MOST_CANDIDATES = 5
+# With more measurements than this on a line, the table is wide and its names have two parts.
+_MOST_VALUES = 3
+# Fewer lines than this show no pattern.
+_FEW_LINES = 12
+# Seconds from 1970 to 1980 and to 2100.
+_UNIX_TIMES = 3.2e8, 4.1e9
+
+
+class Roles(NamedTuple):
+    row: int
+    column: int
+    value: int | None = None
+
+
+class Crossing(NamedTuple):
+    """How the names in two columns combine."""
+
+    n_lines: int
+    n_first: int
+    n_second: int
+    n_pairs: int
+    #: The number of ways to take two lines of one pair, and what unrelated columns would give.
+    clashes: float
+    chance_clashes: float
+
+    @classmethod
+    def of(cls, first: NDArray[Any], second: NDArray[Any]) -> Crossing:
+        n, uses = len(first), [np.bincount(first), np.bincount(second)]
+        pairs = np.sort(first.astype(np.int64) * len(uses[1]) + second)
+        uses.append(np.diff(np.flatnonzero(np.diff(pairs, prepend=-1, append=-1))))
+        same = [float(count @ (count - 1.0)) / 2 for count in uses]
+        chance = same[0] * same[1] / max(1, n * (n - 1) / 2)
+        return cls(n, len(uses[0]), len(uses[1]), len(uses[2]), same[2], chance)
+
+    @property
+    def is_crossed(self) -> bool:
+        """Whether neither column all but settles the other, as a probe does its gene."""
+        return self.n_pairs >= 1.1 * max(self.n_first, self.n_second)
+
+    @property
+    def is_unique(self) -> bool:
+        return self.n_pairs >= 0.95 * self.n_lines
+
+    @property
+    def shuns_repeats(self) -> bool:
+        """Whether pairs repeat far less than by chance. The odds of that are below e^-10."""
+        return self.chance_clashes >= 10 and self.clashes <= self.chance_clashes / 10
+
+
+def find_roles(sheet: Sheet, columns: list[int], options: Options) -> Roles | None:
+    if isinstance(options.long, Sequence):
+        return _as_told(sheet, columns, options.long)
+    if options.long is False or (options.long is None and (options.columns or options.row_names)):
+        return None
+    columns = [j for j in columns if sheet.heading(j) not in options.annotations]
+    if len(columns) > 2 and _numbers_lines(sheet, columns[0]):
+        columns = columns[1:]
+    if options.long and len(columns) < 2:
+        raise sheet.fault("a long table needs columns for the row, the column and the value")
+    keys = _find_keys(sheet, columns, bool(options.long))
+    if keys is None and options.long:
+        keys = sorted(sorted(columns[:3], key=lambda j: j not in sheet.text)[:2])
+    if keys is None:
+        return None
+    return _with_value(sheet, keys, [j for j in columns if j not in keys], bool(options.long))
+
+
+def is_time(sheet: Sheet, position: int) -> bool:
+    heading = sheet.heading(position)
+    if position in sheet.text or headings.is_time(heading) or headings.is_value(heading):
+        return headings.is_time(heading)
+    low, high = sheet.values(position).min(), sheet.values(position).max()
+    return any(_UNIX_TIMES[0] * unit < low <= high < _UNIX_TIMES[1] * unit for unit in (1, 1000))
+
+
+def follows(sheet: Sheet, position: int, key: NDArray[Any]) -> bool:
+    """Whether a column has one value for each of the codes in `key`."""
+    column = sheet.text[position].codes if position in sheet.text else sheet.values(position)
+    by_code = np.empty(int(key.max()) + 1, column.dtype)
+    by_code[key] = column
+    return np.array_equal(by_code[key], column, equal_nan=True)
+
+
+def _as_told(sheet: Sheet, columns: list[int], names: Sequence[str]) -> Roles:
+    """Columns are named by their headings, or by their numbers from 1."""
+    positions = {str(j + 1): j for j in columns} | {sheet.heading(j): j for j in columns}
+    found = [positions.get(str(name)) for name in names]
+    if len(found) not in (2, 3) or None in found or len(set(found)) < len(found):
+        raise sheet.fault(f"name two or three of the columns {listed(sheet.headings(columns))}")
+    return Roles(*(positions[str(name)] for name in names))
+
+
+def _numbers_lines(sheet: Sheet, position: int) -> bool:
+    """R and pandas save their row numbers, without a heading."""
+    if sheet.heading(position) not in ("", "Unnamed: 0") or not sheet.is_distinct(position):
+        return False
+    return position not in sheet.text or str(sheet.text[position][0]).isdecimal()
+
+
+def _codes(sheet: Sheet, position: int) -> NDArray[Any]:
+    if position in sheet.text or position in sheet.faults:
+        return sheet.as_typed([position])[0].codes
+    return pd.factorize(sheet.values(position), use_na_sentinel=False)[0]
+
+
+def _crossing(sheet: Sheet, pair: Sequence[int]) -> Crossing:
+    return Crossing.of(*(_codes(sheet, j) for j in pair))
+
+
+def _find_keys(sheet: Sheet, columns: list[int], is_long: bool) -> list[int] | None:
+    """Headings are the best evidence of a key, then text, and last whole numbers."""
+    if not 2 <= len(columns) <= _MOST_COLUMNS:
+        return None
+    possible = [
+        j for j in columns if j in sheet.text or j in sheet.faults or sheet.holds_integers(j)
+    ]
+    if ends := _ends(sheet, columns, possible):
+        return ends
+    headed = [j for j in possible if sheet.heading(j) and headings.is_identifier(sheet.heading(j))]
+    named = headed + [j for j in possible if j in sheet.text and j not in headed]
+    if len(columns) <= 3 and len(named) == 2:
+        return _in_narrow_table(sheet, sorted(named), headed, len(columns))
+    if columns[0] in named and sheet.is_distinct(columns[0]) and len({*headed} - {columns[0]}) < 2:
+        return None
+    recurring = [j for j in named if 1 < sheet.count_distinct(j) < len(sheet.lines)]
+    for pair in combinations(recurring[:_MOST_CANDIDATES], 2):
+        crossing = _crossing(sheet, pair)
+        is_plain = crossing.is_unique and crossing.n_lines >= _FEW_LINES
+        if crossing.is_crossed and (is_plain or {*pair} <= {*headed}):
+            return sorted(pair)
+    keys = columns[:2]
+    if len(columns) > _MOST_COLUMNS_IF_UNNAMED or not {*keys} <= {*possible}:
+        return None
+    n_named = len({*keys} & {*named})
+    if n_named < 2 and _are_numbered_keys(sheet, columns, n_named == 1, is_long):
+        return keys
+    # A value by three keys, such as gene, strain and time: its pairs repeat, and the user is told.
+    is_tidy = len(columns) > 3 and n_named == 2 and headings.is_value(sheet.heading(columns[-1]))
+    recurs = 2 * sheet.count_distinct(keys[0]) <= len(sheet.lines)
+    return keys if is_tidy and keys[0] in headed and recurs else None
+
+
+def _ends(sheet: Sheet, columns: list[int], possible: list[int]) -> list[int]:
+    """The columns headed as the ends of an edge, unless more follow in their series."""
+    stems = [headings.stem(heading) for heading in sheet.headings(columns)]
+    for at, pair in enumerate(pairwise(columns)):
+        are_ends = stems.count(stems[at]) <= 2 and headings.are_ends(*sheet.headings(pair))
+        if are_ends and {*pair} <= {*possible} and (at == 0 or _crossing(sheet, pair).is_crossed):
+            return list(pair)
+    return []
+
+
+def _in_narrow_table(
+    sheet: Sheet, keys: list[int], headed: list[int], width: int
+) -> list[int] | None:
+    """Two columns of names and at most one more are long, unless they are answers or labels."""
+    if keys[1] in headed:
+        return keys
+    if sheet.is_distinct(keys[0]):
+        return None
+    crossing = _crossing(sheet, keys)
+    are_answers = not headed and all(map(sheet.is_categorical, keys))
+    return None if width == 3 and are_answers and 2 * crossing.n_pairs < crossing.n_lines else keys
+
+
+def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_long: bool) -> bool:
+    """Whether whole numbers in the first two columns are names, and not measurements."""
+    keys, rest = columns[:2], [j for j in columns[2:] if j not in sheet.text]
+    crossing = _crossing(sheet, keys)
+    is_bare = sheet.header is None
+    fewest, most = sorted([crossing.n_first, crossing.n_second])
+    if is_bare and len(columns) == 2 and not one_is_named:
+        # Nobody clusters two columns. These are edges, unless they are counts by identifier.
+        is_shared = np.isin(*map(sheet.values, keys)).mean() > 0.5
+        is_scale = most <= MAX_CATEGORIES / 2 and not crossing.is_unique
+        return (crossing.n_first < crossing.n_lines or is_shared) and not is_scale
+    if not crossing.is_crossed:
+        return False
+    if crossing.shuns_repeats or (is_bare and any(is_time(sheet, j) for j in rest)):
+        return True
+    if one_is_named and len(rest) == 1 and headings.is_value(sheet.heading(rest[0])):
+        return crossing.is_unique
+    if _are_alike(sheet, [j for j in keys if j not in sheet.text], rest):
+        return False
+    has_fractions = any(np.any(sheet.values(j) % 1 > 0) for j in rest)
+    if crossing.n_lines < _FEW_LINES:
+        return is_bare and has_fractions and crossing.is_unique and len(columns) == 3
+    if is_bare:
+        is_possible = fewest > MAX_CATEGORIES or (crossing.is_unique and len(rest) <= 2)
+        counts_up = one_is_named or min(sheet.values(j).min() for j in keys) in (0, 1)
+        if is_possible and crossing.is_unique and counts_up and len(rest) == 1:
+            return True
+    else:
+        is_possible = len(columns) <= 3 and not crossing.clashes and 2 * most <= crossing.n_lines
+    if is_possible and not is_long:
+        cause = "this could be a long table (row, column, value) or a matrix; say which with"
+        raise sheet.fault(f"{cause} `long=True` or `long=False`")
+    return is_possible
+
+
+def _are_alike(sheet: Sheet, keys: list[int], rest: list[int]) -> bool:
+    """Whether each column's median is within the range of the others, as in a matrix."""
+    if not rest or np.isnan(sample := sheet.sample(keys + rest, 1000)).any():
+        return bool(rest)
+    middle = np.median(sample, axis=0)
+    return bool(
+        middle.max() <= sample.max(axis=0).min() and middle.min() >= sample.min(axis=0).max()
+    )
+
+
+def _with_value(sheet: Sheet, keys: list[int], rest: list[int], is_long: bool) -> Roles | None:
+    """The roles, or None if the lines hold too much else to be cells."""
+    row, column = keys
+    rest = [j for j in rest if not (is_time(sheet, j) or headings.is_annotation(sheet.heading(j)))]
+    if len(rest) == 1 and (rest[0] not in sheet.text or rest[0] in sheet.faults):
+        return Roles(row, column, rest[0])
+    codes = [_codes(sheet, j) for j in keys] if rest else []
+    varying = [j for j in rest if not any(follows(sheet, j, key) for key in codes)]
+    headed = [j for j in rest if headings.is_value(sheet.heading(j))]
+    numeric = [j for j in rest if j not in sheet.text and (j in varying or j in headed)]
+    headed = [j for j in headed if j in numeric]
+    are_edges = headings.are_ends(*sheet.headings(keys))
+    ratings = [j for j in headed if headings.is_rating(sheet.heading(j))]
+    if len(ratings) == 1 or (are_edges and len(headed) == 1):
+        return Roles(row, column, (ratings or headed)[0])
+    if len(varying) > _MOST_VALUES and not (is_long or are_edges):
+        return None
+    if len(numeric) == 1 or (numeric and (is_long or sheet.header is None)):
+        return Roles(row, column, numeric[0])
+    if numeric:
+        raise _which_value(sheet, keys, numeric, (headed or numeric)[0])
+    if varying and Crossing.of(*codes).n_pairs == np.prod([key.max() + 1.0 for key in codes]):
+        # Every pair is there, so what matters is the text.
+        return Roles(row, column, varying[0]) if len(varying) == 1 else None
+    return Roles(row, column)
+
+
+def _which_value(sheet: Sheet, keys: list[int], values: list[int], likeliest: int) -> FileError:
+    # On the command line commas part the headings, so one that holds a comma goes by its number.
+    names = {j: sheet.heading(j) for j in (*keys, likeliest)}
+    choice = [str(j + 1) if "," in name else name for j, name in names.items()]
+    cause = (
+        f"this could be a long table of any of {listed(sheet.headings(values))}; choose one, as in "
+        f"`long={choice!r}`, or give `long=False` if it is a matrix"
+    )
+    return sheet.fault(cause)

@@ -1,0 +1,132 @@
+"""AnnData files and stores, and the HDF5 files of 10x Genomics' Cell Ranger."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import scipy.sparse as sp
+
+from gingham._base.labelled import LabelledMatrix
+from gingham._io.files import FileError, check_size, choose_part, format_of, import_extra, listed
+from gingham._io.matrices.binary import labelled, unpacked
+from gingham._io.matrices.options import Options, check_shape
+
+_GENES = "Gene Expression"
+
+
+def is_anndata(path: Path) -> bool:
+    return format_of(path) in (".h5ad", ".zarr")
+
+
+def open_anndata(path: Path) -> Any:
+    """The whole AnnData. The main matrix of an .h5ad file stays on disk."""
+    anndata = import_extra(path, "anndata", "h5ad")
+    with warnings.catch_warnings():
+        # They are about old layouts and repeated names, both of which are read well.
+        warnings.simplefilter("ignore")
+        if path.is_dir():
+            return anndata.read_zarr(path)
+        file = unpacked(path)
+        return anndata.read_h5ad(file, backed="r" if file is path else None)
+
+
+def read_anndata(path: Path, options: Options) -> LabelledMatrix:
+    """Cells by genes, as stored. Only the part asked for is loaded, where the layout allows."""
+    anndata = import_extra(path, "anndata", "h5ad")
+    if path.is_dir():
+        store = import_extra(path, "zarr", "h5ad").open_group(path, mode="r")
+        return _from_store(path, store, anndata, options)
+    with import_extra(path, "h5py", "h5ad").File(unpacked(path), "r") as store:
+        return _from_store(path, store, anndata, options)
+
+
+def _from_store(path: Path, store: Any, anndata: Any, options: Options) -> LabelledMatrix:
+    places = {"X": "X", "raw": "raw.X" if "raw.X" in store else "raw/X"}
+    places |= {name: f"layers/{name}" for name in store.get("layers", ())}
+    parts = [name for name, place in places.items() if place in store]
+    part = choose_part(path, "layer", parts, options.part or ("X" if "X" in parts else None))
+    if path.is_file():
+        size = sum(_stored_bytes(store[place]) for place in (places[part], "obs", "var"))
+        check_size(path, size, path.stat().st_size)
+    if "encoding-type" in store.attrs:
+        wanted = places[part], "obs", "raw/var" if part == "raw" else "var"
+        values, obs, var = (anndata.io.read_elem(store[place]) for place in wanted)
+    else:
+        whole = open_anndata(path).to_memory()
+        holder = whole.raw if part == "raw" else whole
+        values = holder.X if part in ("X", "raw") else whole.layers[part]
+        obs, var = whole.obs, holder.var
+    matrix = labelled(path, values, obs.index, var.index, obs, var)
+    if others := [name for name in parts if name != part]:
+        advice = f"`part={others[0]!r}` reads another"
+        matrix.notes.append(f"read {part!r}, not {listed(others)} ({advice})")
+    types = var.get("feature_types")
+    if options.part or types is None or _GENES not in set(types) or types.nunique() == 1:
+        return matrix
+    kept = (types == _GENES).to_numpy()
+    values = matrix.values[:, kept]
+    notes = [*matrix.notes, _left_out(types[~kept], part)]
+    return replace(
+        matrix, values=values, column_names=var.index[kept], column_info=var[kept], notes=notes
+    )
+
+
+def _stored_bytes(node: Any) -> int:
+    if hasattr(node, "values"):
+        return sum(map(_stored_bytes, node.values()))
+    return math.prod(node.shape or ()) * node.dtype.itemsize
+
+
+def read_10x_h5(path: Path, options: Options) -> LabelledMatrix:
+    """Genes by cells. Version 2 has a group for each genome, and later ones a single group."""
+    with import_extra(path, "h5py", "h5ad").File(unpacked(path), "r") as file:
+        if "obs" in file and "var" in file:
+            raise FileError.at(path, None, "is an AnnData file: give it the suffix .h5ad")
+        groups = [name for name in file if hasattr(file[name], "keys") and "barcodes" in file[name]]
+        if not groups:
+            cause = "is HDF5, but not as 10x Genomics' Cell Ranger writes it: it has no barcodes"
+            raise FileError.at(path, None, cause)
+        is_old = "matrix" not in groups
+        group = file[choose_part(path, "genome", groups, options.part) if is_old else "matrix"]
+        check_size(path, _stored_bytes(group), path.stat().st_size)
+        check_shape(path, shape := tuple(group["shape"][()].tolist()))
+        values = sp.csc_array(
+            tuple(group[name][()] for name in ("data", "indices", "indptr")), shape
+        )
+        places = {"id": "features/id", "symbol": "features/name"}
+        places["feature_type"] = "features/feature_type"
+        places = {"id": "genes", "symbol": "gene_names"} if is_old else places
+        genes = pd.DataFrame({name: group[place].asstr()[()] for name, place in places.items()})
+        genes = genes.set_index("id").rename_axis(None)
+        matrix = labelled(path, values, genes.index, group["barcodes"].asstr()[()], genes)
+    return of_one_feature_type(path, matrix, options)
+
+
+def of_one_feature_type(path: Path, matrix: LabelledMatrix, options: Options) -> LabelledMatrix:
+    """The rows of gene expression, without antibodies, guides or peaks; or the part asked for."""
+    types = matrix.row_info.get("feature_type")
+    if types is None or options.part == "all":
+        return matrix
+    present = list(types.unique())
+    if options.part is None and _GENES not in present:
+        return matrix
+    kept = (types == choose_part(path, "feature type", present, options.part or _GENES)).to_numpy()
+    if kept.all():
+        return matrix
+    return replace(
+        matrix,
+        values=matrix.values[kept],
+        row_names=matrix.row_names[kept],
+        row_info=matrix.row_info[kept],
+        notes=[*matrix.notes, _left_out(types[~kept], "all")],
+    )
+
+
+def _left_out(types: pd.Series[Any], everything: str) -> str:
+    kinds = listed(list(types.unique()))
+    return f"left out {len(types):,} features of {kinds} (`part={everything!r}` keeps them)"
