@@ -49,7 +49,7 @@ def _load_sheets(path: Path, part: str | None) -> dict[str, Any]:
             _check_sheet_sizes(path, file)
         file.seek(0)
         book = calamine.load_workbook(file)
-        names = [part] if part in book.sheet_names else book.sheet_names
+        names = [part] if part and part in book.sheet_names else book.sheet_names
         sheets = {name: book.get_sheet_by_name(name) for name in names}
         filled = [name for name, sheet in sheets.items() if sheet.height]
         tables = [name for name in filled if min(sheets[name].height, sheets[name].width) > 1]

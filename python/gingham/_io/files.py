@@ -15,6 +15,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import pandas as pd
+
 Source = str | os.PathLike[str] | zipfile.Path
 
 MAX_BYTES = 16 << 30
@@ -67,7 +69,7 @@ def choose_part(source: object, kind: str, names: Sequence[str], part: str | Non
     raise FileError.at(source, None, cause)
 
 
-def listed(names: Sequence[object], most: int = 8) -> str:
+def listed(names: Sequence[object] | pd.Index[Any], most: int = 8) -> str:
     shown = ", ".join(repr(str(name)[:40]) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 

@@ -178,8 +178,8 @@ def _stray_words(
         heading = table.header[word.column] if table.header else word.column + 1
         cause = _stray(word.text, heading, word.column, options)
         faults[word.column] = FileError.at(table.source, word.line, cause)
-    if words and (cause := _line_of_words(words, n_numeric)):
-        return dict.fromkeys(faults, FileError.at(table.source, words[0].line, cause))
+    if words and (whole_line := _line_of_words(words, n_numeric)):
+        return dict.fromkeys(faults, FileError.at(table.source, words[0].line, whole_line))
     return faults
 
 

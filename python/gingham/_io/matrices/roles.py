@@ -196,7 +196,7 @@ def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_
     fewest, most = sorted([crossing.n_first, crossing.n_second])
     if is_bare and len(columns) == 2 and not one_is_named:
         # Nobody clusters two columns. These are edges, unless they are counts by identifier.
-        is_shared = np.isin(*map(sheet.values, keys)).mean() > 0.5
+        is_shared = np.isin(sheet.values(keys[0]), sheet.values(keys[1])).mean() > 0.5
         is_scale = most <= MAX_CATEGORIES / 2 and not crossing.is_unique
         return (crossing.n_first < crossing.n_lines or is_shared) and not is_scale
     if not crossing.is_crossed:

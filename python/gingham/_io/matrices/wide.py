@@ -35,7 +35,7 @@ def from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMat
     choice = choose_data(sheet, columns, options)
     sheet.check_numbers(choice.columns)
     answers = surveys.answer_columns(sheet, choice, options)
-    data = sorted([*answers, *(j for j in choice.columns if j not in sheet.text)])
+    data = [*answers, *(j for j in choice.columns if j not in sheet.text)]
     aside = sorted(set(columns) - set(data))
     row_info = pd.DataFrame(sheet.annotations(aside), index=range(len(sheet.lines)))
     if answers or (choice.is_mixed and options.text != "annotations"):
