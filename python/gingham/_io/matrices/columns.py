@@ -47,7 +47,7 @@ class Choice:
 def choose_data(sheet: Sheet, columns: list[int], options: Options) -> Choice:
     columns = [j for j in columns if sheet.heading(j) not in options.annotations]
     if options.columns:
-        choice = _by_values(sheet, _matching(sheet, columns, options.columns), may_drop=False)
+        choice = _by_values(sheet, matching(sheet, columns, options.columns), may_drop=False)
         return Choice(choice.columns, [], choice.is_matrix, choice.is_mixed)
     if sheet.header is None:
         return _by_values(sheet, columns, may_drop=False)
@@ -58,7 +58,7 @@ def choose_data(sheet: Sheet, columns: list[int], options: Options) -> Choice:
     return _by_values(sheet, columns, may_drop=True)
 
 
-def _matching(sheet: Sheet, columns: list[int], patterns: Sequence[str]) -> list[int]:
+def matching(sheet: Sheet, columns: list[int], patterns: Sequence[str]) -> list[int]:
     """A pattern is a heading, one with wildcards, or failing those a regular expression."""
     names, chosen = dict(zip(columns, sheet.headings(columns), strict=True)), set[int]()
     for pattern in patterns:

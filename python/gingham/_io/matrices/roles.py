@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
+from gingham._io.matrices.columns import matching
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import MAX_CATEGORIES, Sheet
 
@@ -75,7 +76,7 @@ class Crossing(NamedTuple):
 def find_roles(sheet: Sheet, columns: list[int], options: Options) -> Roles | None:
     if isinstance(options.long, Sequence):
         return _as_told(sheet, columns, options.long)
-    if options.long is False or (options.long is None and (options.columns or options.row_names)):
+    if options.long is False or (options.long is None and options.row_names):
         return None
     columns = [j for j in columns if sheet.heading(j) not in options.annotations]
     if len(columns) > 2 and _numbers_lines(sheet, columns[0]):
@@ -87,7 +88,13 @@ def find_roles(sheet: Sheet, columns: list[int], options: Options) -> Roles | No
         keys = sorted(sorted(columns[:3], key=lambda j: j not in sheet.text)[:2])
     if keys is None:
         return None
-    return _with_value(sheet, keys, [j for j in columns if j not in keys], bool(options.long))
+    rest = [j for j in columns if j not in keys]
+    if options.columns:
+        picked = matching(sheet, columns, options.columns)
+        rest = [j for j in rest if j in picked]
+        if not options.long and sum(j not in sheet.text for j in rest) > 1:
+            return None
+    return _with_value(sheet, keys, rest, bool(options.long))
 
 
 def is_time(sheet: Sheet, position: int) -> bool:
