@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,6 +30,9 @@ _LEADING_ZERO = re.compile(r"0\d+")
 _LABELLED_POINT = re.compile(r"\d{1,2}(\+|\W{1,3}[^\W\d]{2}.{2,})|[^\W\d].{2,}\W\d{1,2}\)?")
 # NetworkX ends each edge with its attributes: "{'weight': 4}".
 _EDGE_ATTRIBUTES = re.compile(rb" \{(?:[^{}\n]*?'weight': ([^,{}\n]+))?[^{}\n]*\}(?=\r?$)", re.M)
+_MOST_FOOTNOTE_BYTES = 1 << 14
+# A sentence is at least this many words.
+_SENTENCE = 4
 # Stands in for a delimiter of several characters.
 _UNIT_SEPARATOR = "\x1f"
 
@@ -53,6 +57,28 @@ def parse(source: object, data: bytes, options: Options) -> Table:
     elif delimiter == " " and (data[:1] == b" " or re.search(rb"  |\n | \r", data)):
         data = b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
     return Table.parse(source, data, delimiter, skip=options.skip)
+
+
+def without_footnotes(table: Table) -> tuple[Table, list[str]]:
+    """Footnotes are last lines of prose, from a sentence, a comment or a blank line on."""
+    data, end, cut = table.data, len(table.data), len(table.data)
+    footnotes: list[str] = []
+    while table.width > 1 and end > max(table.head[0].end, len(data) - _MOST_FOOTNOTE_BYTES):
+        start = data.rfind(b"\n", 0, end - 1) + 1
+        line = data[start:end].decode().strip(f"{table.delimiter}\r\n ")
+        fields = line.split(table.delimiter)
+        is_comment = line.startswith("# ")
+        is_prose = len(fields) == 1 or (", " in line and len(fields) < table.width)
+        if not is_comment and (not is_prose or any(map(is_number, fields))):
+            break
+        footnotes += [line] if line else []
+        if footnotes and (is_comment or not line or len(line.split()) >= _SENTENCE):
+            cut, n_cut = start, len(footnotes)
+        end = start
+    if cut == len(data) or cut < table.head[min(1, len(table.head) - 1)].end:
+        return table, []
+    head = [row for row in table.head if row.end <= cut]
+    return replace(table, data=data[:cut], head=head), footnotes[:n_cut][::-1]
 
 
 def _mixes_tabs_and_spaces(table: Table) -> bool:

@@ -49,6 +49,8 @@ def find_header(table: Table, options: Options) -> Headed:
     while len(rows) < count and table.head:
         rows.append(table.head[0].fields[: table.head[0].extent])
         table = table.after_first_row()
+    if len(rows) == 1 and (replicates := _implied_replicates(rows[0], table.head)):
+        rows.append(replicates)
     width = max(map(len, rows))
     rows = [row + [""] * (width - len(row)) for row in rows]
     names, further = (rows[0], {}) if len(rows) == 1 else _merge(rows, table.head, options)
@@ -138,6 +140,18 @@ def _numbers_replicates(groups: Sequence[str], fields: Sequence[str]) -> bool:
         members[group].append(field)
     runs = [run for run in members.values() if len(run) > 1]
     return len(runs) > 1 and all(run == [str(k + 1) for k in range(len(run))] for run in runs[:-1])
+
+
+def _implied_replicates(header: Sequence[str], body: Sequence[Row]) -> list[str]:
+    """1, 2, 3 under each merged cell of a lone header, if it has such cells above numbers."""
+    numbers, count = [""] * len(header), 0
+    merged = [j for j in range(2, len(header)) if not header[j]]
+    if len(merged) < 2 or not all(any(map(is_number, column_of(body, j))) for j in merged[:9]):
+        return []
+    for j in range(merged[0] - 1, len(header)):
+        count = 1 if header[j] else count + 1
+        numbers[j] = str(count)
+    return numbers if header[merged[0] - 1] else []
 
 
 def _spread(fields: Sequence[str]) -> list[str]:

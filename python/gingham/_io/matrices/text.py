@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import replace
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.files import FileError
+from gingham._io.files import FileError, listed
 from gingham._io.matrices import delimited
 from gingham._io.matrices.header import Headed, find_header
 from gingham._io.matrices.layouts import to_matrix
@@ -25,11 +25,14 @@ def read_text_matrix(source: object, data: bytes, options: Options) -> LabelledM
         return _read_geo(source, data, options)
     if sizes := _GCT.match(data):
         return _read_gct(source, data, sizes, options)
-    headed = find_header(delimited.parse(source, data, options), options)
+    table, footnotes = delimited.without_footnotes(delimited.parse(source, data, options))
+    headed = find_header(table, options)
     if "GWEIGHT" in headed.table.header[:5] or "EWEIGHT" in headed.further_rows:
         # PCL and CDT files start with their identifiers.
         options = replace(options, long=False, row_names=options.row_names is not False)
-    return to_matrix(delimited.read_sheet(headed, options), options)
+    sheet = delimited.read_sheet(headed, options)
+    sheet.notes += [f"skipped below the table: {listed(footnotes, 3)}"] if footnotes else []
+    return to_matrix(sheet, options)
 
 
 def _as_declared(options: Options) -> Options:

@@ -18,8 +18,6 @@ from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet, spelt_out
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
-# A footnote is this many words or more.
-_SENTENCE = 4
 
 
 def from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMatrix:
@@ -53,7 +51,7 @@ def from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMat
         matrix.column_info[name] = [row[j] for j in data]
     if names is None:
         return _with_empty_rows(matrix, sheet)
-    return matrix if isinstance(values, pd.DataFrame) else _without_tallies(matrix, sheet)
+    return matrix if isinstance(values, pd.DataFrame) else _without_tallies(matrix)
 
 
 def _key_column(sheet: Sheet, columns: list[int], options: Options, notes: list[str]) -> int | None:
@@ -136,24 +134,17 @@ def _ends_in_sum(values: NDArray[Any]) -> bool:
     return bool(agrees.any() and agrees[~np.isnan(values[-1])].mean() > 0.5)
 
 
-def _without_tallies(matrix: LabelledMatrix, sheet: Sheet) -> LabelledMatrix:
-    """Drops a counter's tallies, footnotes, and a last row that adds up the others."""
+def _without_tallies(matrix: LabelledMatrix) -> LabelledMatrix:
+    """Drops a counter's tallies, and a last row that adds up the others."""
     values, names = matrix.values, matrix.row_names
     if not values.size or names.nlevels > 1:
         return matrix
     kept = ~names.isin([*headings.TALLY_ROWS, *headings.WEIGHT_ROWS[:2]])
     kept[0] &= names[0] != "" or not np.isnan(values[0]).all()
-    # Footnotes are a last run of rows without values, which a blank line or a sentence begins.
-    last = len(names) - 1
-    for row in range(last, 0, -1):
-        if not np.isnan(values[row]).all():
-            break
-        if sheet.lines[row] > sheet.lines[row - 1] + 1 or len(str(names[row]).split()) >= _SENTENCE:
-            kept[row:], last = False, row - 1
-    if headings.is_total(names[last]):
-        kept[last] = not _ends_in_sum(values[: last + 1])
-        if kept[last]:
-            matrix.notes.append(f"kept the row {names[last]!r}, which is not the sum of the others")
+    if headings.is_total(names[-1]):
+        kept[-1] = not _ends_in_sum(values)
+        if kept[-1]:
+            matrix.notes.append(f"kept the row {names[-1]!r}, which is not the sum of the others")
     if kept.all():
         return matrix
     notes = [*matrix.notes, f"left out, as not data: {listed(names[~kept])}"]

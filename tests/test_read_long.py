@@ -1,0 +1,206 @@
+"""Long tables and edge lists, laid out as the usual sources write them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_array_equal
+
+from commands import run
+from gingham import FLOC, LatentBlockModel, read_matrix
+
+
+def cells(seed, shape=(40, 25), count=350):
+    """A line per pair, with all that a source may say of it."""
+    rng = np.random.default_rng(seed)
+    row, column = np.divmod(np.sort(rng.choice(np.prod(shape), count, replace=False)), shape[1])
+    return pd.DataFrame(
+        {
+            "i": row + 1,
+            "j": column + 1,
+            "line": np.arange(count),
+            "stars": rng.choice([1, 2, 3, 4, 5], count, p=[0.06, 0.11, 0.27, 0.35, 0.21]),
+            "halves": rng.integers(1, 11, count) / 2,
+            "times": rng.geometric(0.5, count),
+            "plays": rng.lognormal(5, 1.5, count).astype(int) + 1,
+            "strength": rng.random(count).round(5),
+            "change": rng.normal(size=count).round(4),
+            "sign": rng.choice([-1, 1], count),
+            "when": rng.integers(8.7e8, 1.6e9, count),
+            "group": np.where(column % 2, "treated", "control"),
+            "age": 30 + column % 7,
+            "word": [f"{'bcdfg'[i % 5]}{'aeiou'[i // 5 % 5]}{'lmnr'[i // 25 % 4]}" for i in row],
+            "other": [f"{'hjkpt'[j % 5]}{'aeiou'[j // 5 % 5]}x" for j in column],
+        }
+    )
+
+
+# Each has a header, a line, the row's and the column's name, the value, and what absent pairs are.
+NUMBERED, ONES = ("{i}", "{j}"), (None, "zero")
+RATED, HALVES = ("stars", "missing"), ("halves", "missing")
+LAYOUTS = {
+    "MovieLens 100K": ("", "{i}\t{j}\t{stars}\t{when}", *NUMBERED, *RATED),
+    "MovieLens 1M": ("", "{i}::{j}::{stars}::{when}", *NUMBERED, *RATED),
+    "MovieLens": ("userId,movieId,rating,timestamp", "{i},{j},{halves},{when}", *NUMBERED, *HALVES),
+    "FilmTrust": ("", "{i} {j} {halves}", *NUMBERED, *HALVES),
+    "Amazon": ("", "A{i}X,B00{j},{stars}.0,{when}", "A{i}X", "B00{j}", *RATED),
+    "Amazon, headed": (
+        "reviewerID,asin,overall,unixReviewTime",
+        "A{i}X,B00{j},{stars},{when}",
+        *("A{i}X", "B00{j}", *RATED),
+    ),
+    "Book-Crossing": (
+        '"User-ID";"ISBN";"Book-Rating"',
+        '"{i}";"0{j}4X";"{stars}"',
+        *("{i}", "0{j}4X", *RATED),
+    ),
+    "Yelp": (
+        "review_id,user_id,business_id,stars,useful,date",
+        "r{line},u{i},b{j},{stars},{times},2018-07-07 22:09:{j}",
+        *("u{i}", "b{j}", *RATED),
+    ),
+    "Netflix": ("", "{i},{j},{stars},2005-09-{times:02}", *NUMBERED, *RATED),
+    "value first": ("rating,user,item", "{stars},{i},{j}", *NUMBERED, *RATED),
+    "unknown headings": ("judge;wine;points", "{i};{j};{stars}", *NUMBERED, *RATED),
+    "Last.fm": ("userID\tartistID\tweight", "{i}\t{j}\t{plays}", *NUMBERED, "plays", "zero"),
+    "SNAP": ("# Directed graph\n# Nodes: 65\n# FromNodeId\tToNodeId", "{i}\t{j}", *NUMBERED, *ONES),
+    "SNAP, spaced": ("# Nodes: 65 Edges: 350", "{i} {j}", *NUMBERED, *ONES),
+    "SNAP, temporal": ("", "{i} {j} {when}", *NUMBERED, *ONES),
+    "SNAP, signed": ("# FromNodeId\tToNodeId\tSign", "{i}\t{j}\t{sign}", *NUMBERED, "sign", "zero"),
+    "MUSAE": ("id_1,id_2", "{i},{j}", *NUMBERED, *ONES),
+    "KONECT": ("% bip unweighted\n% 350 40 25", "{i} {j} ", *NUMBERED, *ONES),
+    "KONECT, timed": ("% bip\n% 350 40 25", "{i} {j} {times} {when}", *NUMBERED, "times", "zero"),
+    "KONECT, tabs and spaces": ("% asym", "{i} {j}\t{times}\t{when}", *NUMBERED, "times", "zero"),
+    "NetworkX": ("", "{i} {j} {{}}", *NUMBERED, *ONES),
+    "NetworkX, weighted": ("", "{i} {j} {{'weight': {times}}}", *NUMBERED, "times", "zero"),
+    "weighted": ("", "{i} {j} {strength}", *NUMBERED, "strength", "zero"),
+    "igraph": ('"","from","to","weight"', '"{line}",{i},{j},{times}', *NUMBERED, "times", "zero"),
+    "R's pairs": ('"V1" "V2"', '"{line}" {i} {j}', *NUMBERED, *ONES),
+    "Gephi": (
+        "Source,Target,Type,Id,Label,timeset,Weight",
+        "{i},{j},Undirected,{line},,,{stars}",
+        *(*NUMBERED, "stars", "zero"),
+    ),
+    "Cytoscape": ("", "{word}\tpp\t{other}", "{word}", "{other}", *ONES),
+    "STRING": ("protein1 protein2 score", "P{i} Q{j} {plays}", "P{i}", "Q{j}", "plays", "zero"),
+    "names": ("", "{word}\t{other}", "{word}", "{other}", *ONES),
+    "names, headed": ("plant,pollinator", "{word},{other}", "{word}", "{other}", *ONES),
+    "names and counts": ("", "{word},{other},{times}", "{word}", "{other}", "times", "zero"),
+    "bag of words": ("40\n25\n350", "{i} {j} {times}", *NUMBERED, "times", "zero"),
+    "tidytext": ("document,term,n", "{i},{other},{times}", "{i}", "{other}", "times", "zero"),
+    "tidy": (
+        "gene,sample,condition,count",
+        "G{i},s{j},{group},{plays}",
+        *("G{i}", "s{j}", "plays", "zero"),
+    ),
+    "tidy, with symbols": (
+        "gene_id,symbol,condition,sample,log_ratio",
+        "G{i},{word},{group},s{j},{change}",
+        *("G{i}", "s{j}", "change", "missing"),
+    ),
+    "phyloseq": (
+        ",OTU,Sample,Abundance,Site,Age,Genus",
+        "{line},OTU{i},s{j},{plays},{group},{age},{word}",
+        *("OTU{i}", "s{j}", "plays", "zero"),
+    ),
+    "by year": (
+        "country,year,value",
+        "{word},20{j:02},{change}",
+        "{word}",
+        "20{j:02}",
+        "change",
+        "missing",
+    ),
+}
+
+
+def write(path, header, line, table):
+    lines = [line.format(**cell) for cell in table.to_dict("records")]
+    path.write_text("\n".join([header, *lines] if header else lines) + "\n")
+    return path
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("source", LAYOUTS)
+def test_long_tables_need_no_options(tmp_path, source, seed):
+    header, line, row, column, value, absent = LAYOUTS[source]
+    table = cells(seed).sample(frac=1, random_state=0) if seed else cells(seed)
+    matrix = read_matrix(write(tmp_path / "table.txt", header, line, table))
+    records = table.to_dict("records")
+    expected = {
+        (row.format(**cell), column.format(**cell)): cell[value] if value else 1 for cell in records
+    }
+    stored = matrix.values.tocoo()
+    names = zip(matrix.row_names[stored.row], matrix.column_names[stored.col], strict=True)
+    assert dict(zip(names, stored.data, strict=True)) == expected
+    assert matrix.absent == absent
+
+
+def test_other_columns_annotate_the_axis_that_they_follow(tmp_path):
+    matrix = read_matrix(write(tmp_path / "a.csv", *LAYOUTS["phyloseq"][:2], cells(0)))
+    assert matrix.row_info.loc["OTU2"].to_dict() == {"Genus": "cal"}
+    assert matrix.column_info.loc["s2"].to_dict() == {"Site": "treated", "Age": 31}
+    assert (matrix.row_names.name, matrix.column_names.name) == ("OTU", "Sample")
+
+
+@pytest.mark.parametrize(("repeats", "value"), [("sum", 9), ("mean", 3), ("last", 1)])
+def test_repeated_pairs(tmp_path, repeats, value):
+    lines = "user,item,value,timestamp\na,x,2,5\nb,y,7,1\na,x,1,9\na,y,4,2\na,x,6,3\n"
+    (path := tmp_path / "a.csv").write_text(lines)
+    assert_array_equal(read_matrix(path, repeats=repeats).to_frame(), [[value, 4], [0, 7]])
+
+
+def test_a_second_rating_replaces_the_first_and_plain_edges_add_up(tmp_path):
+    table = pd.concat([cells(0), cells(0).head(1).assign(stars=1, when=1_700_000_000)])
+    ratings = read_matrix(write(tmp_path / "u.data", *LAYOUTS["MovieLens 100K"][:2], table))
+    edges = read_matrix(write(tmp_path / "edges", *LAYOUTS["SNAP, temporal"][:2], table))
+    assert (ratings.values[0, 0], edges.values[0, 0]) == (1, 2)
+    assert "took the last of each repeated pair, with 1 repeats in all" in ratings.notes
+
+
+def test_unrated_pairs_are_missing_to_estimators_and_commands(workplace, tmp_path):
+    path = write(tmp_path / "ratings.csv", *LAYOUTS["MovieLens"][:2], cells(0, count=700))
+    sparse, dense = read_matrix(path), read_matrix(path, absent="missing")
+    assert sp.issparse(sparse.values)
+    assert_array_equal(sparse.to_frame(), dense.values)
+    models = [LatentBlockModel(1, 1, family="gaussian").fit(X) for X in (sparse, dense)]
+    assert models[0].icl_ == pytest.approx(models[1].icl_)
+    models = [FLOC(1, max_residue=1, random_state=0).fit(X) for X in (sparse, dense)]
+    assert_array_equal(models[0].rows_, models[1].rows_)
+    line = "cocluster ratings.csv --json --family gaussian --row-clusters 1 --column-clusters 1"
+    assert run(line)["icl"] == run(f"{line} --absent missing")["icl"]
+    assert run(line)["icl"] != run(f"{line} --absent zero")["icl"]
+
+
+MATRICES = {
+    "counts": lambda rng, shape: rng.poisson(rng.lognormal(3, 1.5, (shape[0], 1)), shape),
+    "even counts": lambda rng, shape: rng.poisson(50, shape),
+    "answers": lambda rng, shape: rng.integers(1, 6, shape),
+    "percentages": lambda rng, shape: rng.integers(0, 100, shape),
+}
+
+
+@pytest.mark.parametrize("kind", MATRICES)
+def test_narrow_matrices_of_whole_numbers_are_not_long(tmp_path, kind):
+    rng, path = np.random.default_rng(0), tmp_path / "a.csv"
+    for n_rows in 15, 40, 100, 1000:
+        for n_columns in 3, 4, 5:
+            for header in True, False:
+                values = MATRICES[kind](rng, (n_rows, n_columns))
+                pd.DataFrame(values).add_prefix("s").to_csv(path, header=header, index=False)
+                assert_array_equal(read_matrix(path).values, values)
+
+
+def test_measurements_under_a_name_of_two_parts_are_wide(tmp_path):
+    line = "p{i},v{j},{strength},{change},{plays},{halves}"
+    path = write(tmp_path / "a.csv", "patient,visit,weight,height,pulse,dose", line, cells(0))
+    assert read_matrix(path).shape == (350, 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "total"),
+    [("networks/karate/edges.tsv.gz", 78, 78), ("labelled/filmtrust/matrix.csv.gz", 35494, 106579)],
+)
+def test_real_long_tables(data, name, lines, total):
+    values = read_matrix(data / name).values
+    assert (values.nnz, values.sum()) == (lines, total)
