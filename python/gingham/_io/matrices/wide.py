@@ -66,8 +66,9 @@ def _key_column(sheet: Sheet, columns: list[int], options: Options, notes: list[
     if sheet.count_distinct(first) <= len(sheet.lines) / 2:
         other = columns[1] if other is None and columns[1:2] == texts[:1] != [] else other
         is_class = headings.is_label(sheet.heading(first))
-        is_answer = sheet.is_categorical(first) and any(
-            j in sheet.text and sheet.is_categorical(j) for j in columns[1:9]
+        is_answer = sheet.is_categorical(first) and (
+            options.text == "data"
+            or any(j in sheet.text and sheet.is_categorical(j) for j in columns[1:9])
         )
         if other is not None or is_class or (is_answer and not _is_headed(sheet, first)):
             return other
