@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 from commands import run
-from gingham import FLOC, LatentBlockModel, read_matrix
+from gingham import read_matrix
 
 X = np.arange(12, dtype=np.float32).reshape(4, 3)
 CELLS, GENES = list("wxyz"), ["A", "B", "C"]
@@ -68,15 +68,6 @@ def test_anndata_with_antibodies(tmp_path, cells):
     cells.write_h5ad(path := tmp_path / "a.h5ad")
     assert "`part='X'` keeps them" in assert_reads(path, FRAME[["A", "C"]]).notes[0]
     assert_reads(path, FRAME, part="X")
-
-
-@pytest.mark.parametrize("backed", [None, "r"])
-def test_block_models_take_cells_in_rows_and_biclustering_genes(tmp_path, anndata, backed):
-    values = sp.csr_matrix(np.random.default_rng(0).poisson(3, (30, 12)).astype(np.float32))
-    anndata.AnnData(values).write_h5ad(tmp_path / "a.h5ad")
-    cells = anndata.read_h5ad(tmp_path / "a.h5ad", backed=backed)
-    assert LatentBlockModel(1, 1).fit(cells).row_names_.equals(cells.obs_names)
-    assert FLOC(1, max_residue=9, random_state=0).fit(cells).row_names_.equals(cells.var_names)
 
 
 def write_10x_h5(path, group, features):

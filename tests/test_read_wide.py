@@ -124,6 +124,7 @@ KEPT = {
     "a control outside the series": COUNTS.assign(control=COUNTS["WT_1"] + 1),
     "rounded estimates": SCALED.assign(WT_1=COUNTS["WT_1"]),
     "summaries of shapes": FEATURES.add_suffix("_mean").join(FEATURES.add_suffix("_worst") + 1),
+    "samples named like statistics": LOGS.set_axis([*SAMPLES[:4], "SD_1", "Total 2"], axis=1),
     "genes named like statistics": LOGS.set_axis(
         "PVALB FDX1 STAT3 SDC1 LFNG SUMO1".split(), axis=1
     ),

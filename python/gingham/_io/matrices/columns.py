@@ -82,6 +82,7 @@ def _by_headings(sheet: Sheet, columns: list[int]) -> list[int]:
     names = dict(zip(columns, sheet.headings(columns), strict=True))
     statistics = [j for j in columns if headings.is_statistic(names[j])]
     aside = {*statistics, *(j for j in sheet.text if j in names and _describes(sheet, j))}
+    aside.update(_unused(sheet, [j for j in columns if j not in sheet.text]))
     for side in columns, columns[::-1]:
         n_passed = 0
         for j in side:
@@ -94,6 +95,16 @@ def _by_headings(sheet: Sheet, columns: list[int]) -> list[int]:
     if statistics and sum(j not in sheet.text for j in kept) < 2:
         return _among_statistics(sheet, statistics)
     return kept
+
+
+def _unused(sheet: Sheet, numeric: list[int]) -> list[int]:
+    """The columns without any value, unless they belong to a series and so are missing data."""
+    blank = np.array(numeric, int)[np.isnan(sheet.sample(numeric, 8)).all(axis=0)].tolist()
+    empty = {j for j in blank if j not in sheet.faults and np.isnan(sheet.values(j)).all()}
+    if not empty:
+        return []
+    series = {headings.stem(sheet.heading(j)) for j in sheet.columns if j not in empty}
+    return [j for j in empty if headings.stem(sheet.heading(j)) not in series]
 
 
 def _describes(sheet: Sheet, position: int) -> bool:
@@ -212,7 +223,7 @@ def _in_series(names: Sequence[str]) -> Mask:
     counts = Counter(kin for kinship in kinships for kin in kinship if len(kin) > 1)
     related = np.array([max(counts[kin] for kin in kinship) > 2 for kinship in kinships])
     # Where most headings hold a number, as barcodes and accessions do, any that holds one belongs.
-    numbered = np.array([any(map(str.isdigit, name)) for name in names])
+    numbered = np.array([headings.is_numbered(name) for name in names])
     return related | (numbered & (numbered.mean() >= BULK / 2))
 
 

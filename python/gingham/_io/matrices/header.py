@@ -271,7 +271,7 @@ def _is_numbered_header(table: Table, numbers: list[str], options: Options) -> b
         return not corner and (is_text(names, options) or is_coded or _rises(numbers, names))
     if not is_text(names, options):
         return _rises(numbers, names)
-    if any(map(str.isdigit, corner)) and _pattern(corner) in map(_pattern, names):
+    if headings.is_numbered(corner) and _pattern(corner) in map(_pattern, names):
         return False
     if len(numbers) >= 3 and _rises(numbers) and not _rises(rest[0].fields[-len(numbers) :]):
         return True

@@ -29,10 +29,14 @@ _LABEL = re.compile(
 )
 _FOLD_CHANGE = _words(r"(log2? )?fold change|log2? fc|lfc")
 _TEST = _words(r"p val(ue)?|q val(ue)?|p adj(ust)?|adj p|fdr|lfc se|base mean|ave expr|log cpm")
-_SUMMARY = _words("mean|average|avg|median|sd|stdev|sem|cv|variance|total|sum|fc|stat")
+_AVERAGE = _words("mean|average|avg|median")
+# With a number these may be samples or genes: SD_1, STAT3.
+_SUMMARY = _words("sd|stdev|sem|cv|variance|total|sum|fc|stat")
 # What instruments report for each sample, the most fit for analysis first.
 _INTENSITIES = ("(max)?lfq", "intensity|intensities", "ibaq")
-_MEASURES = [*map(_words, (*_INTENSITIES, "abundances?", "(read)?counts?|reads", "tpm", "[fr]pkm"))]
+_MEASURES = [
+    *map(_words, (*_INTENSITIES, "abundances?", "(read)?counts?|reads", r"tpm(?!\d)", "[fr]pkm"))
+]
 _RATING = _words("ratings?|stars?")
 _AMOUNT = _words("weights?|counts?|n|freq(uency)?|abundance|reads|plays|quantity")
 _VALUE = _words("value|score|expression|intensity|tpm")
@@ -55,6 +59,10 @@ def letters(heading: str) -> str:
 def stem(name: str) -> str:
     """What the members of a series share: ``s1`` and ``s12`` have one."""
     return re.sub(r"\d+", "0", name)
+
+
+def is_numbered(name: str) -> bool:
+    return any(map(str.isdigit, name))
 
 
 def is_identifier(heading: str) -> bool:
@@ -86,7 +94,7 @@ def is_statistic(heading: str) -> bool:
 
 
 def is_summary(heading: str) -> bool:
-    return bool(_SUMMARY.search(heading))
+    return bool(_AVERAGE.search(heading) or (_SUMMARY.search(heading) and not is_numbered(heading)))
 
 
 def is_total(heading: object) -> bool:
