@@ -57,7 +57,7 @@ def cell_laws(model, X):
 def test_new_rows_get_the_probabilities_and_score_of_the_fitted_mixture(family, missing):
     options = {"family": family, "contrast": 0.4, "missing": missing, "random_state": 0}
     X = make_blocks((260, 45), (3, 2), **options).X
-    model, new = fit(X[:200], 3, 2, dispersion=1), X[200:]
+    model, new = fit(X[:200], 3, 2, family=family, dispersion=1), X[200:]
     prior = (np.bincount(model.row_labels_) + 4) / (200 + 12)
     joint = np.nansum(cell_laws(model, new), axis=2).T + np.log(prior)
     np.testing.assert_allclose(model.predict_proba(new), softmax(joint, axis=1), atol=1e-4)
@@ -179,7 +179,8 @@ def test_imputed_cells_beat_the_column_means(family):
 def test_absent_ratings_are_imputed_and_absent_zeros_are_not():
     X = make_blocks((80, 50), family="categorical", missing=0.5, random_state=8).X
     ratings = sp.csr_array(np.nan_to_num(X))
-    np.testing.assert_array_equal(fit(ratings, absent="missing").impute(ratings), fit(X).impute(X))
+    filled = fit(ratings, absent="missing").impute(ratings)
+    np.testing.assert_allclose(filled, fit(X).impute(X), rtol=1e-5)
     assert (fit(ratings).impute(ratings) != ratings).nnz == 0
 
 

@@ -76,8 +76,8 @@ def stored(X):
 @pytest.mark.parametrize("width", [11, 37])
 def test_icl_matches_its_definition(family, missing, width):
     X = make_blocks((53, width), (3, 2), family=family, missing=missing, random_state=1).X
-    for model in (fit(X, 3, 2), fit(sp.csr_array(X), 3, 2), fit(stored(X), 3, 2, absent="missing")):
-        assert model.family_ == family
+    for given, absent in (X, "zero"), (sp.csr_array(X), "zero"), (stored(X), "missing"):
+        model = fit(given, 3, 2, family=family, absent=absent)
         assert model.icl_ == pytest.approx(direct_icl(model, X), rel=1e-9)
 
 
@@ -134,13 +134,13 @@ def test_rows_do_not_cluster_by_their_gaps(family):
     [
         ([0, 1], "bernoulli"),
         ([True, False], "bernoulli"),
-        ([1, 2, 5], "categorical"),
+        ([1, 2, 5], "ordinal"),
         (["no", "yes"], "categorical"),
-        ([0, 1, 2], "poisson"),
-        ([3, 40], "poisson"),
+        ([0, 1, 2], "ordinal"),
+        ([3, 40], "gaussian"),
         ([0, 0, 0, 0.3], "poisson"),
         ([0.1, 2.5], "gaussian"),
-        ([-1, 0, 1], "gaussian"),
+        ([-1, 0, 1], "ordinal"),
     ],
 )
 def test_the_family_follows_the_values(values, family):
@@ -206,7 +206,7 @@ def test_strings_and_categories_fit_like_their_codes():
     X = make_blocks((120, 40), family="categorical", missing=0.1, random_state=10).X
     words = ["poor", "fair", "good", "best"]
     frame = pd.DataFrame(X).map(lambda x: None if np.isnan(x) else words[int(x) - 1])
-    coded, ordered = fit(X), fit(frame.astype(pd.CategoricalDtype(words)))
+    coded, ordered = fit(X, family="categorical"), fit(frame.astype(pd.CategoricalDtype(words)))
     assert list(ordered.categories_) == words
     np.testing.assert_allclose(ordered.block_parameters_, coded.block_parameters_)
     assert fit(frame).icl_ == pytest.approx(coded.icl_)
@@ -217,8 +217,8 @@ def test_strings_and_categories_fit_like_their_codes():
 )
 def test_an_unseen_category_counts_as_missing(as_input):
     X = make_blocks((120, 40), family="categorical", contrast=0.4, random_state=11).X
-    model = fit(as_input(X), 4, 3)
-    narrow = fit(X, 4, 3)
+    model = fit(as_input(X), 4, 3, family="categorical")
+    narrow = fit(X, 4, 3, family="categorical")
     unseen, gaps = X.copy(), X.copy()
     unseen[:, ::2], gaps[:, ::2] = 9, np.nan
     expected = narrow.predict_proba(gaps)

@@ -26,7 +26,7 @@ def test_tables_of_every_family_are_searched_together(parameters):
         150, (30, 40, 20, 25), (4, 2, 3, 2, 3), family=FAMILIES, missing=0.1, random_state=0
     )
     model = fit(tables, **parameters)
-    assert model.family_ == FAMILIES
+    assert model.family_ == ["bernoulli", "poisson", "gaussian", "ordinal"]
     assert (model.n_row_clusters_, model.n_column_clusters_) == (4, [2, 3, 2, 3])
     assert adjusted_rand_score(rows, model.row_labels_) > 0.95
     assert min(map(adjusted_rand_score, columns, model.column_labels_)) > 0.9
@@ -108,7 +108,7 @@ def test_a_mixed_frame_is_split_by_type_and_levels():
     model = fit(frame)
     assert dict(zip(map(tuple, model.column_names_), model.family_, strict=True)) == {
         ("income", "age"): "gaussian",
-        ("trust", "hope"): "categorical",
+        ("trust", "hope"): "ordinal",
         ("region",): "categorical",
         ("owner",): "bernoulli",
         ("visits",): "poisson",

@@ -12,8 +12,11 @@ from distributed import Client, LocalCluster
 from sklearn.metrics import adjusted_rand_score
 
 from gingham import LatentBlockModel, MultipleLatentBlockModel, _core
-from gingham._blocks import checkpoint, dask_rows, rows
-from gingham._blocks.families import TableModel
+from gingham._blocks.data import dask_rows, rows
+from gingham._blocks.data.chunk import Chunk, Piece
+from gingham._blocks.families import Bernoulli, Poisson
+from gingham._blocks.search import checkpoint
+from gingham._blocks.table_model import TableModel
 from gingham.datasets import make_blocks, make_shared_blocks
 
 
@@ -37,7 +40,7 @@ def mapped(array, path):
 def test_a_dense_memory_map_gives_the_fit_in_memory(tmp_path, order):
     X = np.asarray(make_blocks((1500, 100), family="poisson", random_state=0).X, order=order)
     on_disk = mapped(X, tmp_path / "X.npy")
-    assert rows.by_rows(on_disk, as_bytes=True) is on_disk
+    assert Piece(on_disk).compacted(as_bytes=True).matrix is on_disk
     assert_same(fit(on_disk), fit(X))
 
 
@@ -48,7 +51,7 @@ def test_a_sparse_memory_map_with_wide_indices_gives_the_fit_in_memory(tmp_path)
     assert_same(fit(sp.csr_array(parts, shape=X.shape)), fit(X))
 
 
-def test_misaligned_arrays_as_a_network_delivers_them_are_read():
+def test_misaligned_arrays_as_a_network_delivers_them_are_read(monkeypatch):
     def shifted(array):
         return np.frombuffer(b"." + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
 
@@ -56,19 +59,21 @@ def test_misaligned_arrays_as_a_network_delivers_them_are_read():
     moved = X.copy()
     moved.data, moved.indices, moved.indptr = map(shifted, (X.data, X.indices, X.indptr))
     assert_same(fit(moved), fit(X))
-    table = TableModel("poisson", [1, 1], [1, 1], 200, "complete", shifted(np.full(200, 1 / 200)))
-    answer = dask_rows._answer(dask_rows._Request("sweep", ([table], [])), (0, [moved]))
+    table = TableModel(Poisson((1, 1), True), 200, False, False, shifted(np.full(200, 1 / 200)))
+    monkeypatch.setattr(dask_rows, "_worker_runtime", lambda: _core.Runtime(1))
+    answer = dask_rows.answer(
+        dask_rows.Request(Chunk.sweep, ([table], _core.Rule())), [Piece(moved)]
+    )
     np.testing.assert_array_equal(answer[0][2][0][:, 1, 0], X.sum(axis=0))
 
 
 def test_merging_identical_rows_changes_nothing(monkeypatch):
     tables = make_shared_blocks(20_000, (12, 10), density=0.1, contrast=2, random_state=2).X
-    held = rows.Rows(tables, _core.Runtime(1))
-    held.merge_identical()
+    held = rows.LocalRows.of(tables, _core.Runtime(1)).without_repeats()
     distinct = np.unique(sp.hstack(tables).toarray(), axis=0)
-    assert held._distinct.matrices[0].shape[0] == len(distinct)
+    assert held.distinct.pieces[0].matrix.shape[0] == len(distinct)
     merged = fit(tables)
-    monkeypatch.setattr(rows.Rows, "merge_identical", lambda self: None)
+    monkeypatch.setattr(rows, "distinct_rows", lambda *_: None)
     assert_same(merged, fit(tables))
 
 
@@ -164,8 +169,8 @@ def test_a_sweeps_traffic_does_not_grow_with_the_rows(client, monkeypatch):
 
     def weigh_sweep(n_rows):
         X = da.random.default_rng(0).integers(2, size=(n_rows, 50), chunks=(500, -1))
-        held = dask_rows.DaskRows([X], _core.Runtime(1))
-        held.run("sweep", [TableModel("bernoulli", [1, 1], [], 50, "complete")], [])
+        held = dask_rows.open_dask([X], _core.Runtime(1))
+        held.sweep([TableModel(Bernoulli((1, 1)), 50, False, False)], _core.Rule())
         return sizes[-1]
 
     monkeypatch.setattr(Client, "gather", gather_and_weigh)

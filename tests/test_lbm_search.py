@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import adjusted_rand_score
 
 from gingham import LatentBlockModel
-from gingham._blocks.sampling import Draw, aligned
+from gingham._blocks.search.sampling import Draw, unswitched
 from gingham.datasets import make_blocks
 from gingham.metrics import coclustering_ari, icl
 
@@ -130,7 +130,7 @@ def test_switched_labels_are_switched_back():
     switched = statistics[order[::-1]][:, order]
     sizes = [np.arange(3.0)[order[::-1]], np.arange(3.0)[order]]
     draw = Draw(sizes, [switched], [np.argsort(order)[Reference.columns[0]]], [switched])
-    (restored,) = aligned([draw], Reference)
+    (restored,) = unswitched([draw], Reference)
     np.testing.assert_array_equal(restored.parameters[0], statistics)
     np.testing.assert_array_equal(restored.columns[0], Reference.columns[0])
     np.testing.assert_array_equal(restored.sizes, [np.arange(3)] * 2)

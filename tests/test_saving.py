@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import is_dataclass
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,14 @@ from saved_models import CASES, FOLDER, behaviour
 
 def assert_same(left, right):
     # The format has one kind of double.
-    left, right = (float(own) if isinstance(own, float) else own for own in (left, right))
+    left, right = (float(side) if isinstance(side, float) else side for side in (left, right))
     assert type(left) is type(right)
     if isinstance(left, dict):
         assert left.keys() == right.keys()
         for key in left:
             assert_same(left[key], right[key])
+    elif is_dataclass(left):
+        assert_same(vars(left), vars(right))
     elif isinstance(left, list | tuple):
         for pair in zip(left, right, strict=True):
             assert_same(*pair)

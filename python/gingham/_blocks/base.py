@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -14,17 +14,23 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gingham import _core
+from gingham._base.labelled import LabelledMatrix
 from gingham._base.runtime import draw_seed, running
-from gingham._blocks import cells, solution
-from gingham._blocks.describe import open_rows
-from gingham._blocks.families import FAMILIES, TableModel
-from gingham._blocks.fitting import Fit
-from gingham._blocks.prediction import Predictor, row_effects
-from gingham._blocks.settings import CONSTRAINTS, settings_for
-from gingham._blocks.solution import Solution, bic_penalty
-from gingham._blocks.summary import summarise
-from gingham._blocks.tables import Table
+from gingham._blocks.data.contents import open_tables
+from gingham._blocks.data.inputs import InputTable, coded
+from gingham._blocks.describing import describe
+from gingham._blocks.families import FAMILIES
+from gingham._blocks.fitted import cells, coarsening, hierarchy
+from gingham._blocks.fitted.markers import markers
+from gingham._blocks.fitted.prediction import Predictor
+from gingham._blocks.fitted.solution import Solution
+from gingham._blocks.fitted.summary import summarise
+from gingham._blocks.fitted.tastes import tastes
+from gingham._blocks.fitting import Fit, Outcome
+from gingham._blocks.search.checkpoint import Checkpoint
+from gingham._blocks.settings import CONSTRAINTS, Settings, settings_for, warn_of_counts
+from gingham._blocks.table import Table
+from gingham._io.saved import old_checkpoint
 
 Self = TypeVar("Self", bound="BaseBlockModel")
 
@@ -42,6 +48,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         family: Any = "auto",
         margins: bool = True,
         dispersion: float | str = "auto",
+        scaling: str = "auto",
         absent: str = "zero",
         algorithm: str = "vbayes",
         search: str = "auto",
@@ -60,6 +67,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.family = family
         self.margins = margins
         self.dispersion = dispersion
+        self.scaling = scaling
         self.absent = absent
         self.algorithm = algorithm
         self.search = search
@@ -73,134 +81,175 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.max_time = max_time
         self.verbose = verbose
 
-    def _tables(self, X: Any, *, reset: bool) -> list[Table]:
+    def _inputs(self, X: Any, *, reset: bool) -> list[InputTable]:
         raise NotImplementedError
 
     def _parameters_by_table(self, n_tables: int) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _shown(self, by_table: list[Any]) -> Any:
+    def _attribute(self, by_table: list[Any]) -> Any:
         """A fitted attribute, from its value for each table."""
         raise NotImplementedError
 
-    def _by_table(self, shown: Any) -> list[Any]:
+    def _by_table(self, attribute: Any) -> list[Any]:
         raise NotImplementedError
 
-    @contextmanager
-    def _fitting(self, X: Any) -> Iterator[tuple[Fit, list[Table]]]:
-        self._validate_params()
-        tables = self._tables(X, reset=True)
-        settings = settings_for(self.get_params() | self._parameters_by_table(len(tables)), tables)
-        with running(self.n_jobs, self.max_time, self.verbose, unit="sweeps") as runtime:
-            rows = open_rows([table.matrix.values for table in tables], runtime)
-            yield Fit(rows, settings, draw_seed(self.random_state), self.checkpoint), tables
+    def _frame_to_split(self, X: Any) -> pd.DataFrame | None:
+        """`X`, if its columns are divided among tables by their types."""
+        return None
 
-    def _icl_of_start(self, X: Any) -> float:
-        with self._fitting(X) as (fit, _):
-            return fit.icl_of_start()
+    def _settings(self, inputs: list[InputTable]) -> Settings:
+        return settings_for(self.get_params() | self._parameters_by_table(len(inputs)), inputs)
+
+    @contextmanager
+    def _describing(self, X: Any) -> Iterator[tuple[list[InputTable], list[Table], Settings]]:
+        """`X` as it was given and as plain tables, while the core's threads run."""
+        self._validate_params()
+        inputs = self._inputs(X, reset=True)
+        settings = self._settings(inputs)
+        with running(self.n_jobs, self.max_time, self.verbose, unit="sweeps") as runtime:
+            contents = open_tables(inputs, self.absent, runtime)
+            yield inputs, list(map(describe, contents, settings.tables)), settings
 
     def fit(self: Self, X: Any, y: Any = None) -> Self:
         """Cluster the rows and columns of `X`; `y` is ignored."""
-        with self._fitting(X) as (fit, tables):
-            found = fit.run()
-            self.row_effects_ = self._shown(row_effects(fit.rows, found.tables))
-            self._keep_inputs(tables, found.tables)
-            self._keep_solution(found)
-        self.objective_path_ = np.array(fit.objective_path) + found.constant
-        moves, counts, icls, accepted = zip(*fit.search.progress.path, strict=True)
+        with self._describing(X) as (inputs, tables, settings):
+            outcome = self._start(X, inputs, tables, settings).run()
+        sizes = list(map(len, outcome.solution.labels))
+        warn_of_counts(outcome.solution.counts, sizes, settings.bounds)
+        self.row_names_ = inputs[0].matrix.row_names
+        self.column_names_ = self._attribute([table.matrix.column_names for table in inputs])
+        self.categories_ = self._attribute(
+            [
+                table.plain.family.categories if given.categories is None else given.categories
+                for given, table in zip(inputs, tables, strict=True)
+            ]
+        )
+        self._keep_paths(outcome)
+        self._keep_solution(outcome.solution.largest_first())
+        return self
+
+    def _start(
+        self, X: Any, inputs: list[InputTable], tables: list[Table], settings: Settings
+    ) -> Fit:
+        seed = draw_seed(self.random_state)
+        if self.checkpoint is None:
+            return Fit.begun(tables, settings, seed)
+        checkpoint = Checkpoint.of(self.checkpoint, tables, settings)
+        saved = checkpoint.read()
+        if saved is None:
+            return Fit.begun(tables, settings, seed, checkpoint)
+        if saved.version > 1:
+            return Fit.resumed(tables, settings, checkpoint.snapshot(saved.state), checkpoint)
+        frame, runtime = self._frame_to_split(X), tables[0].rows.runtime
+        labels = old_checkpoint.labels(
+            saved.state, frame, inputs, self._settings, self.absent, runtime
+        )
+        if labels is None:
+            raise checkpoint.mismatch()
+        return Fit.begun(tables, settings, seed, checkpoint, labels)
+
+    def _keep_paths(self, outcome: Outcome) -> None:
+        constant = outcome.solution.constant
+        self.objective_path_ = np.array(outcome.objective_path) + constant
+        moves, counts, icls, accepted = zip(*outcome.path, strict=True)
         self.search_path_ = pd.DataFrame(
             {"step": np.arange(len(moves)), "move": moves}
             | self._count_columns(counts)
-            | {"icl": np.add(icls, found.constant), "accepted": accepted}
+            | {"icl": np.add(icls, constant), "accepted": accepted}
         )
-        return self
 
-    def _count_columns(self, counts: Any) -> dict[str, Any]:
-        columns = [self._shown(list(own[1:])) for own in counts]
-        return {"n_row_clusters": [own[0] for own in counts], "n_column_clusters": columns}
+    def _count_columns(self, lines: Any) -> dict[str, Any]:
+        columns = [self._attribute(list(counts[1:])) for counts in lines]
+        return {"n_row_clusters": [counts[0] for counts in lines], "n_column_clusters": columns}
 
-    def _keep_inputs(self, tables: list[Table], models: list[TableModel]) -> None:
-        self.row_names_ = tables[0].matrix.row_names
-        self.column_names_ = self._shown([table.matrix.column_names for table in tables])
-        self.family_ = self._shown([own.family for own in models])
-        self.block_prior_ = self._shown([tuple(own.prior) for own in models])
-        self.dispersion_ = self._shown([own.dispersion for own in models])
-        self.column_effects_ = self._shown([own.column_effects for own in models])
-        self.categories_ = self._shown(list(map(cells.categories, tables, models)))
-        self._scales = [table.scales for table in tables]
-        self._models = list(map(asdict, models))
+    def _keep_solution(self, solution: Solution) -> None:
+        """Set every attribute that follows from the solution."""
+        self._solution, self.row_labels_ = solution, solution.row_labels
+        self.n_row_clusters_ = solution.counts[0]
+        self.row_proportions_ = np.bincount(solution.row_labels) / len(solution.row_labels)
+        self.proportion_prior_ = solution.proportion_prior
+        self.icl_, self.bic_ = solution.icl, solution.bic
+        by_table = [table.attributes() for table in solution.tables]
+        for name in by_table[0]:
+            setattr(self, name, self._attribute([attributes[name] for attributes in by_table]))
+        if solution.tables[0].intervals is None:
+            self.block_intervals_ = None
 
-    def _keep_solution(self, found: Solution) -> None:
-        found = solution.largest_first(found)
-        model, blocks = _core.Model(found.tables, found.proportion_prior), solution.blocks_of(found)
-        counts, sizes = [len(own) for own in blocks[0]], [len(own) for own in found.labels]
-        proportions = [own / own.sum() for own in blocks[0]]
-        self.row_labels_, self.column_labels_ = found.labels[0], self._shown(found.labels[1:])
-        self.n_row_clusters_, self.n_column_clusters_ = counts[0], self._shown(counts[1:])
-        self.row_proportions_ = proportions[0]
-        self.column_proportions_ = self._shown(proportions[1:])
-        self.column_probabilities_ = self._shown(found.column_probabilities)
-        self.proportion_prior_ = found.proportion_prior
-        self.block_parameters_ = self._by_block(model.posterior_means(blocks), found)
-        self.block_intervals_ = found.intervals and self._by_block(found.intervals, found)
-        self.icl_ = model.icl(blocks) + found.constant
-        bound = max(model.log_likelihood(blocks), -np.inf if found.bound is None else found.bound)
-        self.bic_ = bound + found.constant - bic_penalty(found.tables, sizes, counts)
-        self._statistics, self._constant = found.statistics, found.constant
-
-    def _by_block(self, values: list[NDArray[np.float64]], found: Solution) -> Any:
-        """Without the axis of parameters for families that have only one."""
-        single = (len(FAMILIES[table.family].parameters) == 1 for table in found.tables)
-        pairs = zip(values, single, strict=True)
-        return self._shown([own[:, :, 0] if one else own for own, one in pairs])
-
-    def _merges(self) -> list[solution.Merge]:
-        with running(self.n_jobs) as runtime:
-            return solution.hierarchy(self._solution(), runtime)
+    def _fitted(self) -> Solution:
+        check_is_fitted(self, "icl_")
+        return self._solution
 
     @property
     def hierarchy_(self) -> pd.DataFrame:
         """The merges that lead down to one block, each the best by ICL. Worked out on request."""
-        merges = self._merges()
-        counts = [self.n_row_clusters_, *self._by_table(self.n_column_clusters_)]
-        axes, first, second = np.array([own[:3] for own in merges], int).reshape(-1, 3).T
-        left = counts - np.cumsum(axes[:, None] == np.arange(len(counts)), axis=0)
+        solution = self._fitted()
+        with running(self.n_jobs) as runtime:
+            merges = hierarchy.hierarchy(solution, runtime)
+        axes, first, second = np.array([merge[:3] for merge in merges], int).reshape(-1, 3).T
+        left = solution.counts - np.cumsum(axes[:, None] == np.arange(len(solution.counts)), axis=0)
         return pd.DataFrame(
             {"axis": axes, "first": first, "second": second}
             | self._count_columns(left.tolist())
-            | {"icl": self.icl_ + np.cumsum([own[3] for own in merges])}
+            | {"icl": self.icl_ + np.cumsum([merge.gain for merge in merges])}
         )
 
-    def _solution(self) -> Solution:
-        check_is_fitted(self, "icl_")
-        return Solution(
-            [TableModel(**own) for own in self._models],
-            self.proportion_prior_,
-            [self.row_labels_, *self._by_table(self.column_labels_)],
-            self._statistics,
-            self._by_table(self.column_probabilities_),
-            self._constant,
-        )
-
-    def _coarsened(self: Self, counts: list[int | None]) -> Self:
-        found, hierarchy, merges = self._solution(), self._merges(), []
-        for axis, (count, labels) in enumerate(zip(counts, found.labels, strict=True)):
-            most = labels.max() + 1
+    def _coarsened(self: Self, asked: list[int | None], X: Any) -> Self:
+        solution = self._fitted()
+        for count, most in zip(asked, solution.counts, strict=True):
             if count is not None and count not in range(1, most + 1):
                 raise ValueError(f"expected a count from 1 to the {most} fitted, got {count!r}")
-            merges += [own for own in hierarchy if own[0] == axis][: most - (count or most)]
-        coarse = copy.deepcopy(self)
-        coarse._keep_solution(solution.merged(found, merges))
-        coarse.n_row_clusters = coarse.n_row_clusters_
-        coarse.n_column_clusters = copy.copy(coarse.n_column_clusters_)
+        counts = [count or most for count, most in zip(asked, solution.counts, strict=True)]
+        if X is None:
+            with running(self.n_jobs) as runtime:
+                return self._holding(hierarchy.cut(solution, counts, runtime).largest_first())
+        return self._refined([(count, count) for count in counts], X)
+
+    def overview(self: Self, X: Any) -> Self:
+        """A refined copy at the coarse level that is best read first.
+
+        It has as many clusters as stand clearly apart, and at most 20 on an axis. `X` is the
+        fitted data.
+        """
+        with running(self.n_jobs) as runtime:
+            bounds = coarsening.readable_bounds(self._fitted(), runtime)
+        return self._refined(bounds, X)
+
+    def _refined(self: Self, bounds: list[tuple[int, int]], X: Any) -> Self:
+        inputs = self._new_inputs(X)
+        with self._predicting(inputs) as predictor:
+            same_rows = inputs[0].matrix.row_names.equals(self.row_names_)
+            outcome = coarsening.refined(predictor, bounds, same_rows)
+        coarse = self._holding(outcome.solution.largest_first())
+        coarse.row_names_ = inputs[0].matrix.row_names
+        coarse._keep_paths(outcome)
         return coarse
 
+    def _holding(self: Self, solution: Solution) -> Self:
+        model = copy.copy(self)
+        model._keep_solution(solution)
+        model.n_row_clusters = model.n_row_clusters_
+        model.n_column_clusters = copy.copy(model.n_column_clusters_)
+        return model
+
     @contextmanager
-    def _predicting(self, X: Any) -> Iterator[tuple[Predictor, list[Table]]]:
-        found, tables = self._solution(), self._tables(X, reset=False)
+    def _predicting(self, inputs: list[InputTable]) -> Iterator[Predictor]:
         with running(self.n_jobs) as runtime:
-            rows = open_rows([table.matrix.values for table in tables], runtime)
-            yield Predictor(found, rows, self.absent), tables
+            yield Predictor(self._fitted(), open_tables(inputs, self.absent, runtime))
+
+    def _new_inputs(self, X: Any) -> list[InputTable]:
+        self._fitted()
+        return self._inputs(X, reset=False)
+
+    def _tables(self, X: Any, *, reset: bool) -> list[InputTable]:
+        return self._inputs(X, reset=reset)
+
+    def as_tables(self, X: Any) -> list[LabelledMatrix]:
+        """`X` as the fitted tables, with text and categories as positions in `categories_`."""
+        return [
+            replace(table.matrix, absent="missing") if fitted.plain.absent_missing else table.matrix
+            for table, fitted in zip(self._new_inputs(X), self._solution.tables, strict=True)
+        ]
 
     def fit_predict(self, X: Any, y: Any = None) -> NDArray[np.int64]:
         """Fit, and return `row_labels_`."""
@@ -208,12 +257,12 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def predict(self, X: Any) -> NDArray[np.int64]:
         """The most probable cluster of each row of `X`, which has the fitted columns."""
-        with self._predicting(X) as (predictor, _):
+        with self._predicting(self._new_inputs(X)) as predictor:
             return predictor.labels()
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each row cluster."""
-        with self._predicting(X) as (predictor, _):
+        with self._predicting(self._new_inputs(X)) as predictor:
             return predictor.probabilities()
 
     def transform(self, X: Any) -> NDArray[np.float64]:
@@ -222,57 +271,77 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         With margins that is its ratio of observed to expected, and for categories the share of
         each level. A row with no observed cell in a cluster gets what the model expects.
         """
-        with self._predicting(X) as (predictor, _):
+        with self._predicting(self._new_inputs(X)) as predictor:
             return predictor.profiles()
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows of `X`, given the fitted columns' labels."""
-        with self._predicting(X) as (predictor, _):
+        with self._predicting(self._new_inputs(X)) as predictor:
             return predictor.mean_log_likelihood()
 
-    def _cells(self) -> list[cells.Cells]:
-        found = self._solution()
-        shown = (self.block_parameters_, self.categories_)
-        parts: tuple[Any, ...] = (
-            found.tables,
-            found.labels[1:],
-            *map(self._by_table, shown),
-            self._scales,
-        )
-        return list(map(cells.Cells, *parts))
+    def markers(self, X: Any, top: int = 10) -> pd.DataFrame:
+        """For each row cluster, the `top` columns that set it apart, strongest first.
+
+        Returns
+        -------
+        DataFrame
+            `cluster`; the column's `name`; its mean `inside` the cluster and `outside` it, in the
+            data's own units, and their difference, `effect`. For categories these are the shares
+            of one `level`. `table` and `column` are positions, and `strength` is the difference
+            in standard errors.
+        """
+        if top < 1:
+            raise ValueError(f"top must be 1 or more, got {top!r}")
+        inputs = self._new_inputs(X)
+        with self._predicting(inputs) as predictor:
+            labels = predictor.labels().astype(np.uint32)
+            names, categories = map(self._by_table, (self.column_names_, self.categories_))
+            return markers(predictor.tables, labels, names, categories, top)
 
     def _predict_cells(self, rows: Any, columns: Any, table: int) -> NDArray[Any]:
-        own = self._cells()[table]
+        solution = self._fitted()
         rows, columns = np.broadcast_arrays(
             cells.positions(rows, self.row_names_, "row"),
             cells.positions(columns, self._by_table(self.column_names_)[table], "column"),
         )
-        effects = self._by_table(self.row_effects_)[table]
-        return own.in_clusters(self.row_labels_[rows], columns, effects, rows)
+        codes = coded(self._by_table(self.categories_)[table])
+        return cells.Cells(solution.tables[table], self.row_labels_, codes).expected(rows, columns)
 
-    def _impute(self, X: Any) -> list[tuple[Table, Any]]:
-        with self._predicting(X) as (predictor, tables):
-            shares, effects = (
-                predictor.probabilities(),
-                row_effects(predictor.rows, predictor.tables),
+    def _impute(self, X: Any) -> list[tuple[InputTable, Any]]:
+        inputs, filled = self._new_inputs(X), []
+        with self._predicting(inputs) as predictor:
+            shares = predictor.probabilities()
+            parts = zip(
+                inputs, predictor.tables, predictor.columns, self._solution.tables, strict=True
             )
-        parts = zip(self._cells(), tables, effects, strict=True)
-        return [(t, own.filled(t, shares, effect, self.absent)) for own, t, effect in parts]
+            for given, table, columns, fitted in parts:
+                theirs = tastes(table, columns, fitted.tastes)
+                fitted = replace(
+                    fitted, view=table.view, row_effects=table.row_effects, tastes=theirs
+                )
+                absent_missing = fitted.plain.absent_missing or "missing" in (
+                    self.absent,
+                    given.matrix.absent,
+                )
+                values = cells.Cells(fitted, shares, given.categories).filled(given, absent_missing)
+                filled.append((given, values))
+        return filled
 
     def summary(self) -> pd.DataFrame:
         """A line per block: its family, its size and its parameters."""
-        intervals = self.block_intervals_ if hasattr(self, "icl_") else None
-        return summarise(
-            self._solution(), self._cells(), intervals is not None and self._by_table(intervals)
-        )
+        return summarise(self._fitted(), self._by_table(self.categories_))
 
     @property
     def _n_features_out(self) -> int:
-        levels = (1 if own is None else len(own) for own in self._by_table(self.categories_))
-        return sum(own.shape[1] * n for own, n in zip(self._statistics, levels, strict=True))
+        return sum(
+            table.statistics.shape[1]
+            * (table.statistics.shape[2] if table.plain.family.nominal else 1)
+            for table in self._solution.tables
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.input_tags.positive_only = self.family == "poisson"
+        family = FAMILIES.get(self.family) if isinstance(self.family, str) else None
+        tags.input_tags.positive_only = bool(family and family.non_negative)
         return tags

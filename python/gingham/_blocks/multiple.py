@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from gingham._base.input import as_frame, check_columns
 from gingham._base.labelled import LabelledMatrix
-from gingham._blocks import cells
 from gingham._blocks.base import BaseBlockModel
+from gingham._blocks.data.inputs import InputTable, as_table, coded, sharing_rows
+from gingham._blocks.data.mixed import split_by_type
+from gingham._blocks.fitted import cells
 from gingham._blocks.settings import CONSTRAINTS, per_table
-from gingham._blocks.tables import Table, aligned, as_table, coded, split_by_type, standardised
 
 
 class MultipleLatentBlockModel(BaseBlockModel):
@@ -51,36 +52,42 @@ class MultipleLatentBlockModel(BaseBlockModel):
         "block_prior": [*CONSTRAINTS["block_prior"], Mapping],
     }
 
-    def _tables(self, X: Any, *, reset: bool) -> list[Table]:
+    def _frame_to_split(self, X: Any) -> pd.DataFrame | None:
         frame = as_frame(X)
-        if frame is not None and frame.size:
+        return frame if frame is not None and frame.size else None
+
+    def _inputs(self, X: Any, *, reset: bool) -> list[InputTable]:
+        frame = self._frame_to_split(X)
+        if frame is not None:
             whole = LabelledMatrix(frame, frame.index, frame.columns)
             check_columns(self, whole, reset=reset)
             return split_by_type(frame) if reset else self._split_as_fitted(frame)
         inputs = list(X) if is_list_of_tables(X) else [X]
-        tables = aligned(list(map(as_table, inputs)), inputs) if reset else self._as_fitted(inputs)
+        tables = (
+            sharing_rows(list(map(as_table, inputs)), inputs) if reset else self._as_fitted(inputs)
+        )
         if len(tables) == 1:
             check_columns(self, tables[0].matrix, reset=reset)
         if not reset:
             self._check_tables(tables)
         return tables
 
-    def _split_as_fitted(self, frame: pd.DataFrame) -> list[Table]:
+    def _split_as_fitted(self, frame: pd.DataFrame) -> list[InputTable]:
         if len(self.column_names_) == 1:
             return self._as_fitted([frame])
         if any(not names.isin(frame.columns).all() for names in self.column_names_):
             raise ValueError("the frame lacks columns that the model was fitted on")
         return self._as_fitted([frame[names] for names in self.column_names_])
 
-    def _as_fitted(self, inputs: list[Any]) -> list[Table]:
+    def _as_fitted(self, inputs: list[Any]) -> list[InputTable]:
         if len(inputs) != len(self.family_):
             raise ValueError(
                 f"the model was fitted on {len(self.family_)} tables, got {len(inputs)}"
             )
         tables = map(as_table, inputs, map(coded, self.categories_))
-        return aligned(list(map(standardised, tables, self._scales)), inputs)
+        return sharing_rows(list(tables), inputs)
 
-    def _check_tables(self, tables: list[Table]) -> None:
+    def _check_tables(self, tables: list[InputTable]) -> None:
         for at, (table, fitted) in enumerate(zip(tables, self.column_names_, strict=True)):
             names = table.matrix.column_names
             named = not isinstance(names, pd.RangeIndex) and not isinstance(fitted, pd.RangeIndex)
@@ -102,22 +109,25 @@ class MultipleLatentBlockModel(BaseBlockModel):
             "init": init,
         }
 
-    def _shown(self, by_table: list[Any]) -> Any:
+    def _attribute(self, by_table: list[Any]) -> Any:
         return by_table
 
-    def _by_table(self, shown: Any) -> list[Any]:
-        return shown
+    def _by_table(self, attribute: Any) -> list[Any]:
+        return attribute
 
     def coarsen(
-        self, n_row_clusters: int | None = None, n_column_clusters: Any = None
+        self, n_row_clusters: int | None = None, n_column_clusters: Any = None, X: Any = None
     ) -> MultipleLatentBlockModel:
-        """A fitted copy with fewer clusters, cut from `hierarchy_`. None keeps a count."""
-        columns = per_table("n_column_clusters", n_column_clusters, len(self._solution().tables))
-        return self._coarsened([n_row_clusters, *columns])
+        """A fitted copy with fewer clusters, cut from `hierarchy_`. None keeps a count.
+
+        Given the fitted data `X`, the cut is refined, so its clusters need not be unions of these.
+        """
+        columns = per_table("n_column_clusters", n_column_clusters, len(self._fitted().tables))
+        return self._coarsened([n_row_clusters, *columns], X)
 
     def predict_cells(self, rows: Any, columns: Any, table: int = 0) -> NDArray[Any]:
         """The expected value, or the likeliest category, of cells of one fitted table."""
-        if table not in range(len(self._solution().tables)):
+        if table not in range(len(self._fitted().tables)):
             raise ValueError(f"there is no table {table!r}")
         return self._predict_cells(rows, columns, table)
 
@@ -125,7 +135,7 @@ class MultipleLatentBlockModel(BaseBlockModel):
         """A copy of the tables, or of the one frame, with each missing cell filled."""
         filled = self._impute(X)
         if is_list_of_tables(X):
-            return [cells.like(own, *pair) for own, pair in zip(X, filled, strict=True)]
+            return [cells.like(given, *pair) for given, pair in zip(X, filled, strict=True)]
         parts = [cells.like(X, *pair) for pair in filled]
         return parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)[list(X.columns)]
 

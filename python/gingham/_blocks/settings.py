@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -11,12 +12,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from gingham._base.runtime import COMMON_CONSTRAINTS
-from gingham._blocks.families import FAMILIES
-from gingham._blocks.search import Bounds
-from gingham._blocks.tables import Table
+from gingham._blocks import BoundWarning
+from gingham._blocks.data.inputs import InputTable
+from gingham._blocks.families import FAMILIES, Categorical, Ordinal, family_named
+from gingham._blocks.search.state import Bounds
+from gingham._blocks.table import TableSettings
 
 DEFAULT_BOUND = 100
 MOST_CLUSTERS = 1_000
@@ -30,6 +34,7 @@ CONSTRAINTS: dict[str, list[Any]] = {
     "family": [StrOptions({"auto", *FAMILIES})],
     "margins": ["boolean"],
     "dispersion": [_AUTO, Interval(Real, 1e-30, 1e30, closed="both")],
+    "scaling": [StrOptions({"auto", "original", "standard", "ranks"})],
     "absent": [StrOptions({"zero", "missing"})],
     "algorithm": [StrOptions({"vbayes", "vem", "sem-gibbs", "gibbs"})],
     "search": [StrOptions({"auto", "bikm1", "greedy"})],
@@ -47,17 +52,18 @@ class Settings:
     """An estimator's parameters, checked and spelled out for each axis or table."""
 
     bounds: Bounds
-    families: list[str]
-    block_priors: list[Any]
+    tables: list[TableSettings]
     proportion_prior: float
-    margins: bool
-    dispersion: float | str
-    absent: str
     algorithm: str
     search: str
     criterion: str
     #: A name, or labels for each axis.
     init: str | list[NDArray[np.uint32]]
+
+    @property
+    def ignores_row_numbers(self) -> bool:
+        """Whether no step of the search tells identical rows apart."""
+        return self.search == self.init == "auto" and self.algorithm in ("vbayes", "vem")
 
 
 def per_table(name: str, value: Any, n_tables: int) -> list[Any]:
@@ -93,47 +99,79 @@ def _bounds(count: Any, size: int, axis: int) -> tuple[int, int]:
     return int(pair[0]), int(min(pair[1], size))
 
 
-def _family(asked: Any, table: Table) -> str:
-    if asked not in ("auto", *FAMILIES):
-        raise ValueError(f"family must be 'auto' or one of {', '.join(FAMILIES)}, got {asked!r}")
-    if table.categories is not None and asked not in ("auto", "categorical"):
+def _family(asked: Any, table: InputTable) -> str:
+    if asked == "auto":
+        if table.categories is not None:
+            return Ordinal.name if table.ordered else Categorical.name
+        return table.family or "auto"
+    if not family_named(asked).takes_codes and table.categories is not None:
         raise ValueError(
             f"the {asked} family needs numbers, but the table holds text or categories"
         )
-    if table.categories is not None:
-        return "categorical"
-    return (table.family or asked) if asked == "auto" else asked
+    return asked
 
 
 def as_labels(labels: list[Any], sizes: list[int]) -> list[NDArray[np.uint32]]:
     """Labels of any kind for each axis, numbered from 0."""
-    if [np.shape(own) for own in labels] != [(size,) for size in sizes]:
+    if list(map(np.shape, labels)) != [(size,) for size in sizes]:
         raise ValueError(
             f"expected row and column labels of lengths {sizes}, "
-            f"got shapes {[np.shape(own) for own in labels]}"
+            f"got shapes {list(map(np.shape, labels))}"
         )
-    codes = [pd.factorize(np.asarray(own), sort=True)[0] for own in labels]
-    if min(own.min() for own in codes) < 0 or max(own.max() for own in codes) >= MOST_CLUSTERS:
+    codes = [pd.factorize(np.asarray(axis), sort=True)[0] for axis in labels]
+    if min(map(np.min, codes)) < 0 or max(map(np.max, codes)) >= MOST_CLUSTERS:
         raise ValueError(f"labels cannot be missing, or name over {MOST_CLUSTERS:,} clusters")
-    return [own.astype(np.uint32) for own in codes]
+    return [axis.astype(np.uint32) for axis in codes]
 
 
-def settings_for(parameters: dict[str, Any], tables: list[Table]) -> Settings:
+def settings_for(parameters: dict[str, Any], tables: list[InputTable]) -> Settings:
     """`parameters` has a list by table for the column counts, families, priors and start."""
     sizes = [tables[0].matrix.shape[0], *(table.matrix.shape[1] for table in tables)]
     counts = [parameters["n_row_clusters"], *parameters["n_column_clusters"]]
+    bounds = [_bounds(counts[axis], size, axis) for axis, size in enumerate(sizes)]
     prior, init = parameters["proportion_prior"], parameters["init"]
     if prior == "auto":
         prior = 0.1 if parameters["search"] == "greedy" else 4.0
-    # A survey's counts have no common total that margins could stand for.
-    from_mixed_frame = len(tables) > 1 and tables[0].family is not None
-    plain = ("dispersion", "absent", "algorithm", "search", "criterion")
     return Settings(
-        bounds=[_bounds(counts[axis], size, axis) for axis, size in enumerate(sizes)],
-        families=list(map(_family, parameters["family"], tables)),
-        block_priors=parameters["block_prior"],
+        bounds=bounds,
+        tables=[_for_table(parameters, at, table, bounds) for at, table in enumerate(tables)],
         proportion_prior=float(prior),
-        margins=bool(parameters["margins"]) and not from_mixed_frame,
+        algorithm=parameters["algorithm"],
+        search=parameters["search"],
+        criterion=parameters["criterion"],
         init=init if isinstance(init, str) else as_labels(init, sizes),
-        **{name: parameters[name] for name in plain},
     )
+
+
+def _for_table(
+    parameters: dict[str, Any], at: int, table: InputTable, bounds: Bounds
+) -> TableSettings:
+    prior, scaling = parameters["block_prior"][at], parameters["scaling"]
+    if isinstance(prior, str) and prior != "auto":
+        raise ValueError(f"block_prior must be 'auto' or numbers, got {prior!r}")
+    if not isinstance(prior, str) and scaling == "auto":
+        # A given prior is in the table's own units.
+        scaling = "original"
+    # A survey's columns have no common total that margins could stand for.
+    margins = bool(parameters["margins"]) and (table.family is None or len(bounds) == 2)
+    family = _family(parameters["family"][at], table)
+    return TableSettings(
+        family, prior, margins, parameters["dispersion"], scaling, bounds[1 + at][1]
+    )
+
+
+def warn_of_counts(counts: list[int], sizes: list[int], bounds: Bounds) -> None:
+    """Warn where a fit has fewer clusters than were asked for, or as many as were allowed."""
+    for axis, (count, (lowest, highest)) in enumerate(zip(counts, bounds, strict=True)):
+        clusters = "column clusters" if axis else "row clusters"
+        if axis and len(counts) > 2:
+            clusters += f" in table {axis - 1}"
+        if count < lowest:
+            message = f"the data can fill only {count} of the {lowest} {clusters} asked for"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        elif lowest < count == highest < sizes[axis]:
+            message = (
+                f"the search stopped at its bound of {highest} {clusters}, and more may fit "
+                "better: give the count as (lowest, highest) to move the bound"
+            )
+            warnings.warn(message, BoundWarning, stacklevel=3)

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._base.input import check_columns
-from gingham._blocks import cells
 from gingham._blocks.base import BaseBlockModel
-from gingham._blocks.tables import Table, as_table, coded
+from gingham._blocks.data.inputs import InputTable, as_table, coded
+from gingham._blocks.fitted import cells
 
 
 class LatentBlockModel(BaseBlockModel):
@@ -98,7 +98,7 @@ class LatentBlockModel(BaseBlockModel):
     (4, 3)
     """
 
-    def _tables(self, X: Any, *, reset: bool) -> list[Table]:
+    def _inputs(self, X: Any, *, reset: bool) -> list[InputTable]:
         table = as_table(X, None if reset else coded(self.categories_))
         check_columns(self, table.matrix, reset=reset)
         return [table]
@@ -107,17 +107,20 @@ class LatentBlockModel(BaseBlockModel):
         names = ("n_column_clusters", "family", "block_prior")
         return {name: [getattr(self, name)] for name in names}
 
-    def _shown(self, by_table: list[Any]) -> Any:
+    def _attribute(self, by_table: list[Any]) -> Any:
         return by_table[0]
 
-    def _by_table(self, shown: Any) -> list[Any]:
-        return [shown]
+    def _by_table(self, attribute: Any) -> list[Any]:
+        return [attribute]
 
     def coarsen(
-        self, n_row_clusters: int | None = None, n_column_clusters: int | None = None
+        self, n_row_clusters: int | None = None, n_column_clusters: int | None = None, X: Any = None
     ) -> LatentBlockModel:
-        """A fitted copy with fewer clusters, cut from `hierarchy_`. None keeps a count."""
-        return self._coarsened([n_row_clusters, n_column_clusters])
+        """A fitted copy with fewer clusters, cut from `hierarchy_`. None keeps a count.
+
+        Given the fitted data `X`, the cut is refined, so its clusters need not be unions of these.
+        """
+        return self._coarsened([n_row_clusters, n_column_clusters], X)
 
     def predict_cells(self, rows: Any, columns: Any) -> NDArray[Any]:
         """The expected value, or the likeliest category, of cells of the fitted table.

@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist
-from scipy.special import expit, softmax
 
 from gingham._base.runtime import draw_seed
+from gingham._blocks.families import family_named
 
 _LEVELS = 4
 
@@ -40,8 +40,8 @@ def make_blocks(
     ----------
     shape, n_clusters : (int, int)
         The numbers of rows and columns, and of their clusters.
-    family : {"bernoulli", "poisson", "gaussian", "categorical"}, default="bernoulli"
-        Poisson tables have row and column effects. Categorical ones hold ratings from 1 to 4.
+    family : {"bernoulli", "poisson", "gaussian", "categorical", "ordinal"}, default="bernoulli"
+        Poisson tables have row and column effects. Categorical ones hold 1 to 4, ordinal 1 to 5.
     contrast : float, default=1.0
         The standard deviation of the blocks' log-odds, log-rates or means.
     density : float, optional
@@ -86,14 +86,17 @@ def make_shared_blocks(
     rows, *columns = (_labels(rng, *axis) for axis in zip(sizes, n_clusters, strict=True))
     families = [family] * len(widths) if isinstance(family, str) else family
     tables: list[Any] = []
-    for own, count, labels in zip(families, n_clusters[1:], columns, strict=True):
+    for law, count, labels in zip(
+        map(family_named, families), n_clusters[1:], columns, strict=True
+    ):
         levels = contrast * max(rng.normal(size=(20, n_clusters[0], count, _LEVELS)), key=_gap)
         if density is None:
-            tables.append(_dense(rng, own, levels, np.ix_(rows, labels)))
+            tables.append(law.simulate(rng, levels, np.ix_(rows, labels)))
             if missing:
                 tables[-1][rng.random(tables[-1].shape) < missing] = np.nan
         else:
-            tables.append(_sparse(rng, own, np.exp(levels[..., 0]), rows, labels, density))
+            events = _events(rng, np.exp(levels[..., 0]), rows, labels, density)
+            tables.append(law.from_events(events))
     return Blocks(tables, rows, columns)
 
 
@@ -111,30 +114,13 @@ def _gap(levels: NDArray[np.float64]) -> float:
     """
     first = levels[..., 0] - levels[..., 0].mean(axis=0)
     first -= first.mean(axis=1, keepdims=True)
-    return min(pdist(own).min(initial=np.inf) / own.shape[1] ** 0.5 for own in (first, first.T))
+    return min(pdist(axis).min(initial=np.inf) / axis.shape[1] ** 0.5 for axis in (first, first.T))
 
 
-def _dense(rng: np.random.Generator, family: str, levels: Any, cells: Any) -> NDArray[np.float64]:
-    shape = (cells[0].size, cells[1].size)
-    if family == "bernoulli":
-        return rng.binomial(1, expit(levels[..., 0] - 0.5)[cells]).astype(float)
-    if family == "poisson":
-        effects = np.outer(*(rng.lognormal(0, 0.3, size) for size in shape))
-        return rng.poisson(2 * effects * np.exp(levels[..., 0])[cells]).astype(float)
-    if family == "gaussian":
-        return rng.normal(levels[..., 0][cells], np.exp(0.4 * levels[..., 1])[cells])
-    if family == "categorical":
-        draws, steps = rng.random(shape), np.cumsum(softmax(levels, axis=-1), axis=-1)
-        return sum((draws > steps[..., at][cells] for at in range(_LEVELS - 1)), np.ones(shape))
-    raise ValueError(f"unknown family {family!r}")
-
-
-def _sparse(
-    rng: np.random.Generator, family: str, rates: Any, rows: Any, columns: Any, density: float
+def _events(
+    rng: np.random.Generator, rates: Any, rows: Any, columns: Any, density: float
 ) -> sp.csr_array:
     """Scatter events over the table, at a cost in their number alone."""
-    if family not in ("bernoulli", "poisson"):
-        raise ValueError(f"only Bernoulli and Poisson tables can be sparse, not {family!r}")
     shape, widths = (len(rows), len(columns)), np.bincount(columns)
     means = (rates * widths)[rows]
     events = rng.poisson(means * (density * shape[1] / means.sum(axis=1).mean()))
@@ -143,4 +129,4 @@ def _sparse(
     entries = np.argsort(columns)[places], np.r_[0, np.cumsum(events.sum(axis=1))]
     table = sp.csr_array((np.ones(len(places), np.int32), *entries), shape=shape)
     table.sum_duplicates()
-    return (table > 0).astype(np.int8) if family == "bernoulli" else table
+    return table

@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 from sklearn.metrics.cluster import contingency_matrix
 
-from gingham._blocks.multiple import MultipleLatentBlockModel, is_list_of_tables
+from gingham._blocks.labelled_icl import icl_of
+from gingham._blocks.multiple import is_list_of_tables
 
 
 def icl(X: Any, row_labels: Any, column_labels: Any, **parameters: Any) -> float:
     """The exact ICL, log p(x, labels), of given labels. Higher is better.
 
     For a list of tables, `column_labels` has labels for each. `parameters` are those of
-    `LatentBlockModel`: `family`, `margins`, `absent`, `proportion_prior`, `block_prior` and
-    `dispersion`. To compare labellings of overdispersed counts, give one `dispersion` for all.
+    `LatentBlockModel`: `family`, `margins`, `absent`, `proportion_prior`, `block_prior`,
+    `dispersion` and `scaling`, which here is "original" unless given.
+    To compare labellings of overdispersed counts, give one `dispersion` for all.
     """
     if not is_list_of_tables(X):
         X, column_labels = [X], [column_labels]
-    model = MultipleLatentBlockModel(init=(row_labels, column_labels), **parameters)
-    return model._icl_of_start(X)
+    return icl_of(X, row_labels, column_labels, {"scaling": "original"} | parameters)
 
 
 def coclustering_ari(

@@ -10,6 +10,7 @@ from matplotlib.colors import LogNorm
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from gingham._blocks.families.base import LIKELIEST_LEVEL, RATIO
 from gingham.plot import _canvas
 
 _MOST_WRITTEN = 12
@@ -22,37 +23,31 @@ def blocks(model: Any, *, table: int = 0, ax: Axes | None = None) -> Axes:
     `MultipleLatentBlockModel`'s.
     """
     check_is_fitted(model)
-    if table not in range(len(model._by_table(model.family_))):
+    several = isinstance(model.family_, list)
+    if table not in range(len(model.family_) if several else 1):
         raise ValueError(f"there is no table {table!r}")
-    family, parameters, labels, categories, effects = (
-        model._by_table(getattr(model, name))[table]
-        for name in (
-            "family_",
-            "block_parameters_",
-            "column_labels_",
-            "categories_",
-            "column_effects_",
-        )
+    names = "block_means_", "block_quantity_", "block_parameters_", "column_labels_", "categories_"
+    values, quantity, parameters, labels, categories = (
+        getattr(model, name)[table] if several else getattr(model, name) for name in names
     )
-    ax, values = _canvas.axes(ax), parameters
-    if categories is not None:
-        values = parameters.argmax(axis=-1)
+    ax, written = _canvas.axes(ax), values
+    if quantity == LIKELIEST_LEVEL:
+        values, written = parameters.argmax(axis=-1), parameters.max(axis=-1)
         image = _draw(ax, values, *_canvas.level_scale(categories))
-        _canvas.add_level_key(ax, image, categories, "likeliest level")
-    elif effects is not None:
+        _canvas.add_level_key(ax, image, categories, quantity)
+    elif quantity == RATIO:
         reach = float(np.clip(max(values.max(), 1 / values.min()), 1.01, 32))
         image = _draw(ax, values, _canvas.colours(_canvas.DIVERGING), LogNorm(1 / reach, reach))
-        key, ticks = _canvas.add_key(ax, image, "observed / expected"), [1 / reach, 1, reach]
+        key, ticks = _canvas.add_key(ax, image, quantity), [1 / reach, 1, reach]
         key.set_ticks(ticks, labels=[f"{tick:.3g}" for tick in ticks])
         key.minorticks_off()
     else:
-        values = parameters[..., 0] if family == "gaussian" else parameters
         image = _draw(ax, values, *_canvas.scale(values))
-        _canvas.add_key(ax, image, "probability" if family == "bernoulli" else "mean")
+        _canvas.add_key(ax, image, quantity)
     if max(values.shape) <= _MOST_WRITTEN:
-        _write(ax, image, values if categories is None else parameters.max(axis=-1))
-    for axis, own in ("y", model.row_labels_), ("x", labels):
-        sizes = np.bincount(own)
+        _write(ax, image, written)
+    for axis, members in ("y", model.row_labels_), ("x", labels):
+        sizes = np.bincount(members)
         named = np.arange(0, len(sizes), 1 + len(sizes) // 31)
         _canvas.name_ticks(ax, axis, named, [f"{k} ({sizes[k]:,})" for k in named])
     ax.set(xlabel="column cluster (size)", ylabel="row cluster (size)")

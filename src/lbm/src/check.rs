@@ -14,6 +14,11 @@ impl Model {
                 effects == table.width && effects > 0,
                 "the column effects do not fit the table"
             );
+            let shape = (table.width, table.n_statistics(), table.n_statistics());
+            ensure!(
+                table.column_maps.as_ref().is_none_or(|maps| maps.0.dim() == shape),
+                "the column maps do not fit the table"
+            );
             ensure!(
                 table.width.saturating_mul(table.n_statistics()) < u32::MAX as usize,
                 "a table can have at most 2^32 columns times levels"

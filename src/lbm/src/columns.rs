@@ -4,7 +4,7 @@ use matrix::{parallel, vectorised};
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, s};
 
-use crate::model::{Blocks, Parameters, pooled};
+use crate::model::{Blocks, Parameters, pooled, pooled_into};
 use crate::rule::{Linear, count_clusters};
 use crate::shares::Shares;
 use crate::sweep::Totals;
@@ -17,12 +17,11 @@ pub(crate) enum Columns {
     Soft(Array2<f64>),
 }
 
-/// How an item's scores become its membership.
+/// How an item's scores become its label.
 #[derive(Clone, Copy)]
-pub(crate) enum Choice {
+pub(crate) enum Pick {
     Best,
     Draw(u64),
-    Soft,
 }
 
 /// A table's totals with a line per column.
@@ -36,53 +35,44 @@ fn grain(work: usize) -> usize {
     (1 << 16) / (work + 32) + 128
 }
 
-impl Columns {
-    /// The columns' memberships given the rows', and their entropy.
-    pub fn update(
-        totals: &Totals,
-        parameters: &Parameters,
-        table: usize,
-        choice: Choice,
-    ) -> (Self, f64) {
-        let (totals, natural) = (by_column(&totals.tables[table]), &parameters.natural[table]);
-        let (clusters, grain) = (natural.ncols(), grain(natural.len()));
-        let soft_columns = if matches!(choice, Choice::Soft) { totals.nrows() } else { 0 };
-        let mut soft = Array2::zeros((soft_columns, clusters));
-        let outputs = soft
-            .axis_chunks_iter_mut(Axis(0), grain)
-            .map(Some)
-            .chain(std::iter::repeat_with(|| None));
-        let chunks = totals.axis_chunks_iter(Axis(0), grain).zip(outputs).enumerate();
-        let chunks = parallel::map(chunks, |(chunk, (totals, soft))| {
+/// Each column's cluster, given the rows' memberships.
+pub(crate) fn labels(
+    totals: &Totals,
+    parameters: &Parameters,
+    table: usize,
+    pick: Pick,
+) -> Vec<u32> {
+    let (totals, natural) = (by_column(&totals.tables[table]), &parameters.natural[table]);
+    let grain = grain(natural.len());
+    let chunks =
+        parallel::map(totals.axis_chunks_iter(Axis(0), grain).enumerate(), |(chunk, totals)| {
             let mut shares = scored(&totals.dot(natural), &parameters.log_proportions[1 + table]);
-            let mut entropy = 0.0;
-            match choice {
-                Choice::Best => shares.pick_best(),
-                Choice::Draw(seed) => shares.draw(seed, chunk * grain),
-                Choice::Soft => entropy = shares.soften(),
+            match pick {
+                Pick::Best => shares.pick_best(),
+                Pick::Draw(seed) => shares.draw(seed, chunk * grain),
             }
-            if let Some(soft) = soft {
-                shares.write(soft.into_slice().expect("whole rows"), clusters);
-            }
-            (shares.labels, entropy)
+            shares.labels
         });
-        let entropy = chunks.iter().map(|chunk| chunk.1).sum();
-        match choice {
-            Choice::Soft => (Self::Soft(soft), entropy),
-            _ => (
-                Self::Hard(chunks.into_iter().flat_map(|chunk| chunk.0).collect(), clusters),
-                entropy,
-            ),
-        }
-    }
+    chunks.concat()
+}
 
-    pub fn into_labels(self) -> Vec<u32> {
-        match self {
-            Self::Hard(labels, _) => labels,
-            Self::Soft(_) => unreachable!("soft memberships are never kept"),
-        }
-    }
+/// Each column's share in each cluster, given the rows' memberships, and their entropy.
+pub(crate) fn shares(totals: &Totals, parameters: &Parameters, table: usize) -> (Array2<f64>, f64) {
+    let (totals, natural) = (by_column(&totals.tables[table]), &parameters.natural[table]);
+    let (clusters, grain) = (natural.ncols(), grain(natural.len()));
+    let mut soft = Array2::zeros((totals.nrows(), clusters));
+    let chunks =
+        totals.axis_chunks_iter(Axis(0), grain).zip(soft.axis_chunks_iter_mut(Axis(0), grain));
+    let entropies = parallel::map(chunks, |(totals, soft)| {
+        let mut shares = scored(&totals.dot(natural), &parameters.log_proportions[1 + table]);
+        let entropy = shares.soften();
+        shares.write(soft.into_slice().expect("whole rows"), clusters);
+        entropy
+    });
+    (soft, entropies.iter().sum())
+}
 
+impl Columns {
     /// The memberships after cluster `l` becomes `new[l]`.
     pub fn relabelled(&self, new: &[u32]) -> Self {
         match self {
@@ -111,22 +101,10 @@ impl Columns {
             Self::Soft(shares) => parallel::map_reduce(
                 0..totals.nrows(),
                 grain(totals.ncols() * shares.ncols()),
-                &|own| shares.slice(s![own.clone(), ..]).t().dot(&totals.slice(s![own, ..])),
+                &|part| shares.slice(s![part.clone(), ..]).t().dot(&totals.slice(s![part, ..])),
                 &|a, b| a + b,
             ),
-            Self::Hard(labels, clusters) => {
-                let (mut pooled, length) =
-                    (Array2::zeros((*clusters, totals.ncols())), totals.ncols());
-                let sums = pooled.as_slice_mut().expect("new");
-                let columns = totals.as_slice().expect("standard").chunks_exact(length);
-                vectorised!(for (&label, totals) in labels.iter().zip(columns) {
-                    sums[label as usize * length..]
-                        .iter_mut()
-                        .zip(totals)
-                        .for_each(|(s, t)| *s += t);
-                });
-                pooled
-            }
+            Self::Hard(labels, clusters) => pooled_into(&totals, Axis(0), labels, *clusters),
         };
         Array3::from_shape_fn((rows, sums.nrows(), statistics), |(k, l, s)| sums[[l, s * rows + k]])
     }
@@ -149,8 +127,8 @@ impl Columns {
                 let chunks = shares.axis_chunks_iter(Axis(0), grain);
                 parallel::map(
                     chunks.zip(spread.axis_chunks_iter_mut(Axis(0), grain)),
-                    |(own, mut out)| {
-                        general_mat_mul(1.0, &own, &values, 0.0, &mut out);
+                    |(shares, mut out)| {
+                        general_mat_mul(1.0, &shares, &values, 0.0, &mut out);
                     },
                 );
                 spread
@@ -184,7 +162,7 @@ pub(crate) fn blocks(totals: &Totals, columns: &[Columns]) -> Blocks {
         statistics: columns
             .iter()
             .zip(&totals.tables)
-            .map(|(own, totals)| own.pool(totals))
+            .map(|(columns, totals)| columns.pool(totals))
             .collect(),
     }
 }

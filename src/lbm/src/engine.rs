@@ -5,7 +5,7 @@ use std::sync::Arc;
 use matrix::{Control, Result};
 use ndarray::{Array1, Array2, Array3, Axis};
 
-use crate::columns::{self, Choice, Columns};
+use crate::columns::{self, Columns, Pick};
 use crate::family::Estimate;
 use crate::model::{Blocks, Model, Parameters, pooled};
 use crate::rule::{Linear, Rule, Stage, count_clusters};
@@ -30,7 +30,7 @@ impl State {
 
     /// Whether every axis has at least this many clusters.
     pub(crate) fn reaches(&self, counts: &[usize]) -> bool {
-        self.blocks.counts().iter().zip(counts).all(|(own, count)| own >= count)
+        self.blocks.counts().iter().zip(counts).all(|(has, needs)| has >= needs)
     }
 }
 
@@ -41,8 +41,12 @@ fn hard(labels: &[Vec<u32>], blocks: &Blocks) -> Vec<Columns> {
 
 /// Numbers the clusters that are in use from 0; the others get 0.
 fn renumber(used: impl Iterator<Item = bool>) -> Vec<u32> {
-    let mut next = 0;
-    used.map(|used| if used { (next, next += 1).0 } else { 0 }).collect()
+    let (mut new, mut next) = (Vec::new(), 0);
+    for used in used {
+        new.push(if used { next } else { 0 });
+        next += u32::from(used);
+    }
+    new
 }
 
 impl Totals {
@@ -59,29 +63,27 @@ impl Model {
         &self,
         mut rule: Rule,
         mut totals: Arc<Totals>,
-        columns: Vec<Vec<u32>>,
+        mut columns: Vec<Vec<u32>>,
     ) -> State {
         if totals.sizes.iter().any(|&size| size == 0.0) {
             let new = renumber(totals.sizes.iter().map(|&size| size > 0.0));
             totals = Arc::new(totals.relabelled(&new));
             rule = rule.then(Stage::Relabel(new.into()));
         }
-        let memberships: Vec<_> = (columns.into_iter())
-            .map(|mut labels| {
-                let mut used = vec![false; count_clusters(&labels)];
-                labels.iter().for_each(|&label| used[label as usize] = true);
-                let new = renumber(used.into_iter());
-                labels.iter_mut().for_each(|label| *label = new[*label as usize]);
-                Columns::Hard(labels, count_clusters(&new))
-            })
-            .collect();
-        let blocks = columns::blocks(&totals, &memberships);
-        let columns = memberships.into_iter().map(Columns::into_labels).collect();
+        for labels in &mut columns {
+            let mut used = vec![false; count_clusters(labels)];
+            labels.iter().for_each(|&label| used[label as usize] = true);
+            let new = renumber(used.into_iter());
+            labels.iter_mut().for_each(|label| *label = new[*label as usize]);
+        }
+        let memberships =
+            columns.iter().map(|labels| Columns::Hard(labels.clone(), count_clusters(labels)));
+        let blocks = columns::blocks(&totals, &memberships.collect::<Vec<_>>());
         State { icl: self.icl(&blocks), rule, columns, blocks, totals }
     }
 
     /// The state after cluster `k` of each axis becomes `new[axis][k]`.
-    pub fn relabel(&self, state: &State, new: &[Vec<u32>]) -> State {
+    pub(crate) fn relabel(&self, state: &State, new: &[Vec<u32>]) -> State {
         let columns = (state.columns.iter().zip(&new[1..]))
             .map(|(labels, new)| labels.iter().map(|&label| new[label as usize]).collect())
             .collect();
@@ -117,12 +119,7 @@ impl Model {
     pub fn column_probabilities(&self, state: &State) -> Vec<Array2<f64>> {
         let parameters = self.estimate(&state.blocks, Estimate::Mean);
         let tables = 0..self.tables.len();
-        (tables.map(|table| Columns::update(&state.totals, &parameters, table, Choice::Soft).0))
-            .map(|own| match own {
-                Columns::Soft(shares) => shares,
-                Columns::Hard(..) => unreachable!("a soft choice gives shares"),
-            })
-            .collect()
+        tables.map(|table| columns::shares(&state.totals, &parameters, table).0).collect()
     }
 }
 
@@ -133,10 +130,22 @@ pub struct Engine<'a> {
     pub control: &'a Control,
 }
 
-/// Where one sweep leaves the memberships.
-pub(crate) struct Step {
+/// Where a sweep that gives each item one cluster leaves them. Clusters may be empty.
+pub(crate) struct Labelled {
     pub rule: Rule,
     pub totals: Totals,
+    pub columns: Vec<Vec<u32>>,
+    pub blocks: Blocks,
+}
+
+impl Labelled {
+    pub fn memberships(&self) -> Vec<Columns> {
+        hard(&self.columns, &self.blocks)
+    }
+}
+
+/// Where a sweep that gives each item shares of the clusters leaves them.
+pub(crate) struct Shared {
     pub columns: Vec<Columns>,
     pub blocks: Blocks,
     pub entropy: f64,
@@ -154,32 +163,51 @@ impl Engine<'_> {
         self.source.sweep(rule)
     }
 
-    /// Updates the rows, the parameters and then the columns. The algorithms differ only in their
-    /// `choice` of memberships and in how they `fit` parameters.
-    pub(crate) fn step(
+    /// Labels the rows, `fit`s the parameters again, and labels the columns.
+    pub(crate) fn label(
         &self,
         parameters: &Parameters,
         columns: &[Columns],
-        mut choice: impl FnMut() -> Choice,
+        mut pick: impl FnMut() -> Pick,
         mut fit: impl FnMut(&Blocks) -> Parameters,
-    ) -> Result<Step> {
+    ) -> Result<Labelled> {
         let scores = Arc::new(columns::row_scores(parameters, columns, true));
-        let rule = Rule::from(match choice() {
-            Choice::Best => Stage::Best(scores),
-            Choice::Draw(seed) => Stage::Draw(scores, seed),
-            Choice::Soft => Stage::Soft(scores),
+        let rule = Rule::from(match pick() {
+            Pick::Best => Stage::Best(scores),
+            Pick::Draw(seed) => Stage::Draw(scores, seed),
         });
         let totals = self.sweep(&rule)?;
-        let parameters = fit(&columns::blocks(&totals, columns));
-        let (columns, entropies): (Vec<_>, Vec<f64>) = (0..columns.len())
-            .map(|table| Columns::update(&totals, &parameters, table, choice()))
-            .unzip();
-        let entropy = totals.entropy + entropies.iter().sum::<f64>();
-        Ok(Step { blocks: columns::blocks(&totals, &columns), rule, totals, columns, entropy })
+        let before = columns::blocks(&totals, columns);
+        let parameters = fit(&before);
+        let tables = 0..columns.len();
+        let columns: Vec<_> =
+            tables.map(|table| columns::labels(&totals, &parameters, table, pick())).collect();
+        Ok(Labelled {
+            blocks: columns::blocks(&totals, &hard(&columns, &before)),
+            rule,
+            totals,
+            columns,
+        })
     }
 
-    pub(crate) fn finish(&self, step: Step) -> State {
-        let columns = step.columns.into_iter().map(Columns::into_labels).collect();
-        self.model.state(step.rule, Arc::new(step.totals), columns)
+    /// As [`Self::label`], with shares in place of labels: one step of a variational algorithm.
+    pub(crate) fn share(
+        &self,
+        parameters: &Parameters,
+        columns: &[Columns],
+        fit: impl Fn(&Blocks) -> Parameters,
+    ) -> Result<Shared> {
+        let scores = Arc::new(columns::row_scores(parameters, columns, true));
+        let totals = self.sweep(&Stage::Soft(scores).into())?;
+        let parameters = fit(&columns::blocks(&totals, columns));
+        let (shares, entropies): (Vec<_>, Vec<f64>) =
+            (0..columns.len()).map(|table| columns::shares(&totals, &parameters, table)).unzip();
+        let columns: Vec<_> = shares.into_iter().map(Columns::Soft).collect();
+        let entropy = totals.entropy + entropies.iter().sum::<f64>();
+        Ok(Shared { blocks: columns::blocks(&totals, &columns), columns, entropy })
+    }
+
+    pub(crate) fn finish(&self, sweep: Labelled) -> State {
+        self.model.state(sweep.rule, Arc::new(sweep.totals), sweep.columns)
     }
 }

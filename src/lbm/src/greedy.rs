@@ -88,19 +88,19 @@ impl Engine<'_> {
         let mut count = count_clusters(labels);
         let (mut sizes, mut sums) =
             (vec![0.0; count], Array2::zeros((count, items.statistics.ncols())));
-        for (&label, own) in labels.iter().zip(items.statistics.outer_iter()) {
+        for (&label, of_item) in labels.iter().zip(items.statistics.outer_iter()) {
             sizes[label as usize] += 1.0;
-            sums.row_mut(label as usize).scaled_add(1.0, &own);
+            sums.row_mut(label as usize).scaled_add(1.0, &of_item);
         }
         // A cluster's part of the ICL if an item joined it (1), left it (-1) or neither (0).
         let mut line = vec![0.0; items.statistics.ncols()];
         let mut term =
             |sums: &Array2<f64>, sizes: &[f64], cluster: usize, item: usize, sign: f64| {
-                let (sums, own) = (sums.row(cluster), items.statistics.row(item));
+                let (sums, of_item) = (sums.row(cluster), items.statistics.row(item));
                 line.iter_mut()
                     .zip(sums)
-                    .zip(own)
-                    .for_each(|((line, sum), own)| *line = sum + sign * own);
+                    .zip(of_item)
+                    .for_each(|((line, sum), of_item)| *line = sum + sign * of_item);
                 let blocks =
                     items.blocks.iter().map(|(family, at)| family.log_marginal(&line[at.clone()]));
                 let size = sizes[cluster] + sign;

@@ -4,8 +4,11 @@
 //! a [`Source`], which sweeps the rows under a [`Rule`] and returns [`Totals`] by column. The
 //! [`Engine`]'s steps turn one [`State`] into another; the caller strings them into a search.
 
+mod adjust;
 mod check;
+mod column_search;
 mod columns;
+mod curves;
 mod engine;
 pub mod family;
 mod greedy;
@@ -13,6 +16,7 @@ mod merge;
 mod model;
 mod profile;
 mod refine;
+mod residuals;
 mod rule;
 mod sample;
 mod shares;
@@ -20,16 +24,19 @@ mod split;
 mod sweep;
 mod table;
 
+pub use adjust::{Cells, Factors, Step};
+pub use curves::Curves;
 pub use engine::{Engine, State};
 pub use merge::Merge;
-pub use model::{Blocks, Model};
+pub use model::{Blocks, Model, pooled};
 pub use profile::{Profile, levels};
 pub use refine::Effort;
+pub use residuals::{Means, Residuals};
 pub use rule::{Linear, Rule, Stage};
 pub use sample::{Draw, Sampler};
 pub use split::Split;
 pub use sweep::{Audit, Shard, Source, Totals};
-pub use table::{Coverage, Table};
+pub use table::{ColumnMaps, Coverage, Table};
 
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,7 @@
 use matrix::{Control, Result, parallel};
 use ndarray::{Array1, Array2, Axis};
 
-use crate::engine::{Engine, State};
+use crate::engine::State;
 use crate::model::{Blocks, Model, block};
 
 /// Cluster `second` joins cluster `first`, the lower number. Clusters keep their numbers.
@@ -47,6 +47,17 @@ impl Model {
         Merger::new(self, blocks, bounds, true, control).run()
     }
 
+    /// `state` after [`Self::merges`].
+    pub fn contract(
+        &self,
+        state: &State,
+        bounds: &[(usize, usize)],
+        control: &Control,
+    ) -> Result<State> {
+        let merges = self.merges(&state.blocks, bounds, control)?;
+        Ok(self.relabel(state, &new_numbers(&state.blocks, &merges)))
+    }
+
     /// New numbers that bring each axis down to its count, at the least cost to the cells alone.
     pub(crate) fn merge_shares(
         &self,
@@ -56,14 +67,6 @@ impl Model {
     ) -> Result<Vec<Vec<u32>>> {
         let bounds: Vec<_> = counts.iter().map(|&count| (count, count)).collect();
         Ok(new_numbers(blocks, &Merger::new(self, blocks, &bounds, false, control).run()?))
-    }
-}
-
-impl Engine<'_> {
-    /// `state` after [`Model::merges`].
-    pub fn contract(&self, state: &State, bounds: &[(usize, usize)]) -> Result<State> {
-        let merges = self.model.merges(&state.blocks, bounds, self.control)?;
-        Ok(self.model.relabel(state, &new_numbers(&state.blocks, &merges)))
     }
 }
 
@@ -117,7 +120,7 @@ impl<'a> Merger<'a> {
         while merges.len() < kept + LOOK_AHEAD {
             self.control.check()?;
             let forced =
-                self.alive.iter().zip(self.bounds).any(|(own, bounds)| own.len() > bounds.1);
+                self.alive.iter().zip(self.bounds).any(|(alive, bounds)| alive.len() > bounds.1);
             let Some(merge) = self.best(forced) else { break };
             if !forced && self.control.out_of_time() {
                 break;
@@ -187,7 +190,8 @@ impl<'a> Merger<'a> {
         across: usize,
         sum: &mut Vec<f64>,
     ) -> f64 {
-        let [first, second] = pair.map(|own| if axis == 0 { (own, across) } else { (across, own) });
+        let [first, second] =
+            pair.map(|cluster| if axis == 0 { (cluster, across) } else { (across, cluster) });
         let statistics = |(k, l)| block(&self.blocks.statistics[table], k, l);
         sum.clear();
         sum.extend(statistics(first).iter().zip(statistics(second)).map(|(a, b)| a + b));
@@ -224,7 +228,7 @@ impl<'a> Merger<'a> {
                 |_| true,
                 |merger, pair, sum| {
                     -[first, second]
-                        .map(|own| merger.block_gain(table, other, pair, own, sum))
+                        .map(|across| merger.block_gain(table, other, pair, across, sum))
                         .iter()
                         .sum::<f64>()
                 },

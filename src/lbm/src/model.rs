@@ -2,7 +2,8 @@
 
 use libm::lgamma;
 use matrix::random::Generator;
-use ndarray::{Array, Array1, Array2, Array3, Axis, RemoveAxis};
+use matrix::vectorised;
+use ndarray::{Array, Array1, Array2, Array3, ArrayRef, Axis, Dimension};
 
 use crate::family::{Estimate, Family, draw_gamma, normalise};
 use crate::rule::count_clusters;
@@ -32,24 +33,35 @@ impl Blocks {
     pub(crate) fn relabelled(&self, new: &[Vec<u32>]) -> Self {
         let sizes = self.sizes.iter().zip(new).map(|(sizes, new)| pooled(sizes, Axis(0), new));
         let tables = self.statistics.iter().zip(&new[1..]);
-        let tables =
-            tables.map(|(own, columns)| pooled(&pooled(own, Axis(0), &new[0]), Axis(1), columns));
+        let tables = tables
+            .map(|(blocks, columns)| pooled(&pooled(blocks, Axis(0), &new[0]), Axis(1), columns));
         Self { sizes: sizes.collect(), statistics: tables.collect() }
     }
 }
 
 /// Adds up the entries along `axis` that get the same `new` number.
-pub(crate) fn pooled<D: RemoveAxis>(
-    values: &Array<f64, D>,
+pub fn pooled<D: Dimension>(values: &ArrayRef<f64, D>, axis: Axis, new: &[u32]) -> Array<f64, D> {
+    pooled_into(values, axis, new, count_clusters(new))
+}
+
+/// [`pooled`], with so many `groups` even if the last are empty.
+pub(crate) fn pooled_into<D: Dimension>(
+    values: &ArrayRef<f64, D>,
     axis: Axis,
     new: &[u32],
+    groups: usize,
 ) -> Array<f64, D> {
-    let mut shape = values.raw_dim();
-    shape[axis.index()] = count_clusters(new);
+    let (mut shape, values) = (values.raw_dim(), values.as_standard_layout());
+    shape[axis.index()] = groups;
     let mut pooled = Array::zeros(shape);
-    for (values, mut pooled) in values.lanes(axis).into_iter().zip(pooled.lanes_mut(axis)) {
-        new.iter().zip(values).for_each(|(&to, value)| pooled[to as usize] += value);
-    }
+    let line: usize = values.shape()[axis.index() + 1..].iter().product();
+    let slabs = values.as_slice().expect("standard").chunks_exact(line * new.len());
+    let sums = pooled.as_slice_mut().expect("new").chunks_exact_mut(line * groups);
+    vectorised!(for (slab, sums) in slabs.zip(sums) {
+        for (terms, &to) in slab.chunks_exact(line).zip(new) {
+            sums[to as usize * line..].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+        }
+    });
     pooled
 }
 
@@ -107,7 +119,7 @@ impl Model {
     }
 
     /// Draws all parameters from their posterior.
-    pub(crate) fn draw(&self, blocks: &Blocks, generator: &mut Generator) -> Parameters {
+    pub fn draw(&self, blocks: &Blocks, generator: &mut Generator) -> Parameters {
         let weights = (blocks.sizes.iter())
             .map(|sizes| sizes.mapv(|n| draw_gamma(n + self.proportion_prior, generator)))
             .collect();
@@ -137,14 +149,14 @@ impl Model {
         let tables = self.tables.iter().zip(&blocks.statistics).map(|(table, statistics)| {
             let (family, (rows, columns, length)) = (&*table.family, statistics.dim());
             let mut parameters = Array3::zeros((rows, columns, family.n_parameters()));
-            let (mut natural, mut own) =
+            let (mut natural, mut of_block) =
                 (Array2::zeros((length * rows, columns)), vec![0.0; length]);
             let outputs =
                 parameters.as_slice_mut().expect("new").chunks_exact_mut(family.n_parameters());
             for (at, (statistics, out)) in each_block(statistics).zip(outputs).enumerate() {
                 choose(family, statistics, out);
-                family.natural(out, &mut own);
-                for (statistic, &value) in own.iter().enumerate() {
+                family.natural(out, &mut of_block);
+                for (statistic, &value) in of_block.iter().enumerate() {
                     natural[[statistic * rows + at / columns, at % columns]] = value;
                 }
             }

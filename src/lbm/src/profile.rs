@@ -1,14 +1,15 @@
 //! What a table holds, from one pass before any model is chosen.
 
-use std::ops::Range;
+use matrix::{Control, Result, StoredRows, vectorised};
 
-use matrix::{Control, Matrix, Result, StoredRows, parallel, vectorised};
+use crate::adjust::Cells;
 
 /// Counts and extremes of the stored cells.
 #[derive(Clone, Copy)]
 pub struct Profile {
     pub missing: u64,
     pub non_zero: u64,
+    pub negative: u64,
     pub fractional: u64,
     pub lowest: f64,
     pub highest: f64,
@@ -18,15 +19,16 @@ impl Profile {
     const EMPTY: Self = Self {
         missing: 0,
         non_zero: 0,
+        negative: 0,
         fractional: 0,
         lowest: f64::INFINITY,
         highest: -f64::INFINITY,
     };
 
-    pub fn of(matrix: &Matrix<'_>, control: &Control) -> Result<Self> {
+    pub fn of(table: &Cells<'_>, control: &Control) -> Result<Self> {
         let visit =
             |profile: &mut Self, values: &[f64]| *profile = profile.merged(Self::of_values(values));
-        fold_values(matrix, control, &Self::EMPTY, visit, Self::merged)
+        fold_values(table, control, &Self::EMPTY, visit, Self::merged)
     }
 
     fn of_values(values: &[f64]) -> Self {
@@ -39,6 +41,7 @@ impl Profile {
             for &x in values {
                 profile.missing += u64::from(x.is_nan());
                 profile.non_zero += u64::from(x.abs() > 0.0);
+                profile.negative += u64::from(x < 0.0);
                 profile.fractional += u64::from(x > x.floor());
                 let rank = ordered(x.to_bits() as i64);
                 lowest = lowest.min(if x.is_nan() { none_lower } else { rank });
@@ -54,6 +57,7 @@ impl Profile {
         Self {
             missing: self.missing + other.missing,
             non_zero: self.non_zero + other.non_zero,
+            negative: self.negative + other.negative,
             fractional: self.fractional + other.fractional,
             lowest: self.lowest.min(other.lowest),
             highest: self.highest.max(other.highest),
@@ -62,46 +66,36 @@ impl Profile {
 }
 
 /// The distinct stored values in no order, or more than `limit` of them if there are more.
-pub fn levels(matrix: &Matrix<'_>, limit: usize, control: &Control) -> Result<Vec<f64>> {
+pub fn levels(table: &Cells<'_>, limit: usize, control: &Control) -> Result<Vec<f64>> {
     let visit = |levels: &mut Vec<f64>, values: &[f64]| {
         vectorised!({
             // Counting the known levels is quick, and usually accounts for every value.
             let known: usize =
                 levels.iter().map(|&level| values.iter().filter(|&&x| x == level).count()).sum();
-            for &x in values.iter().filter(|x| !x.is_nan()).take(if known < values.len() {
-                usize::MAX
-            } else {
-                0
-            }) {
+            let unknown = if known < values.len() { values } else { &[] };
+            for &x in unknown.iter().filter(|x| !x.is_nan()) {
                 if levels.len() <= limit && !levels.contains(&x) {
                     levels.push(x);
                 }
             }
         });
     };
-    fold_values(matrix, control, &Vec::new(), visit, |mut levels, more| {
+    fold_values(table, control, &Vec::new(), visit, |mut levels, more| {
         visit(&mut levels, &more);
         levels
     })
 }
 
 fn fold_values<T: Clone + Send + Sync>(
-    matrix: &Matrix<'_>,
+    table: &Cells<'_>,
     control: &Control,
     start: &T,
     visit: impl Fn(&mut T, &[f64]) + Sync,
     merge: impl Fn(T, T) -> T + Sync,
 ) -> Result<T> {
-    let n_rows = matrix.shape().0;
-    let batch = 1 + 2048 * n_rows / (matrix.stored() + n_rows + 1);
-    let fold_chunk = |rows: Range<usize>| {
-        control.check()?;
-        let (mut value, mut cells) = (start.clone(), StoredRows::default());
-        for first in rows.clone().step_by(batch) {
-            matrix.read_stored(first..rows.end.min(first + batch), &mut cells);
-            visit(&mut value, &cells.values);
-        }
-        Ok(value)
+    let read = |value: &mut T, rows, cells: &mut StoredRows| {
+        table.read(rows, cells);
+        visit(value, &cells.values);
     };
-    parallel::map_reduce(0..n_rows, 64 * batch, &fold_chunk, &|a, b| Ok(merge(a?, b?)))
+    table.fold(control, || start.clone(), read, merge)
 }

@@ -2,7 +2,7 @@
 
 use matrix::Result;
 
-use crate::columns::{Choice, Columns};
+use crate::columns::{Columns, Pick};
 use crate::engine::{Engine, State};
 use crate::family::Estimate;
 use crate::model::Blocks;
@@ -62,8 +62,12 @@ impl Engine<'_> {
             let fine = self.vary(blocks, columns, &brief)?;
             let new = self.model.merge_shares(&fine.blocks, counts, self.control)?;
             blocks = fine.blocks.relabelled(&new);
-            columns =
-                fine.columns.iter().zip(&new[1..]).map(|(own, new)| own.relabelled(new)).collect();
+            columns = fine
+                .columns
+                .iter()
+                .zip(&new[1..])
+                .map(|(table, new)| table.relabelled(new))
+                .collect();
         }
         let Soft { blocks, columns, path } = self.vary(blocks, columns, effort)?;
         Ok((self.classify(&blocks, &columns, effort, counts)?, path))
@@ -73,7 +77,7 @@ impl Engine<'_> {
         let fit = |blocks: &Blocks| self.model.estimate(blocks, effort.estimate);
         let (mut parameters, mut path) = (fit(&blocks), Vec::<f64>::new());
         while path.len() < effort.variational_sweeps && !self.control.out_of_time() {
-            let step = self.step(&parameters, &columns, || Choice::Soft, fit)?;
+            let step = self.share(&parameters, &columns, fit)?;
             (blocks, columns) = (step.blocks, step.columns);
             parameters = fit(&blocks);
             let bound = self.model.log_likelihood(&blocks, &parameters) + step.entropy;
@@ -96,7 +100,7 @@ impl Engine<'_> {
     ) -> Result<Option<State>> {
         let fit = |blocks: &Blocks| self.model.estimate(blocks, Estimate::Mean);
         let sweep = |blocks: &Blocks, columns: &[Columns]| {
-            let state = self.finish(self.step(&fit(blocks), columns, || Choice::Best, fit)?);
+            let state = self.finish(self.label(&fit(blocks), columns, || Pick::Best, fit)?);
             Ok(state.reaches(floor).then_some(state))
         };
         let Some(mut best) = sweep(blocks, columns)? else { return Ok(None) };
@@ -119,7 +123,7 @@ impl Engine<'_> {
     /// The variational bound on the log-likelihood one sweep on from `state`, less the constant.
     pub fn bound(&self, state: &State) -> Result<f64> {
         let fit = |blocks: &Blocks| self.model.estimate(blocks, Estimate::Likelihood);
-        let step = self.step(&fit(&state.blocks), &state.memberships(), || Choice::Soft, fit)?;
+        let step = self.share(&fit(&state.blocks), &state.memberships(), fit)?;
         Ok(self.model.log_likelihood(&step.blocks, &fit(&step.blocks)) + step.entropy)
     }
 }

@@ -71,6 +71,10 @@ impl Rule {
         Self(self.0.iter().cloned().chain([stage]).collect())
     }
 
+    pub(crate) fn reads_cells(&self) -> bool {
+        self.0.iter().any(|stage| stage.linear().is_some())
+    }
+
     pub fn n_clusters(&self) -> usize {
         self.0.iter().fold(1, |clusters, stage| stage.n_clusters(clusters))
     }

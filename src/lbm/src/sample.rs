@@ -5,8 +5,8 @@ use matrix::random::stream;
 use ndarray::Array3;
 use rand::RngExt;
 
-use crate::columns::{Choice, Columns};
-use crate::engine::{Engine, State, Step};
+use crate::columns::Pick;
+use crate::engine::{Engine, Labelled, State};
 use crate::family::Estimate;
 use crate::model::Blocks;
 
@@ -42,16 +42,15 @@ impl Engine<'_> {
             Sampler::Stochastic => self.model.estimate(blocks, Estimate::Likelihood),
             Sampler::Gibbs => self.model.draw(blocks, &mut generator),
         };
-        let (mut parameters, first) = (fit(&start.blocks), start.memberships());
-        let mut last: Option<Step> = None;
+        let (mut parameters, mut columns) = (fit(&start.blocks), start.memberships());
+        let mut last: Option<Labelled> = None;
         for _ in (0..sweeps).take_while(|&sweep| sweep == 0 || !self.control.out_of_time()) {
-            let columns = last.as_ref().map_or(&first, |step| &step.columns);
             let step =
-                self.step(&parameters, columns, || Choice::Draw(seeds.random()), &mut fit)?;
-            parameters = fit(&step.blocks);
+                self.label(&parameters, &columns, || Pick::Draw(seeds.random()), &mut fit)?;
+            (parameters, columns) = (fit(&step.blocks), step.memberships());
             visit(Draw {
                 blocks: step.blocks.clone(),
-                columns: step.columns.iter().cloned().map(Columns::into_labels).collect(),
+                columns: step.columns.clone(),
                 parameters: parameters.blocks.clone(),
             });
             last = Some(step);

@@ -2,7 +2,8 @@
 
 use aligned_vec::{AVec, ConstAlign};
 use matrix::random::stream;
-use matrix::{simd, vectorised};
+use matrix::simd::{self, exp};
+use matrix::vectorised;
 use pulp::{Simd, WithSimd};
 use rand::RngExt;
 
@@ -35,11 +36,19 @@ pub(crate) struct Shares {
     pub weights: Vec<f32>,
     pub scores: Aligned<f32>,
     pub stride: usize,
+    /// Whether some item has had no finite score. It was put in cluster 0.
+    pub overflowed: bool,
 }
 
 impl Shares {
     pub fn new() -> Self {
-        Self { labels: Vec::new(), weights: Vec::new(), scores: zeros(0), stride: 16 }
+        Self {
+            labels: Vec::new(),
+            weights: Vec::new(),
+            scores: zeros(0),
+            stride: 16,
+            overflowed: false,
+        }
     }
 
     /// Puts `items` items in cluster 0, with weight 1.
@@ -117,13 +126,15 @@ impl Shares {
     }
 }
 
+/// The highest score in every lane, unless it is infinite, not a number, or the padding's.
 #[inline(always)]
-fn highest<S: Simd>(simd: S, scores: &[S::f32s]) -> S::f32s {
+fn highest<S: Simd>(simd: S, scores: &[S::f32s]) -> Option<S::f32s> {
     let mut highest = scores[0];
     for &scores in &scores[1..] {
         highest = simd.max_f32s(highest, scores);
     }
-    simd.splat_f32s(simd.reduce_max_f32s(highest))
+    let highest = simd.reduce_max_f32s(highest);
+    if highest.abs() < f32::MAX { Some(simd.splat_f32s(highest)) } else { None }
 }
 
 /// Where `value` first stands. pulp 0.22's `first_true` counts from the wrong end on AVX-512.
@@ -136,8 +147,7 @@ fn position<S: Simd>(simd: S, scores: &[S::f32s], value: S::f32s) -> u32 {
         first = simd.select_f32s(found, simd.min_f32s(first, positions), first);
         positions = simd.add_f32s(positions, simd.splat_f32s(S::F32_LANES as f32));
     }
-    // Scores that are not numbers equal nothing.
-    Some(simd.reduce_min_f32s(first)).filter(|&first| first < f32::MAX).unwrap_or(0.0) as u32
+    simd.reduce_min_f32s(first) as u32
 }
 
 struct PickBest<'a>(&'a mut Shares);
@@ -147,10 +157,14 @@ impl WithSimd for PickBest<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Shares { labels, scores, stride, .. } = self.0;
+        let Shares { labels, scores, stride, overflowed, .. } = self.0;
         for (label, scores) in labels.iter_mut().zip(scores.chunks_exact(*stride)) {
             let scores = S::as_simd_f32s(scores).0;
-            *label = position(simd, scores, highest(simd, scores));
+            let Some(highest) = highest(simd, scores) else {
+                (*label, *overflowed) = (0, true);
+                continue;
+            };
+            *label = position(simd, scores, highest);
         }
     }
 }
@@ -162,12 +176,15 @@ impl WithSimd for Soften<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
-        let Shares { labels, weights, scores, stride } = self.0;
+        let Shares { labels, weights, scores, stride, overflowed } = self.0;
         let (zero, negligible) = (simd.splat_f32s(0.0), simd.splat_f32s(NEGLIGIBLE));
         let mut entropy = 0.0;
         for (item, scores) in scores.chunks_exact_mut(*stride).enumerate() {
             let scores = S::as_mut_simd_f32s(scores).0;
-            let highest = highest(simd, scores);
+            let Some(highest) = highest(simd, scores) else {
+                (labels[item], *overflowed) = (0, true);
+                continue;
+            };
             let best = position(simd, scores, highest);
             let (mut total, mut moment) = (zero, zero);
             for score in scores.iter_mut() {
@@ -187,25 +204,9 @@ impl WithSimd for Soften<'_> {
             for score in scores.iter_mut() {
                 *score = simd.mul_f32s(*score, simd.splat_f32s(inverse));
             }
-            let own = total.ln() - simd.reduce_sum_f32s(moment) * inverse;
-            entropy += f64::from(weights[item] * own);
+            let item_entropy = total.ln() - simd.reduce_sum_f32s(moment) * inverse;
+            entropy += f64::from(weights[item] * item_entropy);
         }
         entropy
     }
-}
-
-/// `e^x` to single precision for `x` in `[-80, 0]`, as `2^n e^r` with `|r| <= ln(2) / 2`.
-#[inline(always)]
-fn exp<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
-    use std::f32::consts::{LN_2, LOG2_E};
-    // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits.
-    let rounder = simd.splat_f32s(12_582_912.0 + 127.0);
-    let rounded = simd.mul_add_e_f32s(x, simd.splat_f32s(LOG2_E), rounder);
-    let r = simd.mul_add_e_f32s(simd.sub_f32s(rounded, rounder), simd.splat_f32s(-LN_2), x);
-    let mut series = simd.splat_f32s(1.0 / 720.0);
-    for coefficient in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
-        series = simd.mul_add_e_f32s(series, r, simd.splat_f32s(coefficient));
-    }
-    let power = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(rounded), simd.splat_u32s(23));
-    simd.mul_f32s(series, simd.transmute_f32s_u32s(power))
 }

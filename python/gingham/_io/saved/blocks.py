@@ -1,35 +1,83 @@
-"""The saved fields of the block models."""
+"""The saved fields of the block models, and their migration from format 1."""
 
 from __future__ import annotations
 
-from gingham._io.saved.schema import Schema, public_fields
+from dataclasses import replace
+from typing import Any
 
-BLOCK_MODEL = Schema(
-    public_fields(
-        *[
-            "row_effects",
-            "row_names",
-            "column_names",
-            "family",
-            "block_prior",
-            "dispersion",
-            "column_effects",
-            "categories",
-            "row_labels",
-            "column_labels",
-            "n_row_clusters",
-            "n_column_clusters",
-            "row_proportions",
-            "column_proportions",
-            "column_probabilities",
-            "proportion_prior",
-            "block_parameters",
-            "block_intervals",
-            "icl",
-            "bic",
-            "objective_path",
-            "search_path",
-        ]
+import numpy as np
+
+from gingham._blocks.cleaning import Standardised
+from gingham._blocks.families import Bernoulli, Categorical, Family, Gaussian, Poisson
+from gingham._blocks.fitted.solution import FittedTable, Solution
+from gingham._blocks.table import View
+from gingham._blocks.table_model import TableModel
+from gingham._io.saved import block_parts
+from gingham._io.saved.schema import Record, Schema, public_fields
+
+_FIELDS = public_fields("row_names", "column_names", "categories", "search_path", "objective_path")
+
+
+class _BlockSchema(Schema):
+    """Every other attribute follows from the solution."""
+
+    def record(self, model: Any) -> Record:
+        record = super().record(model)
+        return record | {"solution": block_parts.record(record["solution"])} if record else record
+
+    def restore(self, model: Any, record: Record) -> None:
+        super().restore(model, record)
+        if record:
+            model._keep_solution(block_parts.restored(record["solution"]))
+
+
+def _family_of_format_1(name: str, prior: list[float], settings: list[float]) -> Family:
+    """Format 1 listed a family's settings without names."""
+    match name, settings:
+        case "bernoulli", []:
+            return Bernoulli(tuple(prior))
+        case "poisson", [margins, dispersion]:
+            return Poisson(tuple(prior), bool(margins), dispersion)
+        case "gaussian", [centre, blur, scale]:
+            return Gaussian(tuple(prior), centre, scale, blur)
+        case "categorical", levels:
+            return Categorical(tuple(prior), tuple(levels))
+    raise ValueError(f"it has a malformed {name!r} table")
+
+
+def _table_of_format_1(record: Record, at: int) -> FittedTable:
+    def of_table(field: str) -> Any:
+        return record[field][at] if isinstance(record[field], list) else record[field]
+
+    old, statistics, scales = record["models"][at], record["statistics"][at], record["scales"][at]
+    family = _family_of_format_1(old["family"], old["prior"], old["settings"])
+    coverage = old["coverage"] != "complete", old["coverage"] == "stored"
+    model = TableModel(family, old["width"], *coverage, old["column_effects"])
+    intervals = of_table("block_intervals")
+    if intervals is not None:
+        intervals = np.reshape(intervals, (*statistics.shape[:2], -1, 2))
+    return FittedTable(
+        None if scales is None else Standardised(*scales),
+        model,
+        statistics,
+        View(model),
+        statistics,
+        of_table("column_labels"),
+        of_table("column_probabilities"),
+        [f"The cells follow the {family.name} family."],
+        row_effects=of_table("row_effects"),
+        intervals=intervals,
     )
-    | {name: f"_{name}" for name in ("scales", "models", "statistics", "constant")}
-)
+
+
+def _from_format_1(record: Record) -> Record:
+    tables = [_table_of_format_1(record, at) for at in range(len(record["models"]))]
+    solution = Solution(
+        record["row_labels"], tables, record["proportion_prior"], record["constant"]
+    )
+    solution = replace(solution, bound=record["bic"] - solution.constant + solution.bic_penalty)
+    kept = {field: record[field] for field in _FIELDS if field in record}
+    return kept | {"solution": block_parts.record(solution)}
+
+
+BLOCK_MODEL = _BlockSchema(_FIELDS | {"solution": "_solution"}, _from_format_1)

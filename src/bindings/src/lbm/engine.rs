@@ -3,13 +3,14 @@
 use std::sync::Mutex;
 
 use lbm::family::Estimate;
-use lbm::{Effort, Linear, Rule, Sampler, Source, Split, Totals};
+use lbm::{Effort, Linear, Sampler, Source, Split, Totals};
 use matrix::Error;
 use ndarray::{Array2, Ix2};
 use pyo3::prelude::*;
 
-use super::convert::{ByTable, Owned, Plain, PlainBlocks, PlainColumns, PlainRule, wrap};
+use super::convert::{ByTable, Owned, Plain, PlainBlocks, PlainColumns, wrap};
 use super::model::Model;
+use super::rule::Rule;
 use super::shard::Shard;
 use crate::runtime::{Runtime, translate};
 
@@ -29,8 +30,8 @@ impl State {
     }
 
     #[getter]
-    fn rule(&self) -> PlainRule {
-        self.0.rule.clone().into_plain()
+    fn rule(&self) -> Rule {
+        Rule(self.0.rule.clone())
     }
 
     #[getter]
@@ -74,15 +75,10 @@ impl Engine {
         Self { model, rows, runtime }
     }
 
-    fn state(&self, py: Python<'_>, rule: PlainRule, columns: PlainColumns) -> PyResult<State> {
-        let (rule, columns): (_, Vec<Vec<u32>>) =
-            (Rule::from_plain(rule)?, Plain::from_plain(columns)?);
+    fn state(&self, py: Python<'_>, rule: &Rule, columns: PlainColumns) -> PyResult<State> {
+        let columns: Vec<Vec<u32>> = Plain::from_plain(columns)?;
         self.model.get().0.check_columns(&columns, None).map_err(translate)?;
-        self.run(py, |engine| engine.state(rule, columns)).map(State)
-    }
-
-    fn relabel(&self, state: &State, new: Vec<Vec<u32>>) -> State {
-        State(self.model.get().0.relabel(&state.0, &new))
+        self.run(py, |engine| engine.state(rule.0.clone(), columns)).map(State)
     }
 
     fn column_probabilities(
@@ -165,7 +161,7 @@ impl Engine {
         most: Vec<usize>,
         seed: u64,
     ) -> PyResult<State> {
-        self.run(py, |engine| Ok(engine.split_columns(&state.0, &most, seed))).map(State)
+        self.run(py, |engine| Ok(engine.model.split_columns(&state.0, &most, seed))).map(State)
     }
 
     fn split_at_random(
@@ -185,7 +181,7 @@ impl Engine {
         state: &State,
         bounds: Vec<(usize, usize)>,
     ) -> PyResult<State> {
-        self.run(py, |engine| engine.contract(&state.0, &bounds)).map(State)
+        self.run(py, |engine| engine.model.contract(&state.0, &bounds, engine.control)).map(State)
     }
 
     fn move_greedily(
@@ -229,22 +225,24 @@ struct Remote<'a> {
 impl Remote<'_> {
     fn call<T>(&self, call: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> matrix::Result<T> {
         Python::attach(|py| call(self.rows.bind(py))).map_err(|error| {
-            self.failure.lock().iter_mut().next().map(|failure| failure.replace(error));
+            if let Ok(mut failure) = self.failure.lock() {
+                *failure = Some(error);
+            }
             Error::Interrupted
         })
     }
 }
 
 impl Source for Remote<'_> {
-    fn sweep(&self, rule: &Rule) -> matrix::Result<Totals> {
+    fn sweep(&self, rule: &lbm::Rule) -> matrix::Result<Totals> {
         self.call(|rows| {
-            Plain::from_plain(rows.call_method1("sweep", (rule.clone().into_plain(),))?.extract()?)
+            Plain::from_plain(rows.call_method1("sweep", (Rule(rule.clone()),))?.extract()?)
         })
     }
 
-    fn labels(&self, rule: &Rule) -> matrix::Result<Vec<u32>> {
+    fn labels(&self, rule: &lbm::Rule) -> matrix::Result<Vec<u32>> {
         self.call(|rows| {
-            Plain::from_plain(rows.call_method1("labels", (rule.clone().into_plain(),))?.extract()?)
+            Plain::from_plain(rows.call_method1("labels", (Rule(rule.clone()),))?.extract()?)
         })
     }
 

@@ -3,12 +3,17 @@
 mod convert;
 mod engine;
 mod model;
+mod rule;
 mod shard;
+mod step;
 
 use pyo3::prelude::*;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
+    module.add_function(wrap_pyfunction!(model::pooled, module)?)?;
+    module.add_class::<rule::Rule>()?;
+    module.add_class::<step::Step>()?;
     module.add_class::<shard::Shard>()?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<engine::State>()

@@ -1,37 +1,66 @@
 //! What the model computes from block statistics alone.
 
-use lbm::family::{Estimate, family};
-use lbm::{Blocks, Coverage, Merge, Table};
-use ndarray::Ix1;
+use std::collections::HashMap;
+
+use lbm::family::{Estimate, Settings, family};
+use lbm::{Blocks, ColumnMaps, Coverage, Merge, Table, Totals};
+use matrix::random::stream;
+use ndarray::{Array2, Axis, Ix1, Ix2, Ix3, IxDyn};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::convert::{ByTable, Owned, Plain, PlainBlocks, PlainColumns, PlainLinear, wrap};
+use super::convert::{
+    ByTable, Labels, Owned, Plain, PlainBlocks, PlainColumns, PlainLinear, PlainTotals, wrap,
+};
 use crate::runtime::{Runtime, translate};
 
-/// A `gingham._lbm.families.TableModel`.
+/// A `gingham._blocks.table_model.TableModel`.
 #[derive(FromPyObject)]
-struct TableModel {
-    family: String,
-    prior: Vec<f64>,
-    settings: Vec<f64>,
+struct TableModel<'py> {
+    family: PlainFamily<'py>,
     width: usize,
-    coverage: String,
+    has_gaps: bool,
+    absent_missing: bool,
     column_effects: Option<Owned<f64, Ix1>>,
+    column_maps: Option<Owned<f64, Ix3>>,
 }
 
-impl TableModel {
-    fn build(self) -> matrix::Result<Table> {
+/// A `gingham._blocks.families.Family`.
+#[derive(FromPyObject)]
+struct PlainFamily<'py> {
+    name: String,
+    settings: HashMap<String, Bound<'py, PyAny>>,
+}
+
+impl TableModel<'_> {
+    fn build(self) -> PyResult<Table> {
+        let mut settings = Settings::default();
+        for (name, value) in self.family.settings {
+            let values = value.extract().map(|number| vec![number]).or_else(|_| value.extract())?;
+            settings.0.insert(name, values);
+        }
         Ok(Table {
-            family: family(&self.family, &self.prior, &self.settings)?,
+            family: family(&self.family.name, &settings).map_err(translate)?,
             width: self.width,
-            coverage: match self.coverage.as_str() {
-                "complete" => Coverage::Complete,
-                "stored" => Coverage::Stored,
-                _ => Coverage::Gaps,
+            coverage: match (self.absent_missing, self.has_gaps) {
+                (true, _) => Coverage::Stored,
+                (false, true) => Coverage::Gaps,
+                (false, false) => Coverage::Complete,
             },
             column_effects: self.column_effects.map(|effects| effects.0.to_vec()),
+            column_maps: self.column_maps.map(|maps| ColumnMaps(maps.0)),
         })
     }
+}
+
+/// See [`lbm::pooled`].
+#[pyfunction]
+pub fn pooled(values: Owned<f64, IxDyn>, axis: usize, new: Labels) -> PyResult<Owned<f64, IxDyn>> {
+    let new: Vec<u32> = Plain::from_plain(new)?;
+    if values.0.is_empty() || values.0.shape().get(axis) != Some(&new.len()) {
+        return Err(PyValueError::new_err("the labels do not fit the values to be pooled"));
+    }
+    Ok(Owned(lbm::pooled(&values.0, Axis(axis), &new)))
 }
 
 #[pyclass(frozen, module = "gingham._core")]
@@ -41,12 +70,9 @@ pub struct Model(pub lbm::Model);
 impl Model {
     #[new]
     #[pyo3(signature = (tables, proportion_prior=1.0))]
-    fn new(tables: Vec<TableModel>, proportion_prior: f64) -> PyResult<Self> {
-        let tables: matrix::Result<_> = tables.into_iter().map(TableModel::build).collect();
-        tables
-            .and_then(|tables| lbm::Model::new(tables, proportion_prior))
-            .map(Self)
-            .map_err(translate)
+    fn new(tables: Vec<TableModel<'_>>, proportion_prior: f64) -> PyResult<Self> {
+        let tables = tables.into_iter().map(TableModel::build).collect::<PyResult<_>>()?;
+        lbm::Model::new(tables, proportion_prior).map(Self).map_err(translate)
     }
 
     fn icl(&self, blocks: PlainBlocks) -> PyResult<f64> {
@@ -61,6 +87,43 @@ impl Model {
 
     fn posterior_means(&self, blocks: PlainBlocks) -> PyResult<ByTable> {
         Ok(wrap(self.0.estimate(&self.blocks(blocks)?, Estimate::Mean).blocks))
+    }
+
+    /// Block parameters drawn from their posterior.
+    fn draw(&self, blocks: PlainBlocks, seed: u64) -> PyResult<ByTable> {
+        Ok(wrap(self.0.draw(&self.blocks(blocks)?, &mut stream(seed, 0)).blocks))
+    }
+
+    /// The parameters of highest likelihood for each line of one table's statistics.
+    fn likeliest(&self, table: usize, statistics: Owned<f64, Ix2>) -> Owned<f64, Ix2> {
+        let family = &self.0.tables[table].family;
+        let mut parameters = Array2::zeros((statistics.0.nrows(), family.n_parameters()));
+        let lines =
+            statistics.0.as_slice().expect("standard").chunks_exact(1 + family.n_features());
+        let places =
+            parameters.as_slice_mut().expect("new").chunks_exact_mut(family.n_parameters());
+        lines
+            .zip(places)
+            .for_each(|(line, place)| family.estimate(line, Estimate::Likelihood, place));
+        Owned(parameters)
+    }
+
+    /// The ICL and the labels of [`lbm::Model::cluster_columns`].
+    fn cluster_columns(
+        &self,
+        py: Python<'_>,
+        runtime: &Runtime,
+        totals: PlainTotals,
+        start: PlainColumns,
+        most: usize,
+    ) -> PyResult<(f64, PlainColumns)> {
+        let (totals, start): (_, Vec<Vec<u32>>) =
+            (Totals::from_plain(totals)?, Plain::from_plain(start)?);
+        self.0.check_columns(&start, None).map_err(translate)?;
+        let size = totals.tables.iter().map(|table| table.len()).sum();
+        let state = runtime
+            .run_sized(py, size, |control| self.0.cluster_columns(totals, start, most, control))?;
+        Ok((state.icl, state.columns.into_plain()))
     }
 
     fn row_scores(

@@ -1,72 +1,104 @@
 //! Rows held by this process.
 
-use lbm::{Linear, Profile, Rule, Source};
-use matrix::{Control, Matrix};
-use ndarray::{Ix1, Ix2, Ix3};
+use lbm::{Cells, Linear, Means, Profile, Source};
+use matrix::Control;
+use ndarray::{Array2, Ix2, Ix3};
+use numpy::PyReadwriteArray1;
 use pyo3::prelude::*;
 
-use super::convert::{Labels, Owned, Plain, PlainColumns, PlainLinear, PlainRule, PlainTotals};
+use super::convert::{Labels, Owned, Plain, PlainLinear, PlainTotals};
 use super::model::Model;
+use super::rule::Rule;
+use super::step::{Line, Step, factors};
 use crate::arrays::BorrowedMatrix;
 use crate::runtime::{Runtime, translate};
 
 #[pyclass(frozen, module = "gingham._core")]
 pub struct Shard {
-    matrices: Vec<Py<PyAny>>,
+    /// Each table's matrix, and the steps that its cells go through.
+    tables: Vec<(Py<PyAny>, Vec<Py<Step>>)>,
     runtime: Py<Runtime>,
     first_row: usize,
     repeats: Option<Vec<f32>>,
     stride: usize,
 }
 
-/// Statistics, squares and constant.
-type PlainAudit = (Owned<f64, Ix3>, Owned<f64, Ix2>, f64);
+/// Stored, missing, non-zero, negative and fractional cells; the lowest and the highest value.
+type PlainProfile = (usize, u64, u64, u64, u64, f64, f64);
 
 #[pymethods]
 impl Shard {
     #[new]
-    #[pyo3(signature = (matrices, runtime, first_row=0, repeats=None, stride=1))]
+    #[pyo3(signature = (tables, runtime, first_row=0, repeats=None, stride=1))]
     fn new(
-        matrices: Vec<Py<PyAny>>,
+        tables: Vec<(Py<PyAny>, Vec<Py<Step>>)>,
         runtime: Py<Runtime>,
         first_row: usize,
-        repeats: Option<Owned<f32, Ix1>>,
+        repeats: Option<Owned<f32, ndarray::Ix1>>,
         stride: usize,
     ) -> Self {
-        Self {
-            matrices,
-            runtime,
-            first_row,
-            repeats: repeats.map(|repeats| repeats.0.to_vec()),
-            stride,
-        }
+        let repeats = repeats.map(|repeats| repeats.0.to_vec());
+        Self { tables, runtime, first_row, repeats, stride }
     }
 
-    /// For each table: stored, missing, non-zero and fractional cells; lowest and highest value.
-    #[expect(clippy::type_complexity)]
-    fn profiles(&self, py: Python<'_>) -> PyResult<Vec<(usize, u64, u64, u64, f64, f64)>> {
-        self.with_matrices(py, |matrices, control| {
-            let profiles = matrices.iter().map(|matrix| {
-                let Profile { missing, non_zero, fractional, lowest, highest } =
-                    Profile::of(matrix, control)?;
-                Ok((matrix.stored(), missing, non_zero, fractional, lowest, highest))
-            });
-            profiles.collect()
+    /// The first table's [`Profile`].
+    fn profile(&self, py: Python<'_>) -> PyResult<PlainProfile> {
+        self.with_cells(py, |tables, control| {
+            let Profile { missing, non_zero, negative, fractional, lowest, highest } =
+                Profile::of(&tables[0], control)?;
+            Ok((tables[0].matrix.stored(), missing, non_zero, negative, fractional, lowest, highest))
         })
     }
 
-    fn levels(&self, py: Python<'_>, table: usize, limit: usize) -> PyResult<Vec<f64>> {
-        self.with_matrices(py, |matrices, control| lbm::levels(&matrices[table], limit, control))
+    /// The first table's levels; see [`lbm::levels`].
+    fn levels(&self, py: Python<'_>, limit: usize) -> PyResult<Vec<f64>> {
+        self.with_cells(py, |tables, control| lbm::levels(&tables[0], limit, control))
     }
 
-    fn sweep(&self, py: Python<'_>, model: &Model, rule: PlainRule) -> PyResult<PlainTotals> {
-        let rule = Rule::from_plain(rule)?;
-        Ok(self.with_rows(py, model, |rows, _| rows.sweep(&rule))?.into_plain())
+    /// The first table's [`Cells::log_jacobian`]. Its stored cells are written to any `copy`.
+    #[pyo3(signature = (copy=None))]
+    fn log_jacobian(
+        &self,
+        py: Python<'_>,
+        mut copy: Option<PyReadwriteArray1<'_, f32>>,
+    ) -> PyResult<Line> {
+        let copy = copy.as_mut().map(|copy| copy.as_slice_mut()).transpose()?;
+        let sums = self.with_cells(py, |tables, control| match copy {
+            Some(copy) => tables[0].copy_to(copy, control),
+            None => tables[0].log_jacobian(control),
+        })?;
+        Ok(Owned(sums.into()))
     }
 
-    fn labels(&self, py: Python<'_>, model: &Model, rule: PlainRule) -> PyResult<Labels> {
-        let rule = Rule::from_plain(rule)?;
-        Ok(self.with_rows(py, model, |rows, _| rows.labels(&rule))?.into_plain())
+    /// The first table's [`Means::residuals`], by row and by column.
+    fn residuals(
+        &self,
+        py: Python<'_>,
+        labels: (Labels, Labels),
+        effects: (Line, Line),
+        blocks: Owned<f64, Ix2>,
+        absent_missing: bool,
+    ) -> PyResult<[Owned<f64, Ix2>; 2]> {
+        let means = Means {
+            rows: Plain::from_plain(labels.0)?,
+            columns: Plain::from_plain(labels.1)?,
+            effects: factors(&effects.0, &effects.1),
+            blocks: blocks.0,
+        };
+        let sums = self.with_cells(py, |tables, control| {
+            means.residuals(&tables[0], absent_missing, control)
+        })?;
+        Ok(sums.map(|lines| {
+            Owned(Array2::from(Vec::from_iter(lines.iter().map(|sums| sums.to_array()))))
+        }))
+    }
+
+    fn sweep(&self, py: Python<'_>, model: &Model, rule: &Rule) -> PyResult<PlainTotals> {
+        Ok(self.with_rows(py, model, |rows, _| rows.sweep(&rule.0))?.into_plain())
+    }
+
+    fn labels(&self, py: Python<'_>, model: &Model, rule: &Rule) -> PyResult<Labels> {
+        Ok(self.with_rows(py, model, |rows, _| rows.labels(&rule.0))?.into_plain())
     }
 
     fn scores(
@@ -79,36 +111,34 @@ impl Shard {
         self.with_rows(py, model, |rows, _| rows.scores(&linear)).map(Owned)
     }
 
+    /// Each table's exact totals and constant.
     fn audit(
         &self,
         py: Python<'_>,
         model: &Model,
-        rule: PlainRule,
-        columns: PlainColumns,
-    ) -> PyResult<Vec<PlainAudit>> {
-        let (rule, columns): (_, Vec<Vec<u32>>) =
-            (Rule::from_plain(rule)?, Plain::from_plain(columns)?);
-        model.0.check_columns(&columns, None).map_err(translate)?;
-        let audits = self.with_rows(py, model, |rows, _| rows.audit(&rule, &columns))?;
-        Ok(audits
-            .into_iter()
-            .map(|a| (Owned(a.statistics), Owned(a.squares), a.constant))
-            .collect())
+        rule: &Rule,
+    ) -> PyResult<Vec<(Owned<f64, Ix3>, f64)>> {
+        let audits = self.with_rows(py, model, |rows, _| rows.audit(&rule.0))?;
+        Ok(audits.into_iter().map(|audit| (Owned(audit.totals), audit.constant)).collect())
     }
 }
 
 impl Shard {
-    fn with_matrices<T: Send>(
+    fn with_cells<T: Send>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&[Matrix<'_>], &Control) -> matrix::Result<T> + Send,
+        work: impl FnOnce(&[Cells<'_>], &Control) -> matrix::Result<T> + Send,
     ) -> PyResult<T> {
         let borrowed: Vec<BorrowedMatrix<'_>> =
-            self.matrices.iter().map(|matrix| matrix.extract(py)).collect::<PyResult<_>>()?;
-        let matrices: Vec<_> =
-            borrowed.iter().map(BorrowedMatrix::view).collect::<PyResult<_>>()?;
-        let cells = matrices.iter().map(|m| m.stored() + m.shape().0 + m.shape().1).sum();
-        self.runtime.get().run_sized(py, cells, |control| work(&matrices, control))
+            self.tables.iter().map(|(matrix, _)| matrix.extract(py)).collect::<PyResult<_>>()?;
+        let tables = borrowed.iter().zip(&self.tables).map(|(matrix, (_, steps))| {
+            Cells::new(matrix.view()?, steps.iter().map(|step| &step.get().0).collect())
+                .map_err(translate)
+        });
+        let tables: Vec<_> = tables.collect::<PyResult<_>>()?;
+        let matrices = tables.iter().map(|table| &table.matrix);
+        let size = matrices.map(|m| m.stored() + m.shape().0 + m.shape().1).sum();
+        self.runtime.get().run_sized(py, size, |control| work(&tables, control))
     }
 
     pub fn with_rows<T: Send>(
@@ -117,10 +147,9 @@ impl Shard {
         model: &Model,
         work: impl FnOnce(&lbm::Shard<'_>, &Control) -> matrix::Result<T> + Send,
     ) -> PyResult<T> {
-        self.with_matrices(py, |matrices, control| {
+        self.with_cells(py, |tables, control| {
             let repeats = self.repeats.as_deref();
-            let rows =
-                lbm::Shard::new(&model.0.tables, matrices, self.first_row, repeats, control)?;
+            let rows = lbm::Shard::new(&model.0.tables, tables, self.first_row, repeats, control)?;
             work(&rows.thinned(self.stride), control)
         })
     }

@@ -2,7 +2,7 @@ use matrix::Result;
 use matrix::random::Generator;
 
 use super::log_gamma::{Shape, lgamma};
-use super::{Estimate, Family, draw_gamma, numbers};
+use super::{Estimate, Family, Settings, draw_gamma};
 
 /// Zeros and ones. The parameter is the probability of a one, under a Beta(a, b) prior.
 pub struct Bernoulli {
@@ -12,8 +12,8 @@ pub struct Bernoulli {
 }
 
 impl Bernoulli {
-    pub fn new(prior: &[f64]) -> Result<Self> {
-        let [a, b] = numbers(prior, 0, "a Bernoulli block_prior of two positive numbers (a, b)")?;
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let [a, b] = settings.prior(0, "a Bernoulli block_prior of two positive numbers (a, b)")?;
         let log_normaliser = lgamma(a) + lgamma(b) - lgamma(a + b);
         Ok(Self { a: Shape::new(a), b: Shape::new(b), log_normaliser })
     }

@@ -5,7 +5,7 @@ use matrix::random::Generator;
 use rand_distr::{Distribution, StandardNormal};
 
 use super::log_gamma::lgamma;
-use super::{Estimate, Family, TINY, draw_gamma, numbers};
+use super::{Estimate, Family, Settings, TINY, draw_gamma};
 
 /// Real values. The parameters are the mean and variance, under a normal-inverse-gamma prior.
 ///
@@ -36,12 +36,12 @@ impl NormalInverseGamma {
 }
 
 impl Gaussian {
-    /// `settings` is the centre, the blur and the scale.
-    pub fn new(prior: &[f64], settings: &[f64]) -> Result<Self> {
+    pub fn new(settings: &Settings) -> Result<Self> {
         let expected =
             "a Gaussian block_prior (mean, weight, shape, rate), the last three positive";
-        let [mean, weight, shape, rate] = numbers(prior, 1, expected)?;
-        let [centre, blur, scale] = numbers(settings, 2, "a centre, a blur and a positive scale")?;
+        let [mean, weight, shape, rate] = settings.prior(1, expected)?;
+        let (centre, blur) = (settings.number("centre")?, settings.number("blur")?);
+        let scale = settings.positive("scale")?;
         let (mean, rate) = ((mean - centre) / scale, rate / scale / scale);
         let prior = NormalInverseGamma { mean, weight, shape, rate };
         Ok(Self { log_normaliser: prior.log_normaliser(), prior, centre, scale, blur })

@@ -8,20 +8,26 @@
 mod bernoulli;
 mod categorical;
 mod gaussian;
+mod levels;
 mod log_gamma;
+mod ordinal;
 mod poisson;
+mod settings;
 
 use matrix::random::Generator;
 use matrix::{Error, Result, vectorised};
 use rand_distr::{Distribution, Gamma};
 
-/// Builds a family from its prior and its own settings.
-pub fn family(name: &str, prior: &[f64], settings: &[f64]) -> Result<Box<dyn Family>> {
+pub use self::settings::Settings;
+
+/// The family of this name.
+pub fn family(name: &str, settings: &Settings) -> Result<Box<dyn Family>> {
     Ok(match name {
-        "bernoulli" => Box::new(bernoulli::Bernoulli::new(prior)?),
-        "categorical" => Box::new(categorical::Categorical::new(prior, settings)?),
-        "gaussian" => Box::new(gaussian::Gaussian::new(prior, settings)?),
-        "poisson" => Box::new(poisson::Poisson::new(prior, settings)?),
+        "bernoulli" => Box::new(bernoulli::Bernoulli::new(settings)?),
+        "categorical" => Box::new(categorical::Categorical::new(settings)?),
+        "gaussian" => Box::new(gaussian::Gaussian::new(settings)?),
+        "ordinal" => Box::new(ordinal::Ordinal::new(settings)?),
+        "poisson" => Box::new(poisson::Poisson::new(settings)?),
         _ => return Err(Error::Invalid(format!("unknown family {name:?}"))),
     })
 }
@@ -128,13 +134,6 @@ pub(crate) fn draw_gamma(shape: f64, generator: &mut Generator) -> f64 {
 pub(crate) fn normalise(weights: &mut [f64]) {
     let total: f64 = weights.iter().sum();
     weights.iter_mut().for_each(|weight| *weight /= total);
-}
-
-/// Exactly `N` finite numbers, of which those from `positive_from` on are positive.
-fn numbers<const N: usize>(values: &[f64], positive_from: usize, what: &str) -> Result<[f64; N]> {
-    let valid = |(at, x): (usize, &f64)| x.is_finite() && (at < positive_from || *x > 0.0);
-    let numbers = values.try_into().ok().filter(|_| values.iter().enumerate().all(valid));
-    numbers.ok_or_else(|| Error::Invalid(format!("expected {what}, got {values:?}")))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@ use matrix::Result;
 use matrix::random::Generator;
 
 use super::log_gamma::{Shape, lgamma};
-use super::{Estimate, Family, TINY, draw_gamma, numbers};
+use super::{Estimate, Family, Settings, TINY, draw_gamma};
 
 /// Counts or weights: `x / dispersion` is Poisson, its rate under a Gamma(shape, rate) prior.
 ///
@@ -18,12 +18,11 @@ pub struct Poisson {
 }
 
 impl Poisson {
-    /// `settings` is whether the table has margins (0 or 1) and the dispersion.
-    pub fn new(prior: &[f64], settings: &[f64]) -> Result<Self> {
+    pub fn new(settings: &Settings) -> Result<Self> {
         let [shape, rate] =
-            numbers(prior, 0, "a Poisson block_prior of two positive numbers (shape, rate)")?;
-        let [margins, dispersion] = numbers(settings, 1, "a positive dispersion")?;
-        let exposure_unit = if margins == 0.0 { 1.0 } else { dispersion };
+            settings.prior(0, "a Poisson block_prior of two positive numbers (shape, rate)")?;
+        let dispersion = settings.positive("dispersion")?;
+        let exposure_unit = if settings.number("margins")? == 0.0 { 1.0 } else { dispersion };
         let log_normaliser = lgamma(shape) - shape * rate.ln();
         Ok(Self { shape: Shape::new(shape), rate, dispersion, exposure_unit, log_normaliser })
     }

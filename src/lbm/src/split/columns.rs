@@ -6,12 +6,13 @@ use ndarray::Array3;
 use rand::RngExt;
 
 use super::{Metric, allowed, ratio};
-use crate::engine::{Engine, State};
+use crate::engine::State;
+use crate::model::Model;
 
-impl Engine<'_> {
+impl Model {
     /// Splits column clusters along their leading directions, up to the `most` for each table.
     pub fn split_columns(&self, state: &State, most: &[usize], seed: u64) -> State {
-        let (metrics, mut columns) = (Metric::of_tables(self.model, state), state.columns.clone());
+        let (metrics, mut columns) = (Metric::of_tables(self, state), state.columns.clone());
         for (table, &most) in most.iter().enumerate() {
             let allowed = allowed(&state.blocks.sizes[1 + table], most);
             let mut members = vec![Vec::new(); state.blocks.sizes[1 + table].len()];
@@ -28,7 +29,7 @@ impl Engine<'_> {
                 columns[table][column] = 2 * columns[table][column] + u32::from(side);
             }
         }
-        self.model.state(state.rule.clone(), state.totals.clone(), columns)
+        self.state(state.rule.clone(), state.totals.clone(), columns)
     }
 }
 

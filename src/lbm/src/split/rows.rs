@@ -57,8 +57,8 @@ impl<'a> RowDirection<'a> {
         let means = self.means.as_slice().expect("standard");
         let mut pooled = vec![0.0; self.sizes.len() * length];
         let columns = totals.chunks_exact_mut(length).zip(means.chunks_exact(length));
-        vectorised!(for ((own, means), &l) in columns.zip(self.labels) {
-            let (exposure, features) = own.split_at_mut(clusters);
+        vectorised!(for ((column, means), &l) in columns.zip(self.labels) {
+            let (exposure, features) = column.split_at_mut(clusters);
             for (feature, means) in
                 features.chunks_exact_mut(clusters).zip(means[clusters..].chunks_exact(clusters))
             {
@@ -70,15 +70,15 @@ impl<'a> RowDirection<'a> {
             }
             pooled[l as usize * length..]
                 .iter_mut()
-                .zip(&*own)
-                .for_each(|(pooled, own)| *pooled += own);
+                .zip(&*column)
+                .for_each(|(pooled, column)| *pooled += column);
         });
         let grain = 1 + (1 << 13) / length;
         let chunks = totals.chunks_mut(grain * length).zip(means.chunks(grain * length));
         parallel::map(chunks.zip(self.labels.chunks(grain)), |((totals, means), labels)| {
             let mut direction = vec![0.0; statistics - 1];
             let columns = totals.chunks_exact_mut(length).zip(means.chunks_exact(length));
-            for ((own, means), &l) in columns.zip(labels) {
+            for ((column, means), &l) in columns.zip(labels) {
                 let (l, pooled) = (l as usize, &pooled[l as usize * length..]);
                 for k in 0..clusters {
                     let exposure = block(self.blocks, k, l)[0];
@@ -87,13 +87,13 @@ impl<'a> RowDirection<'a> {
                     let coarse = ratio(1.0 - self.detail, exposure);
                     let features = (1..statistics).map(|s| s * clusters + k);
                     for (direction, at) in direction.iter_mut().zip(features.clone()) {
-                        *direction = fine * own[at] + coarse * pooled[at];
+                        *direction = fine * column[at] + coarse * pooled[at];
                     }
                     self.metric.whiten(k, l, &mut direction);
-                    own[k] = 0.0;
+                    column[k] = 0.0;
                     for (&direction, at) in direction.iter().zip(features) {
-                        own[at] = direction;
-                        own[k] -= direction * means[at];
+                        column[at] = direction;
+                        column[k] -= direction * means[at];
                     }
                 }
             }

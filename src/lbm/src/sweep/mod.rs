@@ -7,16 +7,18 @@ mod layout;
 mod panel;
 mod sparse;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use matrix::random::stream;
-use matrix::{Control, Matrix, Result, ensure, parallel};
+use matrix::{Control, Result, ensure, parallel};
 use ndarray::{Array1, Array2, Array3};
 use rand::RngExt;
 
 pub use self::audit::Audit;
 use self::layout::{Layout, Packed};
 use self::panel::{Panel, tally};
+use crate::adjust::Cells;
 use crate::rule::{Linear, Rule, Stage};
 use crate::shares::Shares;
 use crate::table::Table;
@@ -50,7 +52,7 @@ pub trait Source: Sync {
 /// Consecutive rows of every table, in this process.
 pub struct Shard<'a> {
     layouts: Vec<Layout<'a>>,
-    matrices: &'a [Matrix<'a>],
+    cells: &'a [Cells<'a>],
     /// The rows' numbers in the whole data.
     rows: Range<usize>,
     /// How many identical rows each one stands for.
@@ -82,20 +84,22 @@ struct Sums {
 impl<'a> Shard<'a> {
     pub fn new(
         tables: &'a [Table],
-        matrices: &'a [Matrix<'a>],
+        cells: &'a [Cells<'a>],
         first_row: usize,
         repeats: Option<&'a [f32]>,
         control: &'a Control,
     ) -> Result<Self> {
-        let n_rows = matrices.first().map_or(0, |matrix| matrix.shape().0);
+        let n_rows = cells.first().map_or(0, |cells| cells.matrix.shape().0);
+        let shapes = cells.iter().map(|cells| cells.matrix.shape());
         ensure!(
-            matrices.iter().map(Matrix::shape).eq(tables.iter().map(|table| (n_rows, table.width)))
+            shapes.eq(tables.iter().map(|table| (n_rows, table.width)))
                 && repeats.is_none_or(|repeats| repeats.len() == n_rows),
             "the tables do not have the shapes that the model expects"
         );
-        let layouts = tables.iter().zip(matrices).map(|(t, matrix)| Layout::new(t, matrix));
+        let layouts =
+            tables.iter().zip(cells).map(|(table, cells)| Layout::new(table, &cells.matrix));
         let rows = first_row..first_row + n_rows;
-        Ok(Self { layouts: layouts.collect(), matrices, rows, repeats, stride: 1, control })
+        Ok(Self { layouts: layouts.collect(), cells, rows, repeats, stride: 1, control })
     }
 
     /// An evenly spread sample of the rows, one part in `stride`, for sweeping.
@@ -112,7 +116,7 @@ impl<'a> Shard<'a> {
     fn cuts(&self) -> (usize, usize) {
         let window = if self.is_dense() { 48 } else { 240 };
         // A chunk has sums of its own, and must hold enough work to repay them.
-        let stored: usize = self.matrices.iter().map(Matrix::stored).sum();
+        let stored: usize = self.cells.iter().map(|cells| cells.matrix.stored()).sum();
         let overhead = |l: &Layout<'_>| if l.dense { 192 * l.table.width } else { 10 * l.length() };
         let overhead = 30_000 + self.layouts.iter().map(overhead).sum::<usize>();
         let chunks =
@@ -121,8 +125,10 @@ impl<'a> Shard<'a> {
     }
 
     /// Folds each chunk's windows into a value of its own, and merges those in a fixed order.
+    /// The windows' panels are loaded only if `loaded`.
     fn fold<T: Send>(
         &self,
+        loaded: bool,
         start: impl Fn() -> T + Sync,
         visit: impl Fn(&mut T, &mut Window<'a>) + Sync,
         merge: impl Fn(T, T) -> T + Sync,
@@ -130,7 +136,11 @@ impl<'a> Shard<'a> {
         let (height, chunk) = self.cuts();
         let fold_chunk = |rows: Range<usize>| {
             self.control.check()?;
-            let panels = self.layouts.iter().zip(self.matrices).map(|(&l, m)| Panel::new(l, m));
+            let panels = self
+                .layouts
+                .iter()
+                .zip(self.cells)
+                .map(|(&layout, cells)| Panel::new(layout, cells));
             let rows_so_far = rows.start..rows.start;
             let mut window =
                 Window { rows: rows_so_far, panels: panels.collect(), shares: Shares::new() };
@@ -143,13 +153,20 @@ impl<'a> Shard<'a> {
                 if !(first / height).is_multiple_of(self.stride) {
                     continue;
                 }
-                let own = self.positions(&window.rows);
-                window.panels.iter_mut().for_each(|panel| panel.load(own.clone()));
-                window.shares.reset(own.len());
+                let positions = self.positions(&window.rows);
+                if loaded {
+                    window.panels.iter_mut().for_each(|panel| panel.load(positions.clone()));
+                }
+                window.shares.reset(positions.len());
                 if let Some(repeats) = self.repeats {
-                    window.shares.weights.copy_from_slice(&repeats[own]);
+                    window.shares.weights.copy_from_slice(&repeats[positions]);
                 }
                 visit(&mut value, &mut window);
+                ensure!(
+                    !window.shares.overflowed,
+                    "a row's likelihood is beyond single precision: check the table's units, and \
+                     any dispersion or prior that was given"
+                );
             }
             Ok(value)
         };
@@ -165,6 +182,8 @@ impl<'a> Shard<'a> {
         let mut bias = linear.bias.to_vec();
         let tables =
             parallel::map(self.layouts.iter().zip(&linear.weights), |(layout, weights)| {
+                let mut weights = Cow::Borrowed(weights);
+                layout.table.column_maps.iter().for_each(|maps| maps.apply(weights.to_mut(), true));
                 layout.pack(weights.view())
             });
         for (layout, packed) in self.layouts.iter().zip(&tables) {
@@ -183,8 +202,8 @@ impl<'a> Shard<'a> {
         Ok(move |window: &mut Window<'a>| {
             let mut entropy = 0.0;
             for (stage, scorer) in rule.0.iter().zip(&scorers) {
-                let own_only = matches!(stage, Stage::Bisect(_) | Stage::Project(_));
-                scorer.iter().for_each(|scorer| window.score(scorer, own_only));
+                let assigned_only = matches!(stage, Stage::Bisect(_) | Stage::Project(_));
+                scorer.iter().for_each(|scorer| window.score(scorer, assigned_only));
                 entropy += window.apply(stage, margins);
             }
             entropy
@@ -193,23 +212,25 @@ impl<'a> Shard<'a> {
 }
 
 impl Window<'_> {
-    fn score(&mut self, scorer: &Scorer, own_only: bool) {
+    fn score(&mut self, scorer: &Scorer, assigned_only: bool) {
         self.shares.start_scores(&scorer.bias);
         for (panel, weights) in self.panels.iter().zip(&scorer.tables) {
-            panel.score(weights, own_only, &mut self.shares);
+            panel.score(weights, assigned_only, &mut self.shares);
         }
     }
 
     fn apply(&mut self, stage: &Stage, margins: bool) -> f64 {
         let shares = &mut self.shares;
-        let own_score = |shares: &Shares, i: usize| shares.scores_of(i)[shares.labels[i] as usize];
+        let assigned_score =
+            |shares: &Shares, i: usize| shares.scores_of(i)[shares.labels[i] as usize];
         match stage {
             Stage::Given(labels) => shares.labels.copy_from_slice(&labels[self.rows.clone()]),
             Stage::Best(_) => shares.pick_best(),
             Stage::Draw(_, seed) => shares.draw(*seed, self.rows.start),
             Stage::Soft(_) => return shares.soften(),
             Stage::Bisect(_) => (0..self.rows.len()).for_each(|i| {
-                shares.labels[i] = 2 * shares.labels[i] + u32::from(own_score(shares, i) > 0.0);
+                shares.labels[i] =
+                    2 * shares.labels[i] + u32::from(assigned_score(shares, i) > 0.0);
             }),
             Stage::Toss(seed) => {
                 for (label, row) in shares.labels.iter_mut().zip(self.rows.clone()) {
@@ -221,14 +242,14 @@ impl Window<'_> {
                 // With margins, a score's variance is proportional to the row's effect.
                 let effect: f64 = self.panels.iter().map(|panel| panel.effects[i]).sum();
                 let variance = if margins && effect > 0.0 { effect as f32 } else { 1.0 };
-                shares.weights[i] *= own_score(shares, i) / variance;
+                shares.weights[i] *= assigned_score(shares, i) / variance;
             }),
         }
         0.0
     }
 }
 
-fn add(totals: &mut [f64], more: &[f64]) {
+pub(crate) fn add(totals: &mut [f64], more: &[f64]) {
     matrix::vectorised!(totals.iter_mut().zip(more).for_each(|(total, more)| *total += more));
 }
 
@@ -241,6 +262,7 @@ impl<'a> Source for Shard<'a> {
     fn sweep(&self, rule: &Rule) -> Result<Totals> {
         let (label, clusters) = (self.labeller(rule)?, rule.n_clusters());
         let mut sums = self.fold(
+            true,
             || Sums {
                 sizes: vec![0.0; clusters],
                 entropy: 0.0,
@@ -263,12 +285,15 @@ impl<'a> Source for Shard<'a> {
                 sums
             },
         )?;
-        let tables = parallel::map(self.layouts.iter().zip(&mut sums.tables), |(layout, own)| {
-            if layout.whole_rows && layout.table.column_effects.is_none() {
-                own.whole_rows.clone_from(&sums.sizes);
-            }
-            layout.unpack(own)
-        });
+        let tables =
+            parallel::map(self.layouts.iter().zip(&mut sums.tables), |(layout, packed)| {
+                if layout.whole_rows && layout.table.column_effects.is_none() {
+                    packed.whole_rows.clone_from(&sums.sizes);
+                }
+                let mut totals = layout.unpack(packed);
+                layout.table.column_maps.iter().for_each(|maps| maps.apply(&mut totals, false));
+                totals
+            });
         Ok(Totals { sizes: sums.sizes.into(), entropy: sums.entropy, tables })
     }
 
@@ -286,7 +311,7 @@ impl<'a> Source for Shard<'a> {
             label(window);
             labels.extend(&window.shares.labels);
         };
-        self.fold(Vec::new, visit, concatenate)
+        self.fold(rule.reads_cells(), Vec::new, visit, concatenate)
     }
 
     fn scores(&self, linear: &Linear) -> Result<Array2<f32>> {
@@ -300,7 +325,7 @@ impl<'a> Source for Shard<'a> {
             (0..window.rows.len())
                 .for_each(|i| scores.extend(&window.shares.scores_of(i)[..outputs]));
         };
-        let scores = self.fold(Vec::new, visit, concatenate)?;
+        let scores = self.fold(true, Vec::new, visit, concatenate)?;
         Ok(Array2::from_shape_vec((self.rows.len(), outputs), scores).expect("a line per row"))
     }
 }

@@ -7,6 +7,7 @@ use matrix::{Matrix, StoredRows, simd, vectorised};
 use super::effects::Effects;
 use super::layout::{Layout, Packed};
 use super::{dense, sparse};
+use crate::adjust::Cells;
 use crate::shares::{Aligned, SPREAD, Shares, padded, zeros};
 
 /// Dense rows shorter than this are not worth reading one at a time.
@@ -14,7 +15,7 @@ const SHORT_ROW: usize = 200;
 
 pub struct Panel<'a> {
     layout: Layout<'a>,
-    matrix: &'a Matrix<'a>,
+    source: &'a Cells<'a>,
     /// The sum of the column effects.
     all_columns: f64,
     /// Each row's effect; all 1 without margins.
@@ -35,10 +36,10 @@ struct Listed {
 }
 
 impl<'a> Panel<'a> {
-    pub fn new(layout: Layout<'a>, matrix: &'a Matrix<'a>) -> Self {
+    pub fn new(layout: Layout<'a>, source: &'a Cells<'a>) -> Self {
         Self {
             layout,
-            matrix,
+            source,
             all_columns: layout.table.column_effects.iter().flatten().sum(),
             effects: Vec::new(),
             cells: StoredRows::default(),
@@ -54,7 +55,7 @@ impl<'a> Panel<'a> {
         let (length, n_planes, step) =
             (self.layout.length(), self.layout.n_planes(), padded(table.width));
         if !dense {
-            self.matrix.read_stored(rows, &mut self.cells);
+            self.source.read(rows, &mut self.cells);
             self.planes.resize(self.cells.values.len() * n_planes, 0.0);
             self.encode(0, self.cells.values.len());
             if !self.is_listed_as_stored() {
@@ -63,25 +64,25 @@ impl<'a> Panel<'a> {
         } else if table.width >= SHORT_ROW {
             self.planes.resize(rows.len() * length, 0.0);
             for (at, row) in rows.enumerate() {
-                self.matrix.read_stored(row..row + 1, &mut self.cells);
+                self.source.read(row..row + 1, &mut self.cells);
                 self.encode(at * length, step);
             }
         } else {
             // Short rows are encoded together, past the end, and then put in their places.
             let (end, cells) = (rows.len() * length, rows.len() * table.width);
-            self.matrix.read_stored(rows, &mut self.cells);
+            self.source.read(rows, &mut self.cells);
             self.planes.resize(end + cells * n_planes + step, 0.0);
             self.encode(end, cells);
             let (places, encoded) = self.planes.split_at_mut(end);
             vectorised!(for (row, places) in places.chunks_exact_mut(length.max(1)).enumerate() {
                 for (plane, place) in places.chunks_exact_mut(step).enumerate() {
                     // The padding takes the next row's values; its weights are zero and its sums unread.
-                    let own = encoded[plane * cells + row * table.width..].as_chunks::<16>().0;
+                    let vectors = encoded[plane * cells + row * table.width..].as_chunks::<16>().0;
                     place
                         .as_chunks_mut::<16>()
                         .0
                         .iter_mut()
-                        .zip(own)
+                        .zip(vectors)
                         .for_each(|(to, from)| *to = *from);
                 }
             });
@@ -90,7 +91,7 @@ impl<'a> Panel<'a> {
 
     /// The cells of `rows` as they are stored, and the rows' effects.
     pub fn read(&mut self, rows: Range<usize>) -> (&StoredRows, &[f64]) {
-        self.matrix.read_stored(rows, &mut self.cells);
+        self.source.read(rows, &mut self.cells);
         self.effects.clear();
         self.append_effects();
         (&self.cells, &self.effects)
@@ -136,7 +137,7 @@ impl<'a> Panel<'a> {
 
     /// A sparse table with one plane needs no list: its features are its columns.
     fn is_listed_as_stored(&self) -> bool {
-        self.layout.n_planes() == 1 && matches!(self.matrix, Matrix::Sparse(_))
+        self.layout.n_planes() == 1 && matches!(self.source.matrix, Matrix::Sparse(_))
     }
 
     fn list(&mut self) {
@@ -149,8 +150,8 @@ impl<'a> Panel<'a> {
         let mut end = 0;
         for row in 0..self.effects.len() {
             for plane in 0..n_planes {
-                let own = &self.planes[plane * stored + self.cells.offsets[row]..];
-                for ((column, _), &value) in self.cells.row(row).zip(own) {
+                let encoded = &self.planes[plane * stored + self.cells.offsets[row]..];
+                for ((column, _), &value) in self.cells.row(row).zip(encoded) {
                     (features[end], values[end]) = ((column * n_planes + plane) as u32, value);
                     end += usize::from(value != 0.0);
                 }
@@ -169,8 +170,8 @@ impl<'a> Panel<'a> {
     }
 
     /// Adds this table's part of a linear score, less what [`Packed::whole_rows`] gives to rows
-    /// that all have the same effect. With `own_only`, just each row's own cluster is sure of it.
-    pub fn score(&self, weights: &Packed<f32>, own_only: bool, shares: &mut Shares) {
+    /// that all have the same effect. With `assigned_only`, just each row's own cluster is sure of it.
+    pub fn score(&self, weights: &Packed<f32>, assigned_only: bool, shares: &mut Shares) {
         if self.layout.table.column_effects.is_some() {
             let rows = shares.scores.chunks_exact_mut(shares.stride).zip(&self.effects);
             vectorised!(for (scores, &effect) in rows {
@@ -182,10 +183,14 @@ impl<'a> Panel<'a> {
         }
         let (clusters, length) = (weights.whole_rows.len(), self.layout.length());
         let weights = &weights.planes[..];
-        if !self.layout.dense {
-            sparse::score(self.entries(), weights, clusters, own_only, shares);
-        } else if length > 0 {
+        // A table of one level has no features.
+        if length == 0 {
+            return;
+        }
+        if self.layout.dense {
             simd::arch().dispatch(dense::Score { features: &self.planes, weights, length, shares });
+        } else {
+            sparse::score(self.entries(), weights, clusters, assigned_only, shares);
         }
     }
 
@@ -216,8 +221,8 @@ pub fn tally(shares: &Shares, value: impl Fn(usize) -> f64, totals: &mut [f64]) 
     vectorised!(for (row, &label) in shares.labels.iter().enumerate() {
         let value = value(row) * f64::from(shares.weights[row]);
         if label == SPREAD {
-            let own = totals.iter_mut().zip(shares.scores_of(row));
-            own.for_each(|(total, &share)| *total += value * f64::from(share));
+            let pairs = totals.iter_mut().zip(shares.scores_of(row));
+            pairs.for_each(|(total, &share)| *total += value * f64::from(share));
         } else {
             totals[label as usize] += value;
         }

@@ -38,18 +38,18 @@ pub fn sums_line(clusters: usize) -> usize {
 
 /// `scores[i] += sum of value * weights[feature]` over the entries of row `i`.
 ///
-/// With `own_only`, just the cluster that each row is in is sure of its score.
+/// With `assigned_only`, just the cluster that each row is in is sure of its score.
 pub fn score(
     entries: Entries<'_>,
     weights: &[f32],
     clusters: usize,
-    own_only: bool,
+    assigned_only: bool,
     shares: &mut Shares,
 ) {
     match weights_line(clusters) {
         4 => vectorised!(score_short::<4>(entries, weights, shares)),
         8 => vectorised!(score_short::<8>(entries, weights, shares)),
-        _ if own_only => score_own(entries, weights, shares),
+        _ if assigned_only => score_assigned(entries, weights, shares),
         _ => simd::arch().dispatch(Score { entries, weights, shares }),
     }
 }
@@ -126,7 +126,7 @@ impl Score<'_> {
     }
 }
 
-fn score_own(entries: Entries<'_>, weights: &[f32], shares: &mut Shares) {
+fn score_assigned(entries: Entries<'_>, weights: &[f32], shares: &mut Shares) {
     for (row, &label) in shares.labels.iter().enumerate() {
         let weights = &weights[label as usize..];
         let products =

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import IntEnum
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,14 +18,33 @@ Bounds = list[tuple[int, int]]
 LEAST_GAIN = 1e-6
 
 
+class Phase(IntEnum):
+    """The kind of round that comes next. A round that fails leads to the next kind."""
+
+    QUICK = 0
+    THOROUGH = 1
+    SMALL_STEPS = 2
+    DONE = 3
+
+
+class Visit(NamedTuple):
+    move: str
+    counts: list[int]
+    icl: float
+    #: Whether it became the best state.
+    accepted: bool
+
+
 @dataclass
 class Progress:
     """How far a search has come. With its best state, this is all that a checkpoint needs."""
 
     rounds: int = 0
-    failures: int = 0
-    #: For each model visited: the move, its counts, its ICL and whether it became the best.
-    path: list[tuple[str, list[int], float, bool]] = field(default_factory=list)
+    phase: Phase = Phase.QUICK
+    path: list[Visit] = field(default_factory=list)
+    #: How often the tables' views have changed, and the ICL at which they were last looked at.
+    revisions: int = 0
+    revised_at: float | None = None
 
 
 @dataclass
@@ -36,6 +57,8 @@ class Search:
     engine: Engine
     runtime: Runtime
     best: State
+    #: Its ICL is the measure of how much a gain matters.
+    one_block: State
     #: The number of items on each axis.
     sizes: list[int]
     bounds: Bounds
@@ -43,8 +66,6 @@ class Search:
     bayesian: bool
     #: What is maximised, if not the ICL.
     criterion: Callable[[State], float] | None
-    #: The ICL with one block, the measure of how much a gain matters.
-    baseline: float
     progress: Progress
     #: Whether sweeps are so costly that only large gains earn more of them.
     frugal: bool
@@ -58,9 +79,9 @@ class Search:
     def draw_seed(self) -> int:
         return int(self.generator.integers(2**63))
 
-    def end_round(self, failures: int = 0) -> None:
+    def end_round(self, phase: Phase = Phase.QUICK) -> None:
         self.progress.rounds += 1
-        self.progress.failures = failures
+        self.progress.phase = phase
         self._seed_round()
 
     @property
@@ -81,18 +102,18 @@ class Search:
         score = self.score if criterion else attrgetter("icl")
         closer = self.shortfall(self.best) - self.shortfall(state)
         better = closer > 0 or (closer == 0 and score(state) > score(self.best) + LEAST_GAIN)
-        self.progress.path.append((move, state.counts, state.icl, better))
+        self.progress.path.append(Visit(move, state.counts, state.icl, better))
         if better:
             self.best = state
         return better
 
     def start_from(self, move: str, state: State) -> None:
-        self.progress.path.append((move, state.counts, state.icl, True))
+        self.progress.path.append(Visit(move, state.counts, state.icl, True))
         self.best = state
 
     def tolerance(self, state: State, share: float) -> float:
         """A share of what `state` gains over one block."""
-        return share * max(abs(state.icl - self.baseline), 100)
+        return share * max(abs(state.icl - self.one_block.icl), 100)
 
     def refine(
         self,

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from gingham._blocks.search import Search
-from gingham._core import State
+from gingham._blocks.search.state import Phase, Search
+from gingham._core import Rule, State
 
 STARTS = 10
 GIBBS_SWEEPS = 50
@@ -20,11 +19,13 @@ def random_state(search: Search, count: int) -> State:
     """Random labels, with as near `count` clusters on each axis as its bounds allow."""
     counts = [min(max(lowest, count), highest) for lowest, highest in search.bounds]
     # Ten tosses keyed by row number choose among 1,024 labels, which are dealt to the clusters.
-    rule: list[Any] = [("toss", None, None, search.draw_seed()) for _ in range(10)]
-    rule.append(("relabel", None, np.arange(2**10, dtype=np.uint32) % counts[0], None))
+    rule = Rule()
+    for _ in range(10):
+        rule = rule.tossed(search.draw_seed())
+    rule = rule.relabelled(np.arange(2**10, dtype=np.uint32) % counts[0])
     columns = [
-        (search.generator.permutation(size) % own).astype(np.uint32)
-        for size, own in zip(search.sizes[1:], counts[1:], strict=True)
+        (search.generator.permutation(size) % wanted).astype(np.uint32)
+        for size, wanted in zip(search.sizes[1:], counts[1:], strict=True)
     ]
     return search.engine.state(rule, columns)
 
@@ -44,20 +45,23 @@ def restarts(search: Search, init: str) -> Iterator[None]:
             state = _after_gibbs(search, state, GIBBS_SWEEPS)
         # A random start is near a saddle point, and gains little until it has left it.
         state = search.refine(state, (100, 20), 1e-5)[0]
-        (search.offer if search.progress.rounds else search.start_from)(f"{init} start", state)
+        if search.progress.rounds:
+            search.offer(f"{init} start", state)
+        else:
+            search.start_from(f"{init} start", state)
         search.end_round()
         yield
 
 
 def bikm1(search: Search) -> Iterator[None]:
     """The forward search. It ends when a few steps in a row find nothing better."""
-    while not search.progress.failures:
+    while search.progress.phase != Phase.DONE:
         before = state = search.best
         for _ in range(FORWARD_STEPS):
             state = max(_splits(search, state), key=search.score, default=state)
             if search.best.counts != before.counts:
                 break
-        search.end_round(failures=int(search.best.counts == before.counts))
+        search.end_round(Phase.DONE if search.best.counts == before.counts else Phase.QUICK)
         yield
 
 

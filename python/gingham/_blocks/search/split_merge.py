@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from gingham._blocks import published
-from gingham._blocks.search import LEAST_GAIN, Bounds, Search, floor
+from gingham._blocks.search import published
+from gingham._blocks.search.state import LEAST_GAIN, Bounds, Phase, Search, floor
 from gingham._core import State
 
 # Up to this many rows and columns, and these times the blocks, moving them singly is cheap.
@@ -39,10 +39,10 @@ PATIENT = Effort(0.6, 12, (25, 3), (8, 3))
 def split_and_merge(search: Search) -> Iterator[None]:
     """Rounds of splits and merges until a quick and a thorough one fail, then smaller steps."""
     progress = search.progress
-    while progress.failures < 2:
-        search.end_round(_round(search, THOROUGH if progress.failures else QUICK))
+    while progress.phase < Phase.SMALL_STEPS:
+        search.end_round(_round(search, QUICK if progress.phase == Phase.QUICK else THOROUGH))
         yield
-    while progress.failures == 2 and not search.counts_given:
+    while progress.phase == Phase.SMALL_STEPS and not search.counts_given:
         counts = search.best.counts
         if _is_small(search, search.best):
             _try_neighbours(search, polish=not search.criterion)
@@ -52,7 +52,7 @@ def split_and_merge(search: Search) -> Iterator[None]:
             _try_neighbours(search, polish=False)
         else:
             _try_faint_splits(search)
-        search.end_round(failures=3 if search.best.counts == counts else 2)
+        search.end_round(Phase.DONE if search.best.counts == counts else Phase.SMALL_STEPS)
         yield
 
 
@@ -70,27 +70,28 @@ def fill(search: Search) -> None:
         search.offer("fill", state)
 
 
-def _round(search: Search, effort: Effort) -> int:
-    """Split every cluster, refine, and merge what was not worth it. Returns the failures so far."""
+def _round(search: Search, effort: Effort) -> Phase:
+    """Split every cluster, refine, and merge what was not worth it. Returns the next phase."""
     before = search.best
     fine = _doubled(search, before, effort)
     if effort is THOROUGH and _n_blocks(fine.counts) <= 64:
         # Weak structure may pay for its labels only when more of it is seen.
         fine = _doubled(search, fine, QUICK)
     if search.runtime.out_of_time():
-        return search.progress.failures
+        return search.progress.phase
     state = _merged(search, fine, search.bounds, effort)
     search.offer("split and merge", search.polished(state) if _is_small(search, state) else state)
     if search.shortfall(search.best) < search.shortfall(before):
-        return 0
+        return Phase.QUICK
     at_bounds = before.counts == [highest for _, highest in search.bounds]
     similar = abs(state.icl - before.icl) < search.tolerance(before, 0.04)
     if at_bounds and similar and fine.icl > state.icl:
         # Finer structure was merged back into much the same clusters: so would any more of it be.
-        return 2
+        return Phase.SMALL_STEPS
     costly = search.frugal or _n_blocks(before.counts) > MANY_BLOCKS
     worthwhile = search.tolerance(before, 1e-2 if costly else 1e-3)
-    return 0 if search.best.icl - before.icl > worthwhile else search.progress.failures + 1
+    gained = search.best.icl - before.icl > worthwhile
+    return Phase.QUICK if gained else Phase(search.progress.phase + 1)
 
 
 def _n_blocks(counts: list[int]) -> int:
@@ -140,7 +141,7 @@ def _exactly(counts: list[int]) -> Bounds:
 def _try_neighbours(search: Search, polish: bool) -> None:
     """Try a cluster more and a cluster fewer: on each axis, and on both axes of each table."""
     start, n_axes = search.best, len(search.bounds)
-    faint = start.icl - search.baseline < sum(search.sizes)
+    faint = start.icl - search.one_block.icl < sum(search.sizes)
     effort = PATIENT if faint else QUICK
     groups = [[axis] for axis in range(n_axes)] + [[0, axis] for axis in range(1, n_axes)]
     for axes, step in product(groups, (1, -1)):

@@ -1,0 +1,49 @@
+"""Finding the identical rows of sparse tables, so that each is swept once, with a weight."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from gingham import _core
+from gingham._blocks.data.chunk import Chunk, Piece, is_mapped
+
+
+def distinct_rows(pieces: list[Piece], runtime: _core.Runtime) -> Chunk | None:
+    """The first of each run of identical rows, if that saves enough to be worth a copy."""
+    if not all(map(_holds_whole_numbers, pieces)):
+        return None
+    matrices = [piece.matrix for piece in pieces]
+    # Repeats grow commoner with more rows, so a table whose start has few is left alone.
+    head = _fingerprints([matrix[:100_000] for matrix in matrices])
+    if len(pd.unique(head)) > 0.85 * len(head):
+        return None
+    copies = pd.factorize(_fingerprints(matrices))[0]
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(copies), prepend=-1))
+    repeats = np.bincount(copies)
+    # Single precision counts exactly up to here.
+    if repeats.max() >= 2**24:
+        return None
+    distinct = [Piece(matrix[firsts]) for matrix in matrices]
+    return Chunk(distinct, runtime, repeats.astype(np.float32))
+
+
+def _holds_whole_numbers(piece: Piece) -> bool:
+    matrix = piece.matrix
+    if not sp.issparse(matrix) or piece.changes or is_mapped(matrix):
+        return False
+    return matrix.dtype.kind != "f" or bool(np.all(matrix.data == 1))
+
+
+def _fingerprints(matrices: list[sp.csr_array]) -> NDArray[np.uint64]:
+    """A random linear hash of each row of whole numbers, modulo 2^64."""
+    generator = np.random.default_rng(0)
+    total = np.zeros(matrices[0].shape[0], np.uint64)
+    for matrix in matrices:
+        # Odd values tell a stored zero, which may be an observation, from an absent entry.
+        values = 2 * matrix.data.astype(np.uint64) + 1
+        keys = generator.integers(2**64, size=matrix.shape[1], dtype=np.uint64)
+        total += sp.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape) @ keys
+    return total

@@ -1,0 +1,1 @@
+"""A finished fit, and what is derived from it."""

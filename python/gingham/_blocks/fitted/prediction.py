@@ -1,0 +1,116 @@
+"""What a fitted model says about rows, old or new."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp, softmax
+
+from gingham import _core
+from gingham._blocks.data.contents import Contents
+from gingham._blocks.data.rows import Rows
+from gingham._blocks.fitted.solution import FittedTable, Solution
+from gingham._blocks.table import Table, TableSettings
+from gingham._blocks.table_model import Floats, TableModel, ratio
+
+
+class Reading(NamedTuple):
+    """Some rows of one table, with a model of them and its fitted statistics by block."""
+
+    rows: Rows
+    model: TableModel
+    statistics: Floats
+
+
+class Predictor:
+    """A solution's columns and parameters, applied to some rows."""
+
+    def __init__(self, solution: Solution, contents: list[Contents]) -> None:
+        self.solution = solution
+        self.columns = [table.column_labels.astype(np.uint32) for table in solution.tables]
+        #: The new rows in the fitted views; and how to read them there, and as they are.
+        self.tables: list[Table] = []
+        self.in_view: list[Reading] = []
+        self.plain: list[Reading] = []
+        for fitted, table in zip(solution.tables, contents, strict=True):
+            self._add(fitted, table)
+
+    def _add(self, fitted: FittedTable, contents: Contents) -> None:
+        if fitted.plain.absent_missing and contents.sparse:
+            contents = replace(contents, absent_missing=True)
+        if fitted.cleaning:
+            contents = fitted.cleaning.applied(contents)
+        fitted.plain.family.check(contents.profile, fitting=False)
+        plain = reading = _reading(contents, fitted.plain, fitted.plain_statistics)
+        contents = replace(contents, absent_missing=plain.model.absent_missing)
+        table = Table.unadjusted(contents, fitted.cleaning, TableSettings(), plain.model)
+        if adjustment := fitted.view.adjustment:
+            _, model, statistics = _reading(contents, fitted.view.model, fitted.statistics)
+            columns = fitted.column_labels.astype(np.uint32)
+            table = adjustment.for_new_rows(table, model, columns, statistics)
+            reading = Reading(table.rows, table.view.model, statistics)
+        self.tables.append(table)
+        self.in_view.append(reading)
+        self.plain.append(plain)
+
+    def _scoring(
+        self, readings: list[Reading], centred: bool
+    ) -> tuple[Rows, list[TableModel], Any]:
+        rows, models, statistics = map(list, zip(*readings, strict=True))
+        model = _core.Model(models, self.solution.proportion_prior)
+        linear = model.row_scores((self.solution.blocks[0], statistics), self.columns, centred)
+        return Rows.joined(rows), models, linear
+
+    def labels(self) -> NDArray[np.int64]:
+        rows, models, linear = self._scoring(self.in_view, centred=True)
+        return rows.labels(models, _core.Rule.best(linear)).astype(np.int64)
+
+    def probabilities(self) -> Floats:
+        rows, models, linear = self._scoring(self.in_view, centred=True)
+        return softmax(_finite(rows.scores(models, linear)), axis=1)
+
+    def mean_log_likelihood(self) -> float:
+        """In each table's view if that gives the data a density, and else under its plain law."""
+        readings, constant = [], 0.0
+        for table, in_view, plain in zip(self.tables, self.in_view, self.plain, strict=True):
+            log_jacobian = table.log_jacobian()
+            rows, model, statistics = plain if log_jacobian is None else in_view
+            model = replace(model, family=model.family.comparable())
+            readings.append(Reading(rows, model, statistics))
+            constant += (log_jacobian or 0) + rows.audit([model], _core.Rule())[0].constant
+        rows, models, linear = self._scoring(readings, centred=False)
+        scores = _finite(rows.scores(models, linear))
+        return float(logsumexp(scores, axis=1).mean() + constant / len(scores))
+
+    def profiles(self) -> Floats:
+        """Each row's mean in each column cluster; where it has no cell, what the model expects."""
+        parts = []
+        for (rows, model, statistics), columns in zip(self.plain, self.columns, strict=True):
+            core = _core.Model([model])
+            sums = _finite(rows.scores([model], core.row_sums([columns])))
+            sums = sums.reshape(len(sums), *statistics.shape[1:])
+            empty, clusters = np.nonzero(sums[..., 0] <= 0)
+            if len(empty):
+                per_cell = ratio(statistics, statistics[..., :1])[:, clusters]
+                sums[empty, clusters] = np.einsum(
+                    "ik,kis->is", self.probabilities()[empty], per_cell
+                )
+            parameters = core.likeliest(0, sums.reshape(-1, sums.shape[-1]))
+            values = parameters if model.family.nominal else model.family.means(parameters)
+            parts.append(values.reshape(len(sums), -1))
+        return np.hstack(parts)
+
+
+def _reading(contents: Contents, model: TableModel, statistics: Floats) -> Reading:
+    gaps = contents.stored.missing > 0
+    model = replace(model, has_gaps=gaps, absent_missing=contents.absent_missing)
+    return Reading(contents.rows, *model.family.for_new_rows(model, statistics, contents))
+
+
+def _finite(scores: NDArray[np.float32]) -> Floats:
+    if not np.isfinite(scores).all():
+        raise ValueError("some values are too far from the fitted ones to score: check the units")
+    return scores.astype(float)

@@ -1,0 +1,169 @@
+//! Changes made to a table's cells as they are read, so that the sweep need know nothing of them.
+
+use std::ops::Range;
+
+use matrix::{Control, Matrix, Result, StoredRows, ensure, parallel, vectorised};
+
+use crate::curves::Curves;
+
+/// A number for each row of a matrix, and one for each column.
+pub struct Factors {
+    pub rows: Vec<f64>,
+    pub columns: Vec<f64>,
+}
+
+/// One change to the stored cells. NaN stays NaN.
+pub enum Step {
+    /// `x + row + column`.
+    Shift(Factors),
+    /// `x * row * column`.
+    Scale(Factors),
+    /// `sqrt(1 + x * row * column)` for positive `x`: the bursts that a count is likely made of.
+    Damp(Factors),
+    Curves(Curves),
+    /// Values outside these bounds are missing.
+    Within(f64, f64),
+}
+
+/// A matrix, and the steps that its cells go through.
+pub struct Cells<'a> {
+    pub matrix: Matrix<'a>,
+    steps: Vec<&'a Step>,
+}
+
+impl<'a> From<Matrix<'a>> for Cells<'a> {
+    fn from(matrix: Matrix<'a>) -> Self {
+        Self { matrix, steps: Vec::new() }
+    }
+}
+
+impl<'a> Cells<'a> {
+    pub fn new(matrix: Matrix<'a>, steps: Vec<&'a Step>) -> Result<Self> {
+        let fits = |step: &&Step| match step {
+            Step::Shift(factors) | Step::Scale(factors) | Step::Damp(factors) => {
+                (factors.rows.len(), factors.columns.len()) == matrix.shape()
+            }
+            Step::Curves(curves) => curves.fit(matrix.shape().1),
+            Step::Within(..) => true,
+        };
+        ensure!(steps.iter().all(fits), "the adjustments do not fit the table");
+        Ok(Self { matrix, steps })
+    }
+
+    /// As [`Matrix::read_stored`], after the steps.
+    pub fn read(&self, rows: Range<usize>, cells: &mut StoredRows) {
+        self.read_and_measure(rows, cells, |_, _| ());
+    }
+
+    /// Also shows `stretch` the column and the log-derivative of each cell that meets a curve.
+    fn read_and_measure(
+        &self,
+        rows: Range<usize>,
+        cells: &mut StoredRows,
+        mut stretch: impl FnMut(usize, f64),
+    ) {
+        self.matrix.read_stored(rows.clone(), cells);
+        for step in &self.steps {
+            match step {
+                Step::Shift(factors) => factors.apply(cells, rows.start, |x, a, b| x + a + b),
+                Step::Scale(factors) => factors.apply(cells, rows.start, |x, a, b| x * a * b),
+                Step::Damp(factors) => factors.apply(cells, rows.start, |x, a, b| {
+                    if x > 0.0 { (1.0 + x * a * b).sqrt() } else { x }
+                }),
+                Step::Curves(curves) => curves.apply(cells, &mut stretch),
+                Step::Within(lowest, highest) => {
+                    let strays =
+                        cells.values.iter_mut().filter(|x| **x < *lowest || **x > *highest);
+                    strays.for_each(|x| *x = f64::NAN);
+                }
+            }
+        }
+        if !self.steps.is_empty() {
+            // Rounded as a copy is, so that a table read in place gives the same fit as its copy.
+            vectorised!(cells.values.iter_mut().for_each(|x| *x = f64::from(*x as f32)));
+        }
+    }
+
+    /// Folds batches of rows into values that are merged in a fixed order.
+    pub(crate) fn fold<T: Send>(
+        &self,
+        control: &Control,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, Range<usize>, &mut StoredRows) + Sync,
+        merge: impl Fn(T, T) -> T + Sync,
+    ) -> Result<T> {
+        let (batch, chunk) = self.cuts();
+        let fold_chunk = |rows: Range<usize>| {
+            let (mut value, mut cells) = (start(), StoredRows::default());
+            for first in rows.clone().step_by(batch) {
+                control.check()?;
+                visit(&mut value, first..rows.end.min(first + batch), &mut cells);
+            }
+            Ok(value)
+        };
+        let n_rows = self.matrix.shape().0;
+        parallel::map_reduce(0..n_rows, chunk, &fold_chunk, &|a, b| Ok(merge(a?, b?)))
+    }
+
+    /// The rows in a batch, which stays in cache, and in a chunk, which repays sums by column.
+    fn cuts(&self) -> (usize, usize) {
+        let (n_rows, width) = self.matrix.shape();
+        let rows_for = |cells: usize| 1 + cells * n_rows / (self.matrix.stored() + n_rows + 1);
+        (rows_for(2048), rows_for((16 * width).max(1 << 16)))
+    }
+
+    /// By column, the sum of the curves' log-derivatives at its stored cells.
+    pub fn log_jacobian(&self, control: &Control) -> Result<Vec<f64>> {
+        let visit = |sums: &mut Vec<f64>, rows, cells: &mut StoredRows| {
+            self.read_and_measure(rows, cells, |column, stretch| sums[column] += stretch);
+        };
+        self.fold(control, || vec![0.0; self.matrix.shape().1], visit, added)
+    }
+
+    /// Writes the stored cells after the steps into `copy`, and returns [`Self::log_jacobian`].
+    pub fn copy_to(&self, copy: &mut [f32], control: &Control) -> Result<Vec<f64>> {
+        let ((n_rows, width), (batch, chunk)) = (self.matrix.shape(), self.cuts());
+        ensure!(copy.len() == self.matrix.stored(), "the copy does not fit the table");
+        let mut rest = copy;
+        let chunks = (0..n_rows).step_by(chunk).map(|first| {
+            let rows = first..n_rows.min(first + chunk);
+            let copy = rest.split_off_mut(..self.matrix.stored_in(rows.clone()));
+            (rows, copy.expect("a place for each stored cell"))
+        });
+        let sums = parallel::map(chunks, |(rows, mut copy)| {
+            let (mut sums, mut cells) = (vec![0.0; width], StoredRows::default());
+            for first in rows.clone().step_by(batch) {
+                control.check()?;
+                let batch = first..rows.end.min(first + batch);
+                self.read_and_measure(batch, &mut cells, |column, stretch| sums[column] += stretch);
+                let places = copy.split_off_mut(..cells.values.len()).expect("counted above");
+                vectorised!(
+                    places.iter_mut().zip(&cells.values).for_each(|(to, &x)| *to = x as f32)
+                );
+            }
+            Ok(sums)
+        });
+        sums.into_iter().try_fold(vec![0.0; width], |total, sums| Ok(added(total, sums?)))
+    }
+}
+
+fn added(mut totals: Vec<f64>, more: Vec<f64>) -> Vec<f64> {
+    crate::sweep::add(&mut totals, &more);
+    totals
+}
+
+impl Factors {
+    #[inline(always)]
+    fn apply(&self, cells: &mut StoredRows, first: usize, change: impl Fn(f64, f64, f64) -> f64) {
+        let StoredRows { offsets, columns, values } = cells;
+        vectorised!(for (bounds, &row) in offsets.windows(2).zip(&self.rows[first..]) {
+            let values = values[bounds[0]..bounds[1]].iter_mut();
+            if columns.is_empty() {
+                values.zip(&self.columns).for_each(|(x, &column)| *x = change(*x, row, column));
+            } else {
+                let columns = columns[bounds[0]..].iter().map(|&j| self.columns[j as usize]);
+                values.zip(columns).for_each(|(x, column)| *x = change(*x, row, column));
+            }
+        });
+    }
+}

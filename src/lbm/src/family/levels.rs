@@ -1,0 +1,47 @@
+//! What the families with a probability for each level share.
+//!
+//! Their features stand for each level but a reference, which is the level 0 if there is one.
+
+use matrix::{Result, ensure};
+
+pub struct Levels {
+    pub values: Vec<f64>,
+    reference: usize,
+}
+
+impl Levels {
+    pub fn new(values: &[f64]) -> Result<Self> {
+        ensure!(!values.is_empty(), "a table of levels needs at least one");
+        let reference = values.iter().position(|&level| level == 0.0).unwrap_or(0);
+        Ok(Self { values: values.to_vec(), reference })
+    }
+
+    /// The position of the level that a feature stands for.
+    #[inline(always)]
+    pub fn of_feature(&self, feature: usize) -> usize {
+        feature + usize::from(feature >= self.reference)
+    }
+
+    /// The count of each level in a block, in order.
+    pub fn counts(&self, statistics: &[f64]) -> impl Iterator<Item = f64> {
+        let (before, after) = statistics[1..].split_at(self.reference);
+        let rest = statistics[0] - statistics[1..].iter().sum::<f64>();
+        before.iter().copied().chain([rest]).chain(after.iter().copied()).map(|n| n.max(0.0))
+    }
+
+    pub fn natural(&self, p: &[f64], natural: &mut [f64]) {
+        natural[0] = p[self.reference].ln();
+        for feature in 0..p.len() - 1 {
+            natural[1 + feature] = p[self.of_feature(feature)].ln() - natural[0];
+        }
+    }
+
+    pub fn whiten(&self, p: &[f64], pooled: &[f64], residual: &mut [f64]) {
+        // The inverse of diag(p) - p p' is diag(1 / p) + 1 / p_reference.
+        let p = |level: usize| p[level].midpoint(pooled[level]);
+        let shared = residual.iter().sum::<f64>() / p(self.reference);
+        for (feature, residual) in residual.iter_mut().enumerate() {
+            *residual = *residual / p(self.of_feature(feature)) + shared;
+        }
+    }
+}
