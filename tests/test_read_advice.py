@@ -31,6 +31,8 @@ CASES = {
     "word among names": ("x,a,b\n7,1,2\n12,3,4\n7SK,5,6\n", [(3, 3), (3, 2)]),
     "percentages": ("gene,GC,a,b\nx,12%,1,2\ny,7%,3,4\n", [(2, 2)]),
     "thousands": ("gene\ta\tb\nx\t1,234\t5\ny\t2,500\t6\n", [(2, 2)]),
+    "decimal mark": ("gene\ta\tb\n" + "x\t1\t2\n" * 300 + "y\t1,5\t2\n", [(301, 2)]),
+    "failed sum": ("gene,a,b\nx,1,2\ny,#DIV/0!,4\n", [(2, 2), (2, 1)]),
     "encoding": ("gène,a,b\nx,1,2\ny,3,4\n".encode("cp1252"), [(2, 2)]),
     "a table below another": (
         "k,a,b\n" + "".join(f"r{i},1,2\n" for i in range(5)) + "gene,c,d\nx,1,2\ny,3,4\n",

@@ -73,6 +73,8 @@ LAYOUTS = {
     "KONECT, tabs and spaces": ("% asym", "{i} {j}\t{times}\t{when}", *NUMBERED, "times", "zero"),
     "NetworkX": ("", "{i} {j} {{}}", *NUMBERED, *ONES),
     "NetworkX, weighted": ("", "{i} {j} {{'weight': {times}}}", *NUMBERED, "times", "zero"),
+    "floats": ("", "{i}.0 {j:.18e} {times}", *NUMBERED, "times", "zero"),
+    "two header rows": ("Ends,,\nfrom,to,n", "{i},{j},{times}", *NUMBERED, "times", "zero"),
     "weighted": ("", "{i} {j} {strength}", *NUMBERED, "strength", "zero"),
     "igraph": ('"","from","to","weight"', '"{line}",{i},{j},{times}', *NUMBERED, "times", "zero"),
     "R's pairs": ('"V1" "V2"', '"{line}" {i} {j}', *NUMBERED, *ONES),
@@ -156,6 +158,14 @@ def test_a_second_rating_replaces_the_first_and_plain_edges_add_up(tmp_path):
     edges = read_matrix(write(tmp_path / "edges", *LAYOUTS["SNAP, temporal"][:2], table))
     assert (ratings.values[0, 0], edges.values[0, 0]) == (1, 2)
     assert "took the last of each repeated pair, with 1 repeats in all" in ratings.notes
+
+
+def test_lines_without_a_name_are_left_out_and_counted(tmp_path):
+    path = write(tmp_path / "u.data", *LAYOUTS["MovieLens 100K"][:2], cells(0))
+    path.write_text(path.read_text() + "7\t\t5\t880000000\nTotal\t\t1200\t\n")
+    matrix = read_matrix(path)
+    assert (matrix.shape, matrix.values.sum()) == ((40, 25), cells(0)["stars"].sum())
+    assert "left out the lines that lack a name, 2 in all" in matrix.notes
 
 
 def test_unrated_pairs_are_missing_to_estimators_and_commands(workplace, tmp_path):

@@ -114,7 +114,7 @@ FEATURES = made(
     age=whole(20, 80), income=whole(1e4, 1e5), ratio=share, change=signed, n=whole(0, 9)
 )
 TERMS = pd.DataFrame(
-    RNG.poisson(0.5, (N, 13)), columns=[*"abcd", *"end class id name total".split(), *"wxyz"]
+    RNG.poisson(0.5, (N, 13)), columns=[*"abcd", *["end", "class", "id", "name", "total"], *"wxyz"]
 )
 KEPT = {
     "features": FEATURES,
@@ -126,7 +126,7 @@ KEPT = {
     "summaries of shapes": FEATURES.add_suffix("_mean").join(FEATURES.add_suffix("_worst") + 1),
     "samples named like statistics": LOGS.set_axis([*SAMPLES[:4], "SD_1", "Total 2"], axis=1),
     "genes named like statistics": LOGS.set_axis(
-        "PVALB FDX1 STAT3 SDC1 LFNG SUMO1".split(), axis=1
+        ["PVALB", "FDX1", "STAT3", "SDC1", "LFNG", "SUMO1"], axis=1
     ),
 }
 

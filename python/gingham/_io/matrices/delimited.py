@@ -106,7 +106,8 @@ def read_sheet(headed: Headed, options: Options, as_text: Collection[int] = ()) 
         )
 
     numeric, body = read()
-    if wordy := _wordy_columns(body, numeric, options):
+    scales = _labelled_scales(body) if options.text is None else set()
+    if wordy := scales | _wordy_columns(body, numeric, options):
         text |= wordy
         numeric, body = read()
     sheet = Sheet(
@@ -122,7 +123,7 @@ def read_sheet(headed: Headed, options: Options, as_text: Collection[int] = ()) 
         headed.further_rows,
         empty_lines=_empty_lines(table, body),
     )
-    find_dressed_numbers(sheet, sorted(text - named - wordy), options)
+    find_dressed_numbers(sheet, sorted(text - named - scales), options)
     return sheet
 
 
@@ -180,7 +181,7 @@ def _find_decimal(table: Table, text: Collection[int]) -> str:
 
 
 def _wordy_columns(body: Body, numeric: list[int], options: Options) -> set[int]:
-    """The columns read as numbers that proved to be text, or answers on a labelled scale."""
+    """The columns read as numbers that proved to be text."""
     if not body.words:
         return set()
     counts = np.count_nonzero(~np.isnan(body.numbers), axis=0)
@@ -190,8 +191,12 @@ def _wordy_columns(body: Body, numeric: list[int], options: Options) -> set[int]
         for word in body.words
         if options.text == "data"
         or numbers[word.column] < NUMERIC_SHARE * (numbers[word.column] + word.total)
-        or (options.text is None and word.total > 1 and _LABELLED_POINT.fullmatch(word.text))
     }
+
+
+def _labelled_scales(body: Body) -> set[int]:
+    """The columns of answers whose end points have words."""
+    return {w.column for w in body.words if w.total > 1 and _LABELLED_POINT.fullmatch(w.text)}
 
 
 def _stray_words(
@@ -237,8 +242,9 @@ def find_dressed_numbers(sheet: Sheet, positions: Sequence[int], options: Option
 def _stray(word: str, heading: object, position: int, options: Options) -> str:
     cause = f"{word[:40]!r} in column {heading!r} is not a number"
     if NUMBER.fullmatch(word) and "e" not in word.lower():
-        return f"{cause} with the file's decimal mark; write them all with one"
-    if is_dressed_number(word) and any(map(str.isdigit, word)):
+        advice = f"give `decimal={',' if ',' in word else '.'!r}` if all have this one"
+        return f"{cause} with the file's decimal mark; write them all alike, or {advice}"
+    if is_dressed_number(word) and headings.is_numbered(word) and not word.startswith("#"):
         remedies = ["save it without separators, brackets or units"]
     else:
         remedies = [f"give `missing={word[:200]!r}` if it marks a gap"]

@@ -144,7 +144,7 @@ def _numbers_replicates(groups: Sequence[str], fields: Sequence[str]) -> bool:
 
 def _implied_replicates(header: Sequence[str], body: Sequence[Row]) -> list[str]:
     """1, 2, 3 under each merged cell of a lone header, if it has such cells above numbers."""
-    numbers, count = [""] * len(header), 0
+    numbers, count = ["replicate" if header[:1] != [""] else ""] + [""] * (len(header) - 1), 0
     merged = [j for j in range(2, len(header)) if not header[j]]
     if len(merged) < 2 or not all(any(map(is_number, column_of(body, j))) for j in merged[:9]):
         return []
@@ -176,17 +176,17 @@ def _merge(
     numeric = (j for j in used if j > key and not is_text(column_of(body, j), options))
     start = next(numeric, key + 1) if len(used) > 2 and _ends_in_numbers(body) else key + 1
     data = [j for j in used if j >= start]
-    distinct = (
+    distinct = [
         at for at, row in enumerate(rows) if len({row[j] for j in data} - {""}) == len(data)
-    )
-    chosen = next(distinct, None)
+    ]
+    chosen = min(distinct, key=lambda at: rows[at][key + 1 :].count(""), default=None)
     for row in rows[: -1 if chosen is None else chosen]:
         for j, field in zip(data, _spread([row[j] for j in data]), strict=True):
             row[j] = field
     names = _joined(rows, data) if chosen is None else list(rows[chosen])
     for j in range(min(start, width)):
         names[j] = names[j] or next((row[j] for row in reversed(rows) if row[j]), "")
-    if not any(rows[-1][start:]) and key < width:
+    if key < width and not any(rows[-1][key + 1 :]):
         names[key] = rows[-1][key]
     further: dict[str, list[str]] = {}
     for at, row in enumerate(rows):

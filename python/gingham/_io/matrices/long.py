@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,11 @@ from gingham._io.matrices import headings
 from gingham._io.matrices.options import Absent, Options, Repeats
 from gingham._io.matrices.roles import Roles, follows, is_time
 from gingham._io.matrices.sheet import Sheet
+from gingham._io.text import NUMBER
 
 # Ratings run to five or ten, in whole or half points.
 _TOP_RATING = 10
+_WHOLE_IN_DRESS = re.compile(r"^(\d{1,15}\.0+|\d(\.\d+)?[eE]\+(0\d|1[0-4]))$", re.MULTILINE)
 
 
 class Cells(NamedTuple):
@@ -27,6 +30,8 @@ class Cells(NamedTuple):
     columns: pd.Categorical[Any]
     #: Ones, if the table has no values.
     values: NDArray[np.float64]
+    #: The sheet's rows that these are: all but those that lack a name.
+    places: NDArray[np.intp]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -47,12 +52,28 @@ def read_cells(sheet: Sheet, roles: Roles) -> Cells:
             raise sheet.fault(
                 f"the values in column {sheet.heading(roles.value)!r} are not numbers"
             )
-    rows, columns = sheet.as_typed([roles.row, roles.column])
-    for key in rows, columns:
-        if "" in key.categories:
-            raise sheet.fault("a name is empty", int(np.argmax(key == "")))
+    rows, columns = (_key(sheet, j) for j in (roles.row, roles.column))
     values = np.ones(len(rows)) if roles.value is None else sheet.values(roles.value)
-    return Cells(rows, columns, values)
+    if "" not in rows.categories and "" not in columns.categories:
+        return Cells(rows, columns, values, np.arange(len(rows)))
+    named = np.flatnonzero((rows != "") & (columns != ""))
+    if len(named) <= len(rows) / 2:
+        raise sheet.fault("a name is empty", int(np.argmax((rows == "") | (columns == ""))))
+    rows, columns = (key[named].remove_unused_categories() for key in (rows, columns))
+    return Cells(rows, columns, values[named], named)
+
+
+def _key(sheet: Sheet, position: int) -> pd.Categorical[Any]:
+    """Names as typed, but for whole numbers that pandas writes as 12.0 and R as 1e+05."""
+    [key] = sheet.as_typed([position])
+    names = [str(name) for name in key.categories]
+    if not _WHOLE_IN_DRESS.search("\n".join(names)) or not all(
+        map(NUMBER.fullmatch, filter(None, names))
+    ):
+        return key
+    plain = [f"{float(name):.0f}" if _WHOLE_IN_DRESS.fullmatch(name) else name for name in names]
+    codes, distinct = pd.factorize(pd.Index(plain))
+    return pd.Categorical.from_codes(codes[key.codes], distinct)
 
 
 def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -> LabelledMatrix:
@@ -63,13 +84,15 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
         not headings.is_amount(heading) and _look_like_ratings(cells.values)
     )
     notes = [*sheet.notes, _describe(sheet, roles)]
+    if n_nameless := len(sheet.lines) - len(cells.places):
+        notes.append(f"left out the lines that lack a name, {n_nameless:,} in all")
     values = cells.added_up()
     if repeated := len(cells.values) - values.nnz:
         rule = options.repeats or _usual_rule(
             sheet, cells, are_ratings and 10 * repeated < values.nnz
         )
         times = [sheet.values(j) for j in others if j not in sheet.text and is_time(sheet, j)]
-        values = _combined(cells, rule, times[0] if times else None)
+        values = _combined(cells, rule, times[0][cells.places] if times else None)
         notes.append(f"took the {rule} of each repeated pair, with {repeated:,} repeats in all")
     absent: Absent = "zero"
     if values.nnz == cells.shape[0] * cells.shape[1]:
@@ -121,7 +144,7 @@ def _usual_rule(sheet: Sheet, cells: Cells, are_ratings: bool) -> Repeats:
         f"{cells.rows[at]!r} with {cells.columns[at]!r} already has a value; give `repeats='sum'`, "
         "`repeats='mean'` or `repeats='last'`, or `long=False` if this is no long table"
     )
-    raise sheet.fault(cause, at)
+    raise sheet.fault(cause, cells.places[at])
 
 
 def _combined(cells: Cells, rule: Repeats, times: NDArray[Any] | None) -> sp.csr_array:
@@ -138,8 +161,10 @@ def _annotate(matrix: LabelledMatrix, sheet: Sheet, cells: Cells, others: list[i
     axes = ("rows", cells.rows, matrix.row_info), ("columns", cells.columns, matrix.column_info)
     varied = [j for j in others if sheet.count_distinct(j) > 1]
     for axis, key, info in axes:
-        if kept := [j for j in varied if j in others and follows(sheet, j, key.codes)]:
-            first_lines = np.unique(key.codes, return_index=True)[1]
+        if kept := [
+            j for j in varied if j in others and follows(sheet, j, key.codes, cells.places)
+        ]:
+            first_lines = cells.places[np.unique(key.codes, return_index=True)[1]]
             for name, column in sheet.annotations(kept).items():
                 info[name] = column[first_lines]
             matrix.notes.append(f"kept as annotations of the {axis}: {listed(info.columns)}")

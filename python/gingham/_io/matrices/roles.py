@@ -101,13 +101,14 @@ def is_time(sheet: Sheet, position: int) -> bool:
     heading = sheet.heading(position)
     if position in sheet.text or headings.is_time(heading) or headings.is_value(heading):
         return headings.is_time(heading)
-    low, high = sheet.values(position).min(), sheet.values(position).max()
+    low, high = np.fmin.reduce(sheet.values(position)), np.fmax.reduce(sheet.values(position))
     return any(_UNIX_TIMES[0] * unit < low <= high < _UNIX_TIMES[1] * unit for unit in (1, 1000))
 
 
-def follows(sheet: Sheet, position: int, key: NDArray[Any]) -> bool:
-    """Whether a column has one value for each of the codes in `key`."""
+def follows(sheet: Sheet, position: int, key: NDArray[Any], places: Any = slice(None)) -> bool:
+    """Whether a column has one value for each of the codes that `key` has for these rows."""
     column = sheet.text[position].codes if position in sheet.text else sheet.values(position)
+    column = column[places]
     by_code = np.empty(int(key.max()) + 1, column.dtype)
     by_code[key] = column
     return np.array_equal(by_code[key], column, equal_nan=True)
@@ -135,6 +136,14 @@ def _codes(sheet: Sheet, position: int) -> NDArray[Any]:
     return pd.factorize(sheet.values(position), use_na_sentinel=False)[0]
 
 
+def _may_be_key(sheet: Sheet, position: int) -> bool:
+    """Text, or whole numbers of which next to none is missing."""
+    if position in sheet.text or position in sheet.faults:
+        return True
+    sample = sheet.sample([position], 1000)
+    return not np.any(sample % 1 > 0) and np.isnan(sample).mean() < 0.02
+
+
 def _crossing(sheet: Sheet, pair: Sequence[int]) -> Crossing:
     return Crossing.of(*(_codes(sheet, j) for j in pair))
 
@@ -143,9 +152,7 @@ def _find_keys(sheet: Sheet, columns: list[int], is_long: bool) -> list[int] | N
     """Headings are the best evidence of a key, then text, and last whole numbers."""
     if not 2 <= len(columns) <= _MOST_COLUMNS:
         return None
-    possible = [
-        j for j in columns if j in sheet.text or j in sheet.faults or sheet.holds_integers(j)
-    ]
+    possible = [j for j in columns if _may_be_key(sheet, j)]
     if ends := _ends(sheet, columns, possible):
         return ends
     headed = [j for j in possible if sheet.heading(j) and headings.is_identifier(sheet.heading(j))]
