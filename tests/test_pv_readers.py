@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from gingham import pharmacovigilance as pv
+from report_files import content, write
 
 LONG = {
     "drug.csv": "report,drug\n007,Nabumetone\n007,Aspirin\n7, aspirin \n7,Aspirin\n9,Zinc\n",
@@ -41,21 +42,6 @@ VAERS = {
     "2001VAERSSYMPTOMS.csv": "VAERS_ID,SYMPTOM1,SYMPTOMVERSION1,SYMPTOM2\n"
     "000011,Rash,8.1,Cough\n000011,Pain,8.1,\n000012,Rash,8.1,\n",
 }
-
-
-def write(folder, files, change=str):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(change(text).encode())
-    return folder
-
-
-def content(reports):
-    X, Y = reports.drugs.toarray() == 1, reports.effects.toarray() == 1
-    names = (
-        ({*reports.drug_names[x]}, {*reports.effect_names[y]}) for x, y in zip(X, Y, strict=True)
-    )
-    return dict(zip(reports.info["id"], names, strict=True))
 
 
 HABITS = {
@@ -154,6 +140,150 @@ def test_faers_zipped_repeated_reordered_or_without_demo(tmp_path):
     assert content(pv.read_faers(tmp_path / "old", tmp_path / "new")) == expected
 
 
+def test_faers_outcomes_indications_and_quarters(tmp_path):
+    files = FAERS | {
+        "new/ASCII/DRUG20Q1.txt": "primaryid$caseid$drug_seq$role_cod$drugname$prod_ai\n"
+        "29$2$1$PS$OLD$OLDINE\n210$2$1$PS$ADVIL$IBUPROFEN\n210$2$2$C$ZINC$ZINC\n"
+        "51$5$1$C$ZINC$ZINC\n",
+        "new/ASCII/INDI20Q1.txt": "primaryid$caseid$indi_drug_seq$indi_pt\n"
+        "29$2$1$Rash\n210$2$2$RASH\n210$2$1$Pain\n210$2$9$Rash\n51$5$1$Cough\n",
+        "new/ASCII/OUTC20Q1.txt": "primaryid$caseid$outc_cod\n210$2$HO\n210$2$DE\n29$2$LT\n7$7$DS\n",
+    }
+    reports = pv.read_faers(write(tmp_path, files))
+    info = reports.info.set_index("id")
+    assert info["quarter"].to_dict() == {502: 3, 504: 3, 210: 1, 51: 1}
+    assert info.index[info["serious"]].tolist() == [210]
+    assert reports.cases("zinc", "rash")["outcome"].tolist() == ["died; hospitalized", ""]
+    assert "counted as not serious: 4" in repr(reports)
+    assert reports.indications.to_numpy().tolist() == [
+        [2, "ZINC", "RASH"],
+        [2, "IBUPROFEN", "Pain"],
+        [3, "ZINC", "Cough"],
+    ]
+    indicated = pd.DataFrame(
+        reports.indicated().toarray(), reports.drug_names, reports.effect_names
+    )
+    assert indicated.loc["ZINC", "Rash"] == indicated.to_numpy().sum() == 1
+    assert pv.read_faers(tmp_path, roles="PS").indicated().nnz == 0
+
+
+def test_faers_is_utf8_and_survives_other_bytes(tmp_path):
+    drugs = "primaryid$role_cod$drugname\n11$PS$Tisane dorée\n21$PS$TISANE DORÉE\n"
+    write(tmp_path, {"DRUG23Q1.txt": drugs, "REAC23Q1.txt": "primaryid$pt\n11$Rash\n21$Rash\n"})
+    assert pv.read_faers(tmp_path, synonyms={"tisane dorée": "TEA"}).drug_names.tolist() == ["TEA"]
+    (tmp_path / "DRUG23Q1.txt").write_bytes(drugs.encode("cp1252"))
+    assert "not utf-8 (try `encoding='cp1252'`): 2" in repr(pv.read_faers(tmp_path))
+    assert pv.read_faers(tmp_path, encoding="cp1252").drug_names.str.lower().tolist() == [
+        "tisane dorée"
+    ]
+
+
+def quarter(folder, third, ending=""):
+    """Six reports, of which the third and fourth have the lines given."""
+    lines = [f"100{n}$PS${name}$10 MG{ending}\n" for n, name in enumerate("ABABAB", 1)]
+    drugs = "".join(["isr$role_cod$drugname$dose\n", *lines[:2], third, *lines[4:]])
+    effects = "isr$pt\n" + "".join(f"100{n}$Rash\n" for n in range(1, 7))
+    return pv.read_faers(write(folder, {"DRUG11Q2.TXT": drugs, "REAC11Q2.TXT": effects}))
+
+
+@pytest.mark.parametrize(
+    ("lines", "ending"),
+    [
+        ("1003$PS$A$10 MG$1004$PS$B$10 MG$\n", "$"),
+        ("1003$PS$A$10 MG1004$PS$B$10 MG\n", ""),
+        ("1003$PS$A$1004$PS$B$\n", ""),
+        ("1003$PS$A$10$MG\n1004$PS$B$10 MG\n", ""),
+        ("1003$PS$A\n1004$PS$B$10 MG\n", ""),
+        ("1003$PS$\nA$10 MG\n1004$PS$B$10 MG\n", ""),
+    ],
+)
+def test_broken_lines_are_repaired_and_counted(tmp_path, lines, ending):
+    reports = quarter(tmp_path, lines, ending)
+    assert [drugs for drugs, _ in content(reports).values()] == [{name} for name in "ABABAB"]
+    assert reports.notes == ["broken lines repaired: 1 (first: DRUG11Q2.TXT, line 4)"]
+
+
+@pytest.mark.parametrize("line", ["1003$PS$US$ A$10 MG", "1003$A$10 MG", "x$PS$A$10 MG", "1003"])
+def test_lines_whose_fields_may_have_shifted_are_dropped_and_counted(tmp_path, line):
+    reports = quarter(tmp_path, f"{line}\n1004$PS$B$10 MG\n")
+    assert reports.drug_names.tolist() == ["A", "B"]
+    assert reports.dropped == {"no drug": 1}
+    assert reports.notes == ["broken lines dropped: 1 (first: DRUG11Q2.TXT, line 4)"]
+
+
+@pytest.mark.parametrize("line", ["1003$A\n", "x$PS$A$10 MG\n"])
+def test_a_mostly_broken_file_is_refused(tmp_path, line):
+    with pytest.raises(ValueError, match=r"DRUG11Q2.TXT, line 4: .*5 of 9 lines are broken"):
+        quarter(tmp_path, line * 5)
+
+
+def test_a_stray_quotation_mark_loses_no_report(tmp_path):
+    vaccines = 'VAERS_ID,VAX_LOT,VAX_TYPE\n11,"A1,RV5\n12,B2,FLU3\n13,C3,TD\n'
+    reports = pv.read_vaers(write(tmp_path, VAERS | {"2001VAERSVAX.csv": vaccines}))
+    assert content(reports) == {11: ({"RV5"}, {"Rash", "Cough", "Pain"}), 12: ({"FLU3"}, {"Rash"})}
+    assert reports.notes == ["broken lines repaired: 1 (first: 2001VAERSVAX.csv, line 2)"]
+
+
+def test_a_few_broken_lines_of_a_users_file_are_dropped(tmp_path):
+    lines = "".join(f"{n},Aspirin\n" for n in range(300))
+    drugs = f"report,drug\n{lines}7,Aspirin, buffered\n,Zinc\n"
+    reports = pv.read_paths(write(tmp_path, LONG | {"drug.csv": drugs}))
+    assert reports.notes == ["broken lines dropped: 2 (first: drug.csv, line 302)"]
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "old", "new", "column", "note"),
+    [
+        (
+            VAERS,
+            "2001VAERSDATA.csv",
+            "70.0",
+            "old",
+            "age",
+            "ages taken as unknown: 1 (first: 'old'",
+        ),
+        (VAERS, "2001VAERSDATA.csv", ",0,.5", ",-1,.5", "age", "'-1' in 2001VAERSDATA.csv, line 2"),
+        (VAERS, "2001VAERSDATA.csv", "12/31", "13/31", "date", "dates taken as unknown: 1"),
+        (VAERS, "2001VAERSDATA.csv", ",F,", ",42,", "sex", "sexes taken as unknown: 1"),
+        (FAERS, "old/DEMO12Q3.TXT", "7$MON", "7$KG", "age", "ages taken as unknown: 1"),
+        (FAERS, "old/DEMO12Q3.TXT", "20120801", "00120801", "date", "dates taken as unknown: 1"),
+        (LONG | {"age.csv": "id,age\n7,40\n007,3\n"}, "age.csv", "40", "400", "age", "'400'"),
+        (LONG | {"year.csv": "id,year\n7,2001\n"}, "year.csv", "2001", "201", "year", "'201'"),
+    ],
+)
+def test_senseless_fields_are_unknown_and_counted(tmp_path, files, name, old, new, column, note):
+    clean = pv.read_paths(write(tmp_path, files))
+    reports = pv.read_paths(write(tmp_path, {name: files[name].replace(old, new)}))
+    assert content(reports) == content(clean)
+    assert reports.info[column].count() == clean.info[column].count() - 1
+    assert note in repr(reports)
+
+
+def test_a_broken_line_of_a_deletion_list_is_dropped(tmp_path):
+    files = FAERS | {"new/Deleted/ADR20Q1DeletedCases.txt": "caseid\n4\noops\n"}
+    reports = pv.read_faers(write(tmp_path, files))
+    assert reports.dropped["on a deletion list"] == 1
+    assert "dropped: 1 (first: ADR20Q1DeletedCases.txt, line 3)" in repr(reports)
+
+
+def test_vaers_outcomes_and_follow_ups(tmp_path):
+    files = {
+        "2024VAERSDATA.csv": "VAERS_ID,RECVDATE,DIED,ER_VISIT,X_STAY,ORDER\n1,08/01/2024,Y,,,2\n"
+        "1,01/05/2024,,Y,,1\n2,04/01/2024,Y,,Y,1\n3,02/09/2024,,,,2\n",
+        "2024VAERSVAX.csv": "VAERS_ID,VAX_TYPE,ORDER\n1,FLU4,1\n1,UNK,2\n2,HEP,1\n3,MMR,2\n",
+        "2024VAERSSYMPTOMS.csv": "VAERS_ID,SYMPTOM1,ORDER\n1,Rash,1\n1,Pain,2\n"
+        "2,Rash,1\n3,Rash,2\n",
+    }
+    reports = pv.read_vaers(write(tmp_path, files))
+    assert content(reports) == {1: ({"FLU4"}, {"Rash"}), 2: ({"HEP"}, {"Rash"})}
+    assert reports.dropped == {"a follow-up of an earlier report": 2}
+    columns = ["quarter", "serious", "died", "hospitalized"]
+    assert reports.info[columns].to_numpy().tolist() == [
+        [1, False, False, False],
+        [2, True, True, True],
+    ]
+
+
 def test_vaers_by_type_or_name(tmp_path):
     reports = pv.read_vaers(write(tmp_path, VAERS))
     assert content(reports) == {11: ({"RV5"}, {"Rash", "Cough", "Pain"}), 12: ({"FLU3"}, {"Rash"})}
@@ -219,6 +349,20 @@ def test_a_published_table_must_say_where_its_drugs_are(tmp_path):
     with pytest.raises(ValueError, match="drugs or effects"):
         pv.read_contingency(path)
     assert pv.read_contingency(path, drugs="columns").index.tolist() == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "effect,A,B\nRash,3,\nCough,1,2\n",
+        "drug,effect,count\nA,Rash,3\nA,Cough,1\nB,Cough,2\n",
+        "Drug lab;AE lab;n11\nA;Rash;2\nA;Cough;1\nB;Cough;2\na;rash;1\n",
+        ",PT,product,expected,N\n0,Rash,A,0.5,3\n1,Cough,A,1.5,1\n2,Cough,B,2.5,2\n",
+    ],
+)
+def test_counts_as_a_pivot_table_or_a_line_per_pair(tmp_path, text):
+    table = pv.read_contingency(write(tmp_path, {"t.csv": text}) / "t.csv")
+    assert table.to_dict("index") == {"A": {"Rash": 3, "Cough": 1}, "B": {"Rash": 0, "Cough": 2}}
 
 
 def damaged(text, rng):

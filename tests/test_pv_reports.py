@@ -63,6 +63,35 @@ def test_cases_show_the_whole_report(reports):
         reports.cases("D", "Rash")
 
 
+def test_cases_give_the_rest_of_the_report_and_its_outcome(reports):
+    reports.info = reports.info.assign(serious=[1, 1, 0, 0], died=[False, True, False, False])
+    cases = reports.cases_of(pd.DataFrame({"drug": ["B", "A"], "effect": ["Fever", "Rash"]}))
+    columns = ["drug", "id", "outcome", "other_drugs", "other_effects"]
+    assert cases[columns].to_numpy().tolist() == [
+        ["B", "x", "died", "A", "Rash"],
+        ["B", "y", "", "", ""],
+        ["A", "w", "serious", "", ""],
+        ["A", "x", "died", "B", "Fever"],
+        ["A", "z", "", "", ""],
+    ]
+    assert reports.cases_of(cases.iloc[:0]).columns.equals(cases.columns)
+
+
+def test_indications_count_in_a_pairs_own_cases_and_follow_subsets():
+    lines = [
+        (0, "A", "rash"),
+        (0, "A", "Rash"),
+        (1, "B", "Rash"),
+        (2, "B", "Rash"),
+        (3, "A", "Flu"),
+    ]
+    indications = pd.DataFrame(lines, columns=["report", "drug", "indication"])
+    reports = pv.Reports(DRUGS, EFFECTS, ["A", "B", "C"], ["Rash", "Fever"], None, indications)
+    assert reports.indicated().toarray().tolist() == [[1, 0], [1, 0], [0, 0]]
+    assert reports.subset([2, 1, 1]).indicated().toarray().tolist() == [[0, 0], [2, 0], [0, 0]]
+    assert pv.Reports(DRUGS, EFFECTS).indicated().nnz == 0
+
+
 def test_frames_are_aligned_by_row_name():
     drugs = pd.DataFrame(DRUGS, list("wxyz"), ["A", "B", "C"])
     effects = pd.DataFrame(EFFECTS, list("wxyz"), ["Rash", "Fever"])[::-1]
@@ -132,8 +161,10 @@ def test_a_long_case_coded_twice_is_a_duplicate_unless_the_patients_differ():
     drugs[:, :12] = effects[:, :8] = 1
     drugs[1, [0, 50]] = effects[1, [0, 50]] = 0, 1
     other = int((reports.info["sex"] != reports.info["sex"][0]).idxmax())
-    found = with_rows(reports, drugs, effects, [0, 0, other]).duplicates()
-    assert found[-3:].tolist() == [False, True, False]
+    reports = with_rows(reports, drugs, effects, [0, 0, other])
+    assert reports.duplicates()[-3:].tolist() == [False, True, False]
+    reports.info.iloc[-1, 1:] = reports.info.iloc[0, 1:]
+    assert reports.duplicates()[-3:].tolist() == [False, True, True]
 
 
 def test_the_simulator_is_repeatable_and_plants_what_it_says():

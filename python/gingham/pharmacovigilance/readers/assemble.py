@@ -23,8 +23,8 @@ Mask = NDArray[np.bool_]
 class Encoded(NamedTuple):
     """Mentions as positions in `names`; -1 for those that are left out."""
 
-    rows: NDArray[np.intp]
-    codes: NDArray[np.intp]
+    rows: NDArray[Any]
+    codes: NDArray[Any]
     names: pd.Index[Any]
 
 

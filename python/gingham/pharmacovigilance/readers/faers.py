@@ -212,8 +212,9 @@ def _deleted(file: File, notes: Notes) -> list[int]:
 
 def _superseded(versions: pd.DataFrame) -> NDArray[np.bool_]:
     repeated = versions.loc[versions["case"].duplicated(keep=False)]
-    oldest_first = repeated.sort_values(
-        ["version", "date", "id"], kind="stable", na_position="first"
-    )
+    # Dates order a case's versions only if all have one.
+    undated = repeated["case"].isin(repeated.loc[repeated["date"].isna(), "case"])
+    repeated = repeated.assign(date=repeated["date"].mask(undated))
+    oldest_first = repeated.sort_values(["version", "date", "id"], kind="stable")
     earlier = oldest_first.index[oldest_first["case"].duplicated(keep="last")]
     return versions.index.isin(earlier)

@@ -215,7 +215,7 @@ def with_serious(criteria: Mapping[str, Flags]) -> dict[str, Flags]:
 def _count_senseless(kind: str, fields: pd.Series[Any], unread: Flags, notes: Notes) -> None:
     known = is_known(fields)
     if (senseless := unread & known).any():
-        first = senseless.argmax()
+        first = int(senseless.argmax())
         line, text = fields.index[first], fields.iloc[first]
         notes.count(f"senseless {kind} taken as unknown", int(senseless.sum()), line, text)
         # A handful of fields says nothing about the column.

@@ -89,6 +89,7 @@ class Layout:
         """The columns with content, but for the row numbers that R and pandas write."""
         columns = [at for at in range(len(self.header)) if self.header[at] or any(self.sample(at))]
         numbered = len(columns) > 2 and any(self.header) and not self.header[0]
+        numbered = numbered and all(map(str.isdecimal, self.sample(0)))
         return [at for at in columns if at] if numbered else columns
 
     def unassigned(self) -> list[int]:

@@ -106,7 +106,7 @@ def _with_ids(
     every_id = "\n".join(reports.categories.tolist())
     if "E+" in every_id and (rounded := re.search(r"^\d[.,]\d+E\+\d+$", every_id, re.MULTILINE)):
         cause = f"a spreadsheet has rounded the report {rounded[0]!r}; export the ids as text"
-        raise FileError.at(notes.source, ids.index[np.argmax(ids == rounded[0])], cause)
+        raise FileError.at(notes.source, ids.index[ids == rounded[0]][0], cause)
     if ".0" in every_id or "e+" in every_id:
         reports = rename(reports, _whole)
     return frame, reports

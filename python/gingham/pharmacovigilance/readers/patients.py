@@ -132,7 +132,7 @@ def _first_known(values: NDArray[Any], rows: Rows, n_reports: int) -> NDArray[An
     known = np.flatnonzero(pd.notna(values) & (rows >= 0))[::-1]
     first = np.full(n_reports, -1)
     first[rows[known]] = known
-    return pd.api.extensions.take(values, first, allow_fill=True)
+    return np.asarray(pd.api.extensions.take(values, first, allow_fill=True))
 
 
 def _differ(values: NDArray[Any], by_report: NDArray[Any], rows: Rows) -> NDArray[np.bool_]:

@@ -110,7 +110,7 @@ class Vocabulary:
 
 def _resolved(synonyms: dict[str, str]) -> dict[str, str]:
     """With A to B and B to C, A becomes C. Names that lead in a circle are replaced once."""
-    resolved = {}
+    resolved: dict[str, str] = {}
     for key, replacement in synonyms.items():
         name, seen = replacement, {key}
         while (step := fold(name)) not in seen and step in synonyms:
