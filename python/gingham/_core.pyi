@@ -24,7 +24,7 @@ def text_head(
 def text_body(
     runtime: Runtime, data: bytes, request: dict[str, Any]
 ) -> tuple[
-    Any, Any, list[tuple[int, int, int, str]], list[tuple[Any, list[str]]], list[tuple[int, str]]
+    Any, Any, list[tuple[int, int, int, str]], list[tuple[Any, Any]], list[tuple[int, str]]
 ]: ...
 def floc(
     runtime: Runtime, matrix: Any, parameters: dict[str, Any], seed: int

@@ -60,13 +60,40 @@ class Word(NamedTuple):
     text: str
 
 
+@dataclass(frozen=True)
+class Texts:
+    """A column of text. Unlike a categorical, it costs nothing to make from a million names."""
+
+    codes: NDArray[Any]
+    #: In order of appearance.
+    distinct: pd.Index[Any]
+
+    @classmethod
+    def of(cls, texts: Any) -> Texts:
+        codes, distinct = pd.factorize(texts)
+        return cls(codes, pd.Index(distinct))
+
+    def __getitem__(self, rows: Any) -> Any:
+        return self.distinct[self.codes[rows]]
+
+    def spelt_out(self) -> pd.Index[Any]:
+        return self.distinct if len(self.distinct) == len(self.codes) else self[:]
+
+    def is_empty(self) -> NDArray[np.bool_]:
+        return (self.distinct == "")[self.codes]
+
+
 class Body(NamedTuple):
     lines: NDArray[np.int64]
     numbers: NDArray[np.float64]
     words: list[Word]
-    names: list[pd.Categorical[str]]
+    texts: list[Texts]
     #: The line and text of each record that has too few fields, or too many.
     broken: list[tuple[int, str]]
+
+    @property
+    def names(self) -> list[pd.Categorical[str]]:
+        return [pd.Categorical.from_codes(column.codes, column.distinct) for column in self.texts]
 
 
 def read_columns(
@@ -248,18 +275,18 @@ class Table:
             lines, cells, words, columns, broken = _core.text_body(runtime, self.data, request)
         except ValueError as error:
             raise FileError(f"{self.source}, {error}") from None
-        if self.quoted and b'"' in self.data:
+        if self.quoted and self.data.find(b'"', start) >= 0:
             for codes, texts in columns:
                 self._check_quotes(lines, codes, texts)
         return Body(
             lines.view(np.int64),
             cells.reshape(len(lines), len(numbers)),
             [Word(*word) for word in words],
-            [pd.Categorical.from_codes(codes, pd.Index(texts)) for codes, texts in columns],
+            [Texts(codes, pd.Index(texts, copy=False)) for codes, texts in columns],
             broken,
         )
 
-    def _check_quotes(self, lines: Any, codes: Any, texts: list[str]) -> None:
+    def _check_quotes(self, lines: Any, codes: Any, texts: Any) -> None:
         """Two stray quotation marks would swallow the rows between them."""
         for code in [code for code, text in enumerate(texts) if "\n" in text]:
             if texts[code].count(self.delimiter) == texts[code].count("\n") * (self.width - 1) > 0:

@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList};
+use pyo3::types::{PyBytes, PyString};
 use text::{Column, Dialect, Layout, Spelling};
 
 use crate::runtime::{Runtime, translate};
@@ -48,7 +48,7 @@ struct Body<'py>(
     Bound<'py, PyArray1<u64>>,
     Bound<'py, PyArray1<f64>>,
     Vec<(usize, usize, u64, String)>,
-    Vec<(Bound<'py, PyArray1<i32>>, Bound<'py, PyList>)>,
+    Vec<(Bound<'py, PyArray1<i32>>, Bound<'py, PyArray1<Py<PyAny>>>)>,
     Vec<(u64, String)>,
 );
 
@@ -72,12 +72,12 @@ fn text_body<'py>(
 
     let words = table.words.into_iter().map(|(j, w)| (j, w.count, w.first.0, w.first.1));
     let names = table.names.into_iter().map(|names| {
-        let distinct = names.distinct.iter().map(|name| String::from_utf8_lossy(name));
-        Ok((names.codes.into_pyarray(py), PyList::new(py, distinct)?))
+        let text = |name: &[u8]| PyString::new(py, &String::from_utf8_lossy(name)).into_any();
+        let distinct: Vec<_> = names.distinct.iter().map(|name| text(name).unbind()).collect();
+        (names.codes.into_pyarray(py), distinct.into_pyarray(py))
     });
-    let names = names.collect::<PyResult<_>>()?;
     let (lines, numbers) = (table.lines.into_pyarray(py), table.numbers.into_pyarray(py));
-    Ok(Body(lines, numbers, words.collect(), names, table.broken))
+    Ok(Body(lines, numbers, words.collect(), names.collect(), table.broken))
 }
 
 #[derive(FromPyObject)]

@@ -10,5 +10,5 @@ mod writer;
 
 pub use cells::{Names, Spelling};
 pub use records::{Dialect, Row, head};
-pub use table::{Layout, Table, Words, read};
+pub use table::{Body, Layout, Words, read};
 pub use writer::{Column, write};

@@ -10,14 +10,29 @@ pub struct Dialect {
     pub quoted: bool,
 }
 
-/// The records of `text` that are not blank.
-pub struct Records<'a> {
+/// A cursor over the records of a text that are not blank.
+pub trait Records {
+    /// Moves to the next record, if there is one.
+    fn advance(&mut self) -> bool;
+    fn n_fields(&self) -> usize;
+    /// A field without the white space around it.
+    fn field(&self, position: usize) -> &[u8];
+    /// This record as it was written, without the line ends around it.
+    fn text(&self) -> &[u8];
+    /// Whether the text ran out inside a quoted field.
+    fn is_unclosed(&self) -> bool;
+    /// The line on which this record starts, from 0.
+    fn line(&self) -> u64;
+}
+
+/// Any records, as `csv` splits them.
+pub struct CsvRecords<'a> {
     text: &'a [u8],
     reader: Reader<&'a [u8]>,
     record: ByteRecord,
 }
 
-impl<'a> Records<'a> {
+impl<'a> CsvRecords<'a> {
     pub fn new(text: &'a [u8], dialect: Dialect) -> Self {
         let reader = ReaderBuilder::new()
             .delimiter(dialect.delimiter)
@@ -30,8 +45,14 @@ impl<'a> Records<'a> {
         Self { text, reader, record: ByteRecord::new() }
     }
 
-    /// Moves to the next record, if there is one.
-    pub fn advance(&mut self) -> bool {
+    /// The offset just past this record.
+    fn end(&self) -> usize {
+        self.reader.position().byte() as usize
+    }
+}
+
+impl Records for CsvRecords<'_> {
+    fn advance(&mut self) -> bool {
         // Reading flexible records from memory cannot fail.
         while self.reader.read_byte_record(&mut self.record).unwrap_or(false) {
             if !self.record.as_slice().trim_ascii().is_empty() {
@@ -41,43 +62,103 @@ impl<'a> Records<'a> {
         false
     }
 
-    pub fn len(&self) -> usize {
+    fn n_fields(&self) -> usize {
         self.record.len()
     }
 
     #[inline]
-    pub fn field(&self, position: usize) -> &[u8] {
+    fn field(&self, position: usize) -> &[u8] {
         self.record[position].trim_ascii()
     }
 
-    /// This record as it was written, without the line ends around it.
-    pub fn text(&self) -> &[u8] {
+    fn text(&self) -> &[u8] {
         let start = self.record.position().map_or(0, |position| position.byte() as usize);
-        let mut text = &self.text[start..self.end()];
-        while let [b'\r' | b'\n', rest @ ..] | [rest @ .., b'\r' | b'\n'] = text {
-            text = rest;
-        }
-        text
+        without_line_ends(&self.text[start..self.end()])
     }
 
-    /// The offset just past this record.
-    pub fn end(&self) -> usize {
-        self.reader.position().byte() as usize
-    }
-
-    /// Whether the text ran out inside a quoted field.
-    pub fn is_unclosed(&self) -> bool {
+    fn is_unclosed(&self) -> bool {
         self.end() == self.text.len()
-            && self.record[self.len() - 1].ends_with(b"\n")
+            && self.record[self.n_fields() - 1].ends_with(b"\n")
             && !self.text.trim_ascii_end().ends_with(b"\n\"")
     }
 
-    /// The line on which this record starts, from 0.
-    pub fn line(&self) -> u64 {
+    fn line(&self) -> u64 {
         let inner = memchr::memchr_iter(b'\n', self.record.as_slice()).count() as u64;
         let terminated = self.text[..self.end()].ends_with(b"\n") && !self.is_unclosed();
         (self.reader.position().line() - 1).saturating_sub(inner + u64::from(terminated))
     }
+}
+
+/// Records without quoting, each a line. Their fields are read in place, which is twice as fast.
+pub struct Lines<'a> {
+    rest: &'a [u8],
+    delimiter: u8,
+    line: &'a [u8],
+    n_lines: u64,
+    /// Field `j` is `line[starts[j]..starts[j + 1] - 1]`.
+    starts: Vec<usize>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(text: &'a [u8], delimiter: u8) -> Self {
+        Self { rest: text, delimiter, line: &[], n_lines: 0, starts: vec![0; 2] }
+    }
+
+    /// Every byte writes a start and only a delimiter keeps it, so there is no branch to miss.
+    fn split(&mut self) {
+        let n_delimiters = memchr::memchr_iter(self.delimiter, self.line).count();
+        self.starts.resize(n_delimiters + 2, 0);
+        let mut field = 1;
+        for (offset, &byte) in self.line.iter().enumerate() {
+            self.starts[field] = offset + 1;
+            field += usize::from(byte == self.delimiter);
+        }
+        self.starts[field] = self.line.len() + 1;
+    }
+}
+
+impl Records for Lines<'_> {
+    fn advance(&mut self) -> bool {
+        while !self.rest.is_empty() {
+            let end = memchr::memchr(b'\n', self.rest).unwrap_or(self.rest.len());
+            self.line = &self.rest[..end];
+            self.rest = self.rest.get(end + 1..).unwrap_or_default();
+            self.n_lines += 1;
+            if self.line.iter().any(|&byte| byte != self.delimiter && !byte.is_ascii_whitespace()) {
+                self.split();
+                return true;
+            }
+        }
+        false
+    }
+
+    fn n_fields(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    fn field(&self, position: usize) -> &[u8] {
+        self.line[self.starts[position]..self.starts[position + 1] - 1].trim_ascii()
+    }
+
+    fn text(&self) -> &[u8] {
+        without_line_ends(self.line)
+    }
+
+    fn is_unclosed(&self) -> bool {
+        false
+    }
+
+    fn line(&self) -> u64 {
+        self.n_lines - 1
+    }
+}
+
+fn without_line_ends(mut text: &[u8]) -> &[u8] {
+    while let [b'\r' | b'\n', rest @ ..] | [rest @ .., b'\r' | b'\n'] = text {
+        text = rest;
+    }
+    text
 }
 
 #[derive(Debug, PartialEq)]
@@ -92,14 +173,41 @@ pub fn head(text: &[u8], dialect: Dialect) -> Result<Vec<Row>> {
     const MAX_FIELDS: usize = 2_000_000;
     const ROWS: std::ops::Range<usize> = 5..200;
     const BYTES: usize = 1 << 17;
-    let mut records = Records::new(text, dialect);
+    let mut records = CsvRecords::new(text, dialect);
     let mut rows = Vec::new();
     while (rows.len() < ROWS.start || rows.len() < ROWS.end && records.end() < BYTES)
         && records.advance()
     {
-        ensure!(records.len() <= MAX_FIELDS, "a line has more than {MAX_FIELDS} fields");
-        let fields = (0..records.len()).map(|j| String::from_utf8_lossy(records.field(j)).into());
+        ensure!(records.n_fields() <= MAX_FIELDS, "a line has more than {MAX_FIELDS} fields");
+        let fields =
+            (0..records.n_fields()).map(|j| String::from_utf8_lossy(records.field(j)).into());
         rows.push(Row { line: records.line(), end: records.end(), fields: fields.collect() });
     }
     Ok(rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe(mut records: impl Records) -> Vec<(u64, Vec<u8>, Vec<Vec<u8>>)> {
+        let mut found = Vec::new();
+        while records.advance() {
+            let fields = (0..records.n_fields()).map(|j| records.field(j).to_vec()).collect();
+            found.push((records.line(), records.text().to_vec(), fields));
+        }
+        found
+    }
+
+    #[test]
+    fn lines_split_as_csv_does_on_every_short_text() {
+        const BYTES: &[u8] = b"a, \r\n";
+        const LENGTH: u32 = 5;
+        for number in 0..BYTES.len().pow(LENGTH) {
+            let digit = |place| BYTES[number / BYTES.len().pow(place) % BYTES.len()];
+            let text: Vec<u8> = (0..LENGTH).map(digit).collect();
+            let csv = CsvRecords::new(&text, Dialect { delimiter: b',', quoted: true });
+            assert_eq!(describe(Lines::new(&text, b',')), describe(csv), "{text:?}");
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use matrix::{Control, Error, Result, parallel};
 
 use crate::cells::{Names, Spelling};
-use crate::records::{Dialect, Records};
+use crate::records::{CsvRecords, Dialect, Lines, Records};
 
 const PIECE_BYTES: usize = 1 << 21;
 
@@ -18,7 +18,7 @@ pub struct Layout {
     pub width: usize,
     pub numbers: Vec<usize>,
     pub names: Vec<usize>,
-    /// Whether a record of another shape is set aside in `Table::broken`, or is an error.
+    /// Whether a record of another shape is set aside in `Body::broken`, or is an error.
     pub keep_broken: bool,
 }
 
@@ -31,7 +31,7 @@ pub struct Words {
 }
 
 #[derive(Debug, Default)]
-pub struct Table {
+pub struct Body {
     /// The line of each row.
     pub lines: Vec<u64>,
     /// Row by row, with NaN for missing values and for words.
@@ -44,7 +44,7 @@ pub struct Table {
 }
 
 /// Reads `text`, which starts on line `first_line` of its file.
-pub fn read(text: &[u8], first_line: u64, layout: &Layout, control: &Control) -> Result<Table> {
+pub fn read(text: &[u8], first_line: u64, layout: &Layout, control: &Control) -> Result<Body> {
     let outcome = read_pieces(cut(text, PIECE_BYTES), first_line, layout, control);
     // A cut may have fallen inside a quoted field, so only one whole pass can find fault.
     if matches!(outcome, Err(Error::Invalid(_))) && text.len() > PIECE_BYTES {
@@ -70,7 +70,7 @@ fn read_pieces(
     first_line: u64,
     layout: &Layout,
     control: &Control,
-) -> Result<Table> {
+) -> Result<Body> {
     let n_numbers = layout.numbers.len();
     let line_ends = parallel::map(&pieces, |piece| memchr::memchr_iter(b'\n', piece).count());
     // A row takes a line and at least a byte a field.
@@ -91,13 +91,19 @@ fn read_pieces(
         (rest, line) = (later, line + ends as u64);
     }
     let parts = parallel::map(jobs, |(piece, line, cells, is_last)| {
-        read_piece(piece, line, is_last, cells, layout, control)
+        let dialect = layout.dialect;
+        if dialect.quoted && memchr::memchr(b'"', piece).is_some() {
+            read_piece(CsvRecords::new(piece, dialect), line, is_last, cells, layout, control)
+        } else {
+            read_piece(Lines::new(piece, dialect.delimiter), line, is_last, cells, layout, control)
+        }
     });
 
-    let mut table = Table::empty(layout);
+    let parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
+    let mut table = Body::with_room_for(&parts, layout);
     let mut start = 0;
     for (part, share) in parts.into_iter().zip(shares) {
-        let (part, filled) = (part?, table.lines.len() * n_numbers);
+        let filled = table.lines.len() * n_numbers;
         if filled < start {
             numbers.copy_within(start..start + part.lines.len() * n_numbers, filled);
         }
@@ -105,19 +111,18 @@ fn read_pieces(
         table.append(part);
     }
     numbers.truncate(table.lines.len() * n_numbers);
-    Ok(Table { numbers, ..table })
+    Ok(Body { numbers, ..table })
 }
 
 fn read_piece(
-    text: &[u8],
+    mut records: impl Records,
     first_line: u64,
     is_last: bool,
     cells: &mut [f64],
     layout: &Layout,
     control: &Control,
-) -> Result<Table> {
-    let mut table = Table::empty(layout);
-    let mut records = Records::new(text, layout.dialect);
+) -> Result<Body> {
+    let mut table = Body::empty(layout);
     while records.advance() {
         control.check()?;
         let line = first_line + records.line();
@@ -145,8 +150,8 @@ fn read_piece(
     Ok(table)
 }
 
-fn check_shape(records: &Records<'_>, line: u64, width: usize) -> Result<()> {
-    let found = records.len();
+fn check_shape(records: &impl Records, line: u64, width: usize) -> Result<()> {
+    let found = records.n_fields();
     let cause = if records.is_unclosed() {
         "a quotation mark is never closed".into()
     } else if found < width || (width..found).any(|j| !records.field(j).is_empty()) {
@@ -157,7 +162,7 @@ fn check_shape(records: &Records<'_>, line: u64, width: usize) -> Result<()> {
     Err(Error::Invalid(format!("line {line}: {cause}")))
 }
 
-impl Table {
+impl Body {
     #[cold]
     fn add_word(&mut self, position: usize, line: u64, field: &[u8]) -> f64 {
         let first = || Words { count: 0, first: (line, String::from_utf8_lossy(field).into()) };
@@ -168,6 +173,20 @@ impl Table {
     fn empty(layout: &Layout) -> Self {
         let names = layout.names.iter().map(|_| Names::default()).collect();
         Self { names, ..Self::default() }
+    }
+
+    /// An empty table that need not grow, and so rehash its names, as `parts` are appended.
+    fn with_room_for(parts: &[Self], layout: &Layout) -> Self {
+        let mut table = Self::empty(layout);
+        let n_rows = parts.iter().map(|part| part.lines.len()).sum();
+        table.lines.reserve(n_rows);
+        for (column, names) in table.names.iter_mut().enumerate() {
+            names.codes.reserve(n_rows);
+            let n_listed = parts.iter().map(|part| part.names[column].distinct.len()).sum();
+            // Names that recur within pieces recur between them, and need far less.
+            names.distinct.reserve(if 2 * n_listed > n_rows { n_listed } else { 0 });
+        }
+        table
     }
 
     fn append(&mut self, other: Self) {

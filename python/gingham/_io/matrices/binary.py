@@ -28,6 +28,7 @@ from gingham._io.matrices.layouts import to_matrix
 from gingham._io.matrices.options import Options, check_shape
 from gingham._io.matrices.sheet import Sheet
 from gingham._io.matrices.text import read_text_matrix
+from gingham._io.text import Texts
 
 _MAPPED_BYTES = 1 << 30
 
@@ -66,15 +67,14 @@ def read_parquet(path: Path, options: Options) -> LabelledMatrix:
         names = [name or "" for name in index.names]
         frame, is_declared = frame.reset_index(names=names, allow_duplicates=True), False
 
-    def as_text(positions: Any) -> list[pd.Categorical[Any]]:
-        coded = (pd.factorize(frame.iloc[:, j].astype(object).fillna("")) for j in positions)
-        return [pd.Categorical.from_codes(codes, names) for codes, names in coded]
+    def as_text(positions: Any) -> list[Texts]:
+        return [Texts.of(frame.iloc[:, j].astype(object).fillna("")) for j in positions]
 
     header = list(frame)
+    outer = () if options.columns else headings.outer(range(len(header)))
+    identifiers = {j for j in outer if headings.ends_in_id(str(header[j]))}
     texts = [
-        j
-        for j, dtype in enumerate(frame.dtypes)
-        if dtype.kind not in "biuf" or headings.ends_in_id(str(header[j]))
+        j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf" or j in identifiers
     ]
     numeric = sorted(set(range(len(header))) - set(texts))
     numbers = frame.iloc[:, numeric].to_numpy(float, na_value=np.nan)

@@ -45,7 +45,7 @@ class Choice:
 
 
 def choose_data(sheet: Sheet, columns: list[int], options: Options) -> Choice:
-    columns = [j for j in columns if sheet.heading(j) not in options.annotations]
+    columns = sheet.without(columns, options.annotations)
     if options.columns:
         choice = _by_values(sheet, matching(sheet, columns, options.columns), may_drop=False)
         return Choice(choice.columns, [], choice.is_matrix, choice.is_mixed)
@@ -79,9 +79,9 @@ def _by_headings(sheet: Sheet, columns: list[int]) -> list[int]:
     for row in sheet.header_rows.values():
         if questions := [j for j in columns if re.match(r"\{.ImportId.: ?.QID", row[j])]:
             return questions
-    names = dict(zip(columns, sheet.headings(columns), strict=True))
-    statistics = [j for j in columns if headings.is_statistic(names[j])]
-    aside = {*statistics, *(j for j in sheet.text if j in names and _describes(sheet, j))}
+    has_statistics = any(map(headings.is_statistic, sheet.headings(headings.outer(columns))))
+    statistics = [j for j in columns if has_statistics and headings.is_statistic(sheet.heading(j))]
+    aside = {*statistics, *(j for j in sheet.text if _describes(sheet, j))}
     aside.update(_unused(sheet, [j for j in columns if j not in sheet.text]))
     for side in columns, columns[::-1]:
         n_passed = 0
@@ -155,8 +155,7 @@ def _raw_half(sheet: Sheet, numeric: list[int]) -> list[int]:
     """The counts, if the table has each sample both as counts and normalised."""
     if len(numeric) < 2 * (_FEWEST - 1) or len(numeric) % 2:
         return []
-    first_rows = np.nan_to_num(sheet.sample(numeric, 30))
-    is_whole = np.all(first_rows == np.floor(first_rows), axis=0)
+    is_whole = ~np.any(np.floor(sample := sheet.sample(numeric, 12)) < sample, axis=0)
     if 2 * is_whole.sum() != len(numeric):
         return []
     raw, normalised = (np.array(numeric)[mask].tolist() for mask in (is_whole, ~is_whole))

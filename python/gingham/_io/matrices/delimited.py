@@ -116,8 +116,8 @@ def read_sheet(headed: Headed, options: Options, as_text: Collection[int] = ()) 
         body.lines,
         numeric,
         body.numbers,
-        dict(zip(sorted(text), body.names, strict=True)),
-        lambda positions: table.read(names=positions).names,
+        dict(zip(sorted(text), body.texts, strict=True)),
+        lambda positions: table.read(names=positions).texts,
         _notes(headed, decimal),
         _stray_words(table, body, len(numeric), options),
         headed.further_rows,
@@ -144,7 +144,11 @@ def _named_text(table: Table, options: Options) -> set[int]:
     told = {*options.annotations, *(options.long[:2] if isinstance(options.long, Sequence) else ())}
     named = {j for j, heading in enumerate(table.header) if heading in told}
     if not options.columns:
-        named |= {j for j, heading in enumerate(table.header) if headings.ends_in_id(heading)}
+        named |= {
+            j
+            for j in headings.outer(range(len(table.header)))
+            if headings.ends_in_id(table.header[j])
+        }
     first = next((j for j in range(min(table.width, 9)) if any(column_of(table.head, j))), 0)
     is_key = first < len(table.header) and headings.is_identifier(table.header[first])
     padded = any(map(_LEADING_ZERO.fullmatch, column_of(table.head, first)))
@@ -228,7 +232,7 @@ def find_dressed_numbers(sheet: Sheet, positions: Sequence[int], options: Option
     """Numbers that did not parse, such as ``12%``, must not pass for an annotation."""
     for position in [] if options.text == "data" else positions:
         column = sheet.text[position]
-        rows = np.linspace(0, len(column) - 1, min(len(column), 200)).astype(int)
+        rows = np.linspace(0, len(sheet.lines) - 1, min(len(sheet.lines), 200)).astype(int)
         sample = zip(rows.tolist(), map(str, column[rows]), strict=True)
         fields = {row: field for row, field in sample if not is_blank(field, options)}
         dressed = {field for field in set(fields.values()) if is_dressed_number(field)}

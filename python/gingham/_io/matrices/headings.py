@@ -43,6 +43,9 @@ _VALUE = _words("value|score|expression|intensity|tpm")
 _TIME = re.compile(r".*(timestamp|date)|year|ts")
 _ENDS = re.compile(r"(from|source|src).* (to|target|dst|dest).*|u v|i j")
 
+# Annotations lie within this many columns of either end.
+_OUTER = 250
+
 # Cluster's weights and orders, which follow the header of PCL and CDT files.
 WEIGHT_ROWS = ("EWEIGHT", "EORDER", "AID")
 # The reads that HTSeq and STAR assigned to no gene.
@@ -50,6 +53,11 @@ TALLY_ROWS = (
     *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
 )
+
+
+def outer(positions: Sequence[int]) -> list[int]:
+    """The columns whose headings are worth reading: in a very wide table, those at its ends."""
+    return [*positions[:_OUTER], *positions[_OUTER:][-_OUTER:]]
 
 
 def letters(heading: str) -> str:
@@ -103,7 +111,7 @@ def is_total(heading: object) -> bool:
 
 def by_measure(headings: Sequence[str]) -> list[list[int]]:
     """For each measure, the places of the headings that name it and a sample: ``TPM s1``."""
-    everything = "\n".join(headings[:1000])
+    everything = "\n".join(headings[at] for at in outer(range(len(headings))))
     return [
         [at for at, heading in enumerate(headings) if 0 < len(word.sub("", heading)) < len(heading)]
         for word in _MEASURES

@@ -15,7 +15,8 @@ from gingham._io.matrices.wide import from_wide
 
 def to_matrix(sheet: Sheet, options: Options) -> LabelledMatrix:
     """Its values are a frame if it is a survey."""
-    columns = [j for j in sheet.columns if not _is_padding(sheet, j)]
+    headed = zip(sheet.columns, sheet.headings(sheet.columns), strict=True)
+    columns = [j for j, heading in headed if heading or not _is_empty(sheet, j)]
     if not columns:
         raise sheet.fault("the table is empty")
     if options.annotations and (unknown := {*options.annotations} - {*sheet.headings(columns)}):
@@ -27,9 +28,7 @@ def to_matrix(sheet: Sheet, options: Options) -> LabelledMatrix:
     return from_wide(sheet, columns, options)
 
 
-def _is_padding(sheet: Sheet, position: int) -> bool:
-    if sheet.header is None or sheet.heading(position):
-        return False
+def _is_empty(sheet: Sheet, position: int) -> bool:
     if position in sheet.text:
-        return list(sheet.text[position].categories) == [""]
+        return list(sheet.text[position].distinct) == [""]
     return bool(np.isnan(sheet.values(position)).all())

@@ -16,7 +16,7 @@ from gingham._io.matrices import headings
 from gingham._io.matrices.options import Absent, Options, Repeats
 from gingham._io.matrices.roles import Roles, follows, is_time
 from gingham._io.matrices.sheet import Sheet
-from gingham._io.text import NUMBER
+from gingham._io.text import NUMBER, Texts
 
 # Ratings run to five or ten, in whole or half points.
 _TOP_RATING = 10
@@ -26,8 +26,8 @@ _WHOLE_IN_DRESS = re.compile(r"^(\d{1,15}\.0+|\d(\.\d+)?[eE]\+(0\d|1[0-4]))$", r
 class Cells(NamedTuple):
     """The lines of a long table as they stand, repeated pairs included."""
 
-    rows: pd.Categorical[Any]
-    columns: pd.Categorical[Any]
+    rows: Texts
+    columns: Texts
     #: Ones, if the table has no values.
     values: NDArray[np.float64]
     #: The sheet's rows that these are: all but those that lack a name.
@@ -35,7 +35,7 @@ class Cells(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.rows.categories), len(self.columns.categories)
+        return len(self.rows.distinct), len(self.columns.distinct)
 
     def pairs(self) -> NDArray[np.int64]:
         """A number for each line, which lines share if they name one pair."""
@@ -53,27 +53,27 @@ def read_cells(sheet: Sheet, roles: Roles) -> Cells:
                 f"the values in column {sheet.heading(roles.value)!r} are not numbers"
             )
     rows, columns = (_key(sheet, j) for j in (roles.row, roles.column))
-    values = np.ones(len(rows)) if roles.value is None else sheet.values(roles.value)
-    if "" not in rows.categories and "" not in columns.categories:
-        return Cells(rows, columns, values, np.arange(len(rows)))
-    named = np.flatnonzero((rows != "") & (columns != ""))
-    if len(named) <= len(rows) / 2:
-        raise sheet.fault("a name is empty", int(np.argmax((rows == "") | (columns == ""))))
-    rows, columns = (key[named].remove_unused_categories() for key in (rows, columns))
-    return Cells(rows, columns, values[named], named)
+    values = np.ones(len(sheet.lines)) if roles.value is None else sheet.values(roles.value)
+    is_nameless = rows.is_empty() | columns.is_empty()
+    if not is_nameless.any():
+        return Cells(rows, columns, values, np.arange(len(values)))
+    if is_nameless.mean() >= 0.5:
+        raise sheet.fault("a name is empty", int(is_nameless.argmax()))
+    named = np.flatnonzero(~is_nameless)
+    return Cells(Texts.of(rows[named]), Texts.of(columns[named]), values[named], named)
 
 
-def _key(sheet: Sheet, position: int) -> pd.Categorical[Any]:
+def _key(sheet: Sheet, position: int) -> Texts:
     """Names as typed, but for whole numbers that pandas writes as 12.0 and R as 1e+05."""
     [key] = sheet.as_typed([position])
-    names = [str(name) for name in key.categories]
+    names = [str(name) for name in key.distinct]
     if not _WHOLE_IN_DRESS.search("\n".join(names)) or not all(
         map(NUMBER.fullmatch, filter(None, names))
     ):
         return key
     plain = [f"{float(name):.0f}" if _WHOLE_IN_DRESS.fullmatch(name) else name for name in names]
-    codes, distinct = pd.factorize(pd.Index(plain))
-    return pd.Categorical.from_codes(codes[key.codes], distinct)
+    merged = Texts.of(pd.Index(plain))
+    return Texts(merged.codes[key.codes], merged.distinct)
 
 
 def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -> LabelledMatrix:
@@ -102,7 +102,7 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
         absent, other = ("missing", "zero") if are_ratings or is_measured else ("zero", "missing")
         notes.append(f"read absent pairs as {absent} (`absent={other!r}` changes that)")
     names = [
-        key.categories.rename(None if sheet.header is None else sheet.heading(j) or None)
+        key.distinct.rename(None if sheet.header is None else sheet.heading(j) or None)
         for key, j in ((cells.rows, roles.row), (cells.columns, roles.column))
     ]
     matrix = LabelledMatrix(values, names[0], names[1], notes=notes, absent=absent)
@@ -159,7 +159,7 @@ def _combined(cells: Cells, rule: Repeats, times: NDArray[Any] | None) -> sp.csr
 def _annotate(matrix: LabelledMatrix, sheet: Sheet, cells: Cells, others: list[int]) -> None:
     """Keeps the columns that have one value for each row, or for each column."""
     axes = ("rows", cells.rows, matrix.row_info), ("columns", cells.columns, matrix.column_info)
-    varied = [j for j in others if sheet.count_distinct(j) > 1]
+    varied = [j for j in others if not follows(sheet, j, np.zeros(len(sheet.lines), np.int8))]
     for axis, key, info in axes:
         if kept := [
             j for j in varied if j in others and follows(sheet, j, key.codes, cells.places)

@@ -78,7 +78,7 @@ def find_roles(sheet: Sheet, columns: list[int], options: Options) -> Roles | No
         return _as_told(sheet, columns, options.long)
     if options.long is False or (options.long is None and options.row_names):
         return None
-    columns = [j for j in columns if sheet.heading(j) not in options.annotations]
+    columns = sheet.without(columns, options.annotations)
     if len(columns) > 2 and _numbers_lines(sheet, columns[0]):
         columns = columns[1:]
     if options.long and len(columns) < 2:
@@ -109,9 +109,13 @@ def follows(sheet: Sheet, position: int, key: NDArray[Any], places: Any = slice(
     """Whether a column has one value for each of the codes that `key` has for these rows."""
     column = sheet.text[position].codes if position in sheet.text else sheet.values(position)
     column = column[places]
-    by_code = np.empty(int(key.max()) + 1, column.dtype)
-    by_code[key] = column
-    return np.array_equal(by_code[key], column, equal_nan=True)
+    # The first lines rule most columns out.
+    for lines in slice(10_000), slice(None):
+        by_code = np.empty(int(key[lines].max()) + 1, column.dtype)
+        by_code[key[lines]] = column[lines]
+        if not np.array_equal(by_code[key[lines]], column[lines], equal_nan=True):
+            return False
+    return True
 
 
 def _as_told(sheet: Sheet, columns: list[int], names: Sequence[str]) -> Roles:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._io.files import FileError
+from gingham._io.text import Texts
 
 # Answers, levels and classes are at most this many.
 MAX_CATEGORIES = 20
@@ -27,9 +29,9 @@ class Sheet:
     #: The positions of the columns of `numbers`, in order.
     numeric: list[int]
     numbers: NDArray[Any]
-    text: dict[int, pd.Categorical[Any]]
+    text: dict[int, Texts]
     #: Reads columns again, as text.
-    reread: Callable[[Sequence[int]], list[pd.Categorical[Any]]]
+    reread: Callable[[Sequence[int]], list[Texts]]
     notes: list[str] = field(default_factory=list)
     #: Columns that mix numbers and words, and the error to raise if they prove to be data.
     faults: dict[int, FileError] = field(default_factory=dict)
@@ -44,13 +46,22 @@ class Sheet:
     def columns(self) -> list[int]:
         return sorted([*self.numeric, *self.text])
 
+    @cached_property
+    def _headings(self) -> list[str]:
+        if self.header is None:
+            return [f"column {j + 1}" for j in self.columns]
+        return list(map(str, self.header))
+
     def heading(self, position: int) -> str:
-        return f"column {position + 1}" if self.header is None else str(self.header[position])
+        return self._headings[position]
 
     def headings(self, positions: Iterable[int]) -> list[str]:
-        return list(map(self.heading, positions))
+        return list(map(self._headings.__getitem__, positions))
 
-    def as_typed(self, positions: Sequence[int]) -> list[pd.Categorical[Any]]:
+    def without(self, positions: list[int], headings: Sequence[str]) -> list[int]:
+        return [j for j in positions if self.heading(j) not in headings] if headings else positions
+
+    def as_typed(self, positions: Sequence[int]) -> list[Texts]:
         unread = [j for j in positions if j not in self.text]
         found = dict(zip(unread, self.reread(unread), strict=True)) if unread else {}
         return [found[j] if j in found else self.text[j] for j in positions]
@@ -71,7 +82,7 @@ class Sheet:
 
     def count_distinct(self, position: int) -> int:
         if position in self.text:
-            return len(self.text[position].categories)
+            return len(self.text[position].distinct)
         return len(pd.unique(self.values(position)))
 
     def is_distinct(self, position: int) -> bool:
@@ -107,16 +118,10 @@ class Sheet:
                 raise error
 
 
-def spelt_out(column: pd.Categorical[Any]) -> pd.Index[Any]:
-    """The text of each row. Categories are in order of appearance."""
-    distinct = len(column.categories) == len(column)
-    return column.categories if distinct else column.categories.take(column.codes)
-
-
-def _whole_or_text(column: pd.Categorical[Any]) -> Any:
-    texts = column.categories
+def _whole_or_text(column: Texts) -> Any:
+    texts = column.distinct
     if all(
         isinstance(t, str) and t.isdecimal() and len(t) < 19 and t == str(int(t)) for t in texts
     ):
         return texts.to_numpy().astype(np.int64)[column.codes]
-    return spelt_out(column).array
+    return column.spelt_out().array

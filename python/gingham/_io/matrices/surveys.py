@@ -12,6 +12,7 @@ from gingham._io.matrices.columns import Choice
 from gingham._io.matrices.fields import is_blank
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
+from gingham._io.text import Texts
 
 
 def answer_columns(sheet: Sheet, choice: Choice, options: Options) -> list[int]:
@@ -33,9 +34,9 @@ def answer_columns(sheet: Sheet, choice: Choice, options: Options) -> list[int]:
     return answers if is_survey else []
 
 
-def _is_free_text(column: pd.Categorical[Any]) -> bool:
+def _is_free_text(column: Texts) -> bool:
     """Comments, which few people leave and no two alike."""
-    uses = np.bincount(column.codes)[column.categories != ""]
+    uses = np.bincount(column.codes)[column.distinct != ""]
     return len(uses) > 2 and uses.max() == 1
 
 
@@ -49,10 +50,10 @@ def as_frame(sheet: Sheet, columns: list[int], options: Options) -> pd.DataFrame
     )
 
 
-def _answers(column: pd.Categorical[Any], options: Options) -> Any:
+def _answers(column: Texts, options: Options) -> Any:
     # In a survey, "None" is an answer.
     words = [
         np.nan if is_blank(str(word), options) and word not in ("None", "none") else word
-        for word in column.categories
+        for word in column.distinct
     ]
     return np.array(words, object)[column.codes]

@@ -15,7 +15,7 @@ from gingham._io.files import listed
 from gingham._io.matrices import headings, surveys
 from gingham._io.matrices.columns import choose_data
 from gingham._io.matrices.options import Options
-from gingham._io.matrices.sheet import Sheet, spelt_out
+from gingham._io.matrices.sheet import Sheet
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
 
@@ -25,7 +25,7 @@ def from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMat
     names, key = sheet.row_names, None
     if names is None and (key := _key_column(sheet, columns, options, notes)) is not None:
         name = None if sheet.header is None else sheet.heading(key) or None
-        names = spelt_out(sheet.as_typed([key])[0]).rename(name)
+        names = sheet.as_typed([key])[0].spelt_out().rename(name)
         columns = [j for j in columns if j != key]
     if len(columns) > 1 and _is_total_column(sheet, columns):
         notes.append(f"left out, as not data: {sheet.heading(columns[-1])!r}")

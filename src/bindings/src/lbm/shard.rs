@@ -46,7 +46,15 @@ impl Shard {
         self.with_cells(py, |tables, control| {
             let Profile { missing, non_zero, negative, fractional, lowest, highest } =
                 Profile::of(&tables[0], control)?;
-            Ok((tables[0].matrix.stored(), missing, non_zero, negative, fractional, lowest, highest))
+            Ok((
+                tables[0].matrix.stored(),
+                missing,
+                non_zero,
+                negative,
+                fractional,
+                lowest,
+                highest,
+            ))
         })
     }
 
