@@ -173,8 +173,8 @@ def test_unrated_pairs_are_missing_to_estimators_and_commands(workplace, tmp_pat
     sparse, dense = read_matrix(path), read_matrix(path, absent="missing")
     assert sp.issparse(sparse.values)
     assert_array_equal(sparse.to_frame(), dense.values)
-    models = [LatentBlockModel(1, 1, family="gaussian").fit(X) for X in (sparse, dense)]
-    assert models[0].icl_ == pytest.approx(models[1].icl_)
+    told = LatentBlockModel(1, 1, absent="missing").fit(sparse.values)
+    assert LatentBlockModel(1, 1).fit(sparse).icl_ == pytest.approx(told.icl_)
     models = [FLOC(1, max_residue=1, random_state=0).fit(X) for X in (sparse, dense)]
     assert_array_equal(models[0].rows_, models[1].rows_)
     line = "cocluster ratings.csv --json --family gaussian --row-clusters 1 --column-clusters 1"
