@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gingham._blocks import adjustments
+from gingham._blocks.adjustments import dispersion
 from gingham._blocks.fitted.conclusion import conclude
 from gingham._blocks.fitted.solution import Solution
 from gingham._blocks.search import phases
@@ -66,7 +69,7 @@ class Fit:
 
     def run(self) -> Outcome:
         while True:
-            if self._search_until_revised():
+            if self._search_until_revised() or self._relax():
                 continue
             finish = phases.finish(self.problem, self.search)
             if not (self._revise() or self._look_closer()):
@@ -74,56 +77,59 @@ class Fit:
                 return Outcome(solution, self.search.progress.path, finish.objective_path)
 
     def _search_until_revised(self) -> bool:
-        carried_on = self.search.progress.revisions > 0
-        for _ in phases.rounds(self.problem, self.search, carried_on):
-            if self.search.runtime.out_of_time():
+        search = self.search
+        for _ in phases.rounds(self.problem, search, carried_on=search.progress.revisions > 0):
+            if search.runtime.out_of_time():
                 break
-            revised = self.search.progress.phase != Phase.QUICK and self._revise()
+            stalled = search.progress.phase != Phase.QUICK and not search.is_over
+            revised = stalled and self._revise()
             if self.checkpoint:
                 self.checkpoint.save(self.problem, self.search)
             if revised:
                 return True
         return False
 
-    def _may_revise(self) -> bool:
-        exhausted = self.search.progress.revisions >= MOST_REVISIONS
-        return not exhausted and not self.search.runtime.out_of_time()
-
     def _revise(self) -> bool:
         """Carry on in new views, if the best state's blocks call for them."""
-        search, progress, tables = self.search, self.search.progress, self.problem.tables
+        search, progress = self.search, self.search.progress
         change = abs(search.best.icl - (progress.revised_at or search.one_block.icl))
-        if change < search.tolerance(search.best, WORTH_A_REVISION) or not self._may_revise():
+        due = change >= search.tolerance(search.best, WORTH_A_REVISION)
+        if not (due and any(map(adjustments.may_change, self.problem.tables))):
             return False
         progress.revised_at = search.best.icl
-        if not any(map(adjustments.may_change, tables)):
-            return False
-        clusterings = self.problem.clusterings(search.best)
-        revised = list(map(adjustments.revised, tables, clusterings))
-        if all(new is old for new, old in zip(revised, tables, strict=True)):
-            return False
-        self._carry_on(revised, clusterings)
-        return True
+        phase = progress.phase if search.counts_given else Phase.THOROUGH
+        return self._change_views(adjustments.revised, phase)
+
+    def _relax(self) -> bool:
+        possible = any(map(dispersion.can_relax, self.problem.tables))
+        return possible and self._change_views(dispersion.relaxed, Phase.DONE)
 
     def _look_closer(self) -> bool:
         search = self.search
         blocks_found = min(search.best.counts[0], max(search.best.counts[1:])) > 1
         if blocks_found or search.counts_given or search.progress.revisions:
             return False
-        clusterings = look_closer(self.problem, search.seed) if self._may_revise() else None
-        if clusterings:
-            tables = list(map(adjustments.revised, self.problem.tables, clusterings))
-            self._carry_on(tables, clusterings)
-        return clusterings is not None
+        found = look_closer(self.problem, search.seed)
+        return found is not None and self._change_views(adjustments.revised, Phase.THOROUGH, found)
 
-    def _carry_on(self, tables: list[Table], clusterings: list[Clustering]) -> None:
-        before = self.search.progress
-        phase = before.phase if self.search.counts_given else Phase.THOROUGH
-        progress = Progress(phase=phase, revisions=before.revisions + 1)
-        self.problem = Problem(tables, self.problem.settings)
-        search = self.search = self.problem.search(self.search.seed + 1, progress)
+    def _change_views(
+        self,
+        change: Callable[[Table, Clustering], Table],
+        phase: Phase,
+        clusterings: list[Clustering] | None = None,
+    ) -> bool:
+        """Go on from `phase` if some view changes around these blocks, by default the best."""
+        search, tables = self.search, self.problem.tables
+        if search.progress.revisions >= MOST_REVISIONS or search.runtime.out_of_time():
+            return False
+        clusterings = clusterings or self.problem.clusterings(search.best)
+        changed = list(map(change, tables, clusterings))
+        if all(map(operator.is_, changed, tables)):
+            return False
+        self.problem = Problem(changed, self.problem.settings)
+        progress = Progress(phase=phase, revisions=search.progress.revisions + 1)
+        search = self.search = self.problem.search(search.seed + 1, progress)
         labels = [clusterings[0].rows, *(clustering.columns for clustering in clusterings)]
-        state = phases.given_state(search, labels)
-        progress.revised_at = state.icl
-        state = search.refine(search.engine.contract(state, search.bounds), (2, 1))[0]
-        search.start_from("new view", state)
+        search.start_from("new view", phases.given_state(search, labels))
+        progress.revised_at = search.best.icl
+        return True

@@ -18,7 +18,7 @@ pub enum Step {
     Shift(Factors),
     /// `x * row * column`.
     Scale(Factors),
-    /// `sqrt(1 + x * row * column)` for positive `x`: the bursts that a count is likely made of.
+    /// `sqrt(x * (1 + row * column))`.
     Damp(Factors),
     Curves(Curves),
     /// Values outside these bounds are missing.
@@ -67,9 +67,9 @@ impl<'a> Cells<'a> {
             match step {
                 Step::Shift(factors) => factors.apply(cells, rows.start, |x, a, b| x + a + b),
                 Step::Scale(factors) => factors.apply(cells, rows.start, |x, a, b| x * a * b),
-                Step::Damp(factors) => factors.apply(cells, rows.start, |x, a, b| {
-                    if x > 0.0 { (1.0 + x * a * b).sqrt() } else { x }
-                }),
+                Step::Damp(factors) => {
+                    factors.apply(cells, rows.start, |x, a, b| (x * (1.0 + a * b)).sqrt())
+                }
                 Step::Curves(curves) => curves.apply(cells, &mut stretch),
                 Step::Within(lowest, highest) => {
                     let strays =

@@ -69,7 +69,8 @@ def normal_scores(samples: Floats, resolution: Floats) -> tuple[Curves, Floats]:
     density = np.exp(-0.5 * ends**2) / np.sqrt(2 * np.pi)
     moment = np.where(np.isfinite(ends), ends, 0) * density
     heights, squares = (density[0] - density[1]) / share, 1 + (moment[0] - moment[1]) / share
-    tied = through - below > 1
+    # Shorter runs are only rounding, and their share would be mostly chance.
+    tied = through - below >= np.maximum(np.gradient(ranks, axis=1), 5)
     # A tie spreads over one step of the resolution, and its stretch of the law has this entropy.
     entropy = np.log(share * np.sqrt(2 * np.pi)) + squares / 2
     lone = np.ptp(places, axis=1, keepdims=True) == 0

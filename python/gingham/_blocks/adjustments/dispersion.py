@@ -1,12 +1,13 @@
 """Counts that vary more than Poisson's: a dispersion for each row and for each column.
 
 Dividing cell (i, j) by a[i] b[j] makes its variance its mean again, so the plain model serves.
-Counts that come in bursts, as words and reads do, are first damped to the number of bursts.
+Such counts come in bursts, as words and reads do, so they are first damped to the number of bursts.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
@@ -20,37 +21,54 @@ from gingham._blocks.table_model import Clustering, Floats, Labels, TableModel, 
 
 #: The degrees of freedom that lines with like totals lend to each one's dispersion.
 PRIOR_FREEDOM = 10
-#: Bursts that average under two counts need no damping once clusters have been found.
-SHORT_BURSTS = 0.5
+#: Sparse counts with less dispersion than this around their blocks can do with one for all.
+MILD = 3
+
+
+class Bursts(NamedTuple):
+    """x counts are taken for sqrt(x (1 + row * column)) bursts, up to a constant.
+
+    The product is the number of bursts that the cell's margins lead to expect. It keeps the mean
+    in proportion to the margins, both where most cells are empty and where none is.
+    """
+
+    rows: Floats
+    columns: Floats
+
+    def steps(self, rows: slice) -> list[_core.Step]:
+        return [_core.Step.damp(self.rows[rows], self.columns)]
+
+
+class Weights(NamedTuple):
+    """One over the dispersion of each row and column."""
+
+    rows: Floats
+    columns: Floats
+
+    def steps(self, rows: slice) -> list[_core.Step]:
+        return [_core.Step.scale(self.rows[rows], self.columns)]
 
 
 @dataclass(frozen=True)
 class Dispersion(Adjustment):
-    #: One over the dispersion of each row and column.
-    row_weights: Floats
-    column_weights: Floats
-    #: The logarithms of some row effects, and of the usual dispersion of such rows.
+    bursts: Bursts
+    weights: Weights
+    #: The logarithms of some row totals, and of the usual dispersion of such rows.
     trend: Floats
-    #: The factors of `Step.damp`, if counts are damped.
-    row_bursts: Floats | None = None
-    column_bursts: Floats | None = None
 
     def steps(self, rows: slice) -> list[_core.Step]:
-        steps = [_core.Step.scale(self.row_weights[rows], self.column_weights)]
-        if self.row_bursts is not None:
-            steps.insert(0, _core.Step.damp(self.row_bursts[rows], self.column_bursts))
-        return steps
+        return self.bursts.steps(rows) + self.weights.steps(rows)
 
     def note(self) -> str:
-        damped = "; bursts of counts are damped" if self.row_bursts is not None else ""
-        return f"Counts are overdispersed, so each row and column has its own dispersion{damped}."
+        return "Counts come in bursts: they were damped, with a dispersion for each row and column."
 
     def for_new_rows(
         self, table: Table, model: TableModel, columns: Labels, statistics: Floats
     ) -> Table:
         """Each row's dispersion is taken around the cluster that suits it best."""
-        bursts = None if self.row_bursts is None else table.row_effects
-        unweighted = replace(self, row_weights=np.ones(table.contents.n_rows), row_bursts=bursts)
+        bursts = self.bursts._replace(rows=table.row_effects)
+        weights = self.weights._replace(rows=np.ones(table.contents.n_rows))
+        unweighted = Dispersion(bursts, weights, self.trend)
         rows = table.contents.rows.changed(unweighted)
         sizes = [np.ones(count) for count in statistics.shape[:2]]
         scores = _core.Model([model]).row_scores((sizes, [statistics]), [columns], True)
@@ -58,8 +76,8 @@ class Dispersion(Adjustment):
         blocks = ratio(statistics[..., 1], statistics[..., 0])
         means = Means(clustering, row_effects(rows, model), model.column_effects, blocks)
         by_row = rows.residuals(means, model.absent_missing)[0]
-        weights = 1 / _moderated(by_row, _along(self.trend, means.row_effects))
-        return table.seen(View(model, replace(unweighted, row_weights=weights)))
+        weights = weights._replace(rows=1 / _moderated(by_row, _along(self.trend, by_row.means)))
+        return table.seen(View(model, replace(unweighted, weights=weights)))
 
 
 def is_overdispersed(table: Table) -> bool:
@@ -71,26 +89,55 @@ def is_overdispersed(table: Table) -> bool:
 def revised(table: Table, clustering: Clustering | None) -> Table:
     if table.settings.dispersion != "auto" or (clustering and not is_overdispersed(table)):
         return table
-    contents, blocks = table.contents, clustering or table.contents.one_block()
-    means = fitted_means(contents.rows, table.plain, blocks, table.row_effects)
+    blocks = clustering or table.contents.one_block()
+    overall, typical = _raw_dispersions(table, blocks)
+    if overall is None:
+        return table.seen_plainly(table.plain.with_settings(dispersion=1.0))
+    if table.row_effects is None or (clustering and not table.view.adjustment):
+        if clustering and _close(overall, table.plain.family.settings["dispersion"]):
+            return table
+        return table.seen_plainly(table.plain.with_settings(dispersion=overall))
+    adjustment = _estimate(table, blocks)
+    if _is_like(adjustment, table.view.adjustment):
+        return table
+    rows = table.contents.rows.changed(adjustment)
+    model = with_margins(rows, table.plain.with_settings(dispersion=1.0))
+    plain = table.plain.with_settings(dispersion=typical)
+    return replace(table, plain=plain).seen(View(model, adjustment), rows)
+
+
+def can_relax(table: Table) -> bool:
+    profile = table.contents.profile
+    sparse_counts = not profile.fractional and 4 * profile.non_zero < profile.observed
+    return sparse_counts and isinstance(table.view.adjustment, Dispersion)
+
+
+def relaxed(table: Table, clustering: Clustering) -> Table:
+    """The undamped counts, for the last sweeps, if they are sparse and only mildly overdispersed.
+
+    Damping keeps a search from following a few long bursts. But once the blocks are known, the
+    repeats of a word are evidence of its topic.
+    """
+    if not can_relax(table) or min(clustering.counts) == 1:
+        return table
+    overall = _raw_dispersions(table, clustering)[0] or 1.0
+    if overall >= MILD:
+        return table
+    return table.seen_plainly(table.plain.with_settings(dispersion=overall))
+
+
+def _raw_dispersions(table: Table, clustering: Clustering) -> tuple[float | None, float]:
+    """That of the average count, or None if it is Poisson's; and that of the average cell."""
+    contents = table.contents
+    means = fitted_means(contents.rows, table.plain, clustering, table.row_effects)
     by_row, by_column = contents.rows.residuals(means, contents.absent_missing)
     overall = level(by_row, means)
     if _is_poisson(table, by_row, overall):
-        return table.seen_plainly(table.plain.with_settings(dispersion=1.0))
-    if table.row_effects is None:
-        plain = table.plain.with_settings(dispersion=max(overall, _least(table)))
-        settled = clustering and _close(plain.family.dispersion, table.plain.family.dispersion)
-        return table if settled else table.seen_plainly(plain)
-    rate = _bursts_per_count(table)
-    damp = rate < SHORT_BURSTS or contents.profile.fractional > 0 or min(blocks.counts) == 1
-    adjustment = _estimate(table, blocks, rate if damp else None)
-    if _is_like(adjustment, table.view.adjustment):
-        return table
-    typical = _typical(by_row) * _typical(by_column) * overall / _pooled(by_row) ** 2
-    rows = contents.rows.changed(adjustment)
-    model = with_margins(rows, table.plain.with_settings(dispersion=1.0))
-    plain = table.plain.with_settings(dispersion=max(typical, _least(table)) if overall else 1e-4)
-    return replace(table, plain=plain).seen(View(model, adjustment), rows)
+        return None, 1.0
+    typical = ratio(_typical(by_row) * _typical(by_column) * overall, _pooled(by_row) ** 2)
+    # Weights that the blocks explain exactly still need a unit.
+    least = 1e-6 * contents.profile.highest
+    return max(overall, least), max(float(typical), least)
 
 
 def fitted_means(
@@ -131,20 +178,14 @@ def _is_poisson(table: Table, by_row: Residuals, overall: float) -> bool:
     return 2 * profile.fractional <= profile.non_zero and overall < 1 + max(0.1, 5 * error)
 
 
-def _least(table: Table) -> float:
-    """Weights that the blocks explain exactly still need a unit."""
-    return 1e-6 * table.contents.profile.highest
-
-
 def _close(new: float, old: float) -> bool:
     return 0.8 < new / old < 1.25
 
 
 def _is_like(new: Dispersion, old: Adjustment | None) -> bool:
-    if not isinstance(old, Dispersion) or (new.row_bursts is None) != (old.row_bursts is None):
+    if not isinstance(old, Dispersion):
         return False
-    rows = np.log(new.row_weights / old.row_weights)
-    columns = np.log(new.column_weights / old.column_weights)
+    rows, columns = (np.log(a / b) for a, b in zip(new.weights, old.weights, strict=True))
     # The root mean square of the change in a cell's log-weight.
     change = np.sqrt((rows.mean() + columns.mean()) ** 2 + rows.var() + columns.var())
     return _close(np.exp(change), 1)
@@ -176,36 +217,28 @@ def _binned(effects: Floats) -> tuple[Floats, Floats]:
     return np.bincount(bins, effects)[counts > 0] / counts[counts > 0], counts[counts > 0]
 
 
-def _estimate(table: Table, clustering: Clustering, bursts_per_count: float | None) -> Dispersion:
-    """Estimate the dispersions of each axis in turn, given those of the other."""
-    contents, model = table.contents, table.plain
-    found = Dispersion(np.ones(contents.n_rows), np.ones(contents.width), np.zeros((2, 1)))
-    rows, effects = contents.rows, table.row_effects
-    bursts = {}
-    if bursts_per_count:
-        # If bursts have exponential sizes, x counts of mean m are near sqrt(1 + rate^2 m x) of them.
-        column_bursts = bursts_per_count**2 * model.column_effects
-        bursts = {"row_bursts": table.row_effects, "column_bursts": column_bursts}
-        rows = rows.changed(replace(found, **bursts))
-        model, effects = with_margins(rows, model), None
-    means = fitted_means(rows, model, clustering, effects)
+def _estimate(table: Table, clustering: Clustering) -> Dispersion:
+    """Estimate the dispersions of the rows, then the columns, then the rows again."""
+    contents = table.contents
+    bursts = Bursts(table.row_effects, _bursts_per_count(table) * table.plain.column_effects)
+    rows = contents.rows.changed(bursts)
+    means = fitted_means(rows, with_margins(rows, table.plain), clustering)
 
-    def weighted_residuals() -> tuple[Residuals, Residuals]:
+    def residuals(weights: Weights) -> tuple[Residuals, Residuals]:
         weighted = means._replace(
-            row_effects=means.row_effects * found.row_weights,
-            column_effects=means.column_effects * found.column_weights,
+            row_effects=means.row_effects * weights.rows,
+            column_effects=means.column_effects * weights.columns,
         )
-        return rows.changed(found, copy=False).residuals(weighted, contents.absent_missing)
+        return rows.changed(weights, copy=False).residuals(weighted, contents.absent_missing)
 
-    by_row, by_column = weighted_residuals()
+    by_row = rows.residuals(means, contents.absent_missing)[0]
     inflation = float(ratio(level(by_row, means), _pooled(by_row))) or 1.0
     floor = 1e-4 * by_row.means.sum() / contents.profile.non_zero
-    found = replace(found, row_weights=_weights(by_row, means.row_effects, 1, floor)[0])
-    by_column = weighted_residuals()[1]
-    found = replace(found, column_weights=_weights(by_column, means.column_effects, 1, 1e-2)[0])
-    by_row = _unweighted(weighted_residuals()[0], found.row_weights)
-    weights, trend = _weights(by_row, by_row.means, inflation, floor)
-    return replace(found, row_weights=weights, trend=trend, **bursts)
+    weights = Weights(_weights(by_row, 1, floor)[0], np.ones(contents.width))
+    weights = weights._replace(columns=_weights(residuals(weights)[1], 1, 1e-2)[0])
+    by_row = _unweighted(residuals(weights)[0], weights.rows)
+    row_weights, trend = _weights(by_row, inflation, floor)
+    return Dispersion(bursts, weights._replace(rows=row_weights), trend)
 
 
 def _unweighted(sums: Residuals, weights: Floats) -> Residuals:
@@ -214,12 +247,11 @@ def _unweighted(sums: Residuals, weights: Floats) -> Residuals:
     return Residuals(*(total / weights**power for total, power in zip(sums, powers, strict=True)))
 
 
-def _weights(
-    sums: Residuals, effects: Floats, inflation: float, floor: float
-) -> tuple[Floats, Floats]:
+def _weights(sums: Residuals, inflation: float, floor: float) -> tuple[Floats, Floats]:
     """One over each line's dispersion, and the trend that the dispersions were shrunk to."""
     sums = sums._replace(squared_residuals=inflation * sums.squared_residuals)
-    counted = np.flatnonzero((sums.means > 0) & (effects > 0))
+    effects = sums.means
+    counted = np.flatnonzero(effects > 0)
     order = counted[np.argsort(effects[counted])]
     groups = np.arange(len(order)) * min(10, 1 + len(order) // 30) // len(order)
     # Lines that tie on their effect must tie on their group, whatever their order.

@@ -161,7 +161,11 @@ def _first_rivals(
         comparable = hidden[0] < 1e-3 or steps.max() < 2 * steps.min()
         if contents.width > 1 and (comparable or not by_column):
             shared = _ranked(contents, curves, hidden, blocks)
-            rivals.append(shared._replace(credit=shared.credit - _knot_cost(curves) / len(steps)))
+            rivals.append(
+                shared._replace(
+                    credit=shared.credit - _knot_cost(curves, plain.totals) / len(steps)
+                )
+            )
     if by_column:
         ranked = None
         if asked != "standard":
@@ -179,7 +183,8 @@ def _simpler(
     unscaled = replace(unscaled, blurs=current.blurs * current.spreads**2)
     ranked = _candidate(contents, unscaled, table.rows, blocks)
     if len(current.ranked) < contents.width:
-        rivals = [ranked._replace(view=table.view)]
+        credit = ranked.credit - _knot_cost(current.curves, plain.totals) / contents.width
+        rivals = [ranked._replace(view=table.view, credit=credit)]
         if _columns_can_differ(contents, sample):
             rivals.append(_by_column(table, plain, None, steps))
         return rivals
@@ -194,9 +199,14 @@ def _resolutions(sample: Floats) -> Floats:
     return np.where(known, steps, np.median(steps[known]) if known.any() else 1.0)
 
 
-def _knot_cost(curves: Curves) -> float:
-    """Akaike's half a nat for each knot, and two more so that a tie goes to the simpler scale."""
-    return curves.places.shape[1] / 2 + 2
+def _knot_cost(curves: Curves, totals: Floats) -> float:
+    """What a curve costs, in nats.
+
+    Around one block it is Akaike's half a nat a knot: any doubt goes to the ranks, which cannot
+    make clusters of a column's shape. Once there are clusters it is the BIC's, as the ICL's is.
+    """
+    knots, cells = curves.places.shape[1], totals[:, 0].sum() / len(curves.places)
+    return 2 + knots / 2 * (1 if totals.shape[2] == 1 else max(1, np.log(cells / knots)))
 
 
 def _ranked(contents: Contents, curves: Curves, hidden: Floats, blocks: Clustering) -> Candidate:
@@ -229,8 +239,8 @@ def _log_likelihoods(totals: Floats) -> Floats:
     """Of each standardised column, if every row cluster had a mean and a variance of its own."""
     cells, sums, squares = totals.transpose(1, 0, 2)
     deviations = np.maximum(squares - ratio(sums**2, cells), 0)
-    # Four cells of the column's overall variance keep small clusters from claiming none.
-    return -0.5 * np.sum(cells * np.log((deviations + 4) / (cells + 4)), axis=1)
+    # One more cell, of the column's overall variance, keeps a small cluster from claiming none.
+    return -0.5 * np.sum(cells * np.log((deviations + 1) / (cells + 1)), axis=1)
 
 
 def _by_column(
@@ -256,7 +266,9 @@ def _by_column(
         _, centres, score_variances = _moments(ranked.totals)
         score_spreads = np.sqrt(np.maximum(score_variances, 1e-6))
         score_totals = _standardised(ranked.totals, centres, score_spreads)
-        score_credit = ranked.credit - cells * np.log(score_spreads) - _knot_cost(scores.curves)
+        score_credit = (
+            ranked.credit - cells * np.log(score_spreads) - _knot_cost(scores.curves, totals)
+        )
         gain = _log_likelihoods(score_totals) + score_credit - _log_likelihoods(totals) - credit
         # A curve through one value is flat, and would hide any other.
         usable = scores.ranked & (np.ptp(scores.curves.places, axis=1) > 0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +21,15 @@ class Categorical(Family):
     parameters = ()
     nominal = True
     takes_codes = True
+    #: Of the default prior.
+    concentration: ClassVar[float] = 1.0
 
     levels: tuple[float, ...]
 
     @classmethod
     def for_table(cls, table: Contents) -> Family:
         check_levels(len(table.levels))
-        return cls((1.0,), tuple(table.levels))
+        return cls((cls.concentration,), tuple(table.levels))
 
     @classmethod
     def simulate(cls, rng: np.random.Generator, contrasts: Floats, blocks: Any) -> Floats:

@@ -15,6 +15,8 @@ from gingham._blocks.table_model import Floats
 class Ordinal(Categorical):
     name = "ordinal"
     nominal = False
+    # Real blocks often leave most of a scale unused, which a flat prior finds unlikely.
+    concentration = 0.1
 
     @classmethod
     def simulate(cls, rng: np.random.Generator, contrasts: Floats, blocks: Any) -> Floats:

@@ -7,34 +7,68 @@ from dataclasses import replace
 import numpy as np
 
 from gingham import _core
+from gingham._blocks.fitted import hierarchy
 from gingham._blocks.fitted.conclusion import conclude
 from gingham._blocks.fitted.prediction import Predictor
 from gingham._blocks.fitted.solution import Solution
 from gingham._blocks.fitting import Outcome
-from gingham._blocks.search import phases, split_merge
+from gingham._blocks.search import phases
 from gingham._blocks.search.problem import Problem
 from gingham._blocks.search.state import Bounds
 from gingham._blocks.settings import Settings
+from gingham._blocks.table_model import Floats
 
 MOST_READABLE = 20
+#: An overview keeps this share of what all the row clusters gain, and any split that gains so much.
+KEPT_GAIN, LARGE_SPLIT = 0.85, 0.075
+#: Clusters stand clearly apart if their last split gains so many times what one more would.
+CLIFF = 4
 
 
 def readable_bounds(solution: Solution, runtime: _core.Runtime) -> Bounds:
-    counts = [min(count, MOST_READABLE) for count in solution.counts]
-    return [(count, count) for count in counts]
+    """The count of row clusters for an overview, and the most column clusters of each table."""
+    gains = _gains_of_splits(solution, 0, runtime)
+    enough = np.searchsorted(np.cumsum(gains), KEPT_GAIN * gains.sum()) + 2
+    large = np.flatnonzero(gains >= LARGE_SPLIT * gains.sum()).max(initial=-1) + 2
+    readable = min(max(enough, large), MOST_READABLE, solution.counts[0])
+    count = int(max(readable, _clearly_apart(gains, len(solution.row_labels))))
+    bounds = [(count, count)]
+    for axis, labels in enumerate(solution.labels[1:], start=1):
+        most = min(solution.counts[axis], MOST_READABLE)
+        if count > MOST_READABLE:
+            most = max(most, _clearly_apart(_gains_of_splits(solution, axis, runtime), len(labels)))
+        bounds.append((1, most))
+    return bounds
+
+
+def _gains_of_splits(solution: Solution, axis: int, runtime: _core.Runtime) -> Floats:
+    """The ICL gained by an axis's second cluster, by its third, and so on."""
+    counts = [1 if at == axis else count for at, count in enumerate(solution.counts)]
+    merges = hierarchy.merges_to(solution, counts, runtime)
+    return np.array([max(-merge.gain, 0) for merge in reversed(merges)], float)
+
+
+def _clearly_apart(gains: Floats, items: int) -> int:
+    """The largest count after which the gains fall off a cliff, from a height that matters."""
+    counts = np.arange(len(gains)) + 2
+    # Chance alone lets a split gain about half a nat for each item of a cluster.
+    following = np.maximum(np.append(gains[1:], 0), 0.5 * items / counts)
+    cliffs = (gains >= CLIFF * following) & (gains >= 0.2 * gains.sum() / counts)
+    return int(counts[cliffs].max(initial=1))
 
 
 def refined(predictor: Predictor, bounds: Bounds, same_rows: bool) -> Outcome:
-    """The best model within `bounds` that a search finds, from merging the fitted clusters."""
+    """The fitted clusters, merged to within `bounds` and refined."""
     solution = predictor.solution
     settings = Settings(bounds, [], solution.proportion_prior, "vbayes", "auto", "icl", "given")
     problem = Problem(predictor.tables, settings)
     search = problem.search(seed=0)
     rows = solution.row_labels if same_rows else predictor.labels()
     fine = phases.given_state(search, [rows.astype(np.uint32), *predictor.columns])
-    search.start_from("cut", search.refine(search.engine.contract(fine, bounds), (10, 5))[0])
-    for _ in split_merge.split_and_merge(search):
-        pass
+    # The rows are cut first, while the fine columns still tell them apart.
+    rows_only = [bounds[0], *((count, count) for count in fine.counts[1:])]
+    state = search.refine(search.engine.contract(fine, rows_only), (5, 3))[0]
+    search.start_from("cut", search.refine(search.engine.contract(state, bounds), (5, 3))[0])
     finish = phases.finish(problem, search)
     coarse = conclude(problem, search, None)
     pairs = zip(coarse.tables, solution.tables, strict=True)

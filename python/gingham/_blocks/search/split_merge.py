@@ -17,6 +17,8 @@ FEW_BLOCKS, MANY_BLOCKS = 200, 5_000
 SHAKES = 25
 # Merging takes time in the cube of the counts, so splits overshoot a bound by no more than this.
 SPARE = 50
+# Enough to loosen a rare word from its few documents, and too little to melt a cluster.
+TEMPERATURE, HEATED_SWEEPS = 1.4, 40
 
 
 class Effort(NamedTuple):
@@ -42,8 +44,10 @@ def split_and_merge(search: Search) -> Iterator[None]:
     while progress.phase < Phase.SMALL_STEPS:
         search.end_round(_round(search, QUICK if progress.phase == Phase.QUICK else THOROUGH))
         yield
-    while progress.phase == Phase.SMALL_STEPS and not search.counts_given:
+    while not search.is_over:
         counts = search.best.counts
+        if _is_crowded(search):
+            _regroup(search)
         if _is_small(search, search.best):
             _try_neighbours(search, polish=not search.criterion)
             _shake(search)
@@ -151,6 +155,24 @@ def _try_neighbours(search: Search, polish: bool) -> None:
             if polish:
                 state = search.engine.move_greedily(state, state.counts, 50, search.draw_seed())
             search.offer("split" if step > 0 else "merge", state, criterion=True)
+
+
+def _is_crowded(search: Search) -> bool:
+    """Whether the rows have more clusters than their bound allows, and so many ways to group them."""
+    best, highest = search.best, search.bounds[0][1]
+    if search.frugal or best.counts[0] < highest or not 1 < highest <= SPARE:
+        return False
+    return _doubled(search, best, QUICK, [0]).icl > best.icl
+
+
+def _regroup(search: Search) -> None:
+    """Merge back from far finer clusters; then free the sparse lines that hold each other in place."""
+    fine = search.best
+    for _ in range(3):
+        fine = _doubled(search, fine, QUICK, [0])
+    search.offer("regroup", _merged(search, fine, search.bounds, PATIENT), criterion=True)
+    heated = search.engine.heat(search.best, TEMPERATURE, HEATED_SWEEPS, search.draw_seed())
+    search.offer("anneal", search.refine(heated, PATIENT.after_merges)[0], criterion=True)
 
 
 def _shake(search: Search) -> None:

@@ -88,6 +88,11 @@ class Search:
     def counts_given(self) -> bool:
         return all(lowest == highest for lowest, highest in self.bounds)
 
+    @property
+    def is_over(self) -> bool:
+        """Small steps change the counts, so there are none to take if those are given."""
+        return self.progress.phase >= (Phase.SMALL_STEPS if self.counts_given else Phase.DONE)
+
     def allows(self, counts: list[int]) -> bool:
         return all(low <= n <= high for n, (low, high) in zip(counts, self.bounds, strict=True))
 

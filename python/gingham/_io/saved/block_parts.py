@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from gingham._blocks.adjustments.curves import Curves
-from gingham._blocks.adjustments.dispersion import Dispersion
+from gingham._blocks.adjustments.dispersion import Bursts, Dispersion, Weights
 from gingham._blocks.adjustments.ratings import RatingEffects
 from gingham._blocks.adjustments.scaling import Scaling
 from gingham._blocks.cleaning import Standardised, Within
@@ -27,7 +27,9 @@ _PARTS: dict[str, tuple[type, str]] = {
     "view": (View, "model adjustment"),
     "within": (Within, "lowest highest"),
     "standardised": (Standardised, "means deviations"),
-    "dispersion": (Dispersion, "row_weights column_weights trend row_bursts column_bursts"),
+    "dispersion": (Dispersion, "bursts weights trend"),
+    "bursts": (Bursts, "rows columns"),
+    "weights": (Weights, "rows columns"),
     "rating effects": (RatingEffects, "mean rows columns row_shrinkage lowest highest"),
     "scaling": (Scaling, "curves ranked centres spreads blurs through_origin"),
     "curves": (Curves, "places heights log_slopes_at"),
