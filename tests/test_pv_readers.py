@@ -147,7 +147,8 @@ def test_faers_outcomes_indications_and_quarters(tmp_path):
         "51$5$1$C$ZINC$ZINC\n",
         "new/ASCII/INDI20Q1.txt": "primaryid$caseid$indi_drug_seq$indi_pt\n"
         "29$2$1$Rash\n210$2$2$RASH\n210$2$1$Pain\n210$2$9$Rash\n51$5$1$Cough\n",
-        "new/ASCII/OUTC20Q1.txt": "primaryid$caseid$outc_cod\n210$2$HO\n210$2$DE\n29$2$LT\n7$7$DS\n",
+        "new/ASCII/OUTC20Q1.txt": "primaryid$caseid$outc_cod\n210$2$HO\n210$2$DE\n"
+        "29$2$LT\n7$7$DS\n",
     }
     reports = pv.read_faers(write(tmp_path, files))
     info = reports.info.set_index("id")

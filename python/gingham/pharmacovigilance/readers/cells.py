@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,9 @@ from gingham.pharmacovigilance.readers.mentions import (
     repeated,
 )
 
-Split = Callable[[str], list[str]]
+# A column's distinct cells are split at once: joined by _CELL_END, with each mark made _ITEM_END.
+_CELL_END, _ITEM_END = "\0", "\x1f"
+Split = Callable[[str], str]
 
 #: The `separator` that keeps every cell whole.
 WHOLE = "none"
@@ -30,10 +33,8 @@ WHOLE = "none"
 _COMMON = 0.05
 
 _BREAK = re.compile(r",?\s*(?:<br ?/?>\s*)+", re.IGNORECASE)
-# A mark within brackets is part of a name.
-_MARK = re.compile(r"[;|\n](?![^()]{0,200}\))")
-_COMMA = re.compile(r",(?![^()]{0,200}\))")
-_PRINTED_LIST = re.compile(r"""\[['"].*['"]\]|c\(".*"\)|\[\]""", re.DOTALL)
+_BRACKETED = re.compile(r"(\([^()\0]*\))")
+_PRINTED_LIST = re.compile(r"""(?:^|(?<=\0))(?:\[|c\()(['"][^\0]*['"])?[])](?=\0|$)""")
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 # EudraVigilance: "BRAND [SUBSTANCE] (S - indication - action - [dosage])" and
@@ -60,13 +61,13 @@ def _parse_effect(text: str) -> tuple[str, str]:
 
 def drugs_of(lines: Lines, separator: str | None) -> Drugs:
     """The drugs by line."""
-    products = _items(lines, "drug", separator)
-    ingredients = _items(lines, "ingredient", separator)
-    if "drug" in lines.columns and "ingredient" in lines.columns:
-        drugs = _with_ingredients(products, ingredients, len(lines.reports))
+    kinds = [kind for kind in ("drug", "ingredient") if kind in lines.columns]
+    items = [_items(lines, kind, separator) for kind in kinds]
+    if len(kinds) == 2:
+        drugs = _with_ingredients(items[0], items[1], len(lines.reports))
     else:
-        drugs = _parse_drugs(Mentions.join([products, ingredients]))
-    heading = fold(lines.columns.get("drug", lines.columns.get("ingredient", []))[0].name)
+        drugs = _parse_drugs(items[0])
+    heading = fold(lines.columns[kinds[0]][0].name)
     if (roles := lines.first("role")) is not None:
         drugs = drugs._replace(roles=roles.array[drugs.rows])
     elif "concomitant" in lines.columns or "suspect" in heading:
@@ -129,78 +130,78 @@ def _items(lines: Lines, kind: str, separator: str | None) -> Mentions:
     """The names in the columns of one kind, by line."""
     parts = []
     for cells in lines.columns.get(kind, []):
+        texts = _CELL_END.join(
+            text.replace(_CELL_END, "") for text in cells.cat.categories.tolist()
+        )
         if separator is None:
-            split = _find_split(cells, kind in ("effect", "indication"), lines)
+            split = _find_split(cells, texts, kind in ("effect", "indication"), lines)
         else:
-            split = None if separator == WHOLE else re.compile(re.escape(separator)).split
-        items = (
-            Mentions(np.arange(len(cells)), cells.array)
-            if split is None
-            else _explode(cells, split)
-        )
-        parts.append(
-            items.where(convert(items.names, lambda text: fold(text) not in NO_NAME, bool))
-        )
+            split = None if separator == WHOLE else partial(_split_at, [separator])
+        items = Mentions(np.arange(len(cells)), cells.array)
+        if split is not None:
+            items = _explode(split(texts), cells.cat.codes.to_numpy())
+        named = convert(items.names, lambda text: fold(text) not in NO_NAME, bool)
+        parts.append(items.where(named))
     return Mentions.join(parts)
 
 
-def _explode(cells: pd.Series[Any], split: Split) -> Mentions:
-    lists = [split(text) for text in cells.cat.categories.tolist()]
-    sizes, codes = np.array([len(items) for items in lists], np.intp), cells.cat.codes.to_numpy()
+def _explode(texts: str, codes: Any) -> Mentions:
+    """The items of each line, whose cell is the one at `codes` among `texts`."""
+    sizes = np.array([cell.count(_ITEM_END) + 1 for cell in texts.split(_CELL_END)])
     rows = np.repeat(np.arange(len(codes)), sizes[codes])
-    # Where each line's list starts among all the lists, less where it starts in the result.
+    # Where each line's list ends among all the lists, less where it ends in the result.
     shift = np.cumsum(sizes)[codes] - np.cumsum(sizes[codes])
-    picks = shift[rows] + np.arange(len(rows))
-    items = categorical((item for items in lists for item in items), picks)
-    return Mentions(rows, rename(items, lambda item: item.strip().lstrip("•").strip()))
+    items = texts.replace(_CELL_END, _ITEM_END).split(_ITEM_END)
+    names = categorical(items, shift[rows] + np.arange(len(rows)))
+    return Mentions(rows, rename(names, lambda item: item.strip().lstrip("•").strip()))
 
 
-def _find_split(cells: pd.Series[Any], are_terms: bool, lines: Lines) -> Split | None:
+def _split_at(marks: Iterable[str], texts: str) -> str:
+    """A mark within brackets is part of a name."""
+    parts = _BRACKETED.split(texts)
+    for mark in marks:
+        parts[::2] = [part.replace(mark, _ITEM_END) for part in parts[::2]]
+    return "".join(parts)
+
+
+def _find_split(cells: pd.Series[Any], texts: str, are_terms: bool, lines: Lines) -> Split | None:
     """How a column joins names, if it does.
 
     No medical term has a semicolon, but a combination of drugs may; so a column of drugs holds
     lists only if each report has one cell. Commas must also part names that stand elsewhere.
     """
-    texts: list[str] = cells.cat.categories.tolist()
-    uses = np.bincount(cells.cat.codes, minlength=len(texts))
-    every_text = "\0".join(texts)
-    if "<br" in every_text.lower():
-        return _BREAK.split
-    if any(map(_PRINTED_LIST.fullmatch, texts)):
-        return _split_printed
+    if "<BR" in texts or "<br" in texts:
+        return partial(_BREAK.sub, _ITEM_END)
+    if ("['" in texts or '["' in texts or 'c("' in texts) and _PRINTED_LIST.search(texts):
+        return partial(_PRINTED_LIST.sub, _printed_items)
 
-    def share_with(marks: str) -> float:
-        if not any(mark in every_text for mark in marks):
-            return 0
-        return uses[[bool(re.search(f"[{marks}]", text)) for text in texts]].sum() / uses.sum()
+    def is_common(mark: str) -> bool:
+        return bool(convert(cells.array, lambda text: mark in text, bool).mean() >= _COMMON)
 
-    if marked := share_with(";|\n"):
+    if marks := [mark for mark in ";|\n" if mark in texts]:
         if are_terms or _has_one_cell_a_report(cells, lines):
-            lines.notes.add(f"the cells of {cells.name!r:.40} are read as lists")
-            return _MARK.split
-        if marked >= _COMMON:
-            mark = max(";|", key=every_text.count)
-            _say_kept_whole(cells, mark, lines)
-    elif share_with(",") >= _COMMON and _has_one_cell_a_report(cells, lines):
-        if _parts_recur(texts, uses, are_terms):
-            lines.notes.add(f"the cells of {cells.name!r:.40} are read as lists, parted by commas")
-            return _COMMA.split
+            lines.notes.add(f"the cells of {str(cells.name)[:40]!r} are read as lists")
+            return partial(_split_at, marks)
+        if is_common(marks[0]):
+            _say_kept_whole(cells, marks[0], lines)
+    elif "," in texts and is_common(",") and _has_one_cell_a_report(cells, lines):
+        if _parts_recur(cells, are_terms):
+            lines.notes.add(f"the cells of {str(cells.name)[:40]!r} are read as lists with commas")
+            return partial(_split_at, ",")
         _say_kept_whole(cells, ",", lines)
     return None
 
 
 def _say_kept_whole(cells: pd.Series[Any], mark: str, lines: Lines) -> None:
     lines.notes.add(
-        f"many names in {cells.name!r:.40} hold {mark!r} and are kept whole; "
+        f"many names in {str(cells.name)[:40]!r} hold {mark!r} and are kept whole; "
         f"if they are lists, give `separator={mark!r}`"
     )
 
 
-def _split_printed(text: str) -> list[str]:
-    """A list as Python or R prints it."""
-    if not _PRINTED_LIST.fullmatch(text):
-        return [text]
-    return [single or double for single, double in _QUOTED.findall(text)]
+def _printed_items(printed: re.Match[str]) -> str:
+    """The names in a list as Python or R prints it."""
+    return _ITEM_END.join(single or double for single, double in _QUOTED.findall(printed[0]))
 
 
 def _has_one_cell_a_report(cells: pd.Series[Any], lines: Lines) -> bool:
@@ -211,11 +212,13 @@ def _has_one_cell_a_report(cells: pd.Series[Any], lines: Lines) -> bool:
     return len(np.unique(reports[last[reports] != codes])) <= _COMMON * len(last)
 
 
-def _parts_recur(texts: list[str], uses: Any, are_terms: bool) -> bool:
+def _parts_recur(column: pd.Series[Any], are_terms: bool) -> bool:
     """Whether most parts are names in their own right: alone in a cell, or, for terms, in two.
 
     Products share parts that are no names: "INSULIN, HUMAN" and "ALBUMIN, HUMAN".
     """
+    texts = column.cat.categories.tolist()
+    uses = np.bincount(column.cat.codes, minlength=len(texts))
     lists = [{part.strip().casefold() for part in text.split(",")} for text in texts]
     cells = Counter(part for parts in lists for part in parts)
     alone = {part for parts in lists if len(parts) == 1 for part in parts}

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham.pharmacovigilance._names import NO_NAME, fold
-from gingham.pharmacovigilance.readers.mentions import categorical, convert
+from gingham.pharmacovigilance.readers.mentions import categorical, convert, in_use
 
 Roles = str | Collection[str] | None
 
@@ -67,4 +67,4 @@ def active_ingredients(
     lookup[names[named]] = spelling[usual[first][named] % len(keys)]
 
     chosen = np.where(given, ingredients.codes, lookup[product_key])
-    return categorical(texts, chosen), set(keys[lookup >= n_ingredients])
+    return in_use(categorical(texts, chosen)), set(keys[lookup >= n_ingredients])

@@ -6,14 +6,13 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gingham._io.files import FileError, listed
 from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance.readers import headings
 from gingham.pharmacovigilance.readers.layout import KINDS_OF, Layout
-from gingham.pharmacovigilance.readers.mentions import categorical, rename
+from gingham.pharmacovigilance.readers.mentions import categorical, in_use, rename
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.records import USER_FILE, drop_lines, read_records
 
@@ -55,9 +54,9 @@ def read_lines(layout: Layout, notes: Notes) -> Lines:
         notes.add("no column names the reports, so each line is taken as one")
         reports = categorical(f"{notes.source}:{line}" for line in frame.index)
     else:
-        if layout.header[key]:
+        if layout.header[key] and (repeats := frame[key] == layout.header[key]).any():
             # Files that were joined end to end repeat their header.
-            frame = frame.loc[frame[key] != layout.header[key]]
+            frame = frame.loc[~repeats]
         frame, reports = _with_ids(frame, key, len(layout.axes) == 2, notes)
     if frame.empty:
         raise FileError.at(notes.source, layout.table.header_line, "nothing is below the header")
@@ -100,9 +99,7 @@ def _with_ids(
             }
             drop_lines(causes, len(ids), notes, USER_FILE)
             frame, ids = frame[~absent], ids[~absent]
-    reports: Any = ids.array
-    if np.bincount(reports.codes, minlength=len(reports.categories)).min(initial=1) == 0:
-        reports = reports.remove_unused_categories()
+    reports = in_use(ids.array)
     every_id = "\n".join(reports.categories.tolist())
     if "E+" in every_id and (rounded := re.search(r"^\d[.,]\d+E\+\d+$", every_id, re.MULTILINE)):
         cause = f"a spreadsheet has rounded the report {rounded[0]!r}; export the ids as text"

@@ -18,11 +18,13 @@ class Mentions(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence[Mentions]) -> Mentions:
+        if len(parts) == 1:
+            return parts[0]
         rows = np.concatenate([np.empty(0, np.intp), *(part.rows for part in parts)])
         return cls(rows, join_categoricals([part.names for part in parts]))
 
     def where(self, mask: NDArray[np.bool_]) -> Mentions:
-        return Mentions(self.rows[mask], self.names[mask])
+        return self if mask.all() else Mentions(self.rows[mask], self.names[mask])
 
 
 class Drugs(NamedTuple):
@@ -42,6 +44,8 @@ class Drugs(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence[Drugs]) -> Drugs:
+        if len(parts) == 1:
+            return parts[0]
         indications, start = [], 0
         for part in parts:
             indications.append(Mentions(part.indications.rows + start, part.indications.names))
@@ -58,7 +62,7 @@ class Drugs(NamedTuple):
 def categorical(texts: Iterable[str], picks: Any = slice(None)) -> pd.Categorical[str]:
     """`texts[picks]`."""
     codes, distinct = pd.factorize(np.array(list(texts), object))
-    return _from_codes(codes.astype(np.int32)[picks], distinct)
+    return _from_codes(codes.astype(np.min_scalar_type(-len(distinct) - 1))[picks], distinct)
 
 
 def repeated(text: str, length: int) -> pd.Categorical[str]:
@@ -74,6 +78,14 @@ def join_categoricals(parts: Sequence[Any]) -> pd.Categorical[str]:
         picks.append(part.codes.astype(np.int32) + len(texts))
         texts += part.categories.tolist()
     return categorical(texts, np.concatenate(picks))
+
+
+def in_use(names: Any) -> pd.Categorical[str]:
+    """Without the categories that no field has."""
+    used = np.bincount(names.codes, minlength=len(names.categories)) > 0
+    if used.all():
+        return names
+    return _from_codes((np.cumsum(used, dtype=np.int32) - 1)[names.codes], names.categories[used])
 
 
 def rename(names: Any, function: Callable[[str], str]) -> pd.Categorical[str]:

@@ -65,7 +65,7 @@ def read_contingency(
     if layout is not None:
         matrix, drugs = _read_long(layout), "rows"
     else:
-        matrix = read_matrix(path, **{"header": True, **options})
+        matrix = read_matrix(path, **{"header": True, "columns": "*", **options})
         if isinstance(matrix.values, np.ndarray):
             counts = np.where(np.isnan(matrix.values), 0, matrix.values)
             matrix = LabelledMatrix(counts, matrix.row_names, matrix.column_names)
