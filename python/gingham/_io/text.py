@@ -276,8 +276,8 @@ class Table:
         except ValueError as error:
             raise FileError(f"{self.source}, {error}") from None
         if self.quoted and self.data.find(b'"', start) >= 0:
-            for codes, texts in columns:
-                self._check_quotes(lines, codes, texts)
+            for position, (codes, texts) in zip(names, columns, strict=True):
+                self._check_quotes(lines, codes, texts, position)
         return Body(
             lines.view(np.int64),
             cells.reshape(len(lines), len(numbers)),
@@ -286,10 +286,12 @@ class Table:
             broken,
         )
 
-    def _check_quotes(self, lines: Any, codes: Any, texts: Any) -> None:
+    def _check_quotes(self, lines: Any, codes: Any, texts: Any, position: int) -> None:
         """Two stray quotation marks would swallow the rows between them."""
         for code in [code for code, text in enumerate(texts) if "\n" in text]:
-            if texts[code].count(self.delimiter) == texts[code].count("\n") * (self.width - 1) > 0:
+            counts = [part.count(self.delimiter) for part in texts[code].split("\n")]
+            whole_rows = [self.width - 1] * (len(counts) - 2)
+            if any(counts) and counts == [self.width - 1 - position, *whole_rows, position]:
                 cause = "a stray quotation mark joins this line to the next"
                 raise FileError.at(self.source, lines[np.argmax(codes == code)], cause)
 
