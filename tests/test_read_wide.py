@@ -67,6 +67,7 @@ TABLES = {
     "GRanges": (COUNTS, RANGES, None),
     "NCBI's ids": (COUNTS, made(NCBI=whole(1, 99999), GC=share), None),
     "samples named by words": (TISSUES, made(GC=share), made(Length=whole(200, 9000))),
+    "coordinates by other names": (TISSUES, made(left=whole(1e6, 1e8), span=whole(99, 999)), None),
     "taxonomy": (COUNTS, None, RANKS),
     "QIIME": (COUNTS, None, made(taxonomy=one_of("k__A; p__B", "k__A; p__C"), Confidence=share)),
     "XCMS": (
@@ -88,6 +89,7 @@ TABLES = {
     "detection calls": (LOGS, None, named({f"{s} Detection Pval": share for s in SAMPLES})),
     "fold changes": (LOGS.add_prefix("logFC "), None, named({f"FDR {s}": share for s in SAMPLES})),
     "classes": (LOGS, made(batch=whole(1, 4)), named({"class": whole(0, 2)})),
+    "a form's own fields": (ANSWERS.set_axis(GENES), None, made(complete=one_of(2))),
     "a score of answers": (ANSWERS.set_axis(GENES), None, named({"Mean score": share})),
 }
 
@@ -238,6 +240,26 @@ def test_first_column_of_numbers_is_data_or_names_with_a_note(tmp_path):
     matrix = read_matrix(path)
     assert (matrix.shape, matrix.row_names[1]) == (LOGS.shape, "10")
     assert matrix.notes == ["took 'spot' for the rows' names (`row_names=False` keeps it as data)"]
+
+
+@pytest.mark.parametrize("heading", [None, "Rank"])
+def test_line_numbers_give_way_to_names(tmp_path, heading):
+    COUNTS.reset_index().rename_axis(heading).to_csv(path := tmp_path / "a.csv")
+    for options in {}, {"name_by": "gene"}:
+        pd.testing.assert_frame_equal(read_matrix(path, **options).to_frame(), COUNTS, False)
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_wavelengths_are_a_header(tmp_path, index):
+    spectra = LOGS.rename_axis("Oil").set_axis([f"{900.125 - 2 * j}" for j in range(6)], axis=1)
+    spectra.to_csv(path := tmp_path / "a.csv", index=index)
+    assert_array_equal(read_matrix(path).values, spectra)
+
+
+@pytest.mark.parametrize("names", [["s1", "s2"], ["gene1", "gene2"]])
+def test_two_samples_are_not_the_ends_of_edges(tmp_path, names):
+    COUNTS.iloc[:, :2].set_axis(names, axis=1).to_csv(path := tmp_path / "a.csv")
+    assert read_matrix(path).shape == (N, 2)
 
 
 def test_codes_in_no_order_name_both_axes(tmp_path):

@@ -12,12 +12,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import numpy as np
 
 from gingham._io.files import listed
 from gingham._io.matrices import headings
-from gingham._io.matrices.likeness import BULK, SCALE_POINTS, Mask, Traits
+from gingham._io.matrices.likeness import BULK, FEWEST, Mask, Traits
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
 
@@ -25,8 +26,6 @@ from gingham._io.matrices.sheet import Sheet
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 400, 32
 # Annotations flank the data. With this many columns of data on both sides, a column is data.
 _FLANK = 4
-# So many columns make a matrix if their names or values show them to belong together; else twice.
-_FEWEST = 4
 # Zeros for what was not detected lower the agreement of intensities.
 _LEAST_AGREEMENT = 0.3
 _SAME_SAMPLE = 0.7
@@ -133,9 +132,9 @@ def _one_measure(sheet: Sheet, numeric: list[int]) -> list[int]:
     """The columns of one measure, if there are others: LFQ intensities, or counts beside TPM."""
     for places in headings.by_measure(sheet.headings(numeric)):
         group = [numeric[at] for at in places]
-        if _FEWEST <= len(group) < len(numeric) - 1 or 2 <= len(group) <= len(numeric) / 2:
+        if FEWEST <= len(group) < len(numeric) - 1 or 2 <= len(group) <= len(numeric) / 2:
             traits = Traits.of(sheet.sample(_some(group), _SAMPLED_ROWS))
-            is_parallel = len(group) >= _FEWEST or _share_samples(sheet, group, numeric)
+            is_parallel = len(group) >= FEWEST or _share_samples(sheet, group, numeric)
             if is_parallel and traits.are_samples(
                 np.ones(len(traits.size), bool), _LEAST_AGREEMENT
             ):
@@ -153,7 +152,7 @@ def _share_samples(sheet: Sheet, group: list[int], numeric: list[int]) -> bool:
 
 def _raw_half(sheet: Sheet, numeric: list[int]) -> list[int]:
     """The counts, if the table has each sample both as counts and normalised."""
-    if len(numeric) < 2 * (_FEWEST - 1) or len(numeric) % 2:
+    if len(numeric) < 2 * (FEWEST - 1) or len(numeric) % 2:
         return []
     is_whole = ~np.any(np.floor(sample := sheet.sample(numeric, 12)) < sample, axis=0)
     if 2 * is_whole.sum() != len(numeric):
@@ -174,43 +173,65 @@ def _some(columns: list[int]) -> list[int]:
     return sorted({*columns[:_SAMPLED_COLUMNS], *middle, *columns[-_SAMPLED_COLUMNS:]})
 
 
+class _Verdict(NamedTuple):
+    """On each column that was judged."""
+
+    is_unlike: Mask
+    #: Whether its heading sets it apart as well.
+    is_alien: Mask
+
+
 def _by_values(sheet: Sheet, columns: list[int], may_drop: bool) -> Choice:
     judged = np.array(_some([j for j in columns if j not in sheet.text]), int)
-    if len(judged) < _FEWEST:
+    if len(judged) < FEWEST:
         return Choice(columns)
     names = sheet.headings(judged.tolist())
     traits = Traits.of(sheet.sample(judged.tolist(), _SAMPLED_ROWS))
     is_summary = np.array([headings.is_summary(name) for name in names])
     is_summary &= is_summary.mean() < 0.5
     in_series = _in_series(names) & ~is_summary & (sheet.header is not None)
-    has_series = in_series.sum() >= max(_FEWEST, 0.4 * len(judged))
-    bulk = in_series if has_series else ~is_summary
-    if traits.is_scale(bulk):
-        is_other = (traits.n_levels > SCALE_POINTS) & ~traits.is_on_scale() & ~is_summary
-        is_other &= traits.size >= SCALE_POINTS if traits.is_whole.all() else True
-        odd, aside = is_other, is_summary & has_series
-        choice = Choice(columns, is_mixed=bool(is_other.any()))
+    has_series = in_series.sum() >= max(FEWEST, 0.4 * len(judged))
+    bulk = in_series if has_series else traits.core(~is_summary)
+    is_scale = traits.is_scale(bulk)
+    if is_scale:
+        verdict = _beside_answers(traits, bulk, has_series)
+    elif (
+        has_series
+        or traits.are_samples(bulk)
+        or (bulk.sum() >= 2 * FEWEST and traits.has_one_size(bulk))
+    ):
+        verdict = _beside_measurements(traits, bulk, in_series, has_series)
     else:
-        is_large = bulk.sum() >= 2 * _FEWEST
-        is_alike = traits.are_samples(bulk) or (is_large and traits.has_one_size(bulk))
-        if not (has_series or is_alike):
-            return Choice(columns)
-        in_kind, in_degree = traits.differ_in_kind(bulk), traits.differ_in_degree(bulk)
-        odd = (in_kind & ~in_series) | (in_degree & (has_series or len(judged) > _FEWEST))
-        aside = is_summary | (~in_series & (in_kind | (in_degree & has_series)))
-        choice = Choice(columns, is_matrix=True)
-    aside &= may_drop & _flanks(~(odd | aside))
-    dropped, kept = set(judged[aside].tolist()), judged[odd & ~aside].tolist()
-    choice.columns = [j for j in columns if j not in dropped]
+        return Choice(columns)
+    aside = verdict.is_alien | (is_summary & (has_series or not is_scale))
+    aside &= may_drop & _flanks(~(verdict.is_unlike | aside))
+    dropped, kept = judged[aside].tolist(), judged[verdict.is_unlike & ~aside].tolist()
+    notes = []
     if dropped:
-        shown = listed(sheet.headings(sorted(dropped)))
-        choice.notes.append(f"set aside, as unlike the rest: {shown} (`columns='*'` keeps all)")
+        shown = listed(sheet.headings(dropped))
+        notes.append(f"set aside, as unlike the rest: {shown} (`columns='*'` keeps all)")
     if kept:
         advice = f"`annotations={sheet.heading(kept[0])!r}` sets one aside"
-        choice.notes.append(
-            f"kept, though unlike the rest: {listed(sheet.headings(kept))} ({advice})"
-        )
-    return choice
+        notes.append(f"kept, though unlike the rest: {listed(sheet.headings(kept))} ({advice})")
+    is_mixed = is_scale and bool(np.any(traits.is_measurement() & ~aside))
+    return Choice([j for j in columns if j not in dropped], notes, not is_scale, is_mixed)
+
+
+def _beside_answers(traits: Traits, bulk: Mask, has_series: bool) -> _Verdict:
+    """Ages and other answers may well be data, so only a constant outside the series is not."""
+    is_outsider = ~bulk & has_series
+    has_other_levels = traits.n_levels != np.median(traits.n_levels[bulk])
+    is_unlike = traits.is_measurement() | (is_outsider & has_other_levels)
+    return _Verdict(is_unlike, is_outsider & (traits.n_levels == 1))
+
+
+def _beside_measurements(traits: Traits, bulk: Mask, in_series: Mask, has_series: bool) -> _Verdict:
+    """Size alone may be a matter of depth or units, so it counts only outside a series."""
+    in_kind = traits.differ_in_kind(bulk) & ~in_series
+    in_size, unrelated = traits.differ_in_size(bulk), traits.are_unrelated(bulk)
+    unrelated &= has_series or len(bulk) > FEWEST
+    is_alien = in_kind | (~in_series & (unrelated | (in_size & has_series)))
+    return _Verdict(in_kind | in_size | unrelated, is_alien)
 
 
 def _in_series(names: Sequence[str]) -> Mask:

@@ -37,8 +37,8 @@ def finish(source: object, matrix: LabelledMatrix, options: Options) -> Labelled
     if options.transpose:
         matrix = matrix.transposed()
         matrix.notes.append("transposed")
-    if options.name_by is not None:
-        matrix = _renamed(source, matrix, options.name_by)
+    if options.name_by not in (None, matrix.row_names.name):
+        matrix = _renamed(source, matrix, str(options.name_by))
     if is_survey:
         matrix.values = matrix.values.set_axis(matrix.row_names).set_axis(
             matrix.column_names, axis=1

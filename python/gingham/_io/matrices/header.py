@@ -21,11 +21,12 @@ from gingham._io.matrices.fields import (
 )
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import MAX_CATEGORIES
-from gingham._io.text import Row, Table
+from gingham._io.text import NUMBER, Row, Table
 
 _MOST_HEADER_ROWS = 30
 # Rows of numbers, such as ages, may lie between header rows of words: at most this many together.
 _MOST_BETWEEN = 2
+_FEWEST_STEPS = 5
 _ROW_LABEL = re.compile(r"[\w#][\w ./():-]{0,40}")
 
 
@@ -225,6 +226,8 @@ def _has_header(table: Table, options: Options) -> bool:
     first, below = table.head[0].fields, table.head[1:]
     if not below or len(first) < table.width:
         return bool(below) or not all(map(is_number, first[1:]))
+    if _is_axis(table.head[0]) and not _is_axis(below[0]):
+        return True
     columns = range(1, min(len(first), GUESSED_COLUMNS))
     tops = [first[j] for j in columns if not is_text(column_of(below, j), options)]
     tops = [top for top in tops if not is_blank(top, options)]
@@ -302,9 +305,18 @@ def _rises(*lines: Sequence[str]) -> bool:
 
 
 def _counts_columns(table: Table) -> bool:
-    """Whether the first row counts up, as pandas' headings and years do, above rows unlike it."""
+    """Whether the first row is 0, 1, 2, as pandas heads columns, above rows unlike it."""
     first, second = table.head[0].fields, table.head[1].fields
-    if not _rises(first) or int(first[-1][:18]) - int(first[0][:18]) != len(first) - 1:
+    counts = first == [str(j) for j in range(len(first))] and table.delimiter != " "
+    return counts and any("." in field or field.isalpha() for field in second)
+
+
+def _is_axis(row: Row) -> bool:
+    """Whether the row ends in evenly spaced numbers, as years and wavelengths are."""
+    if len(row.fields) < _FEWEST_STEPS + 1:
         return False
-    is_unlike = any("." in field or field.isalpha() for field in second) and table.delimiter != " "
-    return (is_unlike and first[0] == "0") or (len(first) >= 6 and not _rises(second))
+    fields = row.fields[1 if len(row.fields) > _FEWEST_STEPS + 1 else 0 :][-GUESSED_COLUMNS:]
+    if not all(map(NUMBER.fullmatch, fields)):
+        return False
+    steps = [b - a for a, b in pairwise(float(field.replace(",", ".")) for field in fields)]
+    return steps[0] != 0 and all(abs(step - steps[0]) < 0.1 * abs(steps[0]) for step in steps)

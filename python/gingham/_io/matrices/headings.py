@@ -16,15 +16,16 @@ _THING = (
     "|transcript|protein|entrez|entrezgene|idref|sample|patient|subject|respondent|report|user"
     "|item|movie|doc|document|term|word|drug|effect|variable"
 )
-_IDENTIFIER = re.compile(rf"(|unnamed0|label|uid|{_THING})(s|id|ids|name|names|symbol)?")
+_IDENTIFIER = re.compile(rf"(|ids?|unnamed0|label|uid)|({_THING})(s|ids?|names?|symbol)?")
 _ID_SUFFIX = re.compile(r"([ _.-](id|Id|ID)|[a-z](Id|ID))s?$")
 _ANNOTATION = re.compile(
-    r"(gene|transcript|effective|eff|exon)?(length|start|end|strand|description|symbol|biotype)"
+    r"(gene|transcript|tx|cds|chrom|effective|eff|exon)?(length|start|end|strand|description|symbol|biotype)"
     r"(position|bp)?|gweight|gorder|id|name|desc|chr|chrom|chromosome|chromosomename|pos"
     r"|gene(name|type|id)|entrez(gene)?(id)?|(row)?(mz|retentiontime)|timestamp"
+    r"|lat|latitude|lon|longitude"
 )
 _LABEL = re.compile(
-    r"(class|label|group|batch|cluster|condition|treatment|replicate|target|outcome)(es|s)?"
+    r"(class|label|group|batch|cluster|condition|treatment|replicate|phenotype|target|outcome)(es|s)?"
     r"|kingdom|domain|phylum|order|family|genus|species|taxonomy"
 )
 _FOLD_CHANGE = _words(r"(log2? )?fold change|log2? fc|lfc")
@@ -39,7 +40,7 @@ _MEASURES = [
 ]
 _RATING = _words("ratings?|stars?")
 _AMOUNT = _words("weights?|counts?|n|freq(uency)?|abundance|reads|plays|quantity")
-_VALUE = _words("value|score|expression|intensity|tpm")
+_VALUE = _words("value|score|answer|response|expression|intensity|tpm")
 _TIME = re.compile(r".*(timestamp|date)|year|ts")
 _ENDS = re.compile(r"(from|source|src).* (to|target|dst|dest).*|u v|i j")
 

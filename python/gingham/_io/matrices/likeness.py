@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ Mask = NDArray[np.bool_]
 
 # The bulk of the columns have a trait if this share of them do.
 BULK = 0.75
+# It takes this many columns to show what is usual.
+FEWEST = 4
 # Likert answers, ratings and genotypes have at most this many levels.
 SCALE_POINTS = 11
 # Library sizes differ by up to the first factor. The second is a different quantity.
@@ -47,16 +50,24 @@ class Traits:
         """Which columns hold a few small whole numbers."""
         return self.is_whole & ~np.any(np.abs(self.sample) >= SCALE_POINTS, axis=0)
 
+    def is_measurement(self) -> Mask:
+        """Which have many levels, and are neither on a scale nor small counts."""
+        return (self.n_levels > SCALE_POINTS) & (~self.is_whole | (self.size >= SCALE_POINTS))
+
     def is_scale(self, bulk: Mask) -> bool:
         return _is_usual(self.is_on_scale()[bulk])
 
     def has_one_size(self, bulk: Mask) -> bool:
         return _is_usual(self._off_by(bulk)[bulk & self.is_used] < _SAME_SIZE)
 
+    @cached_property
+    def _centred_ranks(self) -> NDArray[np.float64]:
+        ranks = pd.DataFrame(self.sample).rank(pct=True)
+        return np.nan_to_num((ranks - ranks.mean()).to_numpy())
+
     def agreement(self, bulk: Mask) -> NDArray[np.float64]:
         """The rank correlation of each column with the mean of the others in `bulk`."""
-        ranks = pd.DataFrame(self.sample).rank(pct=True)
-        ranks = np.nan_to_num((ranks - ranks.mean()).to_numpy())
+        ranks = self._centred_ranks
         others = ranks[:, bulk].sum(axis=1, keepdims=True) - ranks * bulk
         norms = np.linalg.norm(ranks, axis=0) * np.linalg.norm(others, axis=0)
         return np.sum(ranks * others, axis=0) / np.maximum(norms, 1e-12)
@@ -68,24 +79,35 @@ class Traits:
         return bool(np.median(self.agreement(bulk)[bulk]) > least_agreement)
 
     def differ_in_kind(self, bulk: Mask) -> Mask:
-        """Fractions among whole numbers or the reverse, signs among sizes, and constants."""
+        """Fractions among whole numbers, signs among sizes, the reverse of either, and constants."""
         judged = bulk & self.is_used
         odd = np.zeros(len(bulk), bool)
         for trait in self.is_whole, ~self.is_whole, self.n_levels > 1:
             odd |= ~trait & _is_usual(trait[judged])
         odd |= (self.negative_share > 0.1) & _is_usual(self.negative_share[judged] == 0)
+        odd |= (
+            (self.negative_share == 0)
+            & _is_usual(self.negative_share[judged] > 0.3)
+            & (len(self.sample) >= _FEW_ROWS)
+        )
         return odd & self.is_used
 
-    def differ_in_degree(self, bulk: Mask) -> Mask:
-        """Far larger or smaller than columns of one size, or unrelated to columns that agree."""
-        if not self.has_one_size(bulk):
+    def differ_in_size(self, bulk: Mask) -> Mask:
+        """Far larger or smaller than columns of one size."""
+        return (self._off_by(bulk) > _OTHER_SIZE) & self.is_used & self.has_one_size(bulk)
+
+    def are_unrelated(self, bulk: Mask) -> Mask:
+        """Which columns do not rise and fall with samples that do so together."""
+        if len(self.sample) < _FEW_ROWS or not self.are_samples(bulk):
             return np.zeros(len(bulk), bool)
-        odd = self._off_by(bulk) > _OTHER_SIZE
-        if len(self.sample) >= _FEW_ROWS:
-            agreement = self.agreement(bulk)
-            usual = np.median(agreement[bulk])
-            odd |= (usual > _AGREEMENT) & (agreement < usual / 2)
-        return odd & self.is_used
+        agreement = self.agreement(bulk)
+        return (agreement < np.median(agreement[bulk]) / 2) & self.is_used
+
+    def core(self, bulk: Mask) -> Mask:
+        """The columns that rise and fall together, if they are at least half. Otherwise all."""
+        agreeing = bulk & (self.agreement(bulk) > _AGREEMENT)
+        is_core = agreeing.sum() >= max(FEWEST, bulk.sum() / 2) and self.are_samples(agreeing)
+        return agreeing if is_core else bulk
 
     def _off_by(self, bulk: Mask) -> NDArray[np.float64]:
         """The factor between each column's size and the usual one."""

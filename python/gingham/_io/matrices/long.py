@@ -49,9 +49,11 @@ def read_cells(sheet: Sheet, roles: Roles) -> Cells:
     if roles.value is not None:
         sheet.check_numbers([roles.value])
         if roles.value in sheet.text:
-            raise sheet.fault(
-                f"the values in column {sheet.heading(roles.value)!r} are not numbers"
+            keys = [str(roles.row + 1), str(roles.column + 1)]
+            cause = (
+                f"the values of this long table, {sheet.heading(roles.value)!r}, are not numbers"
             )
+            raise sheet.fault(f"{cause}; save it wide, or count its lines with `long={keys!r}`")
     rows, columns = (_key(sheet, j) for j in (roles.row, roles.column))
     values = np.ones(len(sheet.lines)) if roles.value is None else sheet.values(roles.value)
     is_nameless = rows.is_empty() | columns.is_empty()
@@ -128,9 +130,11 @@ def _look_like_ratings(values: NDArray[np.float64]) -> bool:
 
 
 def _look_measured(values: sp.csr_array) -> bool:
-    """Whether absent pairs were not measured: values are fractions, and of either sign or dense."""
+    """Whether absent pairs were not measured: zeros are listed, or fractions are signed or dense."""
     is_dense = values.nnz > 0.5 * values.shape[0] * values.shape[1]
-    return bool(np.any(values.data % 1 > 0) and (is_dense or np.any(values.data < 0)))
+    has_fractions = np.any(np.floor(values.data) < values.data)
+    lists_zeros = np.mean(values.data == 0) > 0.05
+    return bool(lists_zeros or (has_fractions and (is_dense or np.any(values.data < 0))))
 
 
 def _usual_rule(sheet: Sheet, cells: Cells, are_ratings: bool) -> Repeats:

@@ -188,6 +188,8 @@ def _ends(sheet: Sheet, columns: list[int], possible: list[int]) -> list[int]:
     stems = [headings.stem(heading) for heading in sheet.headings(columns)]
     for at, pair in enumerate(pairwise(columns)):
         are_ends = stems.count(stems[at]) <= 2 and headings.are_ends(*sheet.headings(pair))
+        # After a column of names, whole numbers headed gene1 and gene2 are measurements.
+        are_ends &= at == 0 or stems[at] != stems[at + 1] or pair[0] in sheet.text
         if are_ends and {*pair} <= {*possible} and (at == 0 or _crossing(sheet, pair).is_crossed):
             return list(pair)
     return []
@@ -261,7 +263,8 @@ def _with_value(sheet: Sheet, keys: list[int], rest: list[int], is_long: bool) -
     varying = [j for j in rest if not any(follows(sheet, j, key) for key in codes)]
     headed = [j for j in rest if headings.is_value(sheet.heading(j))]
     numeric = [j for j in rest if j not in sheet.text and (j in varying or j in headed)]
-    headed = [j for j in headed if j in numeric]
+    numeric = [j for j in numeric if not headings.is_label(sheet.heading(j))] or numeric
+    headed = [j for j in headed if j in numeric or not numeric]
     are_edges = headings.are_ends(*sheet.headings(keys))
     ratings = [j for j in headed if headings.is_rating(sheet.heading(j))]
     if len(ratings) == 1 or (are_edges and len(headed) == 1):
@@ -272,6 +275,8 @@ def _with_value(sheet: Sheet, keys: list[int], rest: list[int], is_long: bool) -
         return Roles(row, column, numeric[0])
     if numeric:
         raise _which_value(sheet, keys, numeric, (headed or numeric)[0])
+    if headed:
+        return Roles(row, column, headed[0])
     if varying and Crossing.of(*codes).n_pairs == np.prod([key.max() + 1.0 for key in codes]):
         # Every pair is there, so what matters is the text.
         return Roles(row, column, varying[0]) if len(varying) == 1 else None

@@ -98,7 +98,7 @@ class Sheet:
         typed = dict(zip(wordy, self.as_typed(wordy), strict=True))
         found: dict[str, Any] = {}
         for j in positions:
-            heading = self.heading(j)
+            heading = self.heading(j) or f"column {j + 1}"
             name = f"{heading} (column {j + 1})" if heading in found else heading
             if j in typed:
                 found[name] = _whole_or_text(typed[j])

@@ -22,7 +22,9 @@ _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
 
 def from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMatrix:
     notes = list(sheet.notes)
-    names, key = sheet.row_names, None
+    names, counter = sheet.row_names, []
+    if names is None and options.row_names is None and _numbers_named_rows(sheet, columns):
+        counter, columns = columns[:1], columns[1:]
     if names is None and (key := _key_column(sheet, columns, options, notes)) is not None:
         name = None if sheet.header is None else sheet.heading(key) or None
         names = sheet.as_typed([key])[0].spelt_out().rename(name)
@@ -34,7 +36,7 @@ def from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMat
     sheet.check_numbers(choice.columns)
     answers = surveys.answer_columns(sheet, choice, options)
     data = [*answers, *(j for j in choice.columns if j not in sheet.text)]
-    aside = sorted(set(columns) - set(data))
+    aside = sorted({*counter, *columns} - {*data})
     row_info = pd.DataFrame(sheet.annotations(aside), index=range(len(sheet.lines)))
     if answers or (choice.is_mixed and options.text != "annotations"):
         values: Any = surveys.as_frame(sheet, data, options)
@@ -52,6 +54,18 @@ def from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMat
     if names is None:
         return _with_empty_rows(matrix, sheet)
     return matrix if isinstance(values, pd.DataFrame) else _without_tallies(matrix)
+
+
+def _numbers_named_rows(sheet: Sheet, columns: list[int]) -> bool:
+    """Whether the first column is a rank or a line number, before the names proper."""
+    if len(columns) < 3 or columns[1] not in sheet.text or not sheet.is_distinct(columns[1]):
+        return False
+    heading, first = sheet.heading(columns[0]), columns[0]
+    if sheet.header is None or (heading and headings.is_identifier(heading)):
+        return False
+    typed = sheet.text[first].spelt_out() if first in sheet.text else sheet.values(first)
+    ends = pd.to_numeric(pd.Series(typed[[0, -1]]), errors="coerce").tolist()
+    return ends in ([0, len(typed) - 1], [1, len(typed)])
 
 
 def _key_column(sheet: Sheet, columns: list[int], options: Options, notes: list[str]) -> int | None:
