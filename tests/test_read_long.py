@@ -201,6 +201,13 @@ def test_narrow_matrices_of_whole_numbers_are_not_long(tmp_path, kind):
                 assert_array_equal(read_matrix(path).values, values)
 
 
+def test_a_few_ratings_of_many_users_are_not_taken_for_a_matrix(tmp_path):
+    path = write(tmp_path / "a.txt", *LAYOUTS["FilmTrust"][:2], cells(0, (400, 30), 50))
+    with pytest.raises(ValueError, match="could be a long table"):
+        read_matrix(path)
+    assert read_matrix(path, long=True).values.nnz == 50
+
+
 def test_measurements_under_a_name_of_two_parts_are_wide(tmp_path):
     line = "p{i},v{j},{strength},{change},{plays},{halves}"
     path = write(tmp_path / "a.csv", "patient,visit,weight,height,pulse,dose", line, cells(0))

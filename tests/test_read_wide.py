@@ -67,7 +67,7 @@ TABLES = {
     "GRanges": (COUNTS, RANGES, None),
     "NCBI's ids": (COUNTS, made(NCBI=whole(1, 99999), GC=share), None),
     "samples named by words": (TISSUES, made(GC=share), made(Length=whole(200, 9000))),
-    "coordinates by other names": (TISSUES, made(left=whole(1e6, 1e8), span=whole(99, 999)), None),
+    "coordinates by other names": (TISSUES, made(left=whole(1e6, 1e8), span=whole(999, 9999)), None),
     "taxonomy": (COUNTS, None, RANKS),
     "QIIME": (COUNTS, None, made(taxonomy=one_of("k__A; p__B", "k__A; p__C"), Confidence=share)),
     "XCMS": (
@@ -126,6 +126,10 @@ KEPT = {
     "a control outside the series": COUNTS.assign(control=COUNTS["WT_1"] + 1),
     "rounded estimates": SCALED.assign(WT_1=COUNTS["WT_1"]),
     "summaries of shapes": FEATURES.add_suffix("_mean").join(FEATURES.add_suffix("_worst") + 1),
+    "means beside errors": pd.concat(
+        [FEATURES.add_prefix(f"{kind} ") + k for k, kind in enumerate(["mean", "error", "worst"])],
+        axis=1,
+    ),
     "samples named like statistics": LOGS.set_axis([*SAMPLES[:4], "SD_1", "Total 2"], axis=1),
     "genes named like statistics": LOGS.set_axis(
         ["PVALB", "FDX1", "STAT3", "SDC1", "LFNG", "SUMO1"], axis=1
@@ -148,6 +152,14 @@ def test_odd_and_repeated_samples_are_kept_and_named(tmp_path):
     assert_array_equal(matrix.values, odd)
     assert matrix.notes[0].startswith("kept, though unlike the rest: 'WT_2' (")
     assert matrix.notes[1] == "identical in every row: 'KO_2' and 'KO_3'"
+
+
+def test_another_condition_among_samples_without_a_series_is_kept_and_named(tmp_path):
+    mixed = TISSUES.assign(testis=TISSUES["liver"].to_numpy()[::-1])
+    mixed.to_csv(path := tmp_path / "a.csv")
+    matrix = read_matrix(path)
+    assert_array_equal(matrix.values, mixed)
+    assert matrix.notes[0].startswith("kept, though unlike the rest: 'testis' (")
 
 
 def test_intensities_of_zero_are_missing(tmp_path):

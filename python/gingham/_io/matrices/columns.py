@@ -18,7 +18,7 @@ import numpy as np
 
 from gingham._io.files import listed
 from gingham._io.matrices import headings
-from gingham._io.matrices.likeness import BULK, FEWEST, Mask, Traits
+from gingham._io.matrices.likeness import BULK, FEWEST, SAME_SIZE, Mask, Traits
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
 
@@ -113,7 +113,10 @@ def _describes(sheet: Sheet, position: int) -> bool:
             sheet.holds_integers(position)
             and 2 * sheet.count_distinct(position) <= len(sheet.lines)
         )
-    return headings.is_annotation(heading)
+    # A term of a text, unlike a coordinate, is mostly 0.
+    return headings.is_annotation(heading) and (
+        position in sheet.text or np.mean(sheet.values(position) == 0) < 0.5
+    )
 
 
 def _among_statistics(sheet: Sheet, statistics: list[int]) -> list[int]:
@@ -132,12 +135,12 @@ def _one_measure(sheet: Sheet, numeric: list[int]) -> list[int]:
     """The columns of one measure, if there are others: LFQ intensities, or counts beside TPM."""
     for places in headings.by_measure(sheet.headings(numeric)):
         group = [numeric[at] for at in places]
-        if FEWEST <= len(group) < len(numeric) - 1 or 2 <= len(group) <= len(numeric) / 2:
+        is_most = max(FEWEST, len(numeric) / 3) <= len(group) < len(numeric) - 1
+        if is_most or (
+            2 <= len(group) <= len(numeric) / 2 and _share_samples(sheet, group, numeric)
+        ):
             traits = Traits.of(sheet.sample(_some(group), _SAMPLED_ROWS))
-            is_parallel = len(group) >= FEWEST or _share_samples(sheet, group, numeric)
-            if is_parallel and traits.are_samples(
-                np.ones(len(traits.size), bool), _LEAST_AGREEMENT
-            ):
+            if traits.are_samples(np.ones(len(traits.size), bool), _LEAST_AGREEMENT):
                 return _raw_half(sheet, group) or group
     return _raw_half(sheet, numeric)
 
@@ -146,8 +149,8 @@ def _share_samples(sheet: Sheet, group: list[int], numeric: list[int]) -> bool:
     """Whether the words that tell the group's headings apart are in other headings too."""
     words = {j: set(re.findall(r"[^\W_]+", sheet.heading(j))) for j in numeric}
     shared = set.intersection(*(words[j] for j in group))
-    others = [words[j] for j in numeric if j not in group]
-    return all(any(words[j] - shared <= other for other in others) for j in group)
+    others = [words[j] for j in set(numeric) - set(group)]
+    return all(any(words[j] - shared <= other for other in others) for j in _some(group))
 
 
 def _raw_half(sheet: Sheet, numeric: list[int]) -> list[int]:
@@ -188,18 +191,14 @@ def _by_values(sheet: Sheet, columns: list[int], may_drop: bool) -> Choice:
     names = sheet.headings(judged.tolist())
     traits = Traits.of(sheet.sample(judged.tolist(), _SAMPLED_ROWS))
     is_summary = np.array([headings.is_summary(name) for name in names])
-    is_summary &= is_summary.mean() < 0.5
+    is_summary &= is_summary.mean() < 0.5 and traits.has_one_size(~is_summary)
     in_series = _in_series(names) & ~is_summary & (sheet.header is not None)
     has_series = in_series.sum() >= max(FEWEST, 0.4 * len(judged))
     bulk = in_series if has_series else traits.core(~is_summary)
     is_scale = traits.is_scale(bulk)
     if is_scale:
         verdict = _beside_answers(traits, bulk, has_series)
-    elif (
-        has_series
-        or traits.are_samples(bulk)
-        or (bulk.sum() >= 2 * FEWEST and traits.has_one_size(bulk))
-    ):
+    elif has_series or traits.are_one_kind(bulk):
         verdict = _beside_measurements(traits, bulk, in_series, has_series)
     else:
         return Choice(columns)
@@ -222,16 +221,16 @@ def _beside_answers(traits: Traits, bulk: Mask, has_series: bool) -> _Verdict:
     is_outsider = ~bulk & has_series
     has_other_levels = traits.n_levels != np.median(traits.n_levels[bulk])
     is_unlike = traits.is_measurement() | (is_outsider & has_other_levels)
-    return _Verdict(is_unlike, is_outsider & (traits.n_levels == 1))
+    return _Verdict(is_unlike, is_outsider & (traits.n_levels == 1) & traits.is_used)
 
 
 def _beside_measurements(traits: Traits, bulk: Mask, in_series: Mask, has_series: bool) -> _Verdict:
-    """Size alone may be a matter of depth or units, so it counts only outside a series."""
+    """Size alone may be depth, and disagreement another tissue: each needs a second sign."""
     in_kind = traits.differ_in_kind(bulk) & ~in_series
     in_size, unrelated = traits.differ_in_size(bulk), traits.are_unrelated(bulk)
-    unrelated &= has_series or len(bulk) > FEWEST
-    is_alien = in_kind | (~in_series & (unrelated | (in_size & has_series)))
-    return _Verdict(in_kind | in_size | unrelated, is_alien)
+    in_degree = in_size | unrelated
+    is_other = in_degree if has_series else unrelated & traits.differ_in_size(bulk, SAME_SIZE)
+    return _Verdict(in_kind | in_degree, in_kind | (is_other & ~in_series))
 
 
 def _in_series(names: Sequence[str]) -> Mask:

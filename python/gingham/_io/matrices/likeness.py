@@ -19,9 +19,11 @@ FEWEST = 4
 # Likert answers, ratings and genotypes have at most this many levels.
 SCALE_POINTS = 11
 # Library sizes differ by up to the first factor. The second is a different quantity.
-_SAME_SIZE, _OTHER_SIZE = 4, 30
-# Samples of one set of genes agree at least this well. Fewer rows give no reliable correlation.
-_AGREEMENT, _FEW_ROWS = 0.6, 30
+SAME_SIZE, _OTHER_SIZE = 4, 30
+# Samples of one set of genes agree at least this well, and replicates closely.
+_AGREEMENT, _CLOSE_AGREEMENT = 0.6, 0.8
+# Fewer rows give no reliable correlation or share.
+_FEW_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Traits:
         return _is_usual(self.is_on_scale()[bulk])
 
     def has_one_size(self, bulk: Mask) -> bool:
-        return _is_usual(self._off_by(bulk)[bulk & self.is_used] < _SAME_SIZE)
+        return _is_usual(self._off_by(bulk)[bulk & self.is_used] < SAME_SIZE)
 
     @cached_property
     def _centred_ranks(self) -> NDArray[np.float64]:
@@ -78,6 +80,12 @@ class Traits:
             return False
         return bool(np.median(self.agreement(bulk)[bulk]) > least_agreement)
 
+    def are_one_kind(self, bulk: Mask) -> bool:
+        """Whether they are many and of one size, or samples on enough rows to tell."""
+        if bulk.sum() >= 2 * FEWEST:
+            return self.has_one_size(bulk)
+        return len(self.sample) >= _FEW_ROWS and self.are_samples(bulk)
+
     def differ_in_kind(self, bulk: Mask) -> Mask:
         """Fractions among whole numbers, signs among sizes, the reverse of either, and constants."""
         judged = bulk & self.is_used
@@ -92,16 +100,20 @@ class Traits:
         )
         return odd & self.is_used
 
-    def differ_in_size(self, bulk: Mask) -> Mask:
-        """Far larger or smaller than columns of one size."""
-        return (self._off_by(bulk) > _OTHER_SIZE) & self.is_used & self.has_one_size(bulk)
+    def differ_in_size(self, bulk: Mask, factor: float = _OTHER_SIZE) -> Mask:
+        """Larger or smaller by this factor than columns of one size."""
+        is_telling = len(self.sample) >= _FEW_ROWS and self.has_one_size(bulk)
+        return (self._off_by(bulk) > factor) & self.is_used & is_telling
 
     def are_unrelated(self, bulk: Mask) -> Mask:
         """Which columns do not rise and fall with samples that do so together."""
-        if len(self.sample) < _FEW_ROWS or not self.are_samples(bulk):
+        if len(self.sample) < _FEW_ROWS or len(bulk) <= FEWEST or not self.are_samples(bulk):
             return np.zeros(len(bulk), bool)
         agreement = self.agreement(bulk)
-        return (agreement < np.median(agreement[bulk]) / 2) & self.is_used
+        usual = np.median(agreement[bulk])
+        # Where samples agree only loosely, one of their size may be another condition.
+        stand_out = (usual > _CLOSE_AGREEMENT) | self.differ_in_size(bulk, SAME_SIZE)
+        return (agreement < usual / 2) & self.is_used & stand_out
 
     def core(self, bulk: Mask) -> Mask:
         """The columns that rise and fall together, if they are at least half. Otherwise all."""

@@ -20,6 +20,7 @@ from gingham._io.text import NUMBER, Texts
 
 # Ratings run to five or ten, in whole or half points.
 _TOP_RATING = 10
+_LEAST_HIGH_SHARE = 0.2
 _WHOLE_IN_DRESS = re.compile(r"^(\d{1,15}\.0+|\d(\.\d+)?[eE]\+(0\d|1[0-4]))$", re.MULTILINE)
 
 
@@ -119,14 +120,13 @@ def _describe(sheet: Sheet, roles: Roles) -> str:
 
 
 def _look_like_ratings(values: NDArray[np.float64]) -> bool:
-    """A short scale, used throughout. Counts differ: each is rarer than the one before."""
+    """A short scale, used throughout. Counts differ: the upper half of their range is rare."""
     sample = values[:: 1 + len(values) // 10_000]
     points, uses = np.unique(sample[~np.isnan(sample)], return_counts=True)
     if len(points) < 3 or uses.mean() < 5 or np.abs(points).max() > _TOP_RATING:
         return False
-    uses = uses[points > 0]
-    dwindle = len(uses) < 2 or (uses[0] == uses.max() and uses[0] > 2 * uses[-1])
-    return not np.any(2 * points % 1) and not dwindle
+    high_share = uses[points > (points[0] + points[-1]) / 2].sum() / uses.sum()
+    return not np.any(2 * points % 1) and high_share > _LEAST_HIGH_SHARE
 
 
 def _look_measured(values: sp.csr_array) -> bool:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
 from gingham._io.matrices.columns import matching
+from gingham._io.matrices.likeness import SCALE_POINTS
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import MAX_CATEGORIES, Sheet
 
@@ -211,36 +212,42 @@ def _in_narrow_table(
 def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_long: bool) -> bool:
     """Whether whole numbers in the first two columns are names, and not measurements."""
     keys, rest = columns[:2], [j for j in columns[2:] if j not in sheet.text]
-    crossing = _crossing(sheet, keys)
-    is_bare = sheet.header is None
-    fewest, most = sorted([crossing.n_first, crossing.n_second])
+    crossing, is_bare = _crossing(sheet, keys), sheet.header is None
     if is_bare and len(columns) == 2 and not one_is_named:
-        # Nobody clusters two columns. These are edges, unless they are counts by identifier.
-        is_shared = np.isin(sheet.values(keys[0]), sheet.values(keys[1])).mean() > 0.5
-        is_scale = most <= MAX_CATEGORIES / 2 and not crossing.is_unique
-        return (crossing.n_first < crossing.n_lines or is_shared) and not is_scale
-    if not crossing.is_crossed:
-        return False
-    if crossing.shuns_repeats or (is_bare and any(is_time(sheet, j) for j in rest)):
-        return True
-    if one_is_named and len(rest) == 1 and headings.is_value(sheet.heading(rest[0])):
-        return crossing.is_unique
-    if _are_alike(sheet, [j for j in keys if j not in sheet.text], rest):
-        return False
-    has_fractions = any(np.any(sheet.values(j) % 1 > 0) for j in rest)
-    if crossing.n_lines < _FEW_LINES:
-        return is_bare and has_fractions and crossing.is_unique and len(columns) == 3
-    if is_bare:
-        is_possible = fewest > MAX_CATEGORIES or (crossing.is_unique and len(rest) <= 2)
-        counts_up = one_is_named or min(sheet.values(j).min() for j in keys) in (0, 1)
-        if is_possible and crossing.is_unique and counts_up and len(rest) == 1:
+        return _are_edges(sheet, keys, crossing)
+    if crossing.is_crossed:
+        is_timed = is_bare and any(is_time(sheet, j) for j in rest)
+        has_value = one_is_named and len(rest) == 1 and headings.is_value(sheet.heading(rest[0]))
+        if crossing.shuns_repeats or is_timed or (has_value and crossing.is_unique):
             return True
+    if crossing.n_first == crossing.n_lines or _are_alike(
+        sheet, [j for j in keys if j not in sheet.text], rest
+    ):
+        return False
+    if is_bare and crossing.is_crossed and crossing.is_unique and len(rest) == 1:
+        counts_up = one_is_named or min(sheet.values(j).min() for j in keys) in (0, 1)
+        is_enough = crossing.n_lines >= _FEW_LINES or not sheet.holds_integers(rest[0])
+        if counts_up and is_enough:
+            return True
+    fewest, most = sorted([crossing.n_first, crossing.n_second])
+    if is_bare:
+        has_many_names = crossing.is_crossed and fewest > MAX_CATEGORIES
+        is_possible = has_many_names or (crossing.is_unique and len(rest) <= 2)
     else:
         is_possible = len(columns) <= 3 and not crossing.clashes and 2 * most <= crossing.n_lines
-    if is_possible and not is_long:
+    if is_possible and crossing.n_lines >= _FEW_LINES and not is_long:
         cause = "this could be a long table (row, column, value) or a matrix; say which with"
         raise sheet.fault(f"{cause} `long=True` or `long=False`")
-    return is_possible
+    return False
+
+
+def _are_edges(sheet: Sheet, keys: list[int], crossing: Crossing) -> bool:
+    """Nobody clusters two columns. They are edges, unless they are answers or counts by name."""
+    is_shared = np.isin(sheet.values(keys[0]), sheet.values(keys[1])).mean() > 0.5
+    are_answers = (
+        max(crossing.n_first, crossing.n_second) <= SCALE_POINTS and not crossing.is_unique
+    )
+    return bool(crossing.n_first < crossing.n_lines or is_shared) and not are_answers
 
 
 def _are_alike(sheet: Sheet, keys: list[int], rest: list[int]) -> bool:

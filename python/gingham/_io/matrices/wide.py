@@ -134,7 +134,7 @@ def _rises(values: NDArray[Any]) -> bool:
 def _rises_with(first: NDArray[Any], others: list[NDArray[Any]]) -> bool:
     """Whether the other columns rise too, as counts do that are sorted by one sample."""
     ranks = pd.DataFrame(np.column_stack([first, *others])).rank().corr()
-    return bool(ranks.iloc[0, 1:].median() > 0.5)
+    return bool(ranks.iloc[0, 1:].fillna(0).median() > 0.5)
 
 
 def _is_total_column(sheet: Sheet, columns: list[int]) -> bool:
