@@ -15,7 +15,7 @@ import pytest
 from commands import run
 from gingham import pharmacovigilance as pv
 from gingham.cli.analyses.report_files import ReportFiles
-from report_files import content, write
+from report_files import content, damaged, write
 
 EXPECTED = {
     "1": ({"Alfa", "Beta"}, {"Rash", "Nausea"}),
@@ -75,6 +75,11 @@ LAYOUTS = {
         "id,Drug 1,Drug 2,AE1,AE2\n1,Alfa,Beta,Rash,Nausea\n2,Beta,,Rash,NA\n"
         "3,Alfa,-,Nausea,Liver injury\n"
     ],
+    "prefixed headings": [
+        "RA_Report #,PRI_Product Name,CASE_MEDDRA_PREFERRED_TERMS\n" + lines("{0},{1},{2}")
+    ],
+    "narratives": ["id,drug,effect,story\n" + lines('{0},{1},{2},"Ill, sore,\nthen, well"')],
+    "patients on other drugs": [DRUGS, EFFECTS, "id,age,medication\n1,40,Zinc\n"],
     "merged cells": [
         "id,drug,pt\n1,Alfa,Rash\n,Beta,Nausea\n2,Beta,Rash\n3,Alfa,Nausea\n,,Liver injury\n"
     ],
@@ -112,6 +117,11 @@ def test_marks_within_names_are_no_lists():
     assert "Alfa;Beta" in read(DRUGS + "1,Alfa;Beta\n", EFFECTS).drug_names
     assert "Alfa;Beta" in read(joined(";"), separator="none").drug_names
     assert content(read(joined(" + "), separator="+")) == EXPECTED
+
+
+def test_the_usual_mark_parts_the_lists():
+    reports = read(joined(", ") + '4,"Iron;Zinc, Alfa",Rash\n')
+    assert content(reports) == EXPECTED | {"4": ({"Iron;Zinc", "Alfa"}, {"Rash"})}
 
 
 def test_without_ids_each_line_is_a_report():
@@ -257,6 +267,8 @@ def test_openfda_as_served_downloaded_or_a_record_a_line():
         ("serious", ["1", "0", ""], "serious", [True, False, False]),
         ("Seriousness", ["Non-serious", "Hospitalisation", "Yes"], "serious", [False, True, True]),
         ("died,hospitalised", ["Y,N", "N,N", "N,Y"], "serious", [True, False, True]),
+        ("DIED,HOSPITAL", [",Y", ",", "Y,"], "serious", [True, False, True]),
+        ("hospital", ["North", "South", "North"], "hospital", ["North", "South", "North"]),
         ("outc_cod", ["DE", "", "HO;OT"], "serious", [True, False, True]),
         ("outcome", ["Fatal", "Recovered", "non-fatal"], "died", [True, False, False]),
     ],
@@ -283,6 +295,7 @@ def test_what_is_not_used_is_said():
         "Nausea\n# Not a reaction\nLIVER*\n",
         "term,code\nNausea,1001\nLiver injury,1002\n",
         '"","x"\n"1","Nausea"\n"2","Liver injury"\n',
+        "Nausea\nLiver injury,too common\n",
         "Nausea;;\nLiver injury;;\n",
         "Nausea,Liver injury\n",
         "Rash, pustular\nNausea\n* injury\n",
@@ -303,6 +316,7 @@ def test_stop_lists(stop):
         "preferred,name\nAlfa,Beta\n",
         '"","a","b"\n"1","Beta","Alfa"\n',
         "name,code,generic\nBeta,17,Alfa\n",
+        "Beta,Alfa,,\nX,Y,17,brand\nZ,Y,18,brand\n",
         "Beta,Gamma\nGamma,Alfa\n",
     ],
 )
@@ -383,6 +397,20 @@ def test_following_a_note_splits_the_lists():
     (note,) = run(line)["inputs"][0]["notes"]
     found = run([*line, *shlex.split(note[note.index(" --") :])])
     assert found["inputs"][0]["size"] == "3 reports, 2 drugs, 3 effects"
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ["pairs", "dashboard", "EudraVigilance", "openFDA"])
+def test_damaged_listings_are_read_or_refused_by_name(kind):
+    texts = {"pairs": LISTING, "dashboard": DASHBOARD, "EudraVigilance": EUDRAVIGILANCE}
+    text = texts.get(kind, json.dumps([event(report) for report in EXPECTED]))
+    name, rng, refusals = "file.csv" if kind in texts else "file.json", np.random.default_rng(0), []
+    for _ in range(20):
+        try:
+            assert len(pv.read_listing(write(Path(), {name: damaged(text, rng)}) / name))
+        except ValueError as error:
+            refusals.append(str(error))
+    assert [text for text in refusals if not text.startswith((name, "no report"))] == []
 
 
 @pytest.mark.parametrize(

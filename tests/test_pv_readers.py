@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from gingham import pharmacovigilance as pv
-from report_files import content, write
+from report_files import content, damaged, write
 
 LONG = {
     "drug.csv": "report,drug\n007,Nabumetone\n007,Aspirin\n7, aspirin \n7,Aspirin\n9,Zinc\n",
@@ -155,7 +155,7 @@ def test_faers_outcomes_indications_and_quarters(tmp_path):
     assert info["quarter"].to_dict() == {502: 3, 504: 3, 210: 1, 51: 1}
     assert info.index[info["serious"]].tolist() == [210]
     assert reports.cases("zinc", "rash")["outcome"].tolist() == ["died; hospitalized", ""]
-    assert "counted as not serious: 4" in repr(reports)
+    assert "count as not serious: 1" in repr(reports)
     assert reports.indications.to_numpy().tolist() == [
         [2, "ZINC", "RASH"],
         [2, "IBUPROFEN", "Pain"],
@@ -364,14 +364,6 @@ def test_a_published_table_must_say_where_its_drugs_are(tmp_path):
 def test_counts_as_a_pivot_table_or_a_line_per_pair(tmp_path, text):
     table = pv.read_contingency(write(tmp_path, {"t.csv": text}) / "t.csv")
     assert table.to_dict("index") == {"A": {"Rash": 3, "Cough": 1}, "B": {"Rash": 0, "Cough": 2}}
-
-
-def damaged(text, rng):
-    pieces = ["", "\n", "$", ",", '"', "-1", "1e999", "9" * 30, "\0", "é", " ", "\r", "NA", "."]
-    for _ in range(rng.integers(1, 4)):
-        at = rng.integers(len(text) + 1)
-        text = text[:at] + rng.choice(pieces) + text[at + rng.choice([0, 1, 3, 30, 1000]) :]
-    return text
 
 
 @pytest.mark.parametrize("files", [LONG | {"info.csv": "id,age,sex\n7,40,F\n"}, FAERS, VAERS])

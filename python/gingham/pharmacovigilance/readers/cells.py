@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -136,7 +136,7 @@ def _items(lines: Lines, kind: str, separator: str | None) -> Mentions:
         if separator is None:
             split = _find_split(cells, texts, kind in ("effect", "indication"), lines)
         else:
-            split = None if separator == WHOLE else partial(_split_at, [separator])
+            split = None if separator == WHOLE else partial(_split_at, separator)
         items = Mentions(np.arange(len(cells)), cells.array)
         if split is not None:
             items = _explode(split(texts), cells.cat.codes.to_numpy())
@@ -153,14 +153,13 @@ def _explode(texts: str, codes: Any) -> Mentions:
     shift = np.cumsum(sizes)[codes] - np.cumsum(sizes[codes])
     items = texts.replace(_CELL_END, _ITEM_END).split(_ITEM_END)
     names = categorical(items, shift[rows] + np.arange(len(rows)))
-    return Mentions(rows, rename(names, lambda item: item.strip().lstrip("•").strip()))
+    return Mentions(rows, rename(names, lambda item: item.strip(" \t\r\n•,;|")))
 
 
-def _split_at(marks: Iterable[str], texts: str) -> str:
+def _split_at(mark: str, texts: str) -> str:
     """A mark within brackets is part of a name."""
     parts = _BRACKETED.split(texts)
-    for mark in marks:
-        parts[::2] = [part.replace(mark, _ITEM_END) for part in parts[::2]]
+    parts[::2] = [part.replace(mark, _ITEM_END) for part in parts[::2]]
     return "".join(parts)
 
 
@@ -175,21 +174,27 @@ def _find_split(cells: pd.Series[Any], texts: str, are_terms: bool, lines: Lines
     if ("['" in texts or '["' in texts or 'c("' in texts) and _PRINTED_LIST.search(texts):
         return partial(_PRINTED_LIST.sub, _printed_items)
 
-    def is_common(mark: str) -> bool:
-        return bool(convert(cells.array, lambda text: mark in text, bool).mean() >= _COMMON)
-
-    if marks := [mark for mark in ";|\n" if mark in texts]:
-        if are_terms or _has_one_cell_a_report(cells, lines):
-            lines.notes.add(f"the cells of {str(cells.name)[:40]!r} are read as lists")
-            return partial(_split_at, marks)
-        if is_common(marks[0]):
-            _say_kept_whole(cells, marks[0], lines)
-    elif "," in texts and is_common(",") and _has_one_cell_a_report(cells, lines):
+    shares = {mark: _share_with(cells, mark) for mark in ";|\n," if mark in texts}
+    one_cell = bool(shares) and _has_one_cell_a_report(cells, lines)
+    commas = shares.pop(",", 0)
+    if one_cell and commas >= _COMMON and commas > max(shares.values(), default=0):
         if _parts_recur(cells, are_terms):
-            lines.notes.add(f"the cells of {str(cells.name)[:40]!r} are read as lists with commas")
-            return partial(_split_at, ",")
-        _say_kept_whole(cells, ",", lines)
+            shares[","] = commas
+        else:
+            _say_kept_whole(cells, ",", lines)
+    if not shares:
+        return None
+    mark = max(shares, key=lambda mark: shares[mark])
+    if are_terms or one_cell:
+        lines.notes.add(f"{str(cells.name)[:40]!r} is read as lists, parted by {mark!r}")
+        return partial(_split_at, mark)
+    if shares[mark] >= _COMMON:
+        _say_kept_whole(cells, mark, lines)
     return None
+
+
+def _share_with(cells: pd.Series[Any], mark: str) -> float:
+    return float(convert(cells.array, lambda text: mark in text, bool).mean())
 
 
 def _say_kept_whole(cells: pd.Series[Any], mark: str, lines: Lines) -> None:
@@ -213,18 +218,19 @@ def _has_one_cell_a_report(cells: pd.Series[Any], lines: Lines) -> bool:
 
 
 def _parts_recur(column: pd.Series[Any], are_terms: bool) -> bool:
-    """Whether most parts are names in their own right: alone in a cell, or, for terms, in two.
+    """Whether most parts are names in their own right: for terms, those in several cells.
 
-    Products share parts that are no names: "INSULIN, HUMAN" and "ALBUMIN, HUMAN".
+    Products share parts that are no names, as "INSULIN, HUMAN" and "ALBUMIN, HUMAN" do, but these
+    never come first. So a drug must stand alone, or lead one cell and follow in another.
     """
-    texts = column.cat.categories.tolist()
-    uses = np.bincount(column.cat.codes, minlength=len(texts))
-    lists = [{part.strip().casefold() for part in text.split(",")} for text in texts]
-    cells = Counter(part for parts in lists for part in parts)
-    alone = {part for parts in lists if len(parts) == 1 for part in parts}
+    lists = [text.casefold().replace(", ", ",").split(",") for text in column.cat.categories]
+    uses = np.bincount(column.cat.codes, minlength=len(lists))
+    names = {parts[0] for parts in lists} & {part for parts in lists for part in parts[1:] or parts}
+    if are_terms:
+        cells = Counter(part for parts in lists for part in parts)
+        names |= {part for part, n_cells in cells.items() if n_cells > 1}
     balance = 0
     for parts, weight in zip(lists, uses.tolist(), strict=True):
         if len(parts) > 1:
-            names = sum(part in alone or (are_terms and cells[part] > 1) for part in parts)
-            balance += weight * (2 * names - len(parts))
+            balance += weight * (2 * sum(part in names for part in parts) - len(parts))
     return balance > 0

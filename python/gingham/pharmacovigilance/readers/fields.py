@@ -184,6 +184,12 @@ def quarters(fields: pd.Series[Any], notes: Notes) -> dict[str, Any]:
     return {"year": convert(fields.array, _year, float), "quarter": values}
 
 
+def are_flags(fields: pd.Series[Any]) -> bool:
+    """Whether a column says yes or no. One headed "Hospital" or "Death" may hold names or dates."""
+    keys = {fold(text) for text in fields.cat.categories} - _UNKNOWN
+    return 3 * sum(bool(_YES.fullmatch(key) or _NO.fullmatch(key)) for key in keys) >= 2 * len(keys)
+
+
 def flags(fields: pd.Series[Any], notes: Notes) -> Flags:
     """Where a column says yes, or names a criterion of seriousness."""
     no = convert(fields.array, lambda text: bool(_NO.fullmatch(fold(text))), bool)
@@ -227,6 +233,6 @@ def join_periods(periods: list[pd.DataFrame], notes: Notes) -> pd.DataFrame:
     """An agency's reports of several periods, of which only some may give outcomes."""
     whole = pd.concat(periods, ignore_index=True)
     names = [name for name in ("serious", *_CRITERIA) if name in whole]
-    if names and (unknown := int(whole["serious"].isna().sum())):
-        notes.add(f"reports whose outcome no file gives, counted as not serious: {unknown:,}")
+    if names and (lacking := sum("serious" not in period for period in periods)):
+        notes.add(f"periods without outcomes, whose reports count as not serious: {lacking:,}")
     return whole.assign(**{name: whole[name].eq(True) for name in names})

@@ -27,44 +27,46 @@ _KINDS = {
         f"id|.*(report|case|icsr|aer){_NUMBER}",
         f"(patient|subject|u?subj|record|participant){_NUMBER}",
     ],
-    "ingredient": [
-        f"{_SUSPECT}(product|drug)?(active)?(ingredient|substance)s?{_NAMES}|prodai|医薬品一般名",
-        "(drug)?generic(name)?|inn",
-    ],
-    "drug": [
-        f"{_SUSPECT}{_DRUG}{_NAMES}|vaxtype|suspects",
-        "vaxname|(brand|trade)(name)?|医薬品(販売名)?",
-    ],
     "concomitant": [
         f"(all)?(concomitant(notadministered)?|con?){_DRUG}{_NAMES}|(all)?concomitants"
     ],
-    "role": [
-        "(drug|product)?role(code?)?|drugcharacteri[sz]ation|druginvolv.*|producttype|医薬品の関与"
+    "ingredient": [
+        f"{_SUSPECT}(product|drug)?(active)?(ingredient|substance)s?{_NAMES}|prodai|医薬品一般名",
+        "(drug)?generic(name)?|inn|.*activeingredients?(name)?",
     ],
-    "indication": ["(drug)?indications?(pt|name)?|indipt|reasonforuse|使用理由"],
+    "drug": [
+        f"{_SUSPECT}{_DRUG}{_NAMES}|vaxtype|suspects",
+        "vaxname|(brand|trade)(name)?|医薬品(販売名)?|.*(drug|product|vaccine)names?",
+    ],
+    "role": [
+        "(.*drug|.*product)?role(code?)?|drugcharacteri[sz]ation|druginvolv.*|producttype|医薬品の関与"
+    ],
+    "indication": ["(drug)?indications?(pt|name|preferredterm)?|indipt|reasonforuse|使用理由"],
     "effect": [
         f"(all)?({_EFFECT}(list)?)?{_PT}{_NAMES}(eng|event)?|aedecod|有害事象",
         f"(all|meddra)?{_EFFECT}{_NAMES}|meddraterms?",
+        ".*(preferredterms?|codedsymptoms)",
     ],
     "age": [
         f"{_PATIENT}(onset)?age(at(onset|event|report))?(in)?(y|yrs?|years?)?|年齢",
         f"{_PATIENT}age(in)?(months?|weeks?|days?)",
+        ".*ageat(adverse)?(onset|event|reaction)",
     ],
-    "age_unit": [f"{_PATIENT}(onset)?age(units?|code?|uom|u)(eng)?"],
+    "age_unit": [f"{_PATIENT}(onset)?age(units?|code?|uom|u)(eng)?|.*(?<!dos)ageunits?"],
     "age_group": [f"{_PATIENT}age(groups?|grp|bands?|range|category|class)"],
-    "sex": [f"{_PATIENT}(sex|gender)(code?|eng)?|gndrcod|性別"],
+    "sex": [f"{_PATIENT}(sex|gender)(code?|eng)?|gndrcod|性別", ".*gender"],
     "date": [
         f"(initial|first)(fda)?{_RECEIVED}?(fda)?{_DATE}|receivedate",
-        f"(latest)?(fda|evgateway)?{_RECEIVED}?{_DATE}|{_DATE}(of|fdafirst)?{_RECEIVED}+",
+        f"(latest)?(fda|evgateway)?{_DATE}|.*{_RECEIVED}{_DATE}|{_DATE}(of|fdafirst)?{_RECEIVED}+",
         f"(event|onset){_DATE}|{_DATE}of(event|onset)",
     ],
     "year": [f"{_RECEIVED}?(year|yr)|year(of)?{_RECEIVED}"],
     "quarter": [f"{_RECEIVED}?(year)?(quarter|qtr)"],
     "serious": ["(is|case)?serious(ness)?(flag|case|report|outcome|eng)?|aeser"],
-    "outcome": ["(all|case|patient)?outcomes?|outccode?|seriousnesscriteria", "reactionoutcomes?"],
+    "outcome": ["(all|case|patient)?outcomes?|outccode?|seriousnesscriteria", ".*outcomes?"],
     "died": [f"{_CRITERION}(died|death|fatal)"],
     "life_threatening": [f"{_CRITERION}(lifethreatening|lthreat)"],
-    "hospitalized": [f"{_CRITERION}hospitali[sz](ed|ation)"],
+    "hospitalized": [f"{_CRITERION}hospital(i[sz]ed|i[sz]ation)?"],
     "disabled": [f"{_CRITERION}disab(led?|ling|ility)"],
     "congenital_anomaly": [f"{_CRITERION}(congenitalanomal[iy]|birthdefect)"],
     "other_serious": ["otherserious|seriousnessother"],

@@ -155,8 +155,11 @@ class TableReader:
         if events := [path for path in paths if format_of(Path(path)) in openfda.SUFFIXES]:
             return self._read_events(events, [*(p for p in paths if p not in events), *info])
         layouts = [layout for path in dict.fromkeys(paths) for layout in self.layouts(path)]
-        for layout in layouts:
+        for position, layout in enumerate(layouts):
             layout.axes = self.offered(layout)
+            supplied = {axis for earlier in layouts[:position] for axis in earlier.axes}
+            if len(supplied) == 2 > len(layout.axes) and _describes_patients(layout):
+                layout.axes = []
         offered = [axis for layout in layouts for axis in layout.axes]
         if {"drug", "effect"} - set(offered):
             self._assign_by_order(layouts)
@@ -178,10 +181,10 @@ class TableReader:
                 cause = "has too few columns for reports, drugs and effects"
                 raise first.error(f"{cause}; give a drug file and an effect file together")
             return
-        swapped = first.axes == ["effect"] or others[0].axes == ["drug"] != first.axes
-        for layout in layouts:
-            layout.axes = []
-        first.axes, others[0].axes = (["effect"], ["drug"]) if swapped else (["drug"], ["effect"])
+        for axis in ("drug", "effect"):
+            if not any(axis in layout.axes for layout in layouts):
+                free = [layout for layout in layouts if not layout.axes] or others
+                min(free, key=_describes_patients).axes = [axis]
 
     def read(self, layouts: list[Layout], info: Sequence[FilePath]) -> Reports:
         layouts = layouts + [layout for path in info for layout in self.layouts(path)]
@@ -207,6 +210,10 @@ class TableReader:
         if n_replaced:
             reports.dropped["replaced by a later version"] = n_replaced
         return reports
+
+
+def _describes_patients(layout: Layout) -> bool:
+    return bool(layout.kinds.keys() & {"age", "age_group", "sex", "year"})
 
 
 def _holds_counts(layout: Layout) -> bool:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import csv
 import re
+from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from gingham._io.excel import is_excel
-from gingham._io.files import FileError
-from gingham._io.text import NUMBER, Table, read_text
+from gingham._io.excel import is_excel, sheets_as_text
+from gingham._io.files import FileError, reading
+from gingham._io.text import NUMBER, read_text
 from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance.readers import headings
 from gingham.pharmacovigilance.readers.notes import Notes
@@ -30,19 +33,19 @@ _FALSE = re.compile(r"(0(\.0)?|-1|f|false|n|no|neg|negative|-)( controls?)?")
 
 def read_stop_lists(path: FilePath, encoding: str | None) -> list[list[str]]:
     """The ways to read a stop list: a name a line, which may hold commas, or one of its columns."""
-    lists: list[list[str]] = []
     if is_excel(Path(path)):
-        tables = open_tables(path, encoding)
+        text = sheets_as_text(Path(path))[0][1].decode()
     else:
-        data = read_text(path, encoding or "utf-8")
-        lines = [line.strip(" \t,;").strip('"') for line in data.decode().splitlines()]
-        lists.append([line for line in lines if not line.startswith("#")])
-        tables = [Table.parse(path, data)] if any(lists[0]) else []
-    for table in tables:
-        body = table.read(names=range(table.width), keep_broken=True)
-        if len(body.lines) > len(body.broken):
-            columns = [list(column) for column in body.names]
-            lists += columns if len(body.lines) > 1 else [[column[0] for column in columns]]
+        text = read_text(path, encoding or "utf-8").decode()
+    lines = [line for line in text.splitlines() if line.strip(" \t,;") and line[0] != "#"]
+    lists = [[line.strip(" \t,;").strip('"') for line in lines]]
+    delimiter = max("\t;|,", key=lambda mark: sum(mark in line for line in lines))
+    with reading(path):
+        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
+    # A comma and a space belong to a name, as in "Rash, pustular", unless every line has them.
+    even = len(rows) > 1 and len(set(map(len, rows))) == 1
+    if even or delimiter != "," or ", " not in text:
+        lists += rows if len(rows) == 1 else map(list, zip_longest(*rows, fillvalue=""))
     return [_without_heading([name for name in names if name]) for names in lists]
 
 
@@ -56,6 +59,9 @@ def _without_heading(names: list[str]) -> list[str]:
 def read_cells(path: FilePath, encoding: str | None) -> pd.DataFrame:
     """A small table's text by line, with any header, and without empty columns or row numbers."""
     table = open_tables(path, encoding)[0]
+    # Lines with only two names look like a title above those with codes and comments.
+    short = [row for row in table.title if len(row.fields) == table.width and any(row.fields[1:])]
+    table = replace(table, head=short + table.head)
     body = table.read(names=range(table.width))
     cells = pd.DataFrame(dict(enumerate(body.names)), pd.Index(body.lines)).astype(object)
     cells = cells.loc[:, (cells != "").any()]

@@ -46,7 +46,7 @@ def describe(lines: Lines, rows: Rows, n_reports: int) -> dict[str, Any]:
         first = _first_known(codes, rows, n_reports)
         if _differ(codes, first, rows).any():
             varying.append(cells.name)
-        elif cells.name != "id" and cells.name not in info:
+        elif cells.name not in ("id", *_FLAGS, *info):
             info[str(cells.name)] = texts[np.nan_to_num(first, nan=-1).astype(int)]
             unused.append(cells.name)
     if not lines.axes and unused:
@@ -100,7 +100,7 @@ def _values(lines: Lines, plain: list[pd.Series[Any]]) -> Iterator[tuple[str, ND
             yield from ((name, values) for name, values in found if pd.notna(values).any())
     if (case := lines.first("case")) is not None:
         yield "case", fields.labels(case)
-    yield from _flags(lines).items()
+    yield from _flags(lines, plain).items()
 
 
 def _age_unit(age: pd.Series[Any], units: pd.Series[Any] | None) -> Any:
@@ -110,7 +110,7 @@ def _age_unit(age: pd.Series[Any], units: pd.Series[Any] | None) -> Any:
     return fields.years_in(stated[0] if stated else "")
 
 
-def _flags(lines: Lines) -> dict[str, Any]:
+def _flags(lines: Lines, plain: list[pd.Series[Any]]) -> dict[str, Any]:
     """Without a column of its own, ``serious`` is whether any criterion is met, provided that
     the table knows of more than deaths.
     """
@@ -119,8 +119,11 @@ def _flags(lines: Lines) -> dict[str, Any]:
         found = fields.outcomes(cells.array)
         merge(flags, {name: met for name, met in found.items() if met.any()})
     for name in OUTCOMES:
-        if (column := lines.first(name)) is not None:
-            merge(flags, {name: fields.flags(column, lines.notes)})
+        for column in lines.columns.get(name, []):
+            if fields.are_flags(column):
+                merge(flags, {name: fields.flags(column, lines.notes)})
+            else:
+                plain.append(column)
     if (serious := lines.first("serious")) is not None:
         flags["serious"] = fields.flags(serious, lines.notes)
     elif flags.keys() - {"died"}:

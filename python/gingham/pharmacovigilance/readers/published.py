@@ -21,7 +21,12 @@ from gingham.pharmacovigilance.readers import fields
 from gingham.pharmacovigilance.readers.headings import axis_of, letters
 from gingham.pharmacovigilance.readers.layout import Choices, Columns, Layout, assign_columns
 from gingham.pharmacovigilance.readers.notes import Notes
-from gingham.pharmacovigilance.readers.records import Tolerance, open_tables, read_records
+from gingham.pharmacovigilance.readers.records import (
+    BINARY_FORMATS,
+    Tolerance,
+    open_tables,
+    read_records,
+)
 from gingham.pharmacovigilance.readers.sources import FilePath
 
 _REMAINDER = re.compile(r"(all[ _.])?others?([ _.](drug|product|vaccine|ae|pt|event|effect)s?)?")
@@ -29,7 +34,6 @@ _TOTAL = r"(grand )?totals?|sum"
 _COUNT = re.compile(
     r"(n|n11|nij|a|count|freq|frequency|observed|obs|total|value)s?|(n|num|numberof|noof|count)?(case|report)s(count)?|(case|report)count"
 )
-_BINARY_FORMATS = (".parquet", ".pq", ".npz", ".npy", ".h5ad", ".mtx")
 
 
 class CountsError(FileError):
@@ -94,7 +98,7 @@ def _is_numeric(texts: list[str]) -> bool:
 
 def _long_layout(path: FilePath, choices: Choices, options: dict[str, Any]) -> Layout | None:
     """The columns of a table with a line per pair, or None if the file holds no such table."""
-    if format_of(Path(path)) in _BINARY_FORMATS or options.keys() - {"encoding"}:
+    if format_of(Path(path)) in BINARY_FORMATS or options.keys() - {"encoding"}:
         return None
     tables = open_tables(path, options.get("encoding"))
     layout = Layout.find(tables[0], choices)

@@ -12,11 +12,13 @@ import pandas as pd
 
 from gingham import _core
 from gingham._io.excel import is_excel, sheets_as_text
-from gingham._io.files import FileError, Source
+from gingham._io.files import FileError, Source, format_of
 from gingham._io.text import Table, read_text
 from gingham.pharmacovigilance.readers.mentions import categorical, join_categoricals
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.sources import FilePath
+
+BINARY_FORMATS = (".parquet", ".pq", ".npz", ".npy", ".h5ad", ".mtx")
 
 
 class Tolerance(NamedTuple):
@@ -43,6 +45,8 @@ def open_tables(path: FilePath, encoding: str | None) -> list[Table]:
     """A text file's table, or a workbook's."""
     if is_excel(Path(path)):
         return [Table.parse(name, text, "\t") for name, text in sheets_as_text(Path(path))]
+    if format_of(Path(path)) in BINARY_FORMATS:
+        raise FileError.at(path, None, "expected delimited text or Excel; save it as CSV")
     return [Table.parse(path, read_text(path, encoding or "utf-8"))]
 
 
