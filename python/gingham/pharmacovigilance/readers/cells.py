@@ -221,11 +221,13 @@ def _parts_recur(column: pd.Series[Any], are_terms: bool) -> bool:
     """Whether most parts are names in their own right: for terms, those in several cells.
 
     Products share parts that are no names, as "INSULIN, HUMAN" and "ALBUMIN, HUMAN" do, but these
-    never come first. So a drug must stand alone, or lead one cell and follow in another.
+    keep their place. So a drug must stand alone, or at different places in different cells.
     """
     lists = [text.casefold().replace(", ", ",").split(",") for text in column.cat.categories]
     uses = np.bincount(column.cat.codes, minlength=len(lists))
-    names = {parts[0] for parts in lists} & {part for parts in lists for part in parts[1:] or parts}
+    places = Counter(part for _, part in {pair for parts in lists for pair in enumerate(parts)})
+    names = {part for part, n_places in places.items() if n_places > 1}
+    names |= {parts[0] for parts in lists if len(parts) == 1}
     if are_terms:
         cells = Counter(part for parts in lists for part in parts)
         names |= {part for part, n_cells in cells.items() if n_cells > 1}
