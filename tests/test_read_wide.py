@@ -67,7 +67,7 @@ TABLES = {
     "GRanges": (COUNTS, RANGES, None),
     "NCBI's ids": (COUNTS, made(NCBI=whole(1, 99999), GC=share), None),
     "samples named by words": (TISSUES, made(GC=share), made(Length=whole(200, 9000))),
-    "coordinates by other names": (TISSUES, made(left=whole(1e6, 1e8), span=whole(999, 9999)), None),
+    "other coordinates": (TISSUES, made(left=whole(1e6, 1e8), span=whole(999, 9999)), None),
     "taxonomy": (COUNTS, None, RANKS),
     "QIIME": (COUNTS, None, made(taxonomy=one_of("k__A; p__B", "k__A; p__C"), Confidence=share)),
     "XCMS": (

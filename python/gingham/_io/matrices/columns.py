@@ -107,16 +107,18 @@ def _unused(sheet: Sheet, numeric: list[int]) -> list[int]:
 
 
 def _describes(sheet: Sheet, position: int) -> bool:
+    """Whether a column is a description or a class. If nearly all 0, it counts a term so spelt."""
     heading = sheet.heading(position)
-    if headings.is_label(heading):
-        return position in sheet.text or (
-            sheet.holds_integers(position)
-            and 2 * sheet.count_distinct(position) <= len(sheet.lines)
-        )
-    # A term of a text, unlike a coordinate, is mostly 0.
-    return headings.is_annotation(heading) and (
-        position in sheet.text or np.mean(sheet.values(position) == 0) < 0.5
+    is_label = headings.is_label(heading)
+    if not (is_label or headings.is_annotation(heading)):
+        return False
+    if position in sheet.text:
+        return True
+    zeros = np.mean(sheet.values(position) == 0)
+    has_classes = sheet.holds_integers(position) and 2 * sheet.count_distinct(position) <= len(
+        sheet.lines
     )
+    return bool(has_classes and zeros < 0.9 if is_label else zeros < 0.5)
 
 
 def _among_statistics(sheet: Sheet, statistics: list[int]) -> list[int]:

@@ -87,7 +87,7 @@ class Traits:
         return len(self.sample) >= _FEW_ROWS and self.are_samples(bulk)
 
     def differ_in_kind(self, bulk: Mask) -> Mask:
-        """Fractions among whole numbers, signs among sizes, the reverse of either, and constants."""
+        """Fractions among whole numbers, signs among sizes, either's reverse, and constants."""
         judged = bulk & self.is_used
         odd = np.zeros(len(bulk), bool)
         for trait in self.is_whole, ~self.is_whole, self.n_levels > 1:

@@ -130,7 +130,7 @@ def _look_like_ratings(values: NDArray[np.float64]) -> bool:
 
 
 def _look_measured(values: sp.csr_array) -> bool:
-    """Whether absent pairs were not measured: zeros are listed, or fractions are signed or dense."""
+    """Whether absent pairs are unmeasured: zeros are listed, or fractions are signed or dense."""
     is_dense = values.nnz > 0.5 * values.shape[0] * values.shape[1]
     has_fractions = np.any(np.floor(values.data) < values.data)
     lists_zeros = np.mean(values.data == 0) > 0.05

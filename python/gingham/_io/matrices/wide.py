@@ -171,9 +171,9 @@ def _without_tallies(matrix: LabelledMatrix) -> LabelledMatrix:
 
 def _with_empty_rows(matrix: LabelledMatrix, sheet: Sheet) -> LabelledMatrix:
     """Where rows are known by position and cells are missing, a line of gaps is a row too."""
-    frame = pd.DataFrame(matrix.values)
-    if not sheet.empty_lines or not frame.isna().any(axis=None):
+    if not sheet.empty_lines or not np.any(pd.isna(matrix.values)):
         return matrix
+    frame = pd.DataFrame(matrix.values)
     lines = np.union1d(sheet.lines, sheet.empty_lines)
     values, row_info = (
         part.set_axis(sheet.lines).reindex(lines).reset_index(drop=True)
