@@ -25,7 +25,7 @@ from gingham._blocks.fitted.markers import markers
 from gingham._blocks.fitted.prediction import Predictor
 from gingham._blocks.fitted.solution import Solution
 from gingham._blocks.fitted.summary import summarise
-from gingham._blocks.fitted.tastes import tastes
+from gingham._blocks.fitted.tastes import new_tastes
 from gingham._blocks.fitting import Fit, Outcome
 from gingham._blocks.search.checkpoint import Checkpoint
 from gingham._blocks.settings import CONSTRAINTS, Settings, settings_for, warn_of_counts
@@ -311,11 +311,9 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         inputs, filled = self._new_inputs(X), []
         with self._predicting(inputs) as predictor:
             shares = predictor.probabilities()
-            parts = zip(
-                inputs, predictor.tables, predictor.columns, self._solution.tables, strict=True
-            )
-            for given, table, columns, fitted in parts:
-                theirs = tastes(table, columns, fitted.tastes)
+            parts = zip(inputs, predictor.tables, self._solution.tables, strict=True)
+            for given, table, fitted in parts:
+                theirs = new_tastes(table, fitted.tastes)
                 fitted = replace(
                     fitted, view=table.view, row_effects=table.row_effects, tastes=theirs
                 )

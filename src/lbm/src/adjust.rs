@@ -18,11 +18,21 @@ pub enum Step {
     Shift(Factors),
     /// `x * row * column`.
     Scale(Factors),
-    /// `sqrt(x * (1 + row * column))`.
-    Damp(Factors),
+    /// [`damped`], for a mean of `row * column` and this unit.
+    Damp(Factors, f64),
     Curves(Curves),
     /// Values outside these bounds are missing.
     Within(f64, f64),
+}
+
+/// `sqrt(x + mean) - sqrt(mean)`, scaled to leave a count of one `unit` as it is.
+///
+/// It follows the count up to about its mean, and its square root beyond. Its expectation stays
+/// nearly in proportion to the mean, both where most cells are empty and where none is.
+#[inline(always)]
+fn damped(x: f64, mean: f64, unit: f64) -> f64 {
+    let root = mean.sqrt();
+    x * ((unit + mean).sqrt() + root) / ((x + mean).sqrt() + root).max(f64::MIN_POSITIVE)
 }
 
 /// A matrix, and the steps that its cells go through.
@@ -40,7 +50,7 @@ impl<'a> From<Matrix<'a>> for Cells<'a> {
 impl<'a> Cells<'a> {
     pub fn new(matrix: Matrix<'a>, steps: Vec<&'a Step>) -> Result<Self> {
         let fits = |step: &&Step| match step {
-            Step::Shift(factors) | Step::Scale(factors) | Step::Damp(factors) => {
+            Step::Shift(factors) | Step::Scale(factors) | Step::Damp(factors, _) => {
                 (factors.rows.len(), factors.columns.len()) == matrix.shape()
             }
             Step::Curves(curves) => curves.fit(matrix.shape().1),
@@ -67,8 +77,8 @@ impl<'a> Cells<'a> {
             match step {
                 Step::Shift(factors) => factors.apply(cells, rows.start, |x, a, b| x + a + b),
                 Step::Scale(factors) => factors.apply(cells, rows.start, |x, a, b| x * a * b),
-                Step::Damp(factors) => {
-                    factors.apply(cells, rows.start, |x, a, b| (x * (1.0 + a * b)).sqrt())
+                Step::Damp(factors, unit) => {
+                    factors.apply(cells, rows.start, |x, a, b| damped(x, a * b, *unit))
                 }
                 Step::Curves(curves) => curves.apply(cells, &mut stretch),
                 Step::Within(lowest, highest) => {

@@ -1,7 +1,7 @@
 """Counts that vary more than Poisson's: a dispersion for each row and for each column.
 
 Dividing cell (i, j) by a[i] b[j] makes its variance its mean again, so the plain model serves.
-Such counts come in bursts, as words and reads do, so they are first damped to the number of bursts.
+Such counts come in bursts, as words and reads do, so they are first damped.
 """
 
 from __future__ import annotations
@@ -26,17 +26,16 @@ MILD = 3
 
 
 class Bursts(NamedTuple):
-    """x counts are taken for sqrt(x (1 + row * column)) bursts, up to a constant.
+    """Damps what a count has over its mean; see `damped` in `src/lbm/src/adjust.rs`."""
 
-    The product is the number of bursts that the cell's margins lead to expect. It keeps the mean
-    in proportion to the margins, both where most cells are empty and where none is.
-    """
-
+    #: The margins, whose product is a cell's mean.
     rows: Floats
     columns: Floats
+    #: The mean count in a burst.
+    size: float
 
     def steps(self, rows: slice) -> list[_core.Step]:
-        return [_core.Step.damp(self.rows[rows], self.columns)]
+        return [_core.Step.damp(self.rows[rows], self.columns, self.size)]
 
 
 class Weights(NamedTuple):
@@ -218,9 +217,9 @@ def _binned(effects: Floats) -> tuple[Floats, Floats]:
 
 
 def _estimate(table: Table, clustering: Clustering) -> Dispersion:
-    """Estimate the dispersions of the rows, then the columns, then the rows again."""
+    """Estimate each axis given the other, twice: at first, one wild line inflates all across it."""
     contents = table.contents
-    bursts = Bursts(table.row_effects, _bursts_per_count(table) * table.plain.column_effects)
+    bursts = Bursts(table.row_effects, table.plain.column_effects, 1 / _bursts_per_count(table))
     rows = contents.rows.changed(bursts)
     means = fitted_means(rows, with_margins(rows, table.plain), clustering)
 
@@ -234,11 +233,15 @@ def _estimate(table: Table, clustering: Clustering) -> Dispersion:
     by_row = rows.residuals(means, contents.absent_missing)[0]
     inflation = float(ratio(level(by_row, means), _pooled(by_row))) or 1.0
     floor = 1e-4 * by_row.means.sum() / contents.profile.non_zero
-    weights = Weights(_weights(by_row, 1, floor)[0], np.ones(contents.width))
-    weights = weights._replace(columns=_weights(residuals(weights)[1], 1, 1e-2)[0])
+    row_weights, trend = _weights(by_row, inflation, floor)
+    weights = Weights(row_weights, np.ones(contents.width))
+    weights = weights._replace(columns=_weights(residuals(weights)[1], inflation, 1e-2)[0])
     by_row = _unweighted(residuals(weights)[0], weights.rows)
     row_weights, trend = _weights(by_row, inflation, floor)
-    return Dispersion(bursts, weights._replace(rows=row_weights), trend)
+    weights = weights._replace(rows=row_weights)
+    by_column = _unweighted(residuals(weights)[1], weights.columns)
+    weights = weights._replace(columns=_weights(by_column, inflation, 1e-2)[0])
+    return Dispersion(bursts, weights, trend)
 
 
 def _unweighted(sums: Residuals, weights: Floats) -> Residuals:

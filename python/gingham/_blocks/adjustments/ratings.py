@@ -76,7 +76,7 @@ def revised(table: Table, clustering: Clustering | None) -> Table:
         return table.seen_plainly()
     if clustering:
         return table
-    effects = _estimate(contents, float(means.blocks[0, 0]), *map(_shrinkage, by_axis))
+    effects = _estimate(contents, float(means.blocks[0, 0]))
     return table.seen(View(table.plain, effects))
 
 
@@ -103,23 +103,25 @@ def _differ(sums: Residuals) -> bool:
     return within > 0 and between > within * (1 + max(0.1, 5 * np.sqrt(2 / lines)))
 
 
-def _shrinkage(sums: Residuals) -> float:
-    """The variance of the noise over that of the effects, by the analysis of variance."""
-    between, within, lines = _variances(sums)
-    effects = (between - within) * lines / sums.cells.sum()
-    return float(np.clip(within / effects, 0.1, 1e6)) if effects > 0 else 1e6
-
-
-def _estimate(
-    contents: Contents, mean: float, row_shrinkage: float, column_shrinkage: float
-) -> RatingEffects:
-    """Ridge regression on both axes, by a few rounds of backfitting."""
+def _estimate(contents: Contents, mean: float) -> RatingEffects:
+    """Ridge regression on both axes by backfitting, with the variances of the effects refitted."""
     ends = contents.profile.lowest, contents.profile.highest
-    zeros = np.zeros(contents.n_rows), np.zeros(contents.width)
-    effects = RatingEffects(mean, *zeros, row_shrinkage, *ends)
-    for _ in range(4):
-        sums = replace(effects, columns=zeros[1]).residuals(contents)[1]
-        effects = replace(effects, columns=sums.residuals / (sums.cells + column_shrinkage))
-        sums = replace(effects, rows=zeros[0]).residuals(contents)[0]
-        effects = replace(effects, rows=sums.residuals / (sums.cells + row_shrinkage))
+    no_rows, no_columns = np.zeros(contents.n_rows), np.zeros(contents.width)
+    effects, column_shrinkage = RatingEffects(mean, no_rows, no_columns, 1.0, *ends), 1.0
+    for _ in range(3):
+        sums = replace(effects, columns=no_columns).residuals(contents)[1]
+        columns, column_shrinkage = _shrunk(sums, column_shrinkage)
+        sums = replace(effects, rows=no_rows, columns=columns).residuals(contents)[0]
+        rows, row_shrinkage = _shrunk(sums, effects.row_shrinkage)
+        effects = replace(effects, rows=rows, columns=columns, row_shrinkage=row_shrinkage)
     return effects
+
+
+def _shrunk(sums: Residuals, shrinkage: float) -> tuple[Floats, float]:
+    """Each line's effect, and the variance of noise over that of effects (MacKay's updates)."""
+    noise = _variances(sums)[1]
+    for _ in range(10):
+        effects = sums.residuals / (sums.cells + shrinkage)
+        variance = ratio(effects @ effects, np.sum(sums.cells / (sums.cells + shrinkage)))
+        shrinkage = float(np.clip(noise / (variance + 1e-6 * noise + 1e-300), 0.01, 1e6))
+    return sums.residuals / (sums.cells + shrinkage), shrinkage

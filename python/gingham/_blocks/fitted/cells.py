@@ -85,8 +85,7 @@ class Cells:
     def _ratings(self, effects: RatingEffects, rows: Any, columns: Any) -> Floats:
         values = effects.mean + effects.rows[rows] + effects.columns[columns]
         if tastes := self.table.tastes:
-            pairs = zip(tastes.values.T, self.table.column_probabilities.T, strict=True)
-            values = values + sum(taste[rows] * shares[columns] for taste, shares in pairs)
+            values = values + tastes.values[rows, tastes.groups[columns]]
         return np.clip(values, effects.lowest, effects.highest)
 
     def filled(self, table: InputTable, absent_missing: bool) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from gingham import _core
 from gingham._blocks.describing import notes
 from gingham._blocks.fitted.solution import FittedTable, Solution
-from gingham._blocks.fitted.tastes import tastes
+from gingham._blocks.fitted.tastes import fitted_tastes
 from gingham._blocks.search.problem import Problem
 from gingham._blocks.search.sampling import DRAWS
 from gingham._blocks.search.state import Search
@@ -52,7 +52,7 @@ def _fitted(
         probabilities,
         notes(table),
         table.row_effects,
-        tastes(table, clustering.columns),
+        fitted_tastes(table, clustering.columns),
     )
 
 

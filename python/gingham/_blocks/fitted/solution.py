@@ -30,7 +30,7 @@ class FittedTable:
     notes: list[str]
     #: With margins, each row's effect.
     row_effects: Floats | None = None
-    #: For ratings, how much more than its effect each row gives in each column cluster.
+    #: For ratings, how much more than its effect each row gives to each group of items.
     tastes: Tastes | None = None
     #: The Gibbs sampler's bounds on the plain model's parameters.
     intervals: Floats | None = None
@@ -75,7 +75,6 @@ class FittedTable:
             statistics=by_block(self.statistics),
             column_labels=columns[self.column_labels],
             column_probabilities=pooled(self.column_probabilities, columns, 1),
-            tastes=self.tastes and self.tastes.relabelled(columns, np.bincount(self.column_labels)),
             intervals=None if self.intervals is None else by_block(self.intervals),
         )
 

@@ -1,14 +1,13 @@
-"""How much each user likes each cluster of items, beyond their two effects.
+"""How much each user likes each group of items, beyond the effects of user and item.
 
-Tastes vary within a row cluster, and go together between column clusters. So each user's are
-taken as a draw from one normal law, whose covariance is found by EM, and are given their
-posterior mean. A cluster that the user never rated is then judged by those that they did.
+Tastes vary within a row cluster, and go together between groups. So each user's are taken as a
+draw from one normal law, whose covariance is found by EM, and are given their posterior mean.
+A group that the user never rated is then judged by those that they did.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,60 +16,84 @@ from gingham._blocks.adjustments.ratings import RatingEffects, moments
 from gingham._blocks.table import Table
 from gingham._blocks.table_model import Floats, Labels, ratio
 
+#: The groups are the column clusters, but so many of the items with so many ratings stand alone.
+MOST_ALONE, FEWEST_RATINGS = 32, 200
 #: The covariance is estimated from rows whose posterior covariances have this many entries in all.
-ENTRIES = 2_000_000
+ENTRIES = 4_000_000
 EM_STEPS = 12
 
 
-@dataclass(frozen=True)
-class Tastes:
-    #: By row and column cluster.
-    values: Floats
-    #: Their law, for new rows: the covariance between column clusters, and that of the noise.
+class Tastes(NamedTuple):
+    #: Each column's group.
+    groups: Labels
+    #: The law: the covariance between groups, and the variance of a rating about its mean.
     covariance: Floats
     noise: float
-
-    def relabelled(self, new: Labels, widths: Floats) -> Tastes:
-        """After column cluster `l`, of so many columns, becomes `new[l]`."""
-        shares = np.eye(new.max() + 1)[new] * widths[:, None]
-        shares /= shares.sum(axis=0)
-        return Tastes(self.values @ shares, shares.T @ self.covariance @ shares, self.noise)
+    #: By row and group.
+    values: Floats
 
 
-def tastes(table: Table, columns: Labels, law: Tastes | None = None) -> Tastes | None:
-    """The tastes of the rows of a table of ratings, under a `law` or else the one that fits them."""
+def fitted_tastes(table: Table, columns: Labels) -> Tastes | None:
+    """The tastes of a table's rows, if it holds ratings."""
     effects = table.view.adjustment
     if not isinstance(effects, RatingEffects):
         return None
+    ratings = table.rows.totals(moments(table.contents), _core.Rule())[:, 0, 0]
+    popular = np.argsort(-ratings, kind="stable")[:MOST_ALONE]
+    popular = popular[ratings[popular] >= FEWEST_RATINGS]
+    groups = columns.astype(int)
+    groups[popular] = -1 - popular
+    groups = np.unique(groups, return_inverse=True)[1].astype(np.uint32)
+    sums = _sums(table, effects, groups)
+    covariance, noise = _law(sums[:: 1 + len(sums) // _batch(groups)], effects.row_shrinkage)
+    return _under(Tastes(groups, covariance, noise, np.empty(0)), sums, effects)
+
+
+def new_tastes(table: Table, fitted: Tastes | None) -> Tastes | None:
+    """The tastes of other rows, under the fitted law."""
+    effects = table.view.adjustment
+    if fitted is None or not isinstance(effects, RatingEffects):
+        return None
+    return _under(fitted, _sums(table, effects, fitted.groups), effects)
+
+
+def _batch(groups: Labels) -> int:
+    return max(200, ENTRIES // (int(groups.max()) + 1) ** 2)
+
+
+def _sums(table: Table, effects: RatingEffects, groups: Labels) -> Floats:
+    """By row and group: the count, sum and sum of squares of ratings less the items' effects."""
     model = moments(table.contents).with_settings(centre=effects.mean)
-    sums = table.rows.scores([model], _core.Model([model]).row_sums([columns]))
-    sums = sums.reshape(len(sums), -1, 3).astype(float)
-    batch = max(200, ENTRIES // sums.shape[1] ** 2)
-    covariance, noise = (
-        (law.covariance, law.noise) if law else _law(sums[:: 1 + len(sums) // batch])
+    sums = table.rows.scores([model], _core.Model([model]).row_sums([groups]))
+    cells, totals, squares = np.moveaxis(sums.reshape(len(sums), -1, 3).astype(float), -1, 0)
+    # The user's effect is put back, or it would be fitted twice.
+    user = effects.rows[:, None]
+    return np.stack(
+        [cells, totals + cells * user, squares + user * (2 * totals + cells * user)], -1
     )
-    means = [_posterior(part, covariance, noise)[0] for part in _batches(sums, batch)]
-    return Tastes(np.concatenate(means), covariance, noise)
 
 
-def _batches(sums: Floats, length: int) -> Iterator[Floats]:
-    return (sums[first : first + length] for first in range(0, len(sums), length))
+def _under(law: Tastes, sums: Floats, effects: RatingEffects) -> Tastes:
+    parts = np.array_split(sums, 1 + len(sums) // _batch(law.groups))
+    means = [
+        np.linalg.solve(_precisions(p, law.covariance, law.noise), p[:, :, 1:2]) for p in parts
+    ]
+    return law._replace(values=np.concatenate(means)[..., 0] / law.noise - effects.rows[:, None])
 
 
-def _posterior(sums: Floats, covariance: Floats, noise: float) -> tuple[Floats, Floats]:
-    """Each row's mean and covariance, from its count and total in each column cluster."""
-    precisions = np.linalg.inv(covariance) + sums[:, :, :1] * np.eye(len(covariance)) / noise
-    covariances = np.linalg.inv(precisions)
-    return np.einsum("ilm,im->il", covariances, sums[:, :, 1]) / noise, covariances
+def _precisions(sums: Floats, covariance: Floats, noise: float) -> Floats:
+    return np.linalg.inv(covariance) + sums[:, :, :1] * np.eye(len(covariance)) / noise
 
 
-def _law(sums: Floats) -> tuple[Floats, float]:
+def _law(sums: Floats, row_shrinkage: float) -> tuple[Floats, float]:
     cells, totals, squares = np.moveaxis(sums, -1, 0)
     variance = float(ratio(squares.sum(), cells.sum())) or 1.0
-    identity = np.eye(cells.shape[1])
-    covariance, noise = 0.1 * variance * identity, variance
+    identity, noise = np.eye(cells.shape[1]), variance * row_shrinkage / (1 + row_shrinkage)
+    # EM shrinks a variance more readily than it grows one, so tastes start out generous.
+    covariance = variance - noise + 0.2 * noise * identity
     for _ in range(EM_STEPS):
-        means, covariances = _posterior(sums, covariance, noise)
+        covariances = np.linalg.inv(_precisions(sums, covariance, noise))
+        means = np.einsum("ilm,im->il", covariances, totals) / noise
         covariance = means.T @ means / len(means) + covariances.mean(axis=0)
         covariance += 1e-6 * variance * identity
         errors = (

@@ -1,63 +1,104 @@
-"""Finding blocks of counts that are so strong that, unfound, they pass for dispersion."""
+"""Finding blocks of counts that are so strong that, unfound, they pass for dispersion.
+
+Around one block, a clean diagonal is as dispersed as noise, and under that dispersion no split
+pays. So the plain counts are searched as if there were little, and the blocks that this finds
+are kept if they describe the table more briefly than dispersion does.
+"""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import entr, gammaln
 
 from gingham._blocks.adjustments import dispersion
 from gingham._blocks.search import split_merge
 from gingham._blocks.search.problem import Problem
 from gingham._blocks.search.state import Phase
 from gingham._blocks.table import Table
-from gingham._blocks.table_model import Clustering, by_block
-from gingham._core import Model
+from gingham._blocks.table_model import Clustering, Labels, by_block, ratio
 
-#: The look supposes that blocks explain all but this share of the dispersion.
-UNEXPLAINED = 1 / 8
-MOST_CLUSTERS = 40
+#: The search supposes that blocks leave the first share of the dispersion, and they may leave the second.
+SUPPOSED, ALLOWED = 1 / 50, 1 / 6
+MOST_CLUSTERS = 50
+SAMPLE_CELLS = 100_000
 
 
 def look_closer(problem: Problem, seed: int) -> list[Clustering] | None:
-    """Blocks that beat a single one, once each is given the dispersion that is found around it."""
     tables, settings = problem.tables, problem.settings
-    if not any(map(dispersion.is_overdispersed, tables)):
+    before = [_dispersion(table, table.contents.one_block()) for table in tables]
+    if max(before) * ALLOWED <= 1:
         return None
     bounds = [(low, max(low, min(high, MOST_CLUSTERS))) for low, high in settings.bounds]
-    hopeful = Problem(list(map(_hopeful, tables)), replace(settings, bounds=bounds))
+    hopeful = Problem(list(map(_hopeful, tables, before)), replace(settings, bounds=bounds))
     search = hopeful.search(seed)
     for _ in split_merge.split_and_merge(search):
-        if search.progress.phase != Phase.QUICK or search.runtime.out_of_time():
+        if search.progress.phase > Phase.THOROUGH or search.runtime.out_of_time():
             break
-    found, one_block = hopeful.clusterings(search.best), hopeful.clusterings(search.one_block)
-    return found if _evidence(problem, found) > _evidence(problem, one_block) else None
+    if max(search.best.counts) >= MOST_CLUSTERS:
+        return None
+    found = hopeful.clusterings(search.best)
+    saving, cost = 0.0, _cost_of_labels(found[0].rows)
+    for table, clustering, level in zip(tables, found, before, strict=True):
+        if (left := _dispersion(table, clustering)) <= ALLOWED * level:
+            saving += _log_likelihood(table, clustering, left)
+            # The median understates the dispersion of skewed counts, so the best of a few is taken.
+            one_block = table.contents.one_block()
+            saving -= max(_log_likelihood(table, one_block, level * more) for more in (1, 2, 4))
+            cost += _cost_of_labels(clustering.columns) + _cost_of_blocks(table, clustering, left)
+    return found if saving > cost else None
 
 
-def _hopeful(table: Table) -> Table:
+def _hopeful(table: Table, level: float) -> Table:
     if not dispersion.is_overdispersed(table):
         return table
-    model = table.view.model
-    model = model.with_settings(dispersion=UNEXPLAINED * model.family.settings["dispersion"])
-    return replace(table, view=table.view._replace(model=model))
+    return table.seen_plainly(table.plain.with_settings(dispersion=max(1, SUPPOSED * level)))
 
 
-def _evidence(problem: Problem, clusterings: list[Clustering]) -> float:
-    """The ICL at the dispersions around these blocks, with the Jacobian of dividing by them."""
-    models, statistics, evidence = [], [], 0.0
-    for table, clustering in zip(problem.tables, clusterings, strict=True):
-        model = table.view.model
-        if dispersion.is_overdispersed(table):
-            means = dispersion.fitted_means(table.rows, model, clustering)
-            by_row = table.rows.residuals(means, model.absent_missing)[0]
-            least = 1e-3 * model.family.settings["dispersion"]
-            level = max(dispersion.level(by_row, means), least)
-            model = model.with_settings(dispersion=level)
-            evidence -= table.contents.profile.non_zero * np.log(level)
-        (audit,) = table.rows.audit([model], clustering.rule)
-        models.append(model)
-        statistics.append(by_block(audit.totals, clustering.columns))
-        evidence += audit.constant
-    labels = [clusterings[0].rows, *(clustering.columns for clustering in clusterings)]
-    sizes = [np.bincount(axis).astype(float) for axis in labels]
-    return evidence + Model(models, problem.settings.proportion_prior).icl((sizes, statistics))
+def _dispersion(table: Table, clustering: Clustering) -> float:
+    """That of the median row or column, which a few wild cells do not move; at least 1."""
+    if not dispersion.is_overdispersed(table):
+        return 1.0
+    contents = table.contents
+    means = dispersion.fitted_means(contents.rows, table.plain, clustering, table.row_effects)
+    by_axis = contents.rows.residuals(means, contents.absent_missing)
+    return max(1, min(np.median(ratio(sums.squared_residuals, sums.means)) for sums in by_axis))
+
+
+def _log_likelihood(table: Table, clustering: Clustering, level: float) -> float:
+    """Of negative binomial counts with these blocks and this dispersion, from a sample of rows."""
+    contents = table.contents
+    step = 1 + contents.n_rows * contents.width // SAMPLE_CELLS
+    counts = contents.rows.sample(step, slice(None), contents.absent_missing)
+    fitted = dispersion.fitted_means(contents.rows, table.plain, clustering, table.row_effects)
+    means = fitted.blocks[np.ix_(clustering.rows[::step], clustering.columns)]
+    means *= np.outer(fitted.row_effects[::step], fitted.column_effects)
+    excess = max(level - 1, 1e-3)
+    shapes = np.maximum(means, 1e-9) / excess
+    terms = gammaln(counts + shapes) - gammaln(shapes) - gammaln(counts + 1)
+    terms += counts * np.log(excess) - (counts + shapes) * np.log1p(excess)
+    return float(np.nansum(terms)) * contents.n_rows / len(counts)
+
+
+def _entropy(labels: Labels) -> float:
+    return float(entr(np.bincount(labels) / len(labels)).sum())
+
+
+def _cost_of_labels(labels: Labels) -> float:
+    """In nats. The clusters' order carries nothing."""
+    return len(labels) * _entropy(labels) - float(gammaln(labels.max() + 2))
+
+
+def _cost_of_blocks(table: Table, clustering: Clustering, level: float) -> float:
+    """What it takes to name each block's mean, where means within four errors count as one."""
+    totals = table.contents.rows.totals(table.plain, clustering.rule)
+    exposure, counts = by_block(totals, clustering.columns).reshape(-1, 2).T
+    roots, errors = np.sqrt(ratio(counts, exposure)), 0.5 * np.sqrt(ratio(level, exposure))
+    groups, lowest = [-1], -np.inf
+    for block in np.argsort(roots):
+        distinct = roots[block] > lowest + 4 * errors[block]
+        lowest = roots[block] if distinct else lowest
+        groups.append(groups[-1] + int(distinct))
+    names = np.array(groups[1:], np.uint32)
+    return len(names) * _entropy(names) + (names.max() + 1) * 0.5 * np.log(counts.sum())

@@ -28,12 +28,12 @@ _PARTS: dict[str, tuple[type, str]] = {
     "within": (Within, "lowest highest"),
     "standardised": (Standardised, "means deviations"),
     "dispersion": (Dispersion, "bursts weights trend"),
-    "bursts": (Bursts, "rows columns"),
+    "bursts": (Bursts, "rows columns size"),
     "weights": (Weights, "rows columns"),
     "rating effects": (RatingEffects, "mean rows columns row_shrinkage lowest highest"),
     "scaling": (Scaling, "curves ranked centres spreads blurs through_origin"),
     "curves": (Curves, "places heights log_slopes_at"),
-    "tastes": (Tastes, "values covariance noise"),
+    "tastes": (Tastes, "groups covariance noise values"),
 }
 _KINDS = {part: kind for kind, (part, _) in _PARTS.items()}
 

@@ -30,8 +30,8 @@ impl Step {
     }
 
     #[staticmethod]
-    fn damp(rows: Line, columns: Line) -> Self {
-        Self(lbm::Step::Damp(factors(&rows, &columns)))
+    fn damp(rows: Line, columns: Line, unit: f64) -> Self {
+        Self(lbm::Step::Damp(factors(&rows, &columns), unit))
     }
 
     #[staticmethod]
