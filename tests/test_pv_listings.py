@@ -261,6 +261,7 @@ def test_openfda_as_served_downloaded_or_a_record_a_line():
         ("Date received", ["01/04/2020", "25/12/2020", ""], "quarter", [2, 4, None]),
         ("Date received", ["01/04/2020", "12/25/20", "2020"], "quarter", [1, 4, None]),
         ("Date received", ["01/04/2020", "02/05/2021", ""], "year", [2020, 2021, None]),
+        ("date", ["01.04.2020", "02.01.2020", "44166"], "quarter", [2, 1, 4]),
         ("report_date", ["20200401", "202012", "4 July 2020"], "quarter", [2, 4, 3]),
         ("quarter", ["2020Q1", "Q2 2021", "3"], "quarter", [1, 2, 3]),
         ("quarter", ["2020Q1", "Q2 2021", "3"], "year", [2020, 2021, None]),
@@ -389,6 +390,15 @@ def test_following_the_advice_gives_the_right_result(case):
         line += shlex.split(advice[advice.index(" --") :])
     size = run([*line, *([] if "counts" in case else ["--no-profiles"])])["inputs"][0]["size"]
     assert size == ("2 drugs x 3 effects" if "counts" in case else "3 reports, 2 drugs, 3 effects")
+
+
+def test_advice_about_tables_names_only_this_commands_flags():
+    write(Path(), {"t.csv": "effect" + WIDE.replace("4", "<5")})
+    assert "--" not in run(["signals", "t.csv", "--table"], 1)
+    save_workbook("t.xlsx", first="effect" + WIDE, second="effect,A\nRash,1\nCough,2\n")
+    assert "--part" in run(["signals", "t.xlsx", "--table"], 1)
+    found = run(["signals", "t.xlsx", "--table", "--part", "first", "--json"])
+    assert found["inputs"][0]["size"] == "2 drugs x 3 effects"
 
 
 def test_following_a_note_splits_the_lists():

@@ -366,6 +366,15 @@ def test_counts_as_a_pivot_table_or_a_line_per_pair(tmp_path, text):
     assert table.to_dict("index") == {"A": {"Rash": 3, "Cough": 1}, "B": {"Rash": 0, "Cough": 2}}
 
 
+@pytest.mark.parametrize("count", ['"1,376"', "1.376", "1 376", "1.376e+03"])
+@pytest.mark.parametrize(
+    "text", ["effect,A,B\nRash,{},2\nCough,1,\n", "drug,pt,n\nA,Rash,{}\nA,Cough,1\nB,Rash,2\n"]
+)
+def test_counts_with_thousands_marked(tmp_path, text, count):
+    table = pv.read_contingency(write(tmp_path, {"t.csv": text.format(count)}) / "t.csv")
+    assert table.to_numpy().tolist() == [[1376, 1], [2, 0]]
+
+
 @pytest.mark.parametrize("files", [LONG | {"info.csv": "id,age,sex\n7,40,F\n"}, FAERS, VAERS])
 def test_damaged_files_are_read_or_refused_by_name(tmp_path, files):
     rng, refusals = np.random.default_rng(0), []

@@ -18,7 +18,7 @@ from gingham.pharmacovigilance.readers.lists import read_name_pairs, read_refere
 from gingham.pharmacovigilance.readers.published import CountsError
 from gingham.pharmacovigilance.readers.vocabulary import Vocabulary
 
-_OF_TABLES = ("drugs", "drug_column", "effect_column", "encoding")
+_OF_TABLES = ("drugs", "drug_column", "effect_column", "part", "encoding")
 _OPTIONS = (*_OF_TABLES, "report_column", "separator", "roles", "by", "synonyms", "stop")
 
 
@@ -41,8 +41,10 @@ class ReportFiles:
         return {name: getattr(value, "name", value) for name, value in self.options.items()}
 
     def reports(self) -> pv.Reports:
-        if "drugs" in self.options:
-            raise ValueError("--drugs says where a table of counts has its drugs; add --table")
+        if stray := self.options.keys() & {"drugs", "part"}:
+            raise ValueError(
+                f"--{min(stray)} is for a table of counts; add --table, or leave it out"
+            )
         with self._reading() as options:
             return pv.read_paths(*self.paths, **options)
 
@@ -79,9 +81,12 @@ class ReportFiles:
         except CountsError as error:
             raise ValueError(f"{self.name}: holds counts, not reports; give --table") from error
         except ValueError as error:
-            raise ValueError(
-                re.sub(r"`(report|drug|effect)=", r"`\1_column=", str(error))
-            ) from error
+            message = re.sub(r"`(report|drug|effect)=", r"`\1_column=", str(error))
+            # The reader of matrices may advise options that this command does not have.
+            if set(re.findall(r"`(\w+)=", message)) - {*_OPTIONS}:
+                cause = message[: message.index("`")].rpartition(";")[0] or self.name
+                message = f"{cause}; a table of counts has names, then only whole numbers or blanks"
+            raise ValueError(message) from error
 
 
 def describe_reports(reports: pv.Reports, name: str) -> Input:

@@ -28,5 +28,6 @@ reading = options.group(
     ),
     option("--table", is_flag=True, help="PATH is a table of counts, not reports."),
     option("--drugs", type=Choice(["rows", "columns"]), help="Where such a table has its drugs."),
+    option("--part", metavar="NAME", help="The Excel sheet with such a table."),
     options.encoding,
 )

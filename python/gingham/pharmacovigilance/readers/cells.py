@@ -39,9 +39,9 @@ _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 # EudraVigilance: "BRAND [SUBSTANCE] (S - indication - action - [dosage])" and
 # "Term (duration - outcome - criteria)". Others: "Name - Suspected".
-_EV_DRUG = re.compile(r" ?\((S|C|I|N|DN) - (.*?) - ")
+_EV_DRUG = re.compile(r" ?\((S|C|I|N|DN) [-\u2013] (.*?) [-\u2013] ")
 _EV_SUBSTANCE = re.compile(r"\[([^\[\]]+)\]$")
-_EV_REACTION = re.compile(r"\([^()]{0,40}? - ([^()]{0,60}?) -( [^()]*)?\)$")
+_EV_REACTION = re.compile(r"\([^()]{0,40}? [-\u2013] ([^()]{0,60}?) [-\u2013]( [^()]*)?\)$")
 _STATED_ROLE = re.compile(r" - ((?:not )?suspect(?:ed)?|concomitant|interact\w+)$", re.IGNORECASE)
 
 
@@ -102,8 +102,10 @@ def _parse_drug(text: str) -> tuple[str, str, str]:
 
 
 def _with_ingredients(products: Mentions, ingredients: Mentions, n_lines: int) -> Drugs:
-    """A line's ingredients, or its products if it has none. Two lists need not be in one order,
-    so a product goes with an ingredient only where each is alone on its line.
+    """A line's ingredients, or its products if it has none.
+
+    Two lists need not be in one order, so a product goes with an ingredient only where each is
+    alone on its line.
     """
     n_products = np.bincount(products.rows, minlength=n_lines)
     n_ingredients = np.bincount(ingredients.rows, minlength=n_lines)

@@ -31,7 +31,7 @@ _UNITS = {
     r"h|hrs?|hours?|805": 1 / 8766,
     r"min|minutes?": 1 / 525_960,
 }
-_QUANTITY = re.compile(r"(-?(?:\d+[.,]?\d*|[.,]\d+)) ?(\D*)", re.ASCII)
+_QUANTITY = re.compile(r"(-?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?) ?(\D*)", re.ASCII)
 
 _DATE_FORMATS = ("%Y-%m-%d", "%Y-%m", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%d-%B-%Y", "%b-%d-%Y")
 _MONTH_FIRST, _DAY_FIRST = ("%m-%d-%Y", "%m-%d-%y"), ("%d-%m-%Y", "%d-%m-%y")
@@ -110,7 +110,7 @@ def _age(text: str) -> tuple[float, float]:
 
 
 def sexes(fields: pd.Series[Any], notes: Notes, *, coded: bool = False) -> NDArray[Any]:
-    """ "F", "M", None, or another label in capitals. In a `coded` column that is one letter."""
+    """F, M, None, or another label in capitals, which in a `coded` column is one letter."""
 
     def sex(text: str) -> str | None:
         label = {"female": "F", "male": "M"}.get(fold(text), text.upper())
@@ -131,6 +131,8 @@ def dates(fields: pd.Series[Any], notes: Notes, *, american: bool = False) -> di
     texts = texts.str.replace(r"[ T]\d{1,2}:\d\d.*", "", regex=True)
     texts = texts.str.replace(r"^(\d{4})(\d\d)(\d\d)(\.0)?$", r"\1-\2-\3", regex=True)
     texts = texts.str.replace(r"^(\d{4})(\d\d)$", r"\1-\2", regex=True)
+    texts = texts.str.replace(r"^(\d\d?)\.(\d\d?)\.(\d{4})$", r"\3-\2-\1", regex=True)
+    texts = texts.str.replace(r"^[2-5]\d{4}(\.\d+)?$", _from_serial, regex=True)
     texts = texts.str.replace(r"[-/., ]+", "-", regex=True)
     found = _parse_dates(texts, _DATE_FORMATS)
     month_first, day_first = (
@@ -151,6 +153,11 @@ def dates(fields: pd.Series[Any], notes: Notes, *, american: bool = False) -> di
         "quarter": found.dt.quarter.to_numpy(float)[codes],
         "date": found.to_numpy()[codes],
     }
+
+
+def _from_serial(number: re.Match[str]) -> str:
+    """A spreadsheet counts days from the end of 1899."""
+    return str(np.datetime64("1899-12-30") + int(float(number[0])))
 
 
 def _parse_dates(texts: pd.Series[Any], formats: tuple[str, ...]) -> pd.Series[Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import product
 
 from gingham.pharmacovigilance._names import fold
 
@@ -90,8 +91,9 @@ def ranked(header: Sequence[str], kind: str) -> list[tuple[int, int]]:
     found = []
     for at, heading in enumerate(header):
         # A remark in brackets may be part of the heading, "Reaction (PT)", or not.
-        forms = {simplified(heading), simplified(fold(heading).partition("(")[0])}
-        ranks = [k for k, words in enumerate(_PATTERNS[kind]) if any(map(words.fullmatch, forms))]
+        forms = simplified(heading), simplified(fold(heading).partition("(")[0])
+        tries = enumerate(product(_PATTERNS[kind], forms))
+        ranks = [rank for rank, (words, form) in tries if words.fullmatch(form)]
         found += [(ranks[0], at)] if ranks else []
     return sorted(found)
 

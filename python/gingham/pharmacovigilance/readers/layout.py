@@ -15,12 +15,11 @@ from gingham.pharmacovigilance.readers import headings
 #: A heading, or a column's number from 1; or several.
 Columns = str | int | Sequence[str | int] | None
 
-#: The kinds of column that supply each axis. Any other kind describes the report.
-KINDS_OF = {
-    "report": ("report",),
-    "drug": ("drug", "ingredient", "concomitant", "role", "indication"),
-    "effect": ("effect",),
-}
+# For each axis: the kinds of column of which it needs one, those that hold its names, and all
+# that belong to it. Any other kind describes the report.
+_NEEDED = {"report": ["report"], "drug": ["drug", "ingredient"], "effect": ["effect"]}
+NAMING = _NEEDED | {"drug": [*_NEEDED["drug"], "concomitant"]}
+KINDS_OF = NAMING | {"drug": [*NAMING["drug"], "role", "indication"]}
 _MOST_TITLE_ROWS = 30
 
 
@@ -71,7 +70,7 @@ class Layout:
     def offers(self, axis: str, choices: Choices) -> bool:
         """Whether a heading says that the table has this axis."""
         named = {fold(name) for name in choices.of(axis)} & set(map(fold, self.header))
-        return bool(named) or any(kind in self.kinds for kind in KINDS_OF[axis][:2])
+        return bool(named) or any(kind in self.kinds for kind in _NEEDED[axis])
 
     def locate(self, name: str) -> int | None:
         keys = [fold(heading) for heading in self.header]
@@ -169,11 +168,11 @@ def _assign_names(layout: Layout, axis: str, given: list[str]) -> None:
         found = [layout.locate(name) for name in given]
         if None in found:
             raise layout.error(f"there is no column {given[found.index(None)]!r}")
-        for kind in KINDS_OF[axis][:3]:
+        for kind in NAMING[axis]:
             kinds.pop(kind, None)
         kinds[axis] = [at for at in found if at is not None]
     else:
-        for kind in KINDS_OF[axis][:2]:
+        for kind in _NEEDED[axis]:
             names = [layout.header[at] for at in kinds.get(kind, [])]
             if len(set(map(headings.stem, names))) > 1:
                 options = " or ".join(f"`{axis}={name!r}`" for name in names[:3])
@@ -184,7 +183,7 @@ def _lacking(layout: Layout) -> list[str]:
     axes = [
         axis
         for axis in ("report", *layout.axes)
-        if not any(kind in layout.kinds for kind in KINDS_OF[axis][:2])
+        if not any(kind in layout.kinds for kind in _NEEDED[axis])
     ]
     # In a listing with no column to spare, each line is a report.
     if axes == ["report"] and len(layout.axes) == 2 and not layout.unassigned():

@@ -11,7 +11,7 @@ import pandas as pd
 from gingham._io.files import FileError, listed
 from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance.readers import headings
-from gingham.pharmacovigilance.readers.layout import KINDS_OF, Layout
+from gingham.pharmacovigilance.readers.layout import KINDS_OF, NAMING, Layout
 from gingham.pharmacovigilance.readers.mentions import categorical, in_use, rename
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.records import USER_FILE, drop_lines, read_records
@@ -121,8 +121,8 @@ def _say_which(layout: Layout, notes: Notes) -> None:
     if not layout.axes or len(layout.filled()) <= len(layout.axes) + 1:
         return
     parts = []
-    for axis, kinds in KINDS_OF.items():
-        positions = [at for kind in kinds[:3] for at in layout.kinds.get(kind, [])]
+    for axis, kinds in NAMING.items():
+        positions = [at for kind in kinds for at in layout.kinds.get(kind, [])]
         names = [layout.label(at).partition(" (")[0] for at in positions]
         if names and [fold(name) for name in names] != [axis]:
             parts.append(f"{axis}s from {listed(names, 3)}")

@@ -114,6 +114,8 @@ def _as_list(paths: Paths | None) -> list[FilePath]:
 
 @dataclass
 class TableReader:
+    """Finds what each of a user's tables holds, and reads them together."""
+
     choices: Choices
     roles: Roles
     vocabulary: Vocabulary
@@ -158,12 +160,13 @@ class TableReader:
         for position, layout in enumerate(layouts):
             layout.axes = self.offered(layout)
             supplied = {axis for earlier in layouts[:position] for axis in earlier.axes}
-            if len(supplied) == 2 > len(layout.axes) and _describes_patients(layout):
+            # A later file of patients may list their other medicines.
+            if len(supplied) == 2 and len(layout.axes) == 1 and _describes_patients(layout):
                 layout.axes = []
-        offered = [axis for layout in layouts for axis in layout.axes]
-        if {"drug", "effect"} - set(offered):
+        offers = [layout.axes for layout in layouts]
+        if not all(any(axis in axes for axes in offers) for axis in ("drug", "effect")):
             self._assign_by_order(layouts)
-        elif {("drug",), ("effect",)} & {tuple(layout.axes) for layout in layouts} == {("effect",)}:
+        elif ["effect"] in offers and ["drug"] not in offers:
             # Beside a file of effects, a drug file's column "reaction" is not the list of them.
             for layout in layouts:
                 layout.axes = layout.axes[:1]

@@ -14,7 +14,7 @@ import pandas as pd
 from gingham._io.excel import is_excel, sheets_as_text
 from gingham._io.files import FileError, reading
 from gingham._io.text import NUMBER, read_text
-from gingham.pharmacovigilance._names import fold
+from gingham.pharmacovigilance._names import NO_NAME, fold
 from gingham.pharmacovigilance.readers import headings
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.records import open_tables
@@ -126,12 +126,15 @@ def read_reference(path: FilePath, encoding: str | None, default: bool) -> pd.Da
     if verdicts:
         if drug and effect and verdicts[0] not in headed:
             notes.warn(f"the column {top[verdicts[0]]!r} is taken to say which pairs are true")
-        texts = cells[verdicts[0]]
-        pairs["truth"] = [bool(_TRUE.fullmatch(fold(text))) for text in texts]
-        return pairs[texts != ""]
-    if headed:
+        truths = cells[verdicts[0]].map(_verdict)
+        return pairs.assign(truth=truths)[truths.notna()]
+    for at in headed:
+        unread = cells[at].map(_verdict).isna()
+        if not unread.all() and (stray := unread & ~cells[at].map(fold).isin(NO_NAME)).any():
+            line = int(stray.idxmax())
+            raise FileError.at(path, line, f"{top[at]!r} is {cells[at][line]!r}, not 1 or 0")
         kind = "positive" if default else "negative"
-        notes.warn(f"{top[headed[0]]!r} does not hold 1 and 0, so every pair is taken as {kind}")
+        notes.warn(f"{top[at]!r} does not hold 1 and 0, so every pair is taken as {kind}")
     return pairs
 
 
@@ -139,6 +142,11 @@ def _headed(top: list[str], pattern: re.Pattern[str]) -> list[int]:
     return [at for at, text in enumerate(top) if pattern.fullmatch(headings.letters(text))]
 
 
+def _verdict(text: str) -> bool | None:
+    key = fold(text)
+    return True if _TRUE.fullmatch(key) else False if _FALSE.fullmatch(key) else None
+
+
 def _are_verdicts(texts: pd.Series[Any]) -> bool:
-    keys = {fold(text) for text in texts.unique()} - {""}
-    return bool(keys) and all(_TRUE.fullmatch(key) or _FALSE.fullmatch(key) for key in keys)
+    known = [text for text in texts.unique() if fold(text) not in NO_NAME]
+    return bool(known) and all(_verdict(text) is not None for text in known)

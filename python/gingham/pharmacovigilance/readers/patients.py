@@ -111,9 +111,7 @@ def _age_unit(age: pd.Series[Any], units: pd.Series[Any] | None) -> Any:
 
 
 def _flags(lines: Lines, plain: list[pd.Series[Any]]) -> dict[str, Any]:
-    """Without a column of its own, ``serious`` is whether any criterion is met, provided that
-    the table knows of more than deaths.
-    """
+    """Without a column of its own, ``serious`` is any criterion, if there are more than death."""
     flags: dict[str, Any] = {}
     for cells in [*lines.columns.get("outcome", [])[:1], *lines.columns.get("serious", [])[:1]]:
         found = fields.outcomes(cells.array)

@@ -17,9 +17,9 @@ from gingham._io.files import FileError, format_of, reading
 from gingham._io.matrices import read_matrix
 from gingham._io.text import NUMBER
 from gingham.pharmacovigilance._names import NO_NAME, fold
-from gingham.pharmacovigilance.readers import fields
 from gingham.pharmacovigilance.readers.headings import axis_of, letters
 from gingham.pharmacovigilance.readers.layout import Choices, Columns, Layout, assign_columns
+from gingham.pharmacovigilance.readers.mentions import convert, in_use
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.records import (
     BINARY_FORMATS,
@@ -31,6 +31,7 @@ from gingham.pharmacovigilance.readers.sources import FilePath
 
 _REMAINDER = re.compile(r"(all[ _.])?others?([ _.](drug|product|vaccine|ae|pt|event|effect)s?)?")
 _TOTAL = r"(grand )?totals?|sum"
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
 _COUNT = re.compile(
     r"(n|n11|nij|a|count|freq|frequency|observed|obs|total|value)s?|(n|num|numberof|noof|count)?(case|report)s(count)?|(case|report)count"
 )
@@ -65,9 +66,16 @@ def read_contingency(
     **options
         For `gingham.read_matrix`, such as ``encoding``.
     """
-    layout = _long_layout(path, Choices(drug=drug, effect=effect), options)
-    if layout is not None:
-        matrix, drugs = _read_long(layout), "rows"
+    choices, layout = Choices(drug=drug, effect=effect), None
+    if format_of(Path(path)) not in BINARY_FORMATS and options.keys() <= {"encoding"}:
+        tables = open_tables(path, options.get("encoding"))
+        layout = Layout.find(tables[0], choices) if len(tables) == 1 else None
+    if layout and _is_long(layout, choices):
+        matrix, drugs = _read_long(layout, choices), "rows"
+    elif layout and any(
+        _GROUPED.fullmatch(text) for row in layout.table.head for text in row.fields
+    ):
+        matrix = _read_grouped(layout)
     else:
         matrix = read_matrix(path, **{"header": True, "columns": "*", **options})
         if isinstance(matrix.values, np.ndarray):
@@ -93,47 +101,74 @@ def count_column(layout: Layout) -> int | None:
 
 
 def _is_numeric(texts: list[str]) -> bool:
-    return 2 * sum(bool(NUMBER.fullmatch(text)) for text in texts) > sum(map(bool, texts))
+    numbers = sum(bool(NUMBER.fullmatch(text) or _GROUPED.fullmatch(text)) for text in texts)
+    return 2 * numbers > sum(fold(text) not in NO_NAME for text in texts)
 
 
-def _long_layout(path: FilePath, choices: Choices, options: dict[str, Any]) -> Layout | None:
-    """The columns of a table with a line per pair, or None if the file holds no such table."""
-    if format_of(Path(path)) in BINARY_FORMATS or options.keys() - {"encoding"}:
-        return None
-    tables = open_tables(path, options.get("encoding"))
-    layout = Layout.find(tables[0], choices)
-    words = [
-        at
-        for at in layout.filled()
-        if any(layout.sample(at)) and not _is_numeric(layout.sample(at))
-    ]
-    named = all(layout.offers(axis, choices) for axis in ("drug", "effect"))
+def _name_columns(layout: Layout) -> list[int]:
+    samples = {at: layout.sample(at) for at in layout.filled()}
+    return [at for at, texts in samples.items() if any(texts) and not _is_numeric(texts)]
+
+
+def _is_long(layout: Layout, choices: Choices) -> bool:
+    """Whether a table has a line per pair."""
+    if choices != Choices() or all(layout.offers(axis, choices) for axis in ("drug", "effect")):
+        return True
     # A wide table may have a second column of text, such as the organ class, but no row twice.
-    repeats = len(words) > 1 and len(set(layout.sample(words[0]))) < len(layout.table.head)
-    is_long = named or (repeats and count_column(layout) is not None) or choices != Choices()
-    if len(tables) > 1 or not is_long:
-        return None
+    names = [layout.sample(at) for at in _name_columns(layout)]
+    repeats = len(names) > 1 and all(len(set(texts)) < len(texts) for texts in names[:2])
+    return repeats and count_column(layout) is not None
+
+
+def _read_long(layout: Layout, choices: Choices) -> LabelledMatrix:
     if (count := count_column(layout)) is None:
         raise layout.error("no column has the counts; head theirs 'count'")
-    layout.axes = ["drug", "effect"]
-    layout.kinds |= {"report": [count], "count": [count]}
+    # The counts stand in for the reports, which such a table lacks.
+    layout.axes, layout.kinds["report"] = ["drug", "effect"], [count]
     assign_columns([layout], choices)
-    return layout
-
-
-def _read_long(layout: Layout) -> LabelledMatrix:
     kinds, source = layout.kinds, layout.table.source
     drug = kinds.get("ingredient") or kinds["drug"]
-    positions = {"drug": drug[0], "effect": kinds["effect"][0], "count": kinds["count"][0]}
+    positions = {"drug": drug[0], "effect": kinds["effect"][0], "count": count}
     lines = read_records(layout.table, positions, Notes(source), Tolerance(0, 0))
-    counts = fields.numbers(lines["count"])
-    if (bad := np.isnan(counts) & fields.is_known(lines["count"])).any():
-        cause = f"the count is {lines['count'][bad].iloc[0]!r}; counts are whole numbers"
-        raise FileError.at(source, lines.index[bad][0], cause)
-    drugs, effects = lines["drug"].cat, lines["effect"].cat
+    is_total = convert(
+        lines["drug"].array, lambda text: bool(re.fullmatch(_TOTAL, fold(text))), bool
+    )
+    lines = lines[~is_total | (lines["effect"] != "")]
+    drugs, effects = in_use(lines["drug"].array), in_use(lines["effect"].array)
     shape = len(drugs.categories), len(effects.categories)
-    cells = sp.csr_array((np.nan_to_num(counts), (drugs.codes, effects.codes)), shape)
+    cells = sp.csr_array((_counts(source, lines["count"]), (drugs.codes, effects.codes)), shape)
     return LabelledMatrix(cells, drugs.categories, effects.categories)
+
+
+def _read_grouped(layout: Layout) -> LabelledMatrix:
+    """A wide table with "1,376" in it, which among other numbers than counts would be ambiguous."""
+    source, names = layout.table.source, _name_columns(layout) or [0]
+    if not any(layout.header):
+        raise FileError.at(source, None, "the first row must name the columns")
+    columns = [at for at in layout.filled() if at not in names]
+    positions = {at: at for at in (names[0], *columns)}
+    lines = read_records(layout.table, positions, Notes(source), Tolerance(0, 0))
+    rows = pd.Index(lines[names[0]].tolist(), name=layout.header[names[0]])
+    counts = np.column_stack([_counts(source, lines[at]) for at in columns])
+    return LabelledMatrix(counts, rows, pd.Index([layout.header[at] for at in columns]))
+
+
+def _counts(source: object, cells: pd.Series[Any]) -> NDArray[np.float64]:
+    """Blanks are zero. "1.376" has thousands, unless every count ends in a point and zeros."""
+    floats = all(text.endswith(".000") for text in cells.cat.categories if text)
+
+    def count(text: str) -> float:
+        if _GROUPED.fullmatch(text) and not floats:
+            text = re.sub(r"\D", "", text)
+        if fold(text) in NO_NAME:
+            return 0
+        return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else np.nan
+
+    counts = convert(cells.array, count, float)
+    if len(bad := cells[np.isnan(counts)]):
+        cause = f"the count is {bad.iloc[0]!r}; counts are whole numbers"
+        raise FileError.at(source, bad.index[0], cause)
+    return counts
 
 
 def as_counts(data: Any, drugs: str) -> LabelledMatrix:

@@ -62,7 +62,7 @@ def read_agency_file(
 ) -> pd.DataFrame:
     """Those of the named columns that the file has. Of `keys` it must have the first or second."""
     data = read_text(source, encoding, errors="replace")
-    table = Table.parse(source, data, None, quoted, required).with_header()
+    table = Table.parse(source, data, None, quoted or data[:1] == b'"', required).with_header()
     header = [heading.casefold() for heading in table.header]
     key_at, text_at = (
         {name: header.index(name.casefold()) for name in names if name.casefold() in header}
