@@ -244,6 +244,7 @@ def test_a_few_broken_lines_of_a_users_file_are_dropped(tmp_path):
             "ages taken as unknown: 1 (first: 'old'",
         ),
         (VAERS, "2001VAERSDATA.csv", ",0,.5", ",-1,.5", "age", "'-1' in 2001VAERSDATA.csv, line 2"),
+        (VAERS, "2001VAERSDATA.csv", ",0,.5", ",0,-.5", "age", "'-.5'"),
         (VAERS, "2001VAERSDATA.csv", "12/31", "13/31", "date", "dates taken as unknown: 1"),
         (VAERS, "2001VAERSDATA.csv", ",F,", ",42,", "sex", "sexes taken as unknown: 1"),
         (FAERS, "old/DEMO12Q3.TXT", "7$MON", "7$KG", "age", "ages taken as unknown: 1"),

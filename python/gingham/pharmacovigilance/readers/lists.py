@@ -131,7 +131,7 @@ def read_reference(path: FilePath, encoding: str | None, default: bool) -> pd.Da
     for at in headed:
         unread = cells[at].map(_verdict).isna()
         if not unread.all() and (stray := unread & ~cells[at].map(fold).isin(NO_NAME)).any():
-            line = int(stray.idxmax())
+            line = cells.index[stray][0]
             raise FileError.at(path, line, f"{top[at]!r} is {cells[at][line]!r}, not 1 or 0")
         kind = "positive" if default else "negative"
         notes.warn(f"{top[at]!r} does not hold 1 and 0, so every pair is taken as {kind}")

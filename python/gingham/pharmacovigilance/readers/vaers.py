@@ -116,8 +116,8 @@ def _describe(tables: dict[str, pd.DataFrame], period: str, notes: Notes) -> pd.
     age = fields.ages(stated, notes)
     absent = np.isnan(age)
     age[absent] = fields.ages(years[absent], notes)
-    absent &= ~np.isnan(age)
-    age[absent] += np.nan_to_num(fields.ages(months[absent], notes))
+    absent &= ~np.isnan(age) & fields.is_known(months)
+    age[absent] += fields.ages(months[absent], notes)
     patients = {
         "age": age,
         "sex": fields.sexes(sex, notes, coded=True),
