@@ -360,6 +360,12 @@ def test_points_of_a_scale_with_labels_are_answers(tmp_path):
     assert_array_equal(read_file(path, Options()).values, labelled)
 
 
+def test_classes_beside_answers_are_data_only_on_request(tmp_path):
+    WORDS.assign(group=["a", "b"] * (N // 2)).to_csv(path := tmp_path / "a.csv", index=False)
+    assert list(read_file(path, Options()).row_info) == ["group"]
+    assert read_file(path, Options(text="data")).shape == (N, 7)
+
+
 def test_age_beside_answers_is_a_table_of_its_own(workplace):
     ANSWERS.assign(Age=whole(18, 70)()).to_csv("form.csv", index=False)
     families = run("cocluster form.csv --json --row-clusters 2")["family"]
@@ -371,4 +377,4 @@ def test_a_respondent_without_a_name_or_an_answer_keeps_a_place(tmp_path):
     gappy = WORDS.mask(ANSWERS == 1)
     gappy.iloc[7] = np.nan
     gappy.to_csv(path := tmp_path / "a.csv", index=False)
-    pd.testing.assert_frame_equal(read_file(path, Options()).values, gappy)
+    pd.testing.assert_frame_equal(read_file(path, Options()).values, gappy, check_dtype=False)

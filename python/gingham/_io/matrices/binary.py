@@ -68,7 +68,7 @@ def read_parquet(path: Path, options: Options) -> LabelledMatrix:
         frame, is_declared = frame.reset_index(names=names, allow_duplicates=True), False
 
     def as_text(positions: Any) -> list[Texts]:
-        return [Texts.of(frame.iloc[:, j].astype(object).fillna("")) for j in positions]
+        return [Texts.of(frame.iloc[:, j].astype(object).fillna("").to_numpy()) for j in positions]
 
     header = list(frame)
     outer = () if options.columns else headings.outer(range(len(header)))

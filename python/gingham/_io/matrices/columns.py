@@ -18,17 +18,13 @@ import numpy as np
 
 from gingham._io.files import listed
 from gingham._io.matrices import headings
-from gingham._io.matrices.likeness import BULK, FEWEST, SAME_SIZE, Mask, Traits
+from gingham._io.matrices.likeness import BULK, FEWEST, SAME_SIZE, Mask, Traits, some_of
+from gingham._io.matrices.measures import one_measure
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
 
-# Values are compared on this many rows, and on this many columns from each end and the middle.
-_SAMPLED_ROWS, _SAMPLED_COLUMNS = 400, 32
 # Annotations flank the data. With this many columns of data on both sides, a column is data.
 _FLANK = 4
-# Zeros for what was not detected lower the agreement of intensities.
-_LEAST_AGREEMENT = 0.3
-_SAME_SAMPLE = 0.7
 
 
 @dataclass
@@ -50,8 +46,8 @@ def choose_data(sheet: Sheet, columns: list[int], options: Options) -> Choice:
         return Choice(choice.columns, [], choice.is_matrix, choice.is_mixed)
     if sheet.header is None:
         return _by_values(sheet, columns, may_drop=False)
-    columns = _by_headings(sheet, columns)
-    if measure := _one_measure(sheet, [j for j in columns if j not in sheet.text]):
+    columns = _by_headings(sheet, columns, options)
+    if measure := one_measure(sheet, [j for j in columns if j not in sheet.text]):
         note = f"took {listed(sheet.headings(measure), 2)} for the data (see `columns=PATTERN`)"
         return Choice(measure, [note], is_matrix=True)
     return _by_values(sheet, columns, may_drop=True)
@@ -72,7 +68,7 @@ def matching(sheet: Sheet, columns: list[int], patterns: Sequence[str]) -> list[
     return sorted(chosen)
 
 
-def _by_headings(sheet: Sheet, columns: list[int]) -> list[int]:
+def _by_headings(sheet: Sheet, columns: list[int], options: Options) -> list[int]:
     """Without identifiers, statistics, and the descriptions and classes that flank the data."""
     # Qualtrics says which of its columns are questions.
     for row in sheet.header_rows.values():
@@ -80,7 +76,10 @@ def _by_headings(sheet: Sheet, columns: list[int]) -> list[int]:
             return questions
     has_statistics = any(map(headings.is_statistic, sheet.headings(headings.outer(columns))))
     statistics = [j for j in columns if has_statistics and headings.is_statistic(sheet.heading(j))]
-    aside = {*statistics, *(j for j in sheet.text if _describes(sheet, j))}
+    aside = {j for j in sheet.text if _describes(sheet, j)}
+    if options.text == "data":
+        aside = {j for j in aside if not headings.is_label(sheet.heading(j))}
+    aside.update(statistics)
     aside.update(_unused(sheet, [j for j in columns if j not in sheet.text]))
     for side in columns, columns[::-1]:
         n_passed = 0
@@ -115,10 +114,10 @@ def _describes(sheet: Sheet, position: int) -> bool:
     if position in sheet.text:
         return True
     zeros = np.mean(sheet.values(position) == 0)
-    has_classes = sheet.holds_integers(position) and 2 * sheet.count_distinct(position) <= len(
-        sheet.lines
-    )
-    return bool(has_classes and zeros < 0.9 if is_label else zeros < 0.5)
+    if not is_label:
+        return bool(zeros < 0.5)
+    recur = 2 * sheet.count_distinct(position) <= len(sheet.lines)
+    return recur and sheet.holds_integers(position) and bool(zeros < 0.9)
 
 
 def _among_statistics(sheet: Sheet, statistics: list[int]) -> list[int]:
@@ -133,51 +132,6 @@ def _among_statistics(sheet: Sheet, statistics: list[int]) -> list[int]:
     raise sheet.fault(cause)
 
 
-def _one_measure(sheet: Sheet, numeric: list[int]) -> list[int]:
-    """The columns of one measure, if there are others: LFQ intensities, or counts beside TPM."""
-    for places in headings.by_measure(sheet.headings(numeric)):
-        group = [numeric[at] for at in places]
-        is_most = max(FEWEST, len(numeric) / 3) <= len(group) < len(numeric) - 1
-        if is_most or (
-            2 <= len(group) <= len(numeric) / 2 and _share_samples(sheet, group, numeric)
-        ):
-            traits = Traits.of(sheet.sample(_some(group), _SAMPLED_ROWS))
-            if traits.are_samples(np.ones(len(traits.size), bool), _LEAST_AGREEMENT):
-                return _raw_half(sheet, group) or group
-    return _raw_half(sheet, numeric)
-
-
-def _share_samples(sheet: Sheet, group: list[int], numeric: list[int]) -> bool:
-    """Whether the words that tell the group's headings apart are in other headings too."""
-    words = {j: set(re.findall(r"[^\W_]+", sheet.heading(j))) for j in numeric}
-    shared = set.intersection(*(words[j] for j in group))
-    others = [words[j] for j in set(numeric) - set(group)]
-    return all(any(words[j] - shared <= other for other in others) for j in _some(group))
-
-
-def _raw_half(sheet: Sheet, numeric: list[int]) -> list[int]:
-    """The counts, if the table has each sample both as counts and normalised."""
-    if len(numeric) < 2 * (FEWEST - 1) or len(numeric) % 2:
-        return []
-    is_whole = ~np.any(np.floor(sample := sheet.sample(numeric, 12)) < sample, axis=0)
-    if 2 * is_whole.sum() != len(numeric):
-        return []
-    raw, normalised = (np.array(numeric)[mask].tolist() for mask in (is_whole, ~is_whole))
-    for pair in list(zip(raw, normalised, strict=True))[:_SAMPLED_COLUMNS]:
-        traits = Traits.of(sheet.sample(pair, _SAMPLED_ROWS))
-        if traits.agreement(np.ones(2, bool))[0] < _SAME_SAMPLE or traits.is_on_scale()[0]:
-            return []
-    is_one = Traits.of(sheet.sample(_some(raw), _SAMPLED_ROWS)).has_one_size
-    return raw if is_one(np.ones(len(_some(raw)), bool)) else []
-
-
-def _some(columns: list[int]) -> list[int]:
-    """Those at both ends, and as many evenly spaced between."""
-    inner = columns[_SAMPLED_COLUMNS:-_SAMPLED_COLUMNS]
-    middle = inner[:: 1 + len(inner) // _SAMPLED_COLUMNS]
-    return sorted({*columns[:_SAMPLED_COLUMNS], *middle, *columns[-_SAMPLED_COLUMNS:]})
-
-
 class _Verdict(NamedTuple):
     """On each column that was judged."""
 
@@ -187,11 +141,11 @@ class _Verdict(NamedTuple):
 
 
 def _by_values(sheet: Sheet, columns: list[int], may_drop: bool) -> Choice:
-    judged = np.array(_some([j for j in columns if j not in sheet.text]), int)
+    judged = np.array(some_of([j for j in columns if j not in sheet.text]), int)
     if len(judged) < FEWEST:
         return Choice(columns)
     names = sheet.headings(judged.tolist())
-    traits = Traits.of(sheet.sample(judged.tolist(), _SAMPLED_ROWS))
+    traits = Traits.of(sheet, judged.tolist())
     is_summary = np.array([headings.is_summary(name) for name in names])
     is_summary &= is_summary.mean() < 0.5 and traits.has_one_size(~is_summary)
     in_series = _in_series(names) & ~is_summary & (sheet.header is not None)

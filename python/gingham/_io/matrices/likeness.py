@@ -10,8 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gingham._io.matrices.sheet import Sheet
+
 Mask = NDArray[np.bool_]
 
+# Values are compared on this many rows, and on this many columns from each end and the middle.
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 400, 32
 # The bulk of the columns have a trait if this share of them do.
 BULK = 0.75
 # It takes this many columns to show what is usual.
@@ -40,13 +44,18 @@ class Traits:
     negative_share: NDArray[np.float64]
 
     @classmethod
-    def of(cls, sample: NDArray[Any]) -> Traits:
+    def of(cls, sheet: Sheet, columns: list[int]) -> Traits:
+        sample = sheet.sample(columns, _SAMPLED_ROWS)
         sizes = np.sort(np.where(sample == 0, np.nan, np.abs(sample)), axis=0)
         n_used = np.count_nonzero(sizes > 0, axis=0)
         middle = sizes[n_used // 2 % len(sizes), np.arange(sample.shape[1])]
         n_levels = 1 + np.count_nonzero(np.diff(np.sort(sample, axis=0), axis=0) > 0, axis=0)
         is_whole = ~np.any(sample != np.floor(sample), axis=0, where=~np.isnan(sample))
         return cls(sample, middle, n_levels, is_whole, n_used >= 5, np.mean(sample < 0, axis=0))
+
+    @property
+    def every(self) -> Mask:
+        return np.ones(len(self.size), bool)
 
     def is_on_scale(self) -> Mask:
         """Which columns hold a few small whole numbers."""
@@ -126,6 +135,13 @@ class Traits:
         sizes = np.log(self.size)
         judged = sizes[bulk & self.is_used]
         return np.exp(np.abs(sizes - np.median(judged)).clip(max=50)) if len(judged) else sizes
+
+
+def some_of(columns: list[int]) -> list[int]:
+    """Those at both ends, and as many evenly spaced between."""
+    inner = columns[_SAMPLED_COLUMNS:-_SAMPLED_COLUMNS]
+    middle = inner[:: 1 + len(inner) // _SAMPLED_COLUMNS]
+    return sorted({*columns[:_SAMPLED_COLUMNS], *middle, *columns[-_SAMPLED_COLUMNS:]})
 
 
 def _is_usual(trait: Mask) -> bool:

@@ -43,7 +43,9 @@ class Cells(NamedTuple):
         return self.rows.codes.astype(np.int64) * self.shape[1] + self.columns.codes
 
     def added_up(self) -> sp.csr_array:
-        return sp.csr_array((self.values, (self.rows.codes, self.columns.codes)), self.shape)
+        sums = sp.csr_array((self.values, (self.rows.codes, self.columns.codes)), self.shape)
+        sums.sum_duplicates()
+        return sums
 
 
 def read_cells(sheet: Sheet, roles: Roles) -> Cells:
