@@ -36,6 +36,12 @@ def pandas_best(path: Path, **options: Any) -> float:
     return min(timed(partial(read, engine=engine), budget=1)[0] for engine in engines)
 
 
+def pandas_long(path: Path) -> sp.csr_array:
+    cells = pd.read_csv(path, engine="pyarrow" if find_spec("pyarrow") else "c")
+    rows, columns = (pd.factorize(cells[key])[0] for key in ("user", "item"))
+    return sp.csr_array((cells["rating"], (rows, columns)))
+
+
 def reading(folder: Path) -> Iterator[dict[str, Any]]:
     def line(label: str, path: Path, peer: str, seconds: float) -> dict[str, Any]:
         own = timed(lambda: gingham.read_matrix(path))[0]
@@ -54,6 +60,11 @@ def reading(folder: Path) -> Iterator[dict[str, Any]]:
         yield line(label, path, "pandas", pandas_best(path))
     (packed := folder / "x.csv.gz").write_bytes(gzip.compress(path.read_bytes(), 3))
     yield line("The same, gzipped", packed, "pandas", pandas_best(packed))
+
+    users, items = np.divmod(np.unique(rng.integers(0, 6000 * 4000, 1_000_000)), 4000)
+    ratings = {"user": users, "item": items, "rating": rng.integers(1, 6, len(users))}
+    write_csv(pd.DataFrame(ratings), path)
+    yield line("Long CSV, a million ratings", path, "pandas", timed(partial(pandas_long, path))[0])
 
     sparse = datasets.make_blocks((20_000, 10_000), density=0.025, random_state=0).X
     scipy.io.mmwrite(path := folder / "x.mtx", sparse, field="integer")

@@ -21,8 +21,8 @@ import pytest
 import gingham
 from gingham._io.matrices import read_file
 from gingham._io.matrices.options import Options
-from gingham._io.text import read_columns
 from test_read_matrix import UNTIDY
+from test_text import read_columns
 
 ROUNDS = int(os.environ.get("GINGHAM_FUZZ_ROUNDS", 600))
 SEED = int(os.environ.get("GINGHAM_FUZZ_SEED", 0))
@@ -33,6 +33,11 @@ TEXTS = [
     MARKET + b"2 3 2\n1 1 0.5\n2 3 7\n",
     b"%%MatrixMarket matrix array integer symmetric\n2 2\n1\n2\n3\n",
     b"#1.3\n2\t2\t1\t1\nid\trank\ta\tb\ndose\tna\t5\t9\nx\t1\t1\t2\ny\t2\t3\t4\n",
+    b",WT,,KO,\ngene,a,b,c,d\nLabel,x,x,y,y\n" + b"g,1,2.5,3,4\n" * 3 + b"\nA note on the table\n",
+    b"user,item,rating,group,timestamp\n1,a,5,x,900000000\n1,b,3,y,900000001\n2,a,1,x,900000002\n",
+    b"% edges\n1 2 {'weight': 2}\n1 3 {}\n2 3 {}\n",
+    b"gene,padj,GC,s1_count,s2_count,s1_tpm,s2_tpm,Total\n"
+    + b"g,.1,.5,1,2,.3,.4,3\nh,,0,7,9,2,3,16\n" * 9,
     b"q1,q2,age\n" + b"yes,no,3\nno,,4\n" * 3,
     b"".join(b"%d %d %d\n" % (i, i % 3, i % 2) for i in range(14)),
 ]
@@ -44,6 +49,7 @@ OPTIONS = [
     *[{}] * 8,
     *({name: value} for name in ("header", "row_names", "long") for value in (True, False)),
     *({"transpose": True}, {"missing": 0}, {"absent": "missing"}, {"name_by": "Description"}),
+    *({"skip": 1}, {"header_rows": 2}, {"columns": "*"}, {"repeats": "last"}, {"delimiter": ",1"}),
     *({"delimiter": " "}, {"decimal": ","}, {"annotations": "s1"}, {"long": ["gene", "s1"]}),
 ]
 

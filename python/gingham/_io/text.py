@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -94,53 +94,6 @@ class Body(NamedTuple):
     @property
     def names(self) -> list[pd.Categorical[str]]:
         return [pd.Categorical.from_codes(column.codes, column.distinct) for column in self.texts]
-
-
-def read_columns(
-    source: Source,
-    columns: Iterable[str] | None = None,
-    *,
-    required: Collection[str] = (),
-    header: bool = True,
-    delimiter: str | None = None,
-    quoted: bool = True,
-    encoding: str = "utf-8",
-) -> pd.DataFrame:
-    """Columns of text, as typed but for surrounding spaces. An empty field is ``""``.
-
-    The frame's columns are categorical and its index holds line numbers.
-
-    Parameters
-    ----------
-    source : path or zipfile.Path
-    columns : names, optional
-        Those to keep where the file has them, matched in any case and labelled as given here.
-    required : names
-        Those that the file must have. They also tell the header from the lines above it.
-    header : bool
-        Without one, columns are labelled by position.
-    delimiter : str, optional
-        By default, the one that splits the lines most evenly.
-    quoted : bool
-        Whether ``"`` encloses fields, or is a character like any other.
-    encoding : str
-        A byte-order mark overrules it.
-    """
-    table = Table.parse(source, read_text(source, encoding), delimiter, quoted, required)
-    labels: Sequence[Any] = range(table.width)
-    if header:
-        table = table.with_header()
-        labels = table.header
-    positions = dict(enumerate(labels))
-    if columns is not None:
-        wanted = {name.casefold(): name for name in [*columns, *required]}
-        positions = {j: wanted[key] for j in positions if (key := labels[j].casefold()) in wanted}
-    for name, count in Counter(positions.values()).items():
-        if count > 1 and name != "":
-            raise FileError.at(source, table.header_line, f"{count} columns are named {name!r}")
-    body = table.read(names=list(positions))
-    named = dict(zip(positions.values(), body.names, strict=True))
-    return pd.DataFrame(named, index=pd.Index(body.lines, name="line"), copy=False)
 
 
 def read_text(source: Source, encoding: str = "utf-8", errors: str = "strict") -> bytes:
