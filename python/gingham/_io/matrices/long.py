@@ -103,8 +103,8 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
     if values.nnz == cells.shape[0] * cells.shape[1]:
         values = values.toarray()
     elif options.absent is None and roles.value is not None:
-        is_measured = not headings.is_amount(heading) and _look_measured(values)
-        absent, other = ("missing", "zero") if are_ratings or is_measured else ("zero", "missing")
+        are_gaps = are_ratings or (not headings.is_amount(heading) and _look_measured(values))
+        absent, other = ("missing", "zero") if are_gaps else ("zero", "missing")
         notes.append(f"read absent pairs as {absent} (`absent={other!r}` changes that)")
     names = [
         key.distinct.rename(None if sheet.header is None else sheet.heading(j) or None)
