@@ -1,7 +1,6 @@
 """`detect_signals` and `two_step` on simulated and real reports."""
 
 import _thread
-import threading
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,10 @@ import pytest
 import scipy.sparse as sp
 from scipy import stats
 
+from gingham import _core
 from gingham import pharmacovigilance as pv
 from gingham.datasets import make_reports
+from gingham.pharmacovigilance._model import Design
 
 
 def by_pair(frame):
@@ -26,8 +27,8 @@ def extended(rng, drugs, chances, info=None):
     base = make_reports(len(drugs[0]), 30, 60, 0, random_state=rng).reports
     effects = [rng.random(len(base)) < chance for chance in chances]
     tables = (
-        np.column_stack([*own, rest.toarray()])
-        for own, rest in ((drugs, base.drugs), (effects, base.effects))
+        np.column_stack([*added, rest.toarray()])
+        for added, rest in ((drugs, base.drugs), (effects, base.effects))
     )
     return pv.Reports(*tables, info=info)
 
@@ -56,16 +57,81 @@ def test_reports_without_causes_give_no_signal(min_ratio):
     assert sum(alarms) <= 2
 
 
-def test_q_values_are_benjamini_and_hochbergs_over_every_pair():
-    reports = make_reports(4000, 20, 30, 10, random_state=0).reports
-    found = pv.detect_signals(reports, fdr=0.2)
-    tested = (found["observed"] >= 3) & (found["score"] > 0)
-    p = np.ones(20 * 30)
-    p[: len(found)] = np.where(tested, stats.chi2.sf(2 * found["score"], 1) / 2, 1)
-    assert found["q_value"].to_numpy() == pytest.approx(
-        stats.false_discovery_control(p)[: len(found)]
-    )
+def test_a_lone_cause_has_the_q_value_of_its_two_by_two_table():
+    rng = np.random.default_rng(0)
+    drug = rng.integers(10, size=5000)
+    effects = rng.random((5000, 3)) < 0.05 + np.outer(drug == 0, [0.1, 0, 0])
+    reports = pv.Reports(np.eye(10)[drug], effects)
+    found = pv.detect_signals(reports, fdr=0.2, count_duplicates=True)
+    cases, others = effects[drug == 0, 0].sum(), effects[drug > 0, 0].sum() + 0.5
+    odds = 1.25 * (drug == 0).sum() / (drug > 0).sum()
+    expected = np.array([odds, 1]) / (odds + 1) * (cases + others)
+    p = stats.power_divergence([cases, others], expected, lambda_=0).pvalue / 2
+    assert np.log(found["q_value"][0]) == pytest.approx(np.log(p * 10 * 3), rel=0.01)
     assert found["signal"].equals(found["q_value"] <= 0.2)
+
+
+def test_every_verdict_agrees_with_its_figures():
+    found = pv.detect_signals(make_reports(strata=True, random_state=3).reports)
+    assert (found["adjusted_lower"] < found["adjusted_ratio"]).all()
+    assert (found["adjusted_ratio"] < found["adjusted_upper"]).all()
+    assert found["score"].value_counts().max() < 0.01 * len(found)
+    assert found["signal"].equals(found["verdict"].isin(["signal", "inseparable"]))
+    assert (found.loc[found["signal"], "adjusted_lower"] > 1).all()
+    explained = found[found["verdict"].isin(["bystander", "strata"])]
+    assert (explained["adjusted_lower"] <= 1).all()
+    assert (explained["adjusted_ratio"] <= np.minimum(1.5, 2 ** explained["ic"])).all()
+    assert found.query("observed >= 10 and not signal").eval(
+        "adjusted_lower < 1 < adjusted_upper"
+    ).mean() == pytest.approx(0.95, abs=0.04)
+
+
+def test_causes_that_multiply_an_uneven_background_are_found():
+    rng, n = np.random.default_rng(0), 30_000
+    age = rng.choice([0.3, 1.1, 12, 40, 75], n)
+    background = np.select([age == 1.1, age == 12], [0.004, 0.06], 0.0002)
+    vaccine = rng.random(n) < np.select([age == 1.1, age == 12], [0.7, 0.2], 0.02)
+    reports = extended(rng, [vaccine], [background * 3**vaccine], {"age": age})
+    found = by_pair(pv.detect_signals(reports))
+    assert found.index[found["signal"]].tolist() == [(0, 0)]
+    assert found["adjusted_lower"].iloc[0] < 3 < found["adjusted_upper"].iloc[0]
+
+
+def filed_five_times(reports, rng):
+    copied = np.repeat(rng.choice(len(reports), len(reports) // 100, replace=False), 4)
+    return reports.subset(np.r_[: len(reports), copied])
+
+
+def with_long_reports(reports, rng):
+    """The reports of the five commonest drugs list three times as many effects."""
+    long = reports.drugs[:, np.argsort(reports.drugs.sum(0))[-5:]].sum(1) > 0
+    more = (reports.effects[rng.permutation(len(reports))] for _ in range(2))
+    return pv.Reports(reports.drugs, reports.effects + sp.diags_array(1.0 * long) @ sum(more) > 0)
+
+
+@pytest.mark.parametrize("distort", [filed_five_times, with_long_reports])
+def test_habits_of_reporting_are_no_signal(distort):
+    rng, alarms = np.random.default_rng(0), []
+    for seed in range(5):
+        null = distort(make_reports(n_signals=0, random_state=seed).reports, rng)
+        alarms += [find(null)["signal"].any() for find in (pv.detect_signals, pv.interactions)]
+    assert sum(alarms) <= 1
+
+
+def test_duplicates_are_counted_in_the_cases_but_not_in_the_evidence():
+    reports = make_reports(random_state=0, n_signals=0).reports
+    reports = filed_five_times(reports, np.random.default_rng(0))
+    once, each = (by_pair(pv.detect_signals(reports, count_duplicates=c)) for c in (False, True))
+    assert each["signal"].sum() > 20
+    assert once["duplicates"].equals(each["duplicates"][once.index])
+    assert once["observed"].sum() == reports.contingency().to_numpy().sum()
+
+
+def test_one_drug_has_nothing_to_be_compared_with():
+    reports = pv.Reports(np.ones((50, 1)), np.eye(5)[np.arange(50) % 5], ["Betanib"])
+    with pytest.warns(UserWarning, match="every report names Betanib, so there is nothing to comp"):
+        found = pv.detect_signals(reports)
+    assert (found["verdict"] == "nothing to compare").all()
 
 
 def test_the_unadjusted_columns_are_those_of_disproportionality():
@@ -138,7 +204,7 @@ def test_a_drug_below_the_average_is_no_signal_however_low_the_least():
     drug, rates = rng.integers(20, size=60_000), np.linspace(0.01, 0.1, 20)
     effect = rng.random(len(drug)) < rates[drug]
     found = pv.detect_signals(pv.Reports(np.eye(20)[drug], effect[:, None]))
-    assert (found.loc[found["signal"], "prr"] > 1.3).all()
+    assert (found.loc[found["signal"], "prr"] > 1.25).all()
 
 
 def test_threads_do_not_change_the_result():
@@ -147,10 +213,11 @@ def test_threads_do_not_change_the_result():
     pd.testing.assert_frame_equal(one, three, check_exact=True)
 
 
+@pytest.mark.filterwarnings("ignore:every report names")
 def test_any_small_table_gives_a_sound_result():
     rng = np.random.default_rng(0)
     for _ in range(60):
-        n, widths = rng.choice([1, 2, 7, 60]), rng.integers(1, 6, 2)
+        n, widths = rng.choice([1, 2, 7, 60]), rng.choice([1, 2, 3, 5, 30], 2)
         tables = [rng.random((n, w)) < rng.choice([0, 0.1, 0.5, 1], w) for w in widths]
         info = {"age": rng.choice([0, 40, np.nan], n), "sex": rng.choice(["F", None], n)}
         reports = pv.Reports(*tables, info=info)
@@ -158,6 +225,8 @@ def test_any_small_table_gives_a_sound_result():
         assert found["observed"].sum() == reports.contingency().to_numpy().sum()
         assert np.isfinite(found.select_dtypes("number").to_numpy(float)).all()
         assert len(pv.disproportionality(reports, "auto")) == len(found)
+        joint = pv.interactions(reports, min_cases=1)
+        assert np.isfinite(joint.select_dtypes("number").to_numpy(float)).all()
 
 
 @pytest.mark.parametrize(
@@ -179,11 +248,56 @@ def test_bad_settings_are_refused(options, message):
 def test_ctrl_c_stops_the_core():
     # Each of 3,000 drugs could stand in for every other, for each of 3,000 effects.
     block = sp.vstack([np.ones((5, 3000)), sp.csr_array((100, 3000))])
-    reports = pv.Reports(block, block)
-    threading.Timer(0.3, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt) as interrupt:
-        pv.detect_signals(reports, n_jobs=1)
-    assert "weigh_signals" in str(interrupt.traceback[-1].statement)
+    design = Design.of(pv.Reports(block, block[:, :1]), None, 1.25, 3, True, 1)
+    runtime = _core.Runtime(1, None, lambda steps: _thread.interrupt_main())
+    with pytest.raises(KeyboardInterrupt):
+        _core.weigh_signals(runtime, design, sp.csr_array(block))
+
+
+@pytest.fixture(scope="module")
+def vaers(data):
+    return pv.read_paths(data / "reports/vaers_1990_2006")
+
+
+def test_mumps_vaccine_is_flagged_for_what_mumps_does(vaers):
+    found = by_pair(pv.detect_signals(vaers))
+    assert found.loc[[("MMR", "Orchitis"), ("MMR", "Sialoadenitis")], "signal"].all()
+    assert found.loc[("VARCEL", "Drug ineffective"), "mark"] == "no reaction"
+    assert found["mark"].head(200).isna().all()
+
+
+@pytest.mark.parametrize(("ratio", "recall"), [(3, 0.95), (2, 0.6)])
+def test_effects_planted_on_real_reports_are_found(vaers, workloads, ratio, recall):
+    planted = workloads.planted_effects(10, vaers.drugs, vaers.effects, vaers.info, ratio)
+    found = pv.detect_signals(pv.Reports(planted.drugs, planted.effects, info=vaers.info))
+    true = planted.signals[found["drug"], found["effect"]][found["signal"]]
+    assert true.sum() >= recall * planted.signals.sum()
+    assert true.mean() >= 0.95
+
+
+def test_real_effects_shuffled_within_strata_give_no_signal(vaers):
+    cells = vaers.info.assign(age=np.floor(vaers.info["age"]))[["age", "sex", "year"]]
+    for cell in (
+        cells.groupby(list(cells), dropna=False, observed=True).ngroup(),
+        vaers.drugs.sum(1),
+    ):
+        order = np.empty(len(vaers), int)
+        shuffled = np.lexsort((np.random.default_rng(0).random(len(vaers)), cell))
+        order[np.argsort(np.asarray(cell), kind="stable")] = shuffled
+        null = pv.Reports(vaers.drugs, vaers.effects[order], info=vaers.info)
+        assert not pv.detect_signals(null)["signal"].any()
+
+
+def test_rotashield_surfaces_by_the_middle_of_1999(vaers):
+    trend = pv.trend(vaers, "RV", "intussusception").set_index("period")
+    assert trend.loc["1999Q2":, "signal"].all()
+    assert not trend.loc[:"1998Q4", "signal"].any()
+
+
+def test_a_vaccine_that_fills_its_year_is_not_explained_away(data):
+    found = by_pair(pv.detect_signals(pv.read_paths(data / "reports/vaers_2017_2019_2021")))
+    pair = found.loc["COVID19", "Anaphylactic reaction"]
+    assert pair[["verdict", "inseparable_from"]].tolist() == ["inseparable from strata", "year"]
 
 
 def test_rotashield_explains_its_companions(data):

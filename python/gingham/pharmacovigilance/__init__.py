@@ -1,8 +1,10 @@
 """Drug-safety signals from spontaneous reports."""
 
+from gingham.pharmacovigilance._interactions import interactions
 from gingham.pharmacovigilance._reference import score_ranking
 from gingham.pharmacovigilance._reports import Reports
-from gingham.pharmacovigilance._signals import detect_signals
+from gingham.pharmacovigilance._signals import detect_signals, drug_profile
+from gingham.pharmacovigilance._trend import trend
 from gingham.pharmacovigilance._two_step import TwoStep, two_step
 from gingham.pharmacovigilance.measures._disproportionality import disproportionality
 from gingham.pharmacovigilance.readers.faers import read_faers
@@ -16,6 +18,8 @@ __all__ = [
     "TwoStep",
     "detect_signals",
     "disproportionality",
+    "drug_profile",
+    "interactions",
     "read_contingency",
     "read_faers",
     "read_listing",
@@ -23,5 +27,6 @@ __all__ = [
     "read_reports",
     "read_vaers",
     "score_ranking",
+    "trend",
     "two_step",
 ]

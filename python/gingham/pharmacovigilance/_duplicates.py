@@ -17,6 +17,11 @@ SIGNIFICANCE = 0.01
 # Names come in clusters, so their information is taken to be overstated this many times.
 REDUNDANCY = 2
 
+# Fewer copies of a short report often meet by chance, and more are a drug's typical report.
+FILINGS = 4, 8
+# What a pair is taken to have beyond its known cases, and a small sample beyond its groups.
+_UNSEEN_CASES, _UNSEEN_GROUPS = 0.2, 100
+_SAMPLE = 200_000
 _SKETCHES, _NAMES_PER_SKETCH = 16, 3
 
 Codes = NDArray[np.intp]
@@ -46,18 +51,42 @@ def _identical(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -
         patient = _joint(patient, pd.factorize(info[name], use_na_sentinel=False)[0])
     group = _joint(_joint(drug_set, effect_set), patient)
     copies = _sizes(group)
+    # The other reports serve only to show how often detailed ones recur, for which some will do.
+    is_sampled = _firsts(group) % (1 + len(group) // _SAMPLE) == 0
+    rows = np.flatnonzero((copies > 1) | is_sampled)
+    copies = copies[rows]
 
     def chance(detail: Codes, given: Codes, prior: Any) -> Any:
         """P(detail | given) among the reports outside the group, with one more for the prior."""
-        return (_sizes(detail) - copies + prior) / (_sizes(given) - copies + 1)
+        return (_sizes(detail, rows) - copies + prior) / (_sizes(given, rows) - copies + 1)
 
-    same_names = chance(drug_set, drug, other_drugs) * chance(effect_set, effect, other_effects)
-    twins = (_sizes(_joint(drug, effect)) - 1) * same_names ** (1 / REDUNDANCY)
-    twins *= chance(_joint(drug, patient), drug, _sizes(patient) / len(patient))
+    same = chance(drug_set, drug, other_drugs[rows]) * chance(
+        effect_set, effect, other_effects[rows]
+    )
+    same **= 1 / REDUNDANCY
+    same *= chance(_joint(drug, patient), drug, _sizes(patient, rows) / len(patient))
+    alike = _sizes(_joint(drug, effect), rows)
+    twins = (alike - 1) * same
+    repeated = (twins < 1) & (gammainc(copies - 1, twins) < SIGNIFICANCE)
 
-    rows = np.flatnonzero((copies > 1) & (twins < 1))
-    rows = rows[gammainc(copies[rows] - 1, twins[rows]) < SIGNIFICANCE]
+    # Where detailed reports often recur, that is also the likelier story of short ones, whose
+    # copies would otherwise pass for cases of a rare pair.
+    twins = (alike - copies + _UNSEEN_CASES) * same
+    recurrence = _recurrence(copies[is_sampled[rows] & (twins < SIGNIFICANCE)], copies)
+    repeated |= (twins < 1) & (gammainc(copies - 1, twins) < recurrence)
+    rows = rows[repeated & (copies > 1)]
     return np.array([rows, rows[_firsts(group[rows])]])
+
+
+def _recurrence(detailed: Codes, copies: Codes) -> NDArray[np.float64]:
+    """The share of groups of detailed reports that are about as large as each of `copies`.
+
+    `detailed` has the size of each such report's group. A group may include one twin by chance.
+    """
+    groups = np.bincount(detailed, 1 / detailed, copies.max(initial=1) + 2)
+    as_large = groups[copies] + np.where(copies > FILINGS[0], groups[copies - 1], 0)
+    is_plausible = (FILINGS[0] <= copies) & (copies <= FILINGS[1])
+    return is_plausible * as_large / (groups.sum() + _UNSEEN_GROUPS)
 
 
 def _similar(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
@@ -110,7 +139,7 @@ def _describe(table: sp.csr_array) -> tuple[Codes, Codes, NDArray[np.float64]]:
     keys = np.random.default_rng(0).integers(2**64, size=n_columns, dtype=np.uint64)
     by_rarity = np.argsort(frequency, kind="stable")
     rank = np.argsort(by_rarity).astype(np.int32)
-    filled, rarest = np.diff(table.indptr) > 0, np.full(n_rows, n_columns)
+    filled, rarest = np.diff(table.indptr) > 0, np.full(n_rows, n_columns, np.intp)
     rarest[filled] = np.minimum.reduceat(rank[table.indices], table.indptr[:-1][filled])
     others = np.exp(table @ np.log(frequency)) / np.append(frequency[by_rarity], 1)[rarest]
     hashes = sp.csr_array((keys[table.indices], table.indices, table.indptr), table.shape)
@@ -129,8 +158,11 @@ def _firsts(codes: Codes) -> Codes:
 
 
 def _joint(first: Codes, second: Codes) -> Codes:
-    return pd.factorize(first * (second.max() + 1) + second)[0] if second.any() else first
+    """A code for each combination. They are renumbered only if they would be spread too thin."""
+    codes = first * (second.max() + 1) + second
+    return codes if codes.max() < 4 * len(codes) else pd.factorize(codes)[0]
 
 
-def _sizes(codes: Codes) -> Codes:
-    return np.bincount(codes)[codes]
+def _sizes(codes: Codes, rows: Any = slice(None)) -> Codes:
+    """How often the code of each of these rows occurs."""
+    return np.bincount(codes)[codes[rows]]

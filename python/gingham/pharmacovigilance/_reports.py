@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
 
@@ -206,6 +207,13 @@ def check_reports(reports: object) -> None:
         )
 
 
+def locate(names: pd.Index[Any], wanted: Any) -> NDArray[np.intp]:
+    """The positions of some drugs or effects among their `names`. A text is one name."""
+    return _named(
+        names, pd.Series([wanted] if isinstance(wanted, str) else [*wanted], dtype=object)
+    )
+
+
 def count_pairs(drugs: sp.csr_array, effects: sp.csr_array) -> sp.csr_array:
     """The drugs-by-effects table of counts."""
     # Changing the layout sorts the indices, and faster than sorting them does.
@@ -308,7 +316,12 @@ def _positions(names: pd.Index[Any], wanted: pd.Series[Any]) -> NDArray[np.intp]
 def _named(names: pd.Index[Any], wanted: pd.Series[Any]) -> NDArray[np.intp]:
     positions = _positions(names, wanted)
     if (positions < 0).any():
-        raise ValueError(f"there is no {names.name} named {wanted.tolist()[positions.argmin()]!r}")
+        absent = wanted.tolist()[positions.argmin()]
+        by_key = {fold(name): name for name in names}
+        close = [key for key in by_key if fold(absent) in key][:3]
+        close = close or get_close_matches(fold(absent), by_key)
+        advice = f"; there is {', '.join(repr(by_key[key]) for key in close)}" if close else ""
+        raise ValueError(f"there is no {names.name} named {absent!r}{advice}")
     return positions
 
 

@@ -1,48 +1,53 @@
-"""Signals: the evidence on each pair that is left once other explanations have had their turn."""
+"""Signals: the excess of each pair that is left once other explanations have had their turn."""
 
 from __future__ import annotations
 
-from numbers import Integral, Real
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy.special import ndtr
-from sklearn.utils._param_validation import Interval, validate_params
+from sklearn.utils._param_validation import validate_params
 
-from gingham import _core
-from gingham._base.runtime import COMMON_CONSTRAINTS, running
-from gingham.pharmacovigilance._reports import Reports, check_reports, count_pairs
-from gingham.pharmacovigilance._strata import Strata, paired_products, stratify
-from gingham.pharmacovigilance.measures._disproportionality import Margins, tabulate
-from gingham.pharmacovigilance.measures._ratios import Floats
-
-VERDICTS = ("signal", "inseparable", "bystander", "strata", "too few cases", "weak")
-DRUG_BANDS = (5, 8, 12, 20)
-
-
-@validate_params(  # type: ignore[untyped-decorator]
-    {
-        "fdr": [Interval(Real, 0, 1, closed="neither")],
-        "min_ratio": [Interval(Real, 1, np.inf, closed="left")],
-        "min_cases": [Interval(Integral, 1, None, closed="left")],
-        "n_jobs": COMMON_CONSTRAINTS["n_jobs"],
-        "verbose": COMMON_CONSTRAINTS["verbose"],
-    },
-    prefer_skip_nested_validation=True,
+from gingham.pharmacovigilance._columns import Columns, compact, in_chunks
+from gingham.pharmacovigilance._groups import Grouped, add_groups
+from gingham.pharmacovigilance._model import (
+    CONSTRAINTS,
+    MIN_RATIO,
+    Design,
+    Tests,
+    count_tests,
+    q_values,
 )
+from gingham.pharmacovigilance._non_events import are_non_events
+from gingham.pharmacovigilance._periods import are_before
+from gingham.pharmacovigilance._reports import Reports, check_reports, count_pairs, locate
+from gingham.pharmacovigilance._verdicts import Judge
+from gingham.pharmacovigilance.measures._disproportionality import Margins, tabulate
+
+MARKS = ("indication", "no reaction")
+# The effect is the drug's indication if this share of the pair's cases say so.
+INDICATED_SHARE = 0.25
+
+
+@validate_params(CONSTRAINTS, prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
 def detect_signals(
     reports: Reports,
     strata: Any = "auto",
     *,
     fdr: float = 0.05,
-    min_ratio: float = 1.5,
+    min_ratio: float = MIN_RATIO,
     min_cases: int = 3,
+    groups: Any = None,
+    since: Any = None,
+    ignore: Any = (),
+    count_duplicates: bool = False,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> pd.DataFrame:
-    """Rank drug-effect pairs by the evidence that other drugs and the strata leave unexplained.
+    """Rank drug-effect pairs by the excess that other drugs and the strata leave unexplained.
 
     A signal is a lead to investigate, not proof that the drug causes the effect.
 
@@ -54,11 +59,21 @@ def detect_signals(
         sex and year that ``reports.info`` holds.
     fdr : float, default=0.05
         The false discovery rate at which pairs are flagged.
-    min_ratio : float, default=1.5
+    min_ratio : float, default=1.25
         Look for drugs that raise an effect's reporting by more than this factor. In a large
         database nearly every drug differs a little from the rest.
     min_cases : int, default=3
         A pair with fewer cases is scored but never flagged.
+    groups : mapping, frame or path, optional
+        Groups of terms, which may overlap, to test beside the single terms: each group's terms,
+        or two columns with a line per group and term.
+    since : year or quarter, optional
+        Such as 2023 or "2023Q2". Adds the column ``new``, for the signals that the reports from
+        before this period did not give.
+    ignore : list of drugs, optional
+        Drugs that get no lines and take no blame. Their reports stay, as background.
+    count_duplicates : bool, default=False
+        Whether the reports that probably repeat another are evidence too.
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
     verbose : int, default=0
@@ -67,16 +82,22 @@ def detect_signals(
     Returns
     -------
     pandas.DataFrame
-        A line per reported pair, strongest first, with the unadjusted columns of
+        A line per reported pair, by falling ``score``, with the unadjusted columns of
         `disproportionality` and:
 
-        - ``score``, a log-likelihood ratio, its ``q_value``, and ``signal``;
-        - ``adjusted_ratio``: the cases, over those that the drug does not account for;
+        - ``signal`` and its ``q_value``;
+        - ``adjusted_ratio``: the cases, over those expected without the drug. Its 95% interval
+          runs from ``adjusted_lower`` to ``adjusted_upper``;
+        - ``score``: ``adjusted_lower / (1 + adjusted_lower)``, plus 2 for a signal, or plus 1 if
+          the signal has a ``mark``;
         - ``verdict``: "signal", "inseparable" (a signal shared with another drug), "bystander",
-          "strata" (they explain it), "too few cases" or "weak";
+          "strata" (they explain it), "inseparable from strata", "too few cases", "weak" or
+          "nothing to compare";
         - ``explained_by``: the drug behind a bystander's excess;
-        - ``inseparable_from``: a drug that fits the same cases as well;
-        - ``duplicates``: how many of the cases probably repeat another.
+        - ``inseparable_from``: a drug, or a variable such as "year", that fits the cases as well;
+        - ``mark``: "indication" (what the drug was taken for) or "no reaction" (such as a normal
+          test or a dosing error);
+        - ``duplicates``, and ``serious`` if the reports say: how many of the cases are such.
 
         Its ``attrs`` give ``adjusted_for``, the settings and the ``caveat``.
         ``reports.cases(drug, effect)`` lists a pair's cases.
@@ -90,82 +111,136 @@ def detect_signals(
     True
     """
     check_reports(reports)
-    strata, margins = stratify(reports.info, strata), Margins.of(reports)
-    # Reports with many drugs also name many effects, for which none of the drugs is to blame.
-    strata = strata.split("number of drugs", np.digitize(np.diff(reports.drugs.indptr), DRUG_BANDS))
-    with running(n_jobs, None, verbose, unit="effects", total=len(margins.effects)) as runtime:
-        tables = reports.drugs, reports.effects
-        found = _core.weigh_signals(runtime, *tables, strata, min_ratio, min_cases)
-    found = _ranked(found, margins)
-    pairs = drug, effect, observed = found["drug"], found["effect"], found["observed"]
-    expected = margins.expected(drug, effect)
-    names = reports.drug_names, reports.effect_names
-    frame = tabulate(names, *pairs, expected, margins.ratios(*pairs))
+    earlier = None if since is None else are_before(reports.info, since)
+    grouped, ignored = add_groups(reports, groups), locate(reports.drug_names, ignore)
+    effects = grouped.reports.effects
+    design = Design.of(reports, strata, min_ratio, min_cases, count_duplicates, n_jobs)
+    design = design.without(ignored)
+    judge = Judge.of(design, reports.drug_names)
+    for name in reports.drug_names[judge.in_every_report][:1]:
+        message = f"every report names {name}, so there is nothing to compare it with"
+        warnings.warn(f"{message}; add the reports of other drugs", stacklevel=3)
+    found = flag(design, effects, fdr, n_jobs, verbose)
+    if earlier is not None:
+        then = flag(design.subset(earlier), effects[earlier], fdr, n_jobs, verbose)
+        known = _keys(then, effects)[then["signal"]]
+        found["new"] = found["signal"] & ~np.isin(_keys(found, effects), known)
 
-    n_tests = np.count_nonzero(margins.drugs) * np.count_nonzero(margins.effects)
-    q_values = _q_values(found["score"], observed >= min_cases, int(n_tests))
-    signal = q_values <= fdr
-    suspect = ~signal & (frame["ic025"].to_numpy() > 0)
-    inseparable = signal & (found["rival"] >= 0)
-    bystander = suspect & (found["explained"] >= (observed - expected) / 2)
-    by_strata = _explained_by_strata(reports, strata, found, suspect & ~bystander, n_jobs)
-    verdicts = [signal & ~inseparable, inseparable, bystander, by_strata, observed < min_cases]
-
-    frame["score"], frame["q_value"], frame["signal"] = found["score"], q_values, signal
-    frame["adjusted_ratio"] = (observed + 0.5) / (observed - found["attributed"] + 0.5)
-    codes = np.select(verdicts, range(len(verdicts)), len(verdicts))
-    frame["verdict"] = pd.Categorical.from_codes(codes, pd.Index(VERDICTS))
-    frame["explained_by"] = _named(names[0], found["explainer"], bystander)
-    frame["inseparable_from"] = _named(names[0], found["rival"], inseparable)
-    frame["duplicates"] = _count_duplicates(reports, drug, effect)
-    frame.attrs.update(margins="reports", adjusted_for=["co-prescribed drugs", *strata.names])
+    frame = _tabulate(found, judge, grouped)
+    frame.attrs.update(margins="reports", adjusted_for=design.adjusted_for())
     frame.attrs.update(fdr=float(fdr), min_ratio=float(min_ratio), min_cases=int(min_cases))
+    if count_duplicates:
+        frame["duplicates"] = _count(grouped.reports, reports.duplicates(), found)
+    if groups is not None:
+        frame.attrs["unmatched_terms"] = len(grouped.unmatched)
+    if since is not None:
+        frame.attrs["since"] = str(since)
     return frame
 
 
-def _ranked(found: dict[str, Any], margins: Margins) -> dict[str, Any]:
-    """The core's columns by falling score. Among the many zeros, the excess of cases decides."""
-    effect = np.repeat(np.arange(len(margins.effects)), found.pop("pairs_per_effect"))
-    ratio = (found["observed"] + 0.5) / (margins.expected(found["drug"], effect) + 0.5)
-    order = np.argsort(np.where(found["score"] > 0, -found["score"], 1 / ratio))
-    return {name: column[order] for name, column in {**found, "effect": effect}.items()}
+def drug_profile(
+    reports: Reports, drug: Any, comparators: Any = None, **options: Any
+) -> pd.DataFrame:
+    """One drug's lines of `detect_signals`, for `plot.forest`.
+
+    Parameters
+    ----------
+    reports : Reports
+        For a subgroup, give ``reports.subset(mask)``.
+    drug : name
+    comparators : list of drugs, optional
+        Compare with the reports of these drugs only, and not with all others. Reports that name
+        both the drug and a comparator are left out.
+    **options
+        Those of `detect_signals`.
+    """
+    check_reports(reports)
+    position = locate(reports.drug_names, [drug])[0]
+    name, about = reports.drug_names[position], {}
+    if comparators is not None:
+        reports, options["ignore"] = among_comparators(reports, name, comparators), comparators
+        about["comparators"] = reports.drug_names[locate(reports.drug_names, comparators)].tolist()
+    pairs = detect_signals(reports, **options)
+    profile = pairs[pairs["drug"] == name].reset_index(drop=True)
+    profile.attrs.update(about)
+    return profile
 
 
-def _q_values(scores: Floats, eligible: NDArray[np.bool_], n_tests: int) -> Floats:
-    """Benjamini and Hochberg's adjustment of falling scores; every other pair has p = 1."""
-    tested = np.flatnonzero(eligible & (scores > 0))
-    p = ndtr(-np.sqrt(2 * scores[tested]))
-    q = np.ones(len(scores))
-    q[tested] = np.minimum.accumulate((p * n_tests / np.arange(1, len(p) + 1))[::-1])[::-1]
-    return np.minimum(q, 1)
+def among_comparators(reports: Reports, drug: Any, comparators: Any) -> Reports:
+    """The reports that name either the drug or a comparator, but not both."""
+    sides = locate(reports.drug_names, [drug]), locate(reports.drug_names, comparators)
+    exposed, compared = (reports.drugs[:, side].sum(1) > 0 for side in sides)
+    if not (exposed & ~compared).any() or not (compared & ~exposed).any():
+        raise ValueError(
+            f"there must be reports of {drug} without a comparator, and of a comparator without it"
+        )
+    return reports.subset(exposed != compared)
 
 
-def _explained_by_strata(
-    reports: Reports,
-    strata: Strata,
-    found: dict[str, Any],
-    suspect: NDArray[np.bool_],
-    n_jobs: int | None,
-) -> NDArray[np.bool_]:
-    """The suspects that lose half their excess when compared only within strata."""
-    explained = np.zeros(len(suspect), bool)
-    if strata.names:
-        drug, effect, observed = (found[name][suspect] for name in ("drug", "effect", "observed"))
-        drugs, effects = strata.margins(reports.drugs), strata.margins(reports.effects)
-        within = paired_products(drugs, effects, 1 / strata.sizes, (drug, effect), n_jobs)
-        overall = drugs.sum(1)[drug] * effects.sum(1)[effect] / len(reports)
-        explained[suspect] = observed - within <= (observed - overall) / 2
-    return explained
+def flag(
+    design: Design, effects: sp.csr_array, fdr: float, n_jobs: int | None, verbose: int = 0
+) -> Columns:
+    """The core's columns, with the adjusted ratios, ``q_value`` and ``signal``."""
+    found, tested, p = Tests.of(design, effects, n_jobs, verbose)
+    q = q_values(p, tested, count_tests(design, effects))
+    return found | {"signal": q <= fdr, "q_value": compact(q)}
 
 
-def _named(names: pd.Index[Any], positions: NDArray[Any], shown: NDArray[np.bool_]) -> NDArray[Any]:
-    column = np.full(len(positions), None)
-    column[shown] = names.to_numpy(object)[positions[shown]]
-    return column
+def _tabulate(found: Columns, judge: Judge, grouped: Grouped) -> pd.DataFrame:
+    """The result's frame. It leaves `found` in the frame's order."""
+    reports = grouped.reports
+    found["observed"] = found["cases"] + found["duplicates"]
+    found["mark"] = _marks(found, grouped)
+    found |= in_chunks(_score, found["adjusted_lower"], found["signal"], found["mark"])
+    order = np.argsort(-found["score"])
+    for name in found:
+        found[name] = found[name][order]
+    del order
+
+    margins, pairs = Margins.of(reports), (found["drug"], found["effect"], found["observed"])
+    names = reports.drug_names, reports.effect_names
+    crude = tabulate(names, *pairs, compact(margins.expected(*pairs[:2])), margins.ratios(*pairs))
+    adjusted = ("score", "q_value", "signal", "adjusted_ratio", "adjusted_lower", "adjusted_upper")
+    columns = {**dict(crude.items()), **{name: found[name] for name in adjusted}}
+    columns |= judge.columns(found | {name: crude[name].to_numpy() for name in ("ic", "ic025")})
+    columns["mark"] = pd.Categorical.from_codes(found["mark"], pd.Index(MARKS))
+    columns["duplicates"] = compact(found["duplicates"])
+    if "serious" in reports.info:
+        columns["serious"] = _count(reports, reports.info["serious"].isin([True]), found)
+    if grouped.terms:
+        columns["group"] = found["effect"] >= len(names[1]) - len(grouped.terms)
+    if "new" in found:
+        columns["new"] = found["new"]
+    frame = pd.DataFrame(columns, copy=False)
+    frame.attrs.update(crude.attrs)
+    return frame
 
 
-def _count_duplicates(reports: Reports, drug: NDArray[Any], effect: NDArray[Any]) -> NDArray[Any]:
-    rows = np.flatnonzero(reports.duplicates())
-    if not len(rows) or not len(drug):
-        return np.zeros(len(drug), np.int64)
-    return count_pairs(reports.drugs[rows], reports.effects[rows])[drug, effect]
+def _score(lower: NDArray[Any], signal: NDArray[np.bool_], mark: NDArray[np.int8]) -> Columns:
+    """Signals come first and marked signals next, and within each part the lower limit decides."""
+    return {"score": signal * np.where(mark < 0, 2, 1) + lower / (1 + lower)}
+
+
+def _marks(found: Columns, grouped: Grouped) -> NDArray[np.int8]:
+    """Each pair's position in `MARKS`, or -1."""
+    reports = grouped.reports
+    is_non_event = are_non_events(reports.effect_names)
+    is_non_event[len(is_non_event) - len(grouped.terms) :] = False
+    marks = np.where(is_non_event, MARKS.index("no reaction"), -1).astype(np.int8)[found["effect"]]
+    if len(reports.indications) and len(marks):
+        indicated = reports.indicated()[found["drug"].copy(), found["effect"]]
+        marks[indicated >= INDICATED_SHARE * found["observed"]] = MARKS.index("indication")
+    return marks
+
+
+def _count(reports: Reports, mask: Any, found: Columns) -> NDArray[Any]:
+    """How many of each pair's cases are among the reports of a mask."""
+    rows = np.flatnonzero(mask)
+    if not len(rows) or not len(found["drug"]):
+        return compact(np.zeros(len(found["drug"]), np.int64))
+    counts = count_pairs(reports.drugs[rows], reports.effects[rows])
+    return compact(counts[found["drug"], found["effect"]])
+
+
+def _keys(found: Columns, effects: sp.csr_array) -> NDArray[np.int64]:
+    return found["drug"].astype(np.int64) * effects.shape[1] + found["effect"]

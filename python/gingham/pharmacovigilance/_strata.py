@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import combinations
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +25,10 @@ class Strata(NamedTuple):
     codes: NDArray[np.uint32]
     """The stratum of each report."""
     sizes: NDArray[np.float64]
-    factors: list[NDArray[np.intp]]
-    """The level of each stratum in each variable, each pair of them, and all together."""
+    levels: list[NDArray[np.intp]]
+    """For each variable, the level of each stratum."""
+    n_matched: int
+    """How many variables, from the first, may act together."""
 
     def margins(self, table: sp.csr_array) -> sp.csr_array:
         """The number of reports of each column of `table` (as rows) in each stratum."""
@@ -39,24 +41,23 @@ class Strata(NamedTuple):
         return sp.csr_array(counts.reshape(shape).astype(float))
 
     def split(self, name: str, levels: NDArray[np.intp]) -> Strata:
-        """With a further variable, which takes no part in pairs."""
+        """With a further variable, which is crossed with no other."""
         if levels.min() == levels.max():
             return self
         codes = _cross([self.codes.astype(np.intp), levels], len(levels))
         example = _examples(codes)
-        factors = [factor[self.codes[example]] for factor in self.factors]
-        factors.insert(len(self.names), _cross([levels[example]], len(example)))
-        return Strata(
-            [*self.names, name], codes.astype(np.uint32), np.bincount(codes).astype(float), factors
-        )
+        by_stratum = [old[self.codes[example]] for old in self.levels] + [levels[example]]
+        sizes = np.bincount(codes).astype(float)
+        names = [*self.names, name]
+        return Strata(names, codes.astype(np.uint32), sizes, by_stratum, self.n_matched)
 
 
-def stratify(info: pd.DataFrame, strata: Any) -> Strata:
+def stratify(info: pd.DataFrame, strata: Any, age_bands: Sequence[float] = AGE_BANDS) -> Strata:
     """Strata from ``"auto"``, None, names of columns of `info`, or a label per report."""
     names, variables = [], []
     for name, column in _columns(info, strata).items():
         banded = str(name).casefold() == "age" and (ages := _ages(column)) is not None
-        values = np.digitize(ages, [*AGE_BANDS, np.inf]) if banded else column  # type: ignore[arg-type]
+        values = np.digitize(ages, [*age_bands, np.inf]) if banded else column  # type: ignore[arg-type]
         levels = pd.factorize(values, use_na_sentinel=False)[0]
         if levels.any():
             names.append("age band" if banded else str(name))
@@ -71,12 +72,8 @@ def stratify(info: pd.DataFrame, strata: Any) -> Strata:
             f"{MAX_STRATA:,}; group the values into bands"
         )
     example = _examples(codes)
-    factors = [
-        _cross([levels[example] for levels in chosen], len(sizes))
-        for order in sorted({1, 2, max(1, len(variables))})
-        for chosen in combinations(variables, order)
-    ]
-    return Strata(names, codes.astype(np.uint32), sizes, factors)
+    by_stratum = [levels[example] for levels in variables]
+    return Strata(names, codes.astype(np.uint32), sizes, by_stratum, len(variables))
 
 
 def patient_columns(info: pd.DataFrame) -> list[Any]:

@@ -14,11 +14,11 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import rel_entr
 from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, validate_params
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed
+from gingham._blocks import BoundWarning
 from gingham._blocks.multiple import MultipleLatentBlockModel
 from gingham._blocks.settings import MOST_CLUSTERS
 from gingham._blocks.single import LatentBlockModel
@@ -145,7 +145,7 @@ def two_step(
         raise ValueError("no report has both a drug and an effect")
     with warnings.catch_warnings():
         # Enough reports give every name a cluster of its own, so the bound is expected to hold.
-        warnings.filterwarnings("ignore", "the search stopped at its bound", ConvergenceWarning)
+        warnings.simplefilter("ignore", BoundWarning)
         bounds = (1, max_clusters)
         first = LatentBlockModel(bounds, bounds, family="poisson", **settings(1 / 3))
         first.fit(LabelledMatrix(counts, *names))
@@ -156,7 +156,7 @@ def two_step(
         second = MultipleLatentBlockModel(
             by_axis[0], by_axis[1:], family="bernoulli", init=(rows, columns), **settings(1)
         )
-        second.fit([LabelledMatrix(t, ids, own) for t, own in zip(tables, names, strict=True)])
+        second.fit([LabelledMatrix(tables[side], ids, names[side]) for side in (0, 1)])
     groups = _indicator(second.row_labels_)
     return TwoStep(first, second, [count_pairs(groups, table).toarray() for table in tables])
 
@@ -165,7 +165,7 @@ def _halves(
     tables: tuple[sp.csr_array, ...], labels: list[NDArray[Any]], rng: np.random.Generator
 ) -> NDArray[Any]:
     """Two groups of reports, by k-means on their numbers of names in each cluster."""
-    sums = [table @ _indicator(own) for table, own in zip(tables, labels, strict=True)]
+    sums = [table @ _indicator(clusters) for table, clusters in zip(tables, labels, strict=True)]
     points = sp.hstack(sums, format="csr", dtype=float)
     points.indices, points.indptr = points.indices.astype(np.int32), points.indptr.astype(np.int32)
     sample = points[rng.permutation(points.shape[0])[:_KMEANS_SAMPLE]]

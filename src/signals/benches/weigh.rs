@@ -1,6 +1,6 @@
 //! One thread's time to weigh every pair of 50,000 reports, by the number of strata.
 
-use gingham_signals::{Settings, Strata, weigh};
+use gingham_signals::{Reports, Settings, Strata, weigh};
 use matrix::{Control, Indices, Matrix, Sparse, random};
 use ndarray::ArrayView1;
 use rand::RngExt;
@@ -30,10 +30,11 @@ fn all_pairs(bencher: divan::Bencher, n_strata: u32) {
         )
     });
     let codes: Vec<u32> = (0..REPORTS as u32).map(|report| report % n_strata).collect();
-    let sizes = vec![REPORTS as f64 / f64::from(n_strata); n_strata as usize];
-    let strata = Strata::new(sizes, vec![(0..n_strata).collect()]).unwrap();
-    let settings = Settings { min_ratio: 1.5, min_cases: 3.0 };
-    bencher.bench(|| weigh(&drugs, &effects, &codes, &strata, settings, &Control::default()));
+    let strata = Strata::new(n_strata as usize, vec![(0..n_strata).collect()], 1).unwrap();
+    let weights = vec![1.0; REPORTS];
+    let reports = Reports { drugs: &drugs, strata: &strata, stratum_of: &codes, weights: &weights };
+    let settings = Settings { min_ratio: 1.25, min_cases: 3.0 };
+    bencher.bench(|| weigh(&reports, &effects, settings, &Control::default()));
 }
 
 fn main() {

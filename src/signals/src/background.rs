@@ -1,136 +1,95 @@
-//! The hazard of a report that has no drug to blame.
+//! The rate of an effect in reports that have no drug to blame.
 //!
 //! It is a scale times a multiplier for the report's level of each factor (its age band, say, or
 //! its age band and sex together). Multipliers are shrunk towards one by a gamma prior whose
 //! strength is chosen for each effect, so that thin strata cost a rare effect little power.
 
 use libm::lgamma;
-use matrix::{Result, ensure};
 
-use crate::lists::Numbering;
+use crate::exposure::Exposures;
+use crate::strata::{Pools, Variables};
 
 /// The prior strengths on offer, in cases per level.
-const STRENGTHS: [f64; 8] = [1.0 / 64.0, 1.0 / 16.0, 0.25, 1.0, 4.0, 16.0, 64.0, 256.0];
+const STRENGTHS: [f64; 7] = [1.0 / 16.0, 0.25, 1.0, 4.0, 16.0, 64.0, 256.0];
 /// The log Bayes factor that a factor needs to be used.
 const MIN_SUPPORT: f64 = 1.0;
-/// Keeps the scale above zero when drugs account for every case.
-const PRIOR_CASES: f64 = 0.5;
+/// Fewer cases than this say too little to be worth crossing variables for.
+const MIN_CASES_TO_CROSS: usize = 20;
+/// Jeffreys' prior. It keeps the scale above zero when drugs account for every case.
+pub const PRIOR_CASES: f64 = 0.5;
 
-/// Groups of reports, and the ways in which they differ.
-pub struct Strata {
-    sizes: Vec<f64>,
-    factors: Vec<Vec<u32>>,
-}
-
-impl Strata {
-    /// `sizes` counts reports. Each factor gives the level of every stratum; list coarse ones first.
-    pub fn new(sizes: Vec<f64>, factors: Vec<Vec<u32>>) -> Result<Self> {
-        let n = sizes.len();
-        let fits =
-            |levels: &Vec<u32>| levels.len() == n && levels.iter().all(|&l| (l as usize) < n);
-        ensure!(sizes.iter().all(|&size| size > 0.0), "a stratum is empty");
-        ensure!(factors.iter().all(fits), "a factor does not match the strata");
-        Ok(Self { sizes, factors })
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.sizes.len()
-    }
-}
-
-struct Factor {
-    levels: Vec<u32>,
-    strength: f64,
-}
-
-/// The strata and factors that matter to one effect.
-pub struct Design {
-    pub sizes: Vec<f64>,
-    factors: Vec<Factor>,
+#[derive(Clone)]
+pub struct Multipliers {
+    /// The position of the factor among those of the strata.
+    pub factor: usize,
+    pub strength: f64,
+    by_level: Vec<f64>,
 }
 
 #[derive(Clone)]
 pub struct Background {
-    multipliers: Vec<Vec<f64>>,
-    /// The hazard in each stratum.
+    /// The variables that matter to this effect. They define its pools.
+    pub variables: Variables,
+    pub factors: Vec<Multipliers>,
+    /// The cases per unit of weight in each pool.
     pub rates: Vec<f64>,
 }
 
-impl Design {
-    /// Keeps the factors over which `cases`, counted by stratum, vary beyond chance.
-    pub fn choose(strata: &Strata, cases: &[f64]) -> Self {
-        let mut design = Self { sizes: strata.sizes.clone(), factors: Vec::new() };
-        let mut background = design.fit(cases);
-        for levels in &strata.factors {
-            let totals = design.totals(levels, cases, &background.rates);
-            let supports = STRENGTHS.iter().map(|&strength| (support(&totals, strength), strength));
-            let best = supports.max_by(|a, b| a.0.total_cmp(&b.0));
-            if let Some((_, strength)) = best.filter(|best| best.0 > MIN_SUPPORT) {
-                design.factors.push(Factor { levels: levels.clone(), strength });
-                background = design.fit(cases);
+impl Background {
+    /// Keeps the factors over which the cases, given by stratum, vary beyond chance.
+    pub fn choose(exposures: &Exposures, strata_of_cases: &[u32]) -> Self {
+        let n_cases = strata_of_cases.len();
+        let rate = (n_cases as f64 + PRIOR_CASES) / exposures.pools(0).sizes[0].max(1.0);
+        let mut background = Self { variables: 0, factors: Vec::new(), rates: vec![rate] };
+        for (position, factor) in exposures.reports.strata.factors.iter().enumerate() {
+            if n_cases < if factor.variables.count_ones() > 1 { MIN_CASES_TO_CROSS } else { 2 } {
+                break;
+            }
+            let variables = background.variables | factor.variables;
+            let (coarse, fine) =
+                (exposures.pools(background.variables), exposures.pools(variables));
+            let rate_in =
+                |&stratum: &u32| background.rates[coarse.pool_of[stratum as usize] as usize];
+            let rates: Vec<f64> = fine.examples.iter().map(rate_in).collect();
+            let cases = fine.count(strata_of_cases);
+            let totals =
+                totals(&fine.levels[position], factor.n_levels, &cases, &fine.sizes, &rates);
+            let (support, strength) = best_strength(&totals);
+            if support > MIN_SUPPORT {
+                let by_level = vec![1.0; factor.n_levels];
+                background.factors.push(Multipliers { factor: position, strength, by_level });
+                (background.variables, background.rates) = (variables, rates);
+                (0..2).for_each(|_| background.reshape(fine, &cases, &fine.sizes));
             }
         }
-        design
-    }
-
-    /// Pools the strata that no factor tells apart, and says where each has gone.
-    pub fn pool(&mut self) -> Vec<u32> {
-        let mut pool_of = vec![0; self.sizes.len()];
-        for factor in &self.factors {
-            let mut pools = Numbering::default();
-            for (pool, &level) in pool_of.iter_mut().zip(&factor.levels) {
-                *pool = pools.number((*pool, level));
-            }
-        }
-        let mut sizes = vec![0.0; count(&pool_of)];
-        pool_of.iter().zip(&self.sizes).for_each(|(&pool, size)| sizes[pool as usize] += size);
-        for factor in &mut self.factors {
-            let mut levels = vec![0; sizes.len()];
-            pool_of.iter().zip(&factor.levels).for_each(|(&pool, &l)| levels[pool as usize] = l);
-            factor.levels = levels;
-        }
-        self.sizes = sizes;
-        pool_of
-    }
-
-    /// A rough fit to these events, by stratum.
-    pub fn fit(&self, events: &[f64]) -> Background {
-        let multipliers = self.factors.iter().map(|f| vec![1.0; count(&f.levels)]).collect();
-        let rates = vec![1.0; self.sizes.len()];
-        let mut background = Background { multipliers, rates };
-        (0..3).for_each(|_| self.update(&mut background, events));
+        let pools = exposures.pools(background.variables);
+        background.rescale(n_cases as f64, &pools.sizes);
         background
     }
 
-    /// One pass of proportional fitting to these events, by stratum.
-    pub fn update(&self, background: &mut Background, events: &[f64]) {
-        let Background { multipliers, rates } = background;
-        let expected: f64 = rates.iter().zip(&self.sizes).map(|(rate, size)| rate * size).sum();
-        let change = (events.iter().sum::<f64>() + PRIOR_CASES) / expected;
-        rates.iter_mut().for_each(|rate| *rate *= change);
-        for (Factor { levels, strength }, multipliers) in self.factors.iter().zip(multipliers) {
-            let totals = self.totals(levels, events, rates);
+    /// One pass of proportional fitting to these `cases`, in pools of these `sizes`.
+    pub fn reshape(&mut self, pools: &Pools, cases: &[f64], sizes: &[f64]) {
+        for Multipliers { factor, strength, by_level } in &mut self.factors {
+            let levels = &pools.levels[*factor];
+            let totals = totals(levels, by_level.len(), cases, sizes, &self.rates);
             let posterior = |(level, old): (&Total, &f64)| {
-                (level.observed + strength) / (level.expected + strength * old)
+                (level.observed + *strength) / (level.expected + *strength * old)
             };
-            let changes: Vec<f64> = totals.iter().zip(&*multipliers).map(posterior).collect();
-            multipliers.iter_mut().zip(&changes).for_each(|(old, change)| *old *= change);
-            rates.iter_mut().zip(levels).for_each(|(rate, &l)| *rate *= changes[l as usize]);
+            let changes: Vec<f64> = totals.iter().zip(&*by_level).map(posterior).collect();
+            by_level.iter_mut().zip(&changes).for_each(|(old, change)| *old *= change);
+            self.rates.iter_mut().zip(levels).for_each(|(rate, &l)| *rate *= changes[l as usize]);
             // The data fix only the product of scale and multipliers; the prior wants a mean of one.
-            let mean = multipliers.iter().sum::<f64>() / multipliers.len() as f64;
-            multipliers.iter_mut().for_each(|multiplier| *multiplier /= mean);
+            let mean = by_level.iter().sum::<f64>() / by_level.len() as f64;
+            by_level.iter_mut().for_each(|multiplier| *multiplier /= mean);
         }
     }
 
-    fn totals(&self, levels: &[u32], events: &[f64], rates: &[f64]) -> Vec<Total> {
-        let mut totals = vec![Total::default(); count(levels)];
-        for (((&level, events), rate), size) in
-            levels.iter().zip(events).zip(rates).zip(&self.sizes)
-        {
-            totals[level as usize].observed += events;
-            totals[level as usize].expected += rate * size;
-        }
-        totals
+    /// Scales the rates so that pools of these `sizes` have this many cases. Returns the factor.
+    pub fn rescale(&mut self, cases: f64, sizes: &[f64]) -> f64 {
+        let expected: f64 = self.rates.iter().zip(sizes).map(|(rate, size)| rate * size).sum();
+        let change = if expected > 0.0 { (cases + PRIOR_CASES) / expected } else { 1.0 };
+        self.rates.iter_mut().for_each(|rate| *rate *= change);
+        change
     }
 }
 
@@ -138,6 +97,39 @@ impl Design {
 struct Total {
     observed: f64,
     expected: f64,
+}
+
+/// The cases in each level, from those in each pool.
+fn totals(
+    levels: &[u32],
+    n_levels: usize,
+    cases: &[f64],
+    sizes: &[f64],
+    rates: &[f64],
+) -> Vec<Total> {
+    let mut totals = vec![Total::default(); n_levels];
+    for (((&level, cases), rate), size) in levels.iter().zip(cases).zip(rates).zip(sizes) {
+        let total = &mut totals[level as usize];
+        total.observed += cases;
+        total.expected += rate * size;
+    }
+    totals
+}
+
+/// The greatest [`support`], and the strength that has it.
+fn best_strength(levels: &[Total]) -> (f64, f64) {
+    let mut best = (f64::NEG_INFINITY, 0.0);
+    // Support rises to one peak, which for most factors is at the strong end.
+    for &strength in STRENGTHS.iter().rev() {
+        let support = support(levels, strength);
+        if support < best.0 - MIN_SUPPORT {
+            break;
+        }
+        if support > best.0 {
+            best = (support, strength);
+        }
+    }
+    best
 }
 
 /// The log Bayes factor for Gamma(strength, strength) multipliers against none.
@@ -154,8 +146,4 @@ fn support(levels: &[Total], strength: f64) -> f64 {
         }
     }
     sum - strength * f64::ln(product)
-}
-
-fn count(levels: &[u32]) -> usize {
-    levels.iter().max().map_or(0, |&last| last as usize + 1)
 }

@@ -1,82 +1,67 @@
 //! The reports that name one effect.
 
-use std::iter::{once, repeat};
+use crate::exposure::Exposures;
+use crate::lists::Lists;
 
-use crate::background::{Design, Strata};
-use crate::lists::{Lists, Numbering};
-
-/// The drugs and the stratum of every report.
-pub struct Reports<'a> {
-    drugs: Lists,
-    exposures: Vec<usize>,
-    stratum_of: &'a [u32],
-}
-
-impl<'a> Reports<'a> {
-    pub fn new(drugs: Lists, n_drugs: usize, stratum_of: &'a [u32]) -> Self {
-        Self { exposures: drugs.counts(n_drugs), drugs, stratum_of }
-    }
-}
-
-/// An effect's cases, with alike ones merged.
-///
-/// A *source* of hazard is a stratum or a drug. Strata are numbered first, then the drugs that
-/// occur here.
-pub struct Cases {
-    pub design: Design,
-    /// Each case's stratum, then its drugs.
-    pub sources: Lists,
-    pub weights: Vec<f64>,
-    /// The cases of each source.
+/// An effect's cases. The drugs that occur in them are numbered from zero, as *suspects*.
+pub struct Cases<'a> {
+    pub exposures: &'a Exposures<'a>,
+    pub strata: Vec<u32>,
+    /// The suspects of each case.
+    pub suspects: Lists,
+    /// The cases of each suspect.
     pub members: Lists,
-    /// The cases of each source, weighted.
-    pub observed: Vec<f64>,
-    /// The reports of each source, cases or not.
-    pub exposures: Vec<f64>,
-    columns: Vec<u32>,
+    /// Each suspect's column in the table of drugs, rising.
+    pub drugs: Vec<usize>,
+    /// The suspect for each drug, or else the number of suspects.
+    pub suspect_of: Vec<u32>,
+    /// Each suspect's reports that name the effect but are left out.
+    pub left_out: Vec<u32>,
 }
 
-impl Cases {
-    pub fn gather(reports: &Reports, members: &[u32], strata: &Strata) -> Self {
-        // Short loops with no other work let the processor overlap their cache misses.
-        let strata_of: Vec<u32> = members.iter().map(|&i| reports.stratum_of[i as usize]).collect();
-        let drugs = reports.drugs.select(members);
+impl<'a> Cases<'a> {
+    pub fn gather(exposures: &'a Exposures<'a>, reports: &[u32]) -> Self {
+        let (counted, uncounted): (Vec<u32>, Vec<u32>) =
+            reports.iter().partition(|&&report| exposures.reports.weights[report as usize] > 0.0);
+        let (mut strata, mut suspects, mut extra) = (Vec::new(), Lists::default(), Vec::new());
+        exposures.records.for_each_at(&counted, |record| {
+            strata.push(record[0]);
+            suspects.push(record[1..].iter().copied());
+        });
+        exposures.records.for_each_at(&uncounted, |record| extra.extend(&record[1..]));
 
-        let mut by_stratum = vec![0.0; strata.len()];
-        strata_of.iter().for_each(|&stratum| by_stratum[stratum as usize] += 1.0);
-        let mut design = Design::choose(strata, &by_stratum);
-        let pool_of = design.pool();
+        let mut occurs = vec![false; exposures.totals.len()];
+        suspects.items().iter().chain(&extra).for_each(|&drug| occurs[drug as usize] = true);
+        let drugs: Vec<usize> = (0..occurs.len()).filter(|&drug| occurs[drug]).collect();
+        let mut suspect_of = vec![drugs.len() as u32; occurs.len()];
+        drugs.iter().zip(0..).for_each(|(&drug, suspect)| suspect_of[drug] = suspect);
 
-        let (mut sources, mut columns) = (Lists::default(), Numbering::default());
-        for (&stratum, drugs) in strata_of.iter().zip(drugs.iter()) {
-            let drugs = drugs.iter().map(|&j| design.sizes.len() as u32 + columns.number(j));
-            sources.push(once(pool_of[stratum as usize]).chain(drugs));
-        }
-        let (sources, weights) = sources.merge(repeat(1.0));
-
-        let mut exposures = design.sizes.clone();
-        exposures.extend(columns.keys.iter().map(|&j| reports.exposures[j as usize] as f64));
-        let members = sources.transpose(exposures.len());
-        let weigh = |cases: &[u32]| cases.iter().map(|&case| weights[case as usize]).sum();
-        let observed = members.iter().map(weigh).collect();
-        Self { design, sources, weights, members, observed, exposures, columns: columns.keys }
+        suspects.renumber(&suspect_of);
+        let mut left_out = vec![0; drugs.len()];
+        extra.iter().for_each(|&drug| left_out[suspect_of[drug as usize] as usize] += 1);
+        let members = suspects.transpose_from(0, drugs.len());
+        Self { exposures, strata, suspects, members, drugs, suspect_of, left_out }
     }
 
-    pub fn n_strata(&self) -> usize {
-        self.design.sizes.len()
+    pub fn n_suspects(&self) -> usize {
+        self.drugs.len()
     }
 
-    pub fn stratum(&self, case: usize) -> usize {
-        self.sources.get(case)[0] as usize
+    pub fn observed(&self, suspect: usize) -> f64 {
+        self.members.get(suspect).len() as f64
     }
 
-    /// The sources that are drugs.
-    pub fn drugs(&self) -> std::ops::Range<usize> {
-        self.n_strata()..self.exposures.len()
+    /// The weight of all the suspect's reports, cases or not.
+    pub fn exposure(&self, suspect: usize) -> f64 {
+        self.exposures.totals[self.drugs[suspect]]
     }
 
-    /// A drug's column in the table of all reports.
-    pub fn column(&self, drug: usize) -> u32 {
-        self.columns[drug - self.n_strata()]
+    /// The other suspects in the cases of this one, each with the number that they share.
+    pub fn companions(&self, suspect: usize) -> Vec<(usize, f64)> {
+        let mut others: Vec<u32> = Vec::new();
+        self.suspects.for_each_at(self.members.get(suspect), |list| others.extend(list));
+        others.sort_unstable();
+        let runs = others.chunk_by(|a, b| a == b).map(|run| (run[0] as usize, run.len() as f64));
+        runs.filter(|&(other, _)| other != suspect).collect()
     }
 }

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaincinv
 
+from gingham.pharmacovigilance._columns import Columns, compact, in_chunks
 from gingham.pharmacovigilance._reports import Reports, count_pairs
 from gingham.pharmacovigilance._strata import stratify
 from gingham.pharmacovigilance.measures._ebgm import shrink
@@ -33,8 +34,11 @@ class Margins(NamedTuple):
     def expected(self, drug: NDArray[Any], effect: NDArray[Any]) -> Floats:
         return self.drugs[drug] * self.effects[effect] / self.total
 
-    def ratios(self, drug: NDArray[Any], effect: NDArray[Any], a: Floats) -> dict[str, Floats]:
-        return crude_ratios(a, self.drugs[drug], self.effects[effect], self.total)
+    def ratios(self, drug: NDArray[Any], effect: NDArray[Any], observed: Floats) -> Columns:
+        def of_chunk(drug: NDArray[Any], effect: NDArray[Any], a: Floats) -> Columns:
+            return crude_ratios(a * 1.0, self.drugs[drug], self.effects[effect], self.total)
+
+        return in_chunks(of_chunk, drug, effect, observed)
 
 
 def disproportionality(data: Any, strata: Any = None, *, drugs: str = "auto") -> pd.DataFrame:
@@ -112,17 +116,23 @@ def tabulate(
     columns = {
         "drug": names[0].take(drug),
         "effect": names[1].take(effect),
-        "observed": observed.astype(np.int64),
-        "expected": expected,
+        "observed": compact(observed.astype(np.int32, copy=False)),
+        "expected": compact(expected),
         **ratios,
-        "ic": np.log2((observed + 0.5) / (expected + 0.5)),
-        "ic025": _ic_limit(observed, expected, 0.025),
-        "ic975": _ic_limit(observed, expected, 0.975),
+        **in_chunks(_information_component, observed, expected),
         **shrunk,
     }
     frame = pd.DataFrame(columns, copy=False)
     frame.attrs.update(ebgm_prior=prior.describe(), caveat=CAVEAT)
     return frame
+
+
+def _information_component(observed: Floats, expected: Floats) -> Columns:
+    return {
+        "ic": np.log2((observed + 0.5) / (expected + 0.5)),
+        "ic025": _ic_limit(observed, expected, 0.025),
+        "ic975": _ic_limit(observed, expected, 0.975),
+    }
 
 
 def _ic_limit(observed: Floats, expected: Floats, level: float) -> Floats:

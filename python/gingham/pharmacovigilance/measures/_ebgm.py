@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import digamma, gammainc, gammaincinv, gammaln, log_expit
 
+from gingham.pharmacovigilance._columns import Columns, in_chunks
+
 Floats = NDArray[np.float64]
 
 # Log shapes, log rates and the log odds of the first component, as in the paper.
@@ -55,21 +57,18 @@ class Grid(NamedTuple):
     def around(cls, N: Floats, E: Floats) -> Grid:
         position = np.log(E) / _GRID_STEP
         floor = np.floor(position)
-        lowest, width = floor.min(), int(np.ptp(floor)) + 2
+        lowest, width = float(floor.min()), int(np.ptp(floor)) + 2
         count_codes, counts = pd.factorize(N)
         cell, cells = pd.factorize(count_codes * width + (floor - lowest).astype(np.intp))
         nodes = np.union1d(cells, cells + 1)
         below = np.asarray(np.searchsorted(nodes, cells))[cell]
         expected = np.exp((nodes % width + lowest) * _GRID_STEP)
-        return cls(counts[nodes // width], expected, below, position - floor)
+        return cls(counts[nodes // width] * 1.0, expected, below, position - floor)
 
     def weights(self) -> Floats:
         """How many pairs each node stands for."""
         lower = np.bincount(self.below, 1 - self.fraction, len(self.N))
         return np.add(lower, np.bincount(self.below + 1, self.fraction, len(self.N)))
-
-    def interpolate(self, values: Floats) -> Floats:
-        return values[self.below] + self.fraction * np.diff(values)[self.below]
 
 
 def shrink(N: Floats, E: Floats) -> tuple[dict[str, Floats], Prior]:
@@ -86,7 +85,14 @@ def shrink(N: Floats, E: Floats) -> tuple[dict[str, Floats], Prior]:
         "eb05": _log_quantile(0.05, weights, shapes, rates),
         "eb95": _log_quantile(0.95, weights, shapes, rates),
     }
-    return {name: np.exp(grid.interpolate(values)) for name, values in logs.items()}, prior
+
+    def interpolate(below: NDArray[np.intp], fraction: Floats) -> Columns:
+        return {
+            name: np.exp(nodes[below] + fraction * (nodes[below + 1] - nodes[below]))
+            for name, nodes in logs.items()
+        }
+
+    return in_chunks(interpolate, grid.below, grid.fraction), prior
 
 
 def _fit(N: Floats, E: Floats, weights: Floats) -> Prior:
@@ -122,8 +128,8 @@ def _fit(N: Floats, E: Floats, weights: Floats) -> Prior:
 def _log_quantile(level: float, weights: Floats, shapes: Floats, rates: Floats) -> Floats:
     """Newton's method on a gamma mixture, kept between the components' own quantiles."""
     distinct, inverse = np.unique(shapes, return_inverse=True)
-    own = np.log(gammaincinv(distinct, level)[inverse.reshape(shapes.shape)] / rates)
-    low, high, x = own.min(0), own.max(0), (weights * own).sum(0)
+    separate = np.log(gammaincinv(distinct, level)[inverse.reshape(shapes.shape)] / rates)
+    low, high, x = separate.min(0), separate.max(0), (weights * separate).sum(0)
     log_gamma, open_ = gammaln(shapes), np.arange(len(x))
     for _ in range(60):
         at, weight, shape = x[open_], weights[:, open_], shapes[:, open_]

@@ -86,7 +86,7 @@ def _case_sums(
     width = len(reports.effect_names)
     keys, sums = drug.astype(np.int64) * width + effect, np.zeros((6, len(drug)))
     batch = (np.cumsum(strata.sizes) // _REPORTS_PER_BATCH)[strata.codes]
-    for rows in (np.flatnonzero(batch == own) for own in pd.unique(batch)):
+    for rows in (np.flatnonzero(batch == number) for number in pd.unique(batch)):
         codes = strata.codes[rows].astype(np.int64)
         drugs, stratum, drug_of = _by_stratum(reports.drugs[rows], codes)
         effects, _, effect_of = _by_stratum(reports.effects[rows], codes)
@@ -103,7 +103,7 @@ def _case_sums(
 
 
 def _by_stratum(table: sp.csr_array, codes: NDArray[Any]) -> tuple[sp.csr_array, Any, Any]:
-    """The table with a column for each stratum of each of its own, and which those are."""
+    """The table with a column for each stratum of each of its columns, and which those are."""
     n_strata = codes.max(initial=0) + 1
     cells = table.indices.astype(np.int64) * n_strata + np.repeat(codes, np.diff(table.indptr))
     columns, distinct = pd.factorize(cells, sort=True)

@@ -1,0 +1,80 @@
+"""Groups of terms, each of which a report names if it names any of the group's terms."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from gingham._base.input import as_frame
+from gingham.pharmacovigilance._names import fold, trim
+from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance.readers.lists import read_name_pairs
+
+
+class Grouped(NamedTuple):
+    reports: Reports
+    """With an effect for each group, after the terms."""
+    terms: dict[str, list[Any]]
+    """The reported terms of each group."""
+    unmatched: list[str]
+    """The terms of the groups that no report names."""
+
+
+def add_groups(reports: Reports, groups: Any) -> Grouped:
+    """`groups` maps each name to its terms, or is a frame or file with a line per group and term."""
+    if groups is None:
+        return Grouped(reports, {}, [])
+    names = reports.effect_names
+    position_of = {fold(name): position for position, name in enumerate(names)}
+    lines = _lines(groups, position_of)
+    lines["position"] = [position_of.get(fold(term), -1) for term in lines["term"]]
+    found = lines[lines["position"] >= 0].drop_duplicates(["group", "position"])
+    if found.empty:
+        example = f", such as {lines['term'].iloc[-1]!r}" if len(lines) else ""
+        raise ValueError(f"the reports name none of the terms of the groups{example}")
+
+    codes, labels = pd.factorize(found["group"])
+    labels = [f"{name} (group)" if fold(name) in position_of else name for name in labels]
+    cells = np.ones(len(found), np.int32), (found["position"].to_numpy(), codes)
+    named = reports.effects @ sp.csr_array(cells, (len(names), len(labels))) > 0
+    effects = sp.hstack([reports.effects, named], format="csr")
+    grouped = Reports(
+        reports.drugs,
+        effects,
+        reports.drug_names,
+        [*names, *labels],
+        reports.info,
+        reports.indications,
+    )
+    members = found["position"].groupby(codes)
+    terms = {label: names[at].tolist() for label, (_, at) in zip(labels, members, strict=True)}
+    return Grouped(grouped, terms, lines.loc[lines["position"] < 0, "term"].unique().tolist())
+
+
+def _lines(groups: Any, known_terms: Mapping[str, int]) -> pd.DataFrame:
+    """The columns ``group`` and ``term``. Of two columns, the terms are those the reports know."""
+    if isinstance(groups, Mapping):
+        lists = {name: [of] if isinstance(of, str) else of for name, of in groups.items()}
+        pairs = [(trim(name), term) for name, terms in lists.items() for term in terms]
+        return pd.DataFrame(pairs, columns=["group", "term"], dtype=object)
+    is_path = isinstance(groups, str | os.PathLike)
+    frame = read_name_pairs(groups, None) if is_path else as_frame(groups)
+    if frame is None or frame.shape[1] != 2:
+        raise ValueError(
+            "groups must map each group to its terms, or be a frame or a file with two columns: "
+            "a group and one of its terms"
+        )
+    frame = frame.dropna().astype(object).map(trim)
+    frame = frame[(frame != "").all(axis=1)]
+    known = [len({*map(fold, column)} & known_terms.keys()) for _, column in frame.items()]
+    order = ["term", "group"] if known[0] > known[1] else ["group", "term"]
+    frame = frame.set_axis(order, axis=1)
+    has_header = (
+        is_path and len(frame) > 1 and (frame["group"] == frame["group"].iloc[0]).sum() == 1
+    )
+    return frame.iloc[int(has_header and fold(frame["term"].iloc[0]) not in known_terms) :].copy()

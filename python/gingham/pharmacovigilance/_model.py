@@ -1,0 +1,183 @@
+"""What the core needs in order to weigh reports, and what its comparisons mean."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from scipy.special import gammaincinv, ndtr, ndtri
+from scipy.stats import false_discovery_control
+from sklearn.utils._param_validation import Interval
+
+from gingham import _core
+from gingham._base.runtime import COMMON_CONSTRAINTS, running
+from gingham.pharmacovigilance._columns import Columns, in_chunks
+from gingham.pharmacovigilance._reports import Reports, check_reports
+from gingham.pharmacovigilance._strata import Strata, stratify
+
+Floats = NDArray[np.float64]
+
+CONSTRAINTS = {
+    "fdr": [Interval(Real, 0, 1, closed="neither")],
+    "min_ratio": [Interval(Real, 1, np.inf, closed="left")],
+    "min_cases": [Interval(Integral, 1, None, closed="left")],
+    "count_duplicates": ["boolean"],
+    "n_jobs": COMMON_CONSTRAINTS["n_jobs"],
+    "verbose": COMMON_CONSTRAINTS["verbose"],
+}
+MIN_RATIO = 1.25
+# Narrow in childhood, where each vaccine and each disease has its own few months.
+AGE_BANDS = (
+    *(0.15, 0.45, 0.7, 1, 1.25, 1.5, 2, 3, 4, 5, 7, 9, 11, 13, 15, 18, 21),
+    *(25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 80),
+)
+DRUG_BANDS = (2, 3, 4, 5, 6, 8, 12, 20)
+# With fewer effects than this, a long report cannot be told from a drug that causes several.
+MIN_EFFECTS_FOR_LENGTHS = 20
+# A drug's reports are long if they name this many times the usual number of effects.
+LONG_REPORTS = 1.15
+_REPORTS_SAMPLED = 150_000
+_WORDY_SCORE = 2
+# A stratum's usual length is shrunk to that of all reports, as if by this many of them.
+_PRIOR_REPORTS = 20
+
+
+class Design(NamedTuple):
+    """The reports but for their effects, and the settings of the model."""
+
+    drugs: sp.csr_array
+    strata: Strata
+    weights: NDArray[np.float32]
+    """Each report's chance to name any effect, relative to others'. Zero leaves it out."""
+    min_ratio: float
+    min_cases: int
+    weighs_lengths: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        reports: Reports,
+        strata: Any,
+        min_ratio: float,
+        min_cases: int,
+        count_duplicates: bool,
+        n_jobs: int | None,
+    ) -> Design:
+        check_reports(reports)
+        drugs, effects = reports.drugs, reports.effects
+        strata = stratify(reports.info, strata, AGE_BANDS)
+        strata = strata.split("number of drugs", np.digitize(np.diff(drugs.indptr), DRUG_BANDS))
+        counted = np.ones(len(reports), bool) if count_duplicates else ~reports.duplicates()
+        design = cls(drugs, strata, counted.astype(np.float32), min_ratio, min_cases)
+        if count_used(effects) < MIN_EFFECTS_FOR_LENGTHS:
+            return design
+        return design._allowing_for(np.diff(effects.indptr) * counted, n_jobs)
+
+    def adjusted_for(self) -> list[str]:
+        return ["co-prescribed drugs", *self.strata.names, *["long reports"] * self.weighs_lengths]
+
+    def subset(self, mask: NDArray[np.bool_]) -> Design:
+        strata = self.strata._replace(codes=self.strata.codes[mask])
+        return self._replace(drugs=self.drugs[mask], strata=strata, weights=self.weights[mask])
+
+    def without(self, drugs: NDArray[np.intp]) -> Design:
+        """With these columns of drugs empty."""
+        if not len(drugs):
+            return self
+        kept = self.drugs.copy()
+        kept.data[np.isin(kept.indices, drugs)] = 0
+        kept.eliminate_zeros()
+        return self._replace(drugs=kept)
+
+    def weigh(self, effects: Any, n_jobs: int | None, verbose: int = 0) -> Columns:
+        """The core's evidence on each pair of a drug and a column of `effects`."""
+        with running(n_jobs, None, verbose, unit="effects", total=effects.shape[1]) as runtime:
+            return with_effects(_core.weigh_signals(runtime, self, effects))
+
+    def _allowing_for(self, lengths: NDArray[Any], n_jobs: int | None) -> Design:
+        """Weighs by their numbers of effects the reports of drugs that have more of every kind.
+
+        Those drugs are found as any signal is, with each mention of an effect as a case.
+        """
+        sampled = np.random.default_rng(0).random(len(lengths)) < _REPORTS_SAMPLED / len(lengths)
+        sample = self.subset(sampled)._replace(min_ratio=LONG_REPORTS)
+        found = sample.weigh(lengths[sampled, None], n_jobs)
+        is_wordy = np.zeros(self.drugs.shape[1], np.int32)
+        is_wordy[found["drug"][found["score"] > _WORDY_SCORE]] = 1
+        wordy = self.drugs @ is_wordy > 0
+        ordinary, codes = self.weights * ~wordy, self.strata.codes
+        overall = ordinary.dot(lengths) / max(ordinary.sum(), 1)
+        if not is_wordy.any() or not overall:
+            return self
+        totals = np.bincount(codes, ordinary * lengths) + _PRIOR_REPORTS * overall
+        usual = totals / (np.bincount(codes, ordinary) + _PRIOR_REPORTS)
+        weights = np.where(wordy, lengths / usual[codes], self.weights).astype(np.float32)
+        return self._replace(weights=weights, weighs_lengths=True)
+
+
+def count_tests(design: Design, effects: sp.csr_array) -> int:
+    """Every drug with every effect is a test, whether or not they were ever reported together."""
+    return count_used(design.drugs) * count_used(effects)
+
+
+def with_effects(columns: Columns) -> Columns:
+    """The core lists its lines effect by effect; this gives each line its effect."""
+    counts = columns.pop("lines_per_effect")
+    columns["effect"] = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    return columns
+
+
+def count_used(table: sp.csr_array) -> int:
+    """The number of columns that some report names."""
+    used = np.zeros(table.shape[1], bool)
+    used[table.indices] = True
+    return int(used.sum())
+
+
+def adjusted_ratios(cases: NDArray[Any], expected: Floats, support: NDArray[Any]) -> Columns:
+    """(cases + 1/2) / (expected + 1/2), with its 95% limits.
+
+    The numerator has the gamma limits that the IC has. The denominator's error, as of a count of
+    `support` cases, is added in squares on the log scale (Zou and Donner, 2008).
+    """
+    ratio = (cases + 0.5) / (expected + 0.5)
+    squared_error = (ndtri(0.975) * expected / (expected + 0.5)) ** 2 / support
+    codes, counts = pd.factorize(cases)
+    columns = {"adjusted_ratio": ratio}
+    for name, level, sign in ("adjusted_lower", 0.025, -1), ("adjusted_upper", 0.975, 1):
+        squared_reach = np.log(gammaincinv(counts + 0.5, level) / (counts + 0.5)) ** 2
+        columns[name] = ratio * np.exp(sign * np.sqrt(squared_reach[codes] + squared_error))
+    return columns
+
+
+def p_values(scores: Floats) -> Floats:
+    """One-sided, from positive log-likelihood ratios."""
+    return ndtr(-np.sqrt(2 * scores))
+
+
+def q_values(p: Floats, tested: NDArray[np.bool_], n_tests: float) -> Floats:
+    """Benjamini and Hochberg's adjustment of the `p` of the `tested`. All others have p = 1."""
+    q = np.ones(len(tested))
+    if len(p):
+        q[tested] = np.minimum(false_discovery_control(p) * max(n_tests / len(p), 1), 1)
+    return q
+
+
+class Tests(NamedTuple):
+    """The core's evidence on each pair, with its adjusted ratio, and which pairs may be flagged."""
+
+    columns: Columns
+    tested: NDArray[np.bool_]
+    p: Floats
+
+    @classmethod
+    def of(cls, design: Design, effects: Any, n_jobs: int | None, verbose: int = 0) -> Tests:
+        found = design.weigh(effects, n_jobs, verbose)
+        scores, cases = found.pop("score"), found.pop("compared")
+        found |= in_chunks(adjusted_ratios, cases, found.pop("expected"), found.pop("support"))
+        tested = (cases >= design.min_cases) & (scores > 0) & (found["adjusted_lower"] > 1)
+        return cls(found, tested, p_values(scores[tested].astype(float)))
