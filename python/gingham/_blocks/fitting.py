@@ -69,7 +69,7 @@ class Fit:
 
     def run(self) -> Outcome:
         while True:
-            if self._search_until_revised() or self._relax():
+            if self._search_until_revised() or self._relax() or self._revise():
                 continue
             finish = phases.finish(self.problem, self.search)
             if not (self._revise() or self._look_closer()):

@@ -1,16 +1,17 @@
 //! Rising, piecewise linear maps of a table's values: one for each column, or one for all.
 
-use matrix::{Result, StoredRows, ensure};
+use matrix::{Result, StoredRows, ensure, vectorised};
 use ndarray::Array2;
 
 pub struct Curves {
-    /// The same number of knots for each curve, in rising order. They may repeat.
-    places: Vec<f64>,
+    /// Each curve's places in rising order, padded with infinity to whole vectors. They may repeat.
+    places: Vec<[f64; 8]>,
     knots: Vec<Knot>,
     length: usize,
 }
 
 struct Knot {
+    place: f64,
     height: f64,
     /// Of the segment that ends here.
     slope: f64,
@@ -35,24 +36,41 @@ impl Curves {
             let slope = if run > 0.0 { (heights[ends[1]] - heights[ends[0]]) / run } else { 0.0 };
             let log_slope = if slope > 0.0 { slope.ln() } else { tied };
             let log_slope_at = if tied.is_nan() { log_slope } else { tied };
-            Knot { height: heights[(curve, at)], slope, log_slope, log_slope_at }
+            Knot {
+                place: places[(curve, at)],
+                height: heights[(curve, at)],
+                slope,
+                log_slope,
+                log_slope_at,
+            }
         });
-        Ok(Self { places: places.iter().copied().collect(), knots: knots.collect(), length })
+        let vectors = (0..places.nrows()).flat_map(|curve| {
+            let place = move |at| places.get((curve, at)).copied().unwrap_or(f64::INFINITY);
+            (0..length).step_by(8).map(move |first| std::array::from_fn(|lane| place(first + lane)))
+        });
+        Ok(Self { places: vectors.collect(), knots: knots.collect(), length })
     }
 
     pub(crate) fn fit(&self, width: usize) -> bool {
-        [1, width].contains(&(self.places.len() / self.length))
+        [1, width].contains(&(self.knots.len() / self.length))
     }
 
-    /// The height and log-derivative at `x` of the curve whose knots begin at `start`.
+    /// The height and log-derivative at `x` of one curve.
     ///
     /// Past its ends a curve is flat, so that no outlier counts for more than the most extreme
     /// knot. The derivative is then that of a tail with density `1 / (1 + distance)^2`.
     #[inline(always)]
-    fn at(&self, start: usize, x: f64) -> (f64, f64) {
-        let places = &self.places[start..][..self.length];
-        let next = places.partition_point(|&place| place < x).min(self.length - 1);
-        let (knot, short) = (&self.knots[start + next], places[next] - x);
+    fn at(&self, curve: usize, x: f64) -> (f64, f64) {
+        let (vectors, mut next) = (self.length.div_ceil(8), 0);
+        for places in &self.places[curve * vectors..][..vectors] {
+            let below = places
+                .iter()
+                .enumerate()
+                .fold(0_u8, |bits, (lane, &p)| bits | u8::from(p < x) << lane);
+            next += below.count_ones() as usize;
+        }
+        let knot = &self.knots[curve * self.length + next.min(self.length - 1)];
+        let short = knot.place - x;
         if short == 0.0 {
             (knot.height, knot.log_slope_at)
         } else if short > 0.0 && next > 0 {
@@ -65,8 +83,8 @@ impl Curves {
 
     /// Maps the cells, and shows `stretch` each one's column and log-derivative.
     pub(crate) fn apply(&self, cells: &mut StoredRows, mut stretch: impl FnMut(usize, f64)) {
-        let stride = if self.places.len() == self.length { 0 } else { self.length };
-        for bounds in cells.offsets.windows(2) {
+        let stride = usize::from(self.knots.len() > self.length);
+        vectorised!(for bounds in cells.offsets.windows(2) {
             let columns = cells.columns.get(bounds[0]..bounds[1]);
             for (at, x) in cells.values[bounds[0]..bounds[1]].iter_mut().enumerate() {
                 if !x.is_nan() {
@@ -76,6 +94,6 @@ impl Curves {
                     stretch(column, log_slope);
                 }
             }
-        }
+        });
     }
 }

@@ -31,7 +31,7 @@ pub use merge::Merge;
 pub use model::{Blocks, Model, pooled};
 pub use profile::{Profile, levels};
 pub use refine::Effort;
-pub use residuals::{Means, Residuals};
+pub use residuals::Means;
 pub use rule::{Linear, Rule, Stage};
 pub use sample::{Draw, Sampler};
 pub use split::Split;

@@ -6,7 +6,7 @@ explain. It is revised around the blocks that the search then finds.
 
 from __future__ import annotations
 
-from gingham._blocks.adjustments import dispersion, ratings, scaling
+from gingham._blocks.adjustments import dispersion, ratings, scale_choice
 from gingham._blocks.families import Gaussian, Ordinal, Poisson
 from gingham._blocks.table import Table
 from gingham._blocks.table_model import Clustering
@@ -23,7 +23,7 @@ def revised(table: Table, clustering: Clustering | None) -> Table:
     if isinstance(family, Gaussian | Ordinal) and ratings.are_ratings(table):
         return ratings.revised(table, clustering)
     if isinstance(family, Gaussian):
-        return scaling.revised(table, clustering)
+        return scale_choice.revised(table, clustering)
     return table
 
 

@@ -39,7 +39,7 @@ def choose_family(table: Contents) -> Choice:
         return counts
     # A sparse table of ratings needs more rows to show as many cells.
     sparseness = table.n_rows * table.width // profile.observed
-    sample = table.sample(300 * min(sparseness, 100), 64)
+    sample = table.sample(200 * min(sparseness, 100), 48)
     whole = profile.negative <= strays and profile.fractional <= strays
     scale = rating_scale(sample)
     if whole and could_be_counts(sample, scale is not None):
@@ -67,7 +67,7 @@ def _are_weights(table: Contents) -> bool:
 
 
 def _is_point(values: Floats | float) -> Floats:
-    return np.equal(np.remainder(values, 0.5), 0)
+    return np.equal(np.floor(2 * values), 2 * values)
 
 
 def rating_scale(sample: Floats) -> tuple[float, float] | None:
@@ -100,9 +100,9 @@ def could_be_counts(sample: Floats, short: bool) -> bool:
 
 def value_frequencies(sample: Floats) -> Floats:
     """For each column of whole numbers, how often it holds 0, 1, 2 and so on."""
-    rows, columns = np.nonzero(sample <= HIGHEST_CLIFF + 1)
-    cells = columns * (HIGHEST_CLIFF + 2) + sample[rows, columns].astype(int)
-    counts = np.bincount(cells, minlength=sample.shape[1] * (HIGHEST_CLIFF + 2))
+    length = int(np.clip(np.fmax.reduce(sample, axis=None, initial=1), 1, HIGHEST_CLIFF)) + 2
+    cells = (sample + length * np.arange(sample.shape[1]))[sample < length]
+    counts = np.bincount(cells.astype(int), minlength=sample.shape[1] * length)
     return counts.reshape(sample.shape[1], -1).astype(float)
 
 

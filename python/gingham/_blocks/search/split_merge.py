@@ -13,7 +13,7 @@ from gingham._core import State
 # Up to this many rows and columns, and these times the blocks, moving them singly is cheap.
 FEW_ITEMS = 1_200
 FEW_MOVES = 50_000
-FEW_BLOCKS, MANY_BLOCKS = 200, 5_000
+MANY_BLOCKS = 5_000
 SHAKES = 25
 # Merging takes time in the cube of the counts, so splits overshoot a bound by no more than this.
 SPARE = 50
@@ -54,8 +54,6 @@ def split_and_merge(search: Search) -> Iterator[None]:
         elif search.criterion or _n_blocks(search.best.counts) < len(search.bounds):
             # Before one block is the answer, the faintest split gets a patient look.
             _try_neighbours(search, polish=False)
-        else:
-            _try_faint_splits(search)
         search.end_round(Phase.DONE if search.best.counts == counts else Phase.SMALL_STEPS)
         yield
 
@@ -198,16 +196,6 @@ def _variational(
 ) -> tuple[State | None, list[float]]:
     effort = search.bayesian, sweeps, search.tolerance(search.best, 3e-7)
     return search.engine.fit_variationally(start, counts, effort)
-
-
-def _try_faint_splits(search: Search) -> None:
-    """Try one more row cluster, chosen as shares: an overlapping pair shows late as labels."""
-    counts = _moved(search.best.counts, [0], 1)
-    if search.frugal or not search.allows(counts) or _n_blocks(counts) > FEW_BLOCKS:
-        return
-    state = _variational(search, _split(search, search.best, QUICK, [0]), counts, (24, 20))[0]
-    if state:
-        search.offer("split", state)
 
 
 def settle_doubts(search: Search) -> list[float] | None:

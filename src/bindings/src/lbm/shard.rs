@@ -2,7 +2,7 @@
 
 use lbm::{Cells, Linear, Means, Profile, Source};
 use matrix::Control;
-use ndarray::{Array2, Ix2, Ix3};
+use ndarray::{Ix2, Ix3};
 use numpy::PyReadwriteArray1;
 use pyo3::prelude::*;
 
@@ -96,9 +96,7 @@ impl Shard {
         let sums = self.with_cells(py, |tables, control| {
             means.residuals(&tables[0], absent_missing, control)
         })?;
-        Ok(sums.map(|lines| {
-            Owned(Array2::from(Vec::from_iter(lines.iter().map(|sums| sums.to_array()))))
-        }))
+        Ok(sums.map(Owned))
     }
 
     fn sweep(&self, py: Python<'_>, model: &Model, rule: &Rule) -> PyResult<PlainTotals> {
