@@ -87,8 +87,6 @@ impl<'a> Cells<'a> {
                     strays.for_each(|x| *x = f64::NAN);
                 }
             }
-        }
-        if !self.steps.is_empty() {
             // Rounded as a copy is, so that a table read in place gives the same fit as its copy.
             vectorised!(cells.values.iter_mut().for_each(|x| *x = f64::from(*x as f32)));
         }

@@ -76,7 +76,9 @@ def normal_scores(samples: Floats, resolution: Floats) -> tuple[Curves, Floats]:
     lone = np.ptp(places, axis=1, keepdims=True) == 0
     log_slopes = np.where(tied | lone, entropy - np.log(resolution)[:, None], np.nan)
     first = np.diff(below, axis=1, prepend=-1) > 0
-    hidden = np.sum((tied | lone) * first * share * (squares - heights**2), axis=1)
+    # A block can consist of tied cells alone, so the variance is that of the average tied cell.
+    ties = (tied | lone) * first * share
+    hidden = ratio(np.sum(ties * (squares - heights**2), axis=1), np.maximum(ties.sum(axis=1), 0.1))
     return Curves(places, heights, _filled(log_slopes, places, heights)), hidden
 
 

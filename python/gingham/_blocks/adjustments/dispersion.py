@@ -96,19 +96,25 @@ def revised(table: Table, clustering: Clustering | None) -> Table:
         if clustering and _close(overall, table.plain.family.settings["dispersion"]):
             return table
         return table.seen_plainly(table.plain.with_settings(dispersion=overall))
-    adjustment = _estimate(table, blocks)
+    mild = _is_sparse_counts(table) and overall < MILD
+    if mild and clustering:
+        return table
+    adjustment, damped = _estimate(table, blocks, by_line=not mild)
     if _is_like(adjustment, table.view.adjustment):
         return table
-    rows = table.contents.rows.changed(adjustment)
+    rows = damped.changed(adjustment.weights)
     model = with_margins(rows, table.plain.with_settings(dispersion=1.0))
     plain = table.plain.with_settings(dispersion=typical)
     return replace(table, plain=plain).seen(View(model, adjustment), rows)
 
 
-def can_relax(table: Table) -> bool:
+def _is_sparse_counts(table: Table) -> bool:
     profile = table.contents.profile
-    sparse_counts = not profile.fractional and 4 * profile.non_zero < profile.observed
-    return sparse_counts and isinstance(table.view.adjustment, Dispersion)
+    return not profile.fractional and 4 * profile.non_zero < profile.observed
+
+
+def can_relax(table: Table) -> bool:
+    return _is_sparse_counts(table) and isinstance(table.view.adjustment, Dispersion)
 
 
 def relaxed(table: Table, clustering: Clustering) -> Table:
@@ -142,8 +148,10 @@ def _raw_dispersions(table: Table, clustering: Clustering) -> tuple[float | None
 def fitted_means(
     rows: Rows, model: TableModel, clustering: Clustering, effects: Floats | None = None
 ) -> Means:
-    exposure, counts = by_block(rows.totals(model, clustering.rule), clustering.columns).T
-    blocks = np.ascontiguousarray(ratio(counts, exposure).T)
+    blocks = np.ones((1, 1))
+    if model.column_effects is None or max(clustering.counts) > 1:
+        exposure, counts = by_block(rows.totals(model, clustering.rule), clustering.columns).T
+        blocks = np.ascontiguousarray(ratio(counts, exposure).T)
     if model.column_effects is None:
         return Means(clustering, np.ones(rows.n_rows), np.ones(model.width), blocks)
     effects = row_effects(rows, model) if effects is None else effects
@@ -216,8 +224,8 @@ def _binned(effects: Floats) -> tuple[Floats, Floats]:
     return np.bincount(bins, effects)[counts > 0] / counts[counts > 0], counts[counts > 0]
 
 
-def _estimate(table: Table, clustering: Clustering) -> Dispersion:
-    """Estimate each axis given the other, twice: at first, one wild line inflates all across it."""
+def _estimate(table: Table, clustering: Clustering, by_line: bool) -> tuple[Dispersion, Rows]:
+    """The adjustment, and the damped rows. Unless `by_line`, all lines share one dispersion."""
     contents = table.contents
     bursts = Bursts(table.row_effects, table.plain.column_effects, 1 / _bursts_per_count(table))
     rows = contents.rows.changed(bursts)
@@ -233,6 +241,11 @@ def _estimate(table: Table, clustering: Clustering) -> Dispersion:
     by_row = rows.residuals(means, contents.absent_missing)[0]
     inflation = float(ratio(level(by_row, means), _pooled(by_row))) or 1.0
     floor = 1e-4 * by_row.means.sum() / contents.profile.non_zero
+    if not by_line:
+        common = max(level(by_row, means), floor)
+        weights = Weights(np.full(contents.n_rows, 1 / common), np.ones(contents.width))
+        return Dispersion(bursts, weights, np.log([[1], [common]])), rows
+    # Each axis is estimated given the other, twice: at first, one wild line inflates all across it.
     row_weights, trend = _weights(by_row, inflation, floor)
     weights = Weights(row_weights, np.ones(contents.width))
     weights = weights._replace(columns=_weights(residuals(weights)[1], inflation, 1e-2)[0])
@@ -241,7 +254,7 @@ def _estimate(table: Table, clustering: Clustering) -> Dispersion:
     weights = weights._replace(rows=row_weights)
     by_column = _unweighted(residuals(weights)[1], weights.columns)
     weights = weights._replace(columns=_weights(by_column, inflation, 1e-2)[0])
-    return Dispersion(bursts, weights, trend)
+    return Dispersion(bursts, weights, trend), rows
 
 
 def _unweighted(sums: Residuals, weights: Floats) -> Residuals:

@@ -73,7 +73,7 @@ class Candidates:
         pooled = self.contents.values(POOLED_CELLS)[None]
         curves, hidden = curving.normal_scores(pooled, np.array([resolution]))
         ranks = self._ranked(curves, hidden)
-        cost = _knot_cost(curves, ranks.totals) / self.contents.width
+        cost = _knot_cost(curves) / self.contents.width
         return ranks._replace(credit=ranks.credit - cost)
 
     def _ranked(self, curves: Curves, hidden: Floats) -> Candidate:
@@ -106,7 +106,7 @@ class Candidates:
         spreads = np.sqrt(np.maximum(variances, 1e-6))
         totals = _standardised(ranks.totals, centres, spreads)
         credit = ranks.credit - cells * np.log(spreads)
-        credit -= _knot_cost(curves, totals) + self._cost_of_scales
+        credit -= _knot_cost(curves) + self._cost_of_scales
         gain = (
             _log_likelihoods(totals) + credit - _log_likelihoods(straight.totals) - straight.credit
         )
@@ -131,22 +131,20 @@ class Candidates:
 
     @cached_property
     def _cost_of_scales(self) -> Floats:
-        """What it takes to state each column's mean and log-deviation, given how they differ."""
+        """What it takes to state each column's mean and log-deviation, given how they differ.
+
+        One nat more lets a tie go to the common scale.
+        """
         cells, means, variances = moments(self.original.totals)
-        cells, cost = np.maximum(cells, 1), np.zeros(len(cells))
+        cells, cost = np.maximum(cells, 1), np.ones(len(cells))
         for values, errors in (means, variances / cells), (np.log(variances), 2 / cells):
             cost += 0.5 + 0.5 * np.log(np.clip(values.var(), errors, errors * cells) / errors)
         return cost
 
 
-def _knot_cost(curves: Curves, totals: Floats) -> float:
-    """What a curve costs, in nats.
-
-    Around one block it is Akaike's half a nat a knot: any doubt goes to the ranks, which cannot
-    make clusters of a column's shape. Once there are clusters it is the BIC's, as the ICL's is.
-    """
-    knots, cells = curves.places.shape[1], totals[:, 0].sum() / len(curves.places)
-    return 2 + knots / 2 * (1 if totals.shape[2] == 1 else max(1, np.log(cells / knots)))
+def _knot_cost(curves: Curves) -> float:
+    """Akaike's half a nat for each knot, and two more so that a tie goes to the simpler scale."""
+    return curves.places.shape[1] / 2 + 2
 
 
 def moments(totals: Floats) -> tuple[Floats, Floats, Floats]:

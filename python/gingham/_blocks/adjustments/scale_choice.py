@@ -19,7 +19,7 @@ from gingham._blocks.table import Table
 from gingham._blocks.table_model import Clustering, Labels
 
 #: A larger table is judged on a sample of about so many cells, in at most so many columns.
-JUDGED_CELLS, JUDGED_COLUMNS = 100_000, 400
+JUDGED_CELLS, JUDGED_COLUMNS = 60_000, 200
 
 
 def revised(table: Table, clustering: Clustering | None) -> Table:
@@ -37,8 +37,8 @@ def revised(table: Table, clustering: Clustering | None) -> Table:
     if best.scaling.is_shared and isinstance(current, Scaling) and current.is_shared:
         return table
     if judged is not whole:
-        resolution = float(np.median(judged.resolutions))
-        best = whole.table_ranks(resolution) if best.scaling.is_shared else whole.column_ranks()
+        shared, resolution = best.scaling.is_shared, float(np.median(judged.resolutions))
+        best = whole.table_ranks(resolution) if shared else whole.column_ranks()
     if isinstance(current, Scaling) and np.array_equal(current.ranked, best.scaling.ranked):
         return table
     return table.seen(best.view, best.rows)
@@ -97,5 +97,10 @@ def _icl(candidates: Candidates, candidate: Candidate) -> float:
     model = _core.Model([replace(candidate.model, width=len(judged), column_maps=None)], 4.0)
     totals = np.bincount(blocks.rows).astype(float), 0.0, [candidate.totals[judged]]
     start, most = [_renumbered(blocks.columns[judged])], table.settings.most_column_clusters
-    icl = model.cluster_columns(table.rows.runtime, totals, start, most)[0]
+    icl, columns = model.cluster_columns(table.rows.runtime, totals, start, most)
+    if candidate.scaling is None and blocks.counts[0] > 1 and len(judged) == table.plain.width:
+        # The rows were clustered on another scale, which would count against this one.
+        engine = _core.Engine(model, table.contents.rows.source([table.plain]), table.rows.runtime)
+        state = engine.state(blocks.rule, columns)
+        icl = engine.refine(state, state.counts, (True, (5, 3), 0.5))[0].icl
     return icl + float(candidate.credit[judged].sum())

@@ -121,11 +121,13 @@ class Chunk:
         return replace(piece, matrix=matrix).copied(self.runtime, rows).matrix
 
     def sample(self, step: int, columns: slice, absent_missing: bool) -> Floats:
-        matrix = LabelledMatrix(self._every(step)[:, columns])
-        if absent_missing:
-            matrix = replace(matrix, absent="missing").with_explicit_gaps()
-        values = matrix.values.toarray() if sp.issparse(matrix.values) else matrix.values
-        return np.asarray(values, dtype=float)
+        matrix = self._every(step)
+        if not sp.issparse(matrix):
+            return np.asarray(matrix[:, columns], dtype=float)
+        matrix = matrix[:, np.arange(matrix.shape[1])[columns]]
+        absent: Any = "missing" if absent_missing else "zero"
+        values = LabelledMatrix(matrix, absent=absent).with_explicit_gaps().values
+        return np.asarray(values.toarray() if sp.issparse(values) else values, dtype=float)
 
     def values(self, step: int, absent_missing: bool) -> Floats:
         rows = self._every(step)

@@ -46,7 +46,7 @@ def split_and_merge(search: Search) -> Iterator[None]:
         yield
     while not search.is_over:
         counts = search.best.counts
-        if _is_crowded(search):
+        if _has_rivals(search):
             _regroup(search)
         if _is_small(search, search.best):
             _try_neighbours(search, polish=not search.criterion)
@@ -155,12 +155,16 @@ def _try_neighbours(search: Search, polish: bool) -> None:
             search.offer("split" if step > 0 else "merge", state, criterion=True)
 
 
-def _is_crowded(search: Search) -> bool:
-    """Whether the rows have more clusters than their bound allows, and so many ways to group them."""
+def _has_rivals(search: Search) -> bool:
+    """Whether the rows are held at their bound, where other groupings may be about as good.
+
+    They may if the weakest cluster is faint, or if more clusters would gain a good part of what it does.
+    """
     best, highest = search.best, search.bounds[0][1]
     if search.frugal or best.counts[0] < highest or not 1 < highest <= SPARE:
         return False
-    return _doubled(search, best, QUICK, [0]).icl > best.icl
+    loss = best.icl - search.engine.contract(best, _exactly(_moved(best.counts, [0], -1))).icl
+    return loss < search.sizes[0] or _doubled(search, best, QUICK, [0]).icl - best.icl > loss / 4
 
 
 def _regroup(search: Search) -> None:
