@@ -73,6 +73,8 @@ LAYOUTS = {
     "KONECT, tabs and spaces": ("% asym", "{i} {j}\t{times}\t{when}", *NUMBERED, "times", "zero"),
     "NetworkX": ("", "{i} {j} {{}}", *NUMBERED, *ONES),
     "NetworkX, weighted": ("", "{i} {j} {{'weight': {times}}}", *NUMBERED, "times", "zero"),
+    "roads": ("from,to,length", "{i},{j},{plays}", *NUMBERED, "plays", "zero"),
+    "numbered edges": ("from,to,id", "{i},{j},{line}", *NUMBERED, *ONES),
     "floats": ("", "{i}.0 {j:.18e} {times}", *NUMBERED, "times", "zero"),
     "two header rows": ("Ends,,\nfrom,to,n", "{i},{j},{times}", *NUMBERED, "times", "zero"),
     "weighted": ("", "{i} {j} {strength}", *NUMBERED, "strength", "zero"),
@@ -206,6 +208,13 @@ def test_a_few_ratings_of_many_users_are_not_taken_for_a_matrix(tmp_path):
     with pytest.raises(ValueError, match="could be a long table"):
         read_matrix(path)
     assert read_matrix(path, long=True).values.nnz == 50
+
+
+def test_one_rating_among_many_answers_is_no_long_table(tmp_path):
+    answers = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (350, 9))).add_prefix("q")
+    keys = cells(0)[["i", "j"]].set_axis(["patient_id", "visit_id"], axis=1)
+    keys.join(answers).assign(rating=answers["q0"]).to_csv(tmp_path / "a.csv", index=False)
+    assert read_matrix(tmp_path / "a.csv").shape == (350, 10)
 
 
 def test_measurements_under_a_name_of_two_parts_are_wide(tmp_path):

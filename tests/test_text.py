@@ -70,6 +70,10 @@ def test_required_columns_and_line_numbers(read):
     }
 
 
+def test_old_mac_lines_with_a_line_feed_in_a_cell(read):
+    assert list(read('id,note\r1,"a\nb"\r2,c\r')["note"]) == ["a\nb", "c"]
+
+
 def test_list_without_a_header(read):
     assert list(read(" \n10\n011\n", header=False)[0]) == ["10", "011"]
 

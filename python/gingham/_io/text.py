@@ -117,7 +117,10 @@ def as_text(source: object, data: bytes, encoding: str, errors: str = "strict") 
         raise FileError.at(source, line, f"not {encoding} text; {remedy}") from None
     if b"\0" in data[:4096]:
         raise FileError.at(source, None, "not a text file, or UTF-16 without a byte-order mark")
-    return data if b"\n" in data else data.replace(b"\r", b"\n")
+    # Old Macs end lines with CR, and a cell of theirs may still hold an LF.
+    start = data[: 1 << 16]
+    ends_in_cr = start.count(b"\r") > 2 * start.count(b"\n") or b"\n" not in data
+    return data.replace(b"\r", b"\n") if ends_in_cr else data
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,9 @@ struct Request {
     keep_broken: bool,
 }
 
+/// A code for each row, and the names that the codes stand for.
+type Coded<'py> = (Bound<'py, PyArray1<i32>>, Bound<'py, PyArray1<Py<PyAny>>>);
+
 /// Lines, numbers, stray words as (column, count, line, word), (codes, names) by column, and
 /// broken records as (line, text).
 #[derive(IntoPyObject)]
@@ -48,7 +51,7 @@ struct Body<'py>(
     Bound<'py, PyArray1<u64>>,
     Bound<'py, PyArray1<f64>>,
     Vec<(usize, usize, u64, String)>,
-    Vec<(Bound<'py, PyArray1<i32>>, Bound<'py, PyArray1<Py<PyAny>>>)>,
+    Vec<Coded<'py>>,
     Vec<(u64, String)>,
 );
 

@@ -70,7 +70,7 @@ class Crossing(NamedTuple):
 
     @property
     def shuns_repeats(self) -> bool:
-        """Whether pairs repeat far less than by chance. The odds of that are below e^-10."""
+        """Whether pairs repeat far less than by chance. Unrelated columns do 1 time in 2,000."""
         return self.chance_clashes >= 10 and self.clashes <= self.chance_clashes / 10
 
 
@@ -164,13 +164,14 @@ def _find_keys(sheet: Sheet, columns: list[int], is_long: bool) -> list[int] | N
     named = headed + [j for j in possible if j in sheet.text and j not in headed]
     if len(columns) <= 3 and len(named) == 2:
         return _in_narrow_table(sheet, sorted(named), headed, len(columns))
-    if columns[0] in named and sheet.is_distinct(columns[0]) and len({*headed} - {columns[0]}) < 2:
+    has_line_names = columns[0] in named and sheet.is_distinct(columns[0])
+    if has_line_names and len({*headed} - {columns[0]}) < 2:
         return None
     recurring = [j for j in named if 1 < sheet.count_distinct(j) < len(sheet.lines)]
     for pair in combinations(recurring[:_MOST_CANDIDATES], 2):
         crossing = _crossing(sheet, pair)
         is_plain = crossing.is_unique and crossing.n_lines >= _FEW_LINES
-        if crossing.is_crossed and (is_plain or {*pair} <= {*headed}):
+        if crossing.is_crossed and (is_plain or ({*pair} <= {*headed} and not has_line_names)):
             return sorted(pair)
     keys = columns[:2]
     if len(columns) > _MOST_COLUMNS_IF_UNNAMED or not {*keys} <= {*possible}:
@@ -220,9 +221,8 @@ def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_
         has_value = one_is_named and len(rest) == 1 and headings.is_value(sheet.heading(rest[0]))
         if crossing.shuns_repeats or is_timed or (has_value and crossing.is_unique):
             return True
-    if crossing.n_first == crossing.n_lines or _are_alike(
-        sheet, [j for j in keys if j not in sheet.text], rest
-    ):
+    numbered = [j for j in keys if j not in sheet.text]
+    if crossing.n_first == crossing.n_lines or _are_alike(sheet, numbered, rest):
         return False
     if is_bare and crossing.is_crossed and crossing.is_unique and len(rest) == 1:
         counts_up = one_is_named or min(sheet.values(j).min() for j in keys) in (0, 1)
@@ -255,15 +255,16 @@ def _are_alike(sheet: Sheet, keys: list[int], rest: list[int]) -> bool:
     if not rest or np.isnan(sample := sheet.sample(keys + rest, 1000)).any():
         return bool(rest)
     middle = np.median(sample, axis=0)
-    return bool(
-        middle.max() <= sample.max(axis=0).min() and middle.min() >= sample.min(axis=0).max()
-    )
+    lowest, highest = sample.min(axis=0).max(), sample.max(axis=0).min()
+    return bool(lowest <= middle.min() and middle.max() <= highest)
 
 
 def _with_value(sheet: Sheet, keys: list[int], rest: list[int], is_long: bool) -> Roles | None:
     """The roles, or None if the lines hold too much else to be cells."""
     row, column = keys
-    rest = [j for j in rest if not (is_time(sheet, j) or headings.is_annotation(sheet.heading(j)))]
+    rest = [j for j in rest if not (is_time(sheet, j) or _is_id(sheet, j))]
+    if len(rest) > 1:
+        rest = [j for j in rest if not headings.is_annotation(sheet.heading(j))]
     if len(rest) == 1 and (rest[0] not in sheet.text or rest[0] in sheet.faults):
         return Roles(row, column, rest[0])
     codes = [_codes(sheet, j) for j in keys] if rest else []
@@ -274,7 +275,8 @@ def _with_value(sheet: Sheet, keys: list[int], rest: list[int], is_long: bool) -
     headed = [j for j in headed if j in numeric or not numeric]
     are_edges = headings.are_ends(*sheet.headings(keys))
     ratings = [j for j in headed if headings.is_rating(sheet.heading(j))]
-    if len(ratings) == 1 or (are_edges and len(headed) == 1):
+    # A review may come with votes and text, but one rating among many answers is no value.
+    if (len(ratings) == 1 and len(varying) <= 2 * _MOST_VALUES) or (are_edges and len(headed) == 1):
         return Roles(row, column, (ratings or headed)[0])
     if len(varying) > _MOST_VALUES and not (is_long or are_edges):
         return None
@@ -288,6 +290,10 @@ def _with_value(sheet: Sheet, keys: list[int], rest: list[int], is_long: bool) -
         # Every pair is there, so what matters is the text.
         return Roles(row, column, varying[0]) if len(varying) == 1 else None
     return Roles(row, column)
+
+
+def _is_id(sheet: Sheet, position: int) -> bool:
+    return headings.ends_in_id(f"_{sheet.heading(position)}")
 
 
 def _which_value(sheet: Sheet, keys: list[int], values: list[int], likeliest: int) -> FileError:
