@@ -14,6 +14,7 @@ pub mod family;
 mod greedy;
 mod merge;
 mod model;
+pub mod network;
 mod profile;
 mod refine;
 mod residuals;

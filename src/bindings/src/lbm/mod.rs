@@ -3,6 +3,7 @@
 mod convert;
 mod engine;
 mod model;
+mod network;
 mod rule;
 mod shard;
 mod step;
@@ -12,6 +13,8 @@ use pyo3::prelude::*;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
     module.add_function(wrap_pyfunction!(model::pooled, module)?)?;
+    module.add_class::<network::Graph>()?;
+    module.add_class::<network::Network>()?;
     module.add_class::<rule::Rule>()?;
     module.add_class::<step::Step>()?;
     module.add_class::<shard::Shard>()?;

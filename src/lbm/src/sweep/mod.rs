@@ -5,7 +5,7 @@ mod dense;
 mod effects;
 mod layout;
 mod panel;
-mod sparse;
+pub(crate) mod sparse;
 
 use std::borrow::Cow;
 use std::ops::Range;

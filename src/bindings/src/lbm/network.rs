@@ -1,0 +1,103 @@
+//! The stochastic block model's steps.
+
+use lbm::network::{self, Direction, Groups, Passes};
+use ndarray::{Ix1, Ix3};
+use pyo3::prelude::*;
+
+use super::convert::{Labels, Owned, Plain};
+use super::model::Model;
+use crate::arrays::BorrowedMatrix;
+use crate::runtime::{Runtime, translate};
+
+/// Sizes and statistics.
+type PlainGroups = (Owned<f64, Ix1>, Owned<f64, Ix3>);
+
+/// Links, corrections, effects and partner effects.
+type PlainDirection<'py> =
+    (BorrowedMatrix<'py>, BorrowedMatrix<'py>, Owned<f64, Ix1>, Owned<f64, Ix1>);
+
+#[pyclass(frozen, module = "gingham._core")]
+pub struct Graph(network::Graph);
+
+#[pymethods]
+impl Graph {
+    /// The features are those of the model's first family.
+    #[new]
+    fn new(model: &Model, directions: Vec<PlainDirection<'_>>) -> PyResult<Self> {
+        let family = &*model.0.tables[0].family;
+        let directions = directions.iter().map(|(links, corrections, effects, partner_effects)| {
+            let effects = [effects.0.to_vec(), partner_effects.0.to_vec()];
+            Direction::new(family, [&links.view()?, &corrections.view()?], effects)
+                .map_err(translate)
+        });
+        network::Graph::new(directions.collect::<PyResult<_>>()?).map(Self).map_err(translate)
+    }
+
+    /// The labels and their groups after [`network::Network::move_nodes`].
+    #[pyo3(signature = (runtime, model, labels, most, tolerance=0.0, exact=false, temperature=0.0, seed=0))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    fn move_nodes(
+        &self,
+        runtime: &Bound<'_, Runtime>,
+        model: &Model,
+        labels: Labels,
+        most: usize,
+        tolerance: f64,
+        exact: bool,
+        temperature: f64,
+        seed: u64,
+    ) -> PyResult<(Labels, PlainGroups)> {
+        let mut labels: Vec<u32> = Plain::from_plain(labels)?;
+        let passes = Passes { most, tolerance, exact, temperature, seed };
+        let groups = runtime.get().run_sized(runtime.py(), self.0.size(), |control| {
+            let network = network::Network::new(&model.0, self.0.is_directed())?;
+            network.move_nodes(&self.0, &mut labels, &passes, control)
+        })?;
+        Ok((labels.into_plain(), (Owned(groups.sizes), Owned(groups.statistics))))
+    }
+}
+
+/// The groups of a partition, under a model.
+#[pyclass(frozen, module = "gingham._core")]
+pub struct Network {
+    model: Py<Model>,
+    directed: bool,
+    groups: Groups,
+}
+
+#[pymethods]
+impl Network {
+    #[new]
+    fn new(model: Py<Model>, directed: bool, groups: PlainGroups) -> Self {
+        let (sizes, statistics) = groups;
+        Self { model, directed, groups: Groups { sizes: sizes.0, statistics: statistics.0 } }
+    }
+
+    fn icl(&self) -> PyResult<f64> {
+        Ok(self.network()?.icl(&self.groups))
+    }
+
+    fn posterior_means(&self) -> PyResult<Owned<f64, Ix3>> {
+        Ok(Owned(self.network()?.estimate(&self.groups).blocks.remove(0)))
+    }
+
+    fn merges(
+        &self,
+        py: Python<'_>,
+        runtime: &Runtime,
+    ) -> PyResult<Vec<(usize, usize, usize, f64)>> {
+        let (network, work) = (self.network()?, self.groups.sizes.len().pow(3) / 16);
+        let merges =
+            runtime.run_sized(py, work, |control| network.merges(self.groups.clone(), control))?;
+        Ok(merges.iter().map(|merge| (merge.axis, merge.first, merge.second, merge.gain)).collect())
+    }
+}
+
+impl Network {
+    fn network(&self) -> PyResult<network::Network<'_>> {
+        let network =
+            network::Network::new(&self.model.get().0, self.directed).map_err(translate)?;
+        network.check(&self.groups).map_err(translate)?;
+        Ok(network)
+    }
+}
