@@ -40,14 +40,16 @@ def test_fits_work_from_several_threads():
 @posix_only
 def test_ctrl_c_stops_a_fit_that_would_take_hours():
     code = """
-import os, signal, threading
+import os, signal
+import tqdm.auto
 from gingham import LatentBlockModel
 from gingham.datasets import make_blocks
 X = make_blocks((20_000, 5_000), density=0.01).X
 signal.signal(signal.SIGINT, signal.default_int_handler)
-threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+# The signal comes when the progress bar first counts a sweep, so the fit is surely under way.
+tqdm.auto.tqdm.update = lambda bar, sweeps: sweeps and os.kill(os.getpid(), signal.SIGINT)
 try:
-    LatentBlockModel(500, 500, search="greedy").fit(X)
+    LatentBlockModel(500, 500, search="greedy", verbose=1).fit(X)
 except KeyboardInterrupt:
     print("stopped")
 """

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 from dataclasses import is_dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
 
 import gingham
 import saved_blocks
@@ -116,3 +119,17 @@ def test_kept_block_models_give_the_answers_that_they_gave(file, path):
                 np.testing.assert_allclose(found[name], then, rtol=1e-4, atol=1e-4, err_msg=name)
             else:
                 np.testing.assert_array_equal(found[name], then, err_msg=name)
+
+
+@kept_blocks("checkpoint")
+def test_kept_checkpoints_resume_and_know_their_data(file, path):
+    X, then = saved_blocks.CASES[file.stem][1](), np.load(file.with_suffix(".npz"))["labels"]
+    shutil.copy(file, path)
+    other = X.iloc[::-1].assign(age=X["age"].to_numpy()) if file.stem == "survey" else X[:, ::-1]
+    with pytest.raises(ValueError, match="not a checkpoint of this data"):
+        saved_blocks.unfitted(file.stem, checkpoint=path).fit(other)
+    # With no time to search, only the checkpoint can supply the labels.
+    with pytest.warns(ConvergenceWarning, match="max_time"):
+        hurried = saved_blocks.unfitted(file.stem, checkpoint=path, max_time=0).fit(X)
+    for model in hurried, saved_blocks.unfitted(file.stem, checkpoint=path).fit(X):
+        assert adjusted_rand_score(then, model.row_labels_) > 0.85

@@ -1,7 +1,7 @@
 //! One variational sweep of each kind of table, on one thread and on two.
 
 use divan::Bencher;
-use gingham_lbm::family::{Estimate, family};
+use gingham_lbm::family::{Estimate, Settings, family};
 use gingham_lbm::{Coverage, Effort, Engine, Model, Shard, Stage, Table};
 use matrix::random::stream;
 use matrix::{Control, Indices, Matrix, Sparse};
@@ -21,13 +21,19 @@ fn sweeps(
     matrix: Matrix<'_>,
     name: &str,
     prior: &[f64],
-    settings: &[f64],
+    settings: Settings,
 ) {
     let (rows, width) = matrix.shape();
-    let family = family(name, prior, settings).unwrap();
-    let table = Table { family, width, coverage: Coverage::Complete, column_effects: None };
+    let family = family(name, &settings.with("prior", prior)).unwrap();
+    let table = Table {
+        family,
+        width,
+        coverage: Coverage::Complete,
+        column_effects: None,
+        column_maps: None,
+    };
     let (model, control, matrices) =
-        (Model::new(vec![table], 4.0).unwrap(), Control::default(), [matrix]);
+        (Model::new(vec![table], 4.0).unwrap(), Control::default(), [matrix.into()]);
     let source = Shard::new(&model.tables, &matrices, 0, None, &control).unwrap();
     let engine = Engine { model: &model, source: &source, control: &control };
     let rule = Stage::Given((0..rows as u32).map(|i| i % 8).collect()).into();
@@ -52,7 +58,14 @@ fn dense() -> Array2<f64> {
 #[divan::bench(args = [1, 2], sample_count = 10)]
 fn dense_bernoulli(bencher: Bencher<'_, '_>, threads: usize) {
     let cells = dense().mapv(|x| u8::from(x > 0.7));
-    sweeps(bencher, threads, Matrix::dense(cells.view()), "bernoulli", &[1.0, 1.0], &[]);
+    sweeps(
+        bencher,
+        threads,
+        Matrix::dense(cells.view()),
+        "bernoulli",
+        &[1.0, 1.0],
+        Settings::default(),
+    );
 }
 
 #[divan::bench(args = [1, 2], sample_count = 10)]
@@ -64,14 +77,16 @@ fn dense_categorical(bencher: Bencher<'_, '_>, threads: usize) {
         Matrix::dense(cells.view()),
         "categorical",
         &[1.0],
-        &[0.0, 1.0, 2.0, 3.0],
+        Settings::default().with("levels", &[0.0, 1.0, 2.0, 3.0]),
     );
 }
 
 #[divan::bench(args = [1, 2], sample_count = 10)]
 fn dense_gaussian(bencher: Bencher<'_, '_>, threads: usize) {
     let prior = [0.5, 0.01, 1.0, 0.01];
-    sweeps(bencher, threads, Matrix::dense(dense().view()), "gaussian", &prior, &[0.5, 0.0, 0.3]);
+    let settings =
+        Settings::default().with("centre", &[0.5]).with("blur", &[0.0]).with("scale", &[0.3]);
+    sweeps(bencher, threads, Matrix::dense(dense().view()), "gaussian", &prior, settings);
 }
 
 /// 10,000 x 5,000 with 50 ones a row.
@@ -89,5 +104,12 @@ fn sparse_bernoulli(bencher: Bencher<'_, '_>, threads: usize) {
     let ones = Array1::<u8>::ones(columns.len());
     let sparse =
         Sparse::new(Indices::Narrow(&offsets), Indices::Narrow(&columns), ones.view(), 5000);
-    sweeps(bencher, threads, Matrix::Sparse(sparse.unwrap()), "bernoulli", &[1.0, 1.0], &[]);
+    sweeps(
+        bencher,
+        threads,
+        Matrix::Sparse(sparse.unwrap()),
+        "bernoulli",
+        &[1.0, 1.0],
+        Settings::default(),
+    );
 }

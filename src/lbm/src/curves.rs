@@ -21,7 +21,7 @@ struct Knot {
 }
 
 impl Curves {
-    /// Each array has a line per curve. A `log_slopes_at` that is NaN is taken from a segment.
+    /// Each array has a line per curve. A `log_slopes_at` that is NaN is its segment's.
     pub fn new(
         places: &Array2<f64>,
         heights: &Array2<f64>,

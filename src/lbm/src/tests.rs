@@ -10,12 +10,13 @@ use matrix::{Control, Indices, Matrix, Sparse};
 use ndarray::{Array1, Array2, Array3, array, aview1, s};
 use rand::RngExt;
 
-use crate::family::{Estimate, family};
+use crate::family::{Estimate, Settings, family};
 use crate::{
-    Coverage, Effort, Engine, Linear, Model, Rule, Sampler, Shard, Source, Stage, State, Table,
+    Cells, ColumnMaps, Coverage, Curves, Effort, Engine, Factors, Linear, Means, Model, Rule,
+    Sampler, Shard, Source, Stage, State, Step, Table,
 };
 
-const FAMILIES: [&str; 4] = ["bernoulli", "poisson", "categorical", "gaussian"];
+const FAMILIES: [&str; 5] = ["bernoulli", "poisson", "categorical", "gaussian", "ordinal"];
 
 /// A table with faint blocks, so that memberships stay uncertain.
 fn example(name: &str, shape: (usize, usize), gaps: bool) -> (Table, Array2<f64>) {
@@ -29,25 +30,37 @@ fn example(name: &str, shape: (usize, usize), gaps: bool) -> (Table, Array2<f64>
             _ => (3.0 * level).floor().min(2.0),
         }
     });
-    let (prior, settings): (&[f64], &[f64]) = match name {
-        "bernoulli" => (&[1.0, 1.0], &[]),
-        "poisson" => (&[1.0, 0.01], &[1.0, 1.0]),
-        "categorical" => (&[2.0], &[0.0, 1.0, 2.0]),
-        _ => (&[0.5, 0.01, 1.0, 0.01], &[0.0, 0.0, 0.5]),
+    let prior: &[f64] = match name {
+        "bernoulli" => &[1.0, 1.0],
+        "poisson" => &[1.0, 0.01],
+        "gaussian" => &[0.5, 0.01, 1.0, 0.01],
+        _ => &[2.0],
+    };
+    let settings = Settings::default().with("prior", prior).with("levels", &[0.0, 1.0, 2.0]);
+    let numbers =
+        [("margins", 1.0), ("dispersion", 1.0), ("centre", 0.0), ("blur", 0.0), ("scale", 0.5)];
+    let settings = numbers.iter().fold(settings, |all, &(name, value)| all.with(name, &[value]));
+    // Each column is shifted and blurred by its own amounts.
+    let map = |(j, to, from): (usize, usize, usize)| {
+        let shift = (j % 3) as f64 / 4.0;
+        [[1.0, 0.0, 0.0], [shift, 1.0, 0.0], [shift * shift + 0.1, 2.0 * shift, 1.0]][to][from]
     };
     let effects = (0..shape.1).map(|j| (1 + j % 4) as f64 / (2.5 * shape.1 as f64));
     let table = Table {
-        family: family(name, prior, settings).unwrap(),
+        family: family(name, &settings).unwrap(),
         width: shape.1,
         coverage: if gaps { Coverage::Gaps } else { Coverage::Complete },
         column_effects: (name == "poisson").then(|| effects.collect()),
+        column_maps: (name == "gaussian")
+            .then(|| ColumnMaps(Array3::from_shape_fn((shape.1, 3, 3), map))),
     };
     (table, cells)
 }
 
 /// Each cell's statistics, by row, column and statistic.
 fn cell_statistics(table: &Table, cells: &Array2<f64>) -> Array3<f64> {
-    Array3::from_shape_fn((cells.nrows(), table.width, table.n_statistics()), |(i, j, s)| {
+    let shape = (cells.nrows(), table.width, table.n_statistics());
+    let plain = Array3::from_shape_fn(shape, |(i, j, s)| {
         let seen = || (0..table.width).filter(|&j| !cells[[i, j]].is_nan());
         match (s, &table.column_effects) {
             _ if cells[[i, j]].is_nan() => 0.0,
@@ -58,6 +71,10 @@ fn cell_statistics(table: &Table, cells: &Array2<f64>) -> Array3<f64> {
             }
             _ => table.family.feature(cells[[i, j]], s - 1),
         }
+    });
+    let Some(maps) = &table.column_maps else { return plain };
+    Array3::from_shape_fn(shape, |(i, j, s)| {
+        maps.0.slice(s![j, s, ..]).dot(&plain.slice(s![i, j, ..]))
     })
 }
 
@@ -70,7 +87,7 @@ fn random_linear(table: &Table, clusters: usize, size: f64) -> Arc<Linear> {
 }
 
 /// Runs a check on the cells held densely and on the same cells held sparsely.
-fn in_both_layouts(table: Table, cells: &Array2<f64>, check: impl Fn(&Table, &Shard<'_>)) {
+fn in_both_layouts(cells: &Array2<f64>, check: impl Fn(Matrix<'_>)) {
     let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
     for row in cells.outer_iter() {
         for (j, &x) in row.iter().enumerate().filter(|(_, x)| **x != 0.0) {
@@ -83,12 +100,9 @@ fn in_both_layouts(table: Table, cells: &Array2<f64>, check: impl Fn(&Table, &Sh
         Indices::Narrow(&offsets),
         Indices::Wide(&columns),
         aview1(&values),
-        table.width,
+        cells.ncols(),
     );
-    let (tables, control) = ([table], Control::default());
-    for matrix in [Matrix::dense(cells.view()), Matrix::Sparse(sparse.unwrap())] {
-        check(&tables[0], &Shard::new(&tables, &[matrix], 0, None, &control).unwrap());
-    }
+    [Matrix::dense(cells.view()), Matrix::Sparse(sparse.unwrap())].into_iter().for_each(check);
 }
 
 #[test]
@@ -117,8 +131,15 @@ fn sweeps_match_their_definition() {
             let halves = Array2::from_shape_fn((shape.0, 2 * clusters), |(i, half)| {
                 f64::from(half == 2 * best(i) + usize::from(scores[[i, best(i)]] > 0.0))
             });
-            in_both_layouts(table, &cells, |_, shard| {
+            let (tables, control) = ([table], Control::default());
+            in_both_layouts(&cells, |matrix| {
+                let matrices = [matrix.into()];
+                let shard = Shard::new(&tables, &matrices, 0, None, &control).unwrap();
                 let best = Rule::from(Stage::Best(linear.clone()));
+                let exact = shard.audit(&best).unwrap();
+                for (found, expected) in exact[0].totals.iter().zip(&features.t().dot(&hard)) {
+                    assert_relative_eq!(found, expected, epsilon = 1e-10, max_relative = 1e-12);
+                }
                 let bisected = best.then(Stage::Bisect(linear.clone()));
                 for (rule, shares) in [
                     (Stage::Soft(linear.clone()).into(), &soft),
@@ -145,12 +166,68 @@ fn sweeps_match_their_definition() {
 }
 
 #[test]
+fn residuals_of_adjusted_cells_match_their_definition() {
+    for (gaps, shape) in [(false, (70, 37)), (true, (3000, 29))] {
+        let cells = example("poisson", shape, gaps).1;
+        let line = |length: usize| (0..length).map(|at| 0.5 + (at % 7) as f64 / 3.0).collect();
+        let factors = || Factors { rows: line(shape.0), columns: line(shape.1) };
+        let means = Means {
+            rows: (0..shape.0 as u32).map(|i| i % 3).collect(),
+            columns: (0..shape.1 as u32).map(|j| j % 2).collect(),
+            effects: factors(),
+            blocks: array![[0.5, 2.0], [1.0, 0.1], [3.0, 1.0]],
+        };
+        let (steps, Factors { rows, columns }) =
+            ([Step::Damp(factors(), 2.0), Step::Scale(factors())], factors());
+        in_both_layouts(&cells, |matrix| {
+            let absent_missing = gaps && matches!(matrix, Matrix::Sparse(_));
+            let mut expected = [Array2::zeros((shape.0, 5)), Array2::zeros((shape.1, 5))];
+            for ((i, j), &x) in
+                cells.indexed_iter().filter(|(_, x)| **x >= f64::from(absent_missing))
+            {
+                let effect: f64 = rows[i] * columns[j];
+                let damp = |x: f64| (x + effect).sqrt() - effect.sqrt();
+                let (x, m) =
+                    (2.0 * damp(x) / damp(2.0) * effect, effect * means.blocks[[i % 3, j % 2]]);
+                for (sums, line) in expected.iter_mut().zip([i, j]) {
+                    sums.row_mut(line)
+                        .scaled_add(1.0, &array![1.0, m, m * m, x - m, (x - m).powi(2)]);
+                }
+            }
+            let table = Cells::new(matrix, steps.iter().collect()).unwrap();
+            let found = means.residuals(&table, absent_missing, &Control::default()).unwrap();
+            for (found, expected) in found.iter().flatten().zip(expected.iter().flatten()) {
+                assert_relative_eq!(found, expected, epsilon = 1e-3, max_relative = 1e-5);
+            }
+        });
+    }
+}
+
+#[test]
+fn curves_interpolate_and_are_flat_past_their_ends() {
+    let places = array![[0.0, 0.0, 1.0, 5.0], [-2.0, 0.0, 2.0, 4.0]];
+    let heights = array![[-1.0, -1.0, 0.0, 2.0], [0.0, 1.0, 2.0, 3.0]];
+    let step =
+        Step::Curves(Curves::new(&places, &heights, &Array2::from_elem((2, 4), 7.0)).unwrap());
+    let cells = array![[0.0, 1.0], [0.5, f64::NAN], [3.0, -1.0], [7.0, 2.0]];
+    let (table, mut copy) =
+        (Cells::new(Matrix::dense(cells.view()), vec![&step]).unwrap(), [0.0; 8]);
+    let log_jacobian = table.copy_to(&mut copy, &Control::default()).unwrap();
+    assert!(std::mem::take(&mut copy[3]).is_nan());
+    assert_eq!(copy, [-1.0, 1.5, -0.5, 0.0, 1.0, 0.5, 2.0, 2.0]);
+    let half = 0.5_f64.ln();
+    assert_relative_eq!(log_jacobian[0], 7.0 + 4.0 * half, epsilon = 1e-12);
+    assert_relative_eq!(log_jacobian[1], 7.0 + 2.0 * half, epsilon = 1e-12);
+    assert_eq!(table.log_jacobian(&Control::default()).unwrap(), log_jacobian);
+}
+
+#[test]
 fn shards_draw_what_the_whole_would() {
     let (table, cells) = example("poisson", (500, 30), true);
     let rule = Rule::from(Stage::Draw(random_linear(&table, 4, 0.5), 3)).then(Stage::Toss(5));
     let (tables, control) = ([table], Control::default());
     let labels = |from: usize, to: usize| {
-        let matrices = [Matrix::dense(cells.slice(s![from..to, ..]))];
+        let matrices = [Matrix::dense(cells.slice(s![from..to, ..])).into()];
         Shard::new(&tables, &matrices, from, None, &control).unwrap().labels(&rule).unwrap()
     };
     assert_eq!([labels(0, 133), labels(133, 500)].concat(), labels(0, 500));
@@ -164,7 +241,7 @@ fn with_engine(
 ) {
     let (tables, cells): (Vec<_>, Vec<_>) = examples.into_iter().unzip();
     let (model, control) = (Model::new(tables, 2.0).unwrap(), Control::default());
-    let matrices: Vec<_> = cells.iter().map(|cells| Matrix::dense(cells.view())).collect();
+    let matrices: Vec<_> = cells.iter().map(|cells| Matrix::dense(cells.view()).into()).collect();
     let source = Shard::new(&model.tables, &matrices, 0, None, &control).unwrap();
     let engine = Engine { model: &model, source: &source, control: &control };
     let labels = |items: usize| {
@@ -216,9 +293,9 @@ fn each_merge_is_the_best_and_gains_what_the_icl_does() {
             new[axis].iter_mut().filter(|k| **k == second).for_each(|k| *k = first);
             (engine.model.relabel(&start, &new).icl, new)
         };
-        let (mut icl, mut new) = (start.icl, vec![vec![0, 1, 2, 3]; 5]);
-        for merge in engine.model.merges(&start.blocks, &[(1, 1); 5], engine.control).unwrap() {
-            for (axis, a, b) in (0..80).map(|at| (at / 16, at / 4 % 4, at % 4)) {
+        let (mut icl, mut new) = (start.icl, vec![vec![0, 1, 2, 3]; 6]);
+        for merge in engine.model.merges(&start.blocks, &[(1, 1); 6], engine.control).unwrap() {
+            for (axis, a, b) in (0..96).map(|at| (at / 16, at / 4 % 4, at % 4)) {
                 if new[axis][a] < new[axis][b] {
                     assert!(
                         merged(&new, axis, new[axis][a], new[axis][b]).0 <= icl + merge.gain + 1e-8
@@ -229,14 +306,14 @@ fn each_merge_is_the_best_and_gains_what_the_icl_does() {
             (icl, new) = merged(&new, merge.axis, merge.first as u32, merge.second as u32);
             assert_relative_eq!(icl - before, merge.gain, epsilon = 1e-8);
         }
-        assert_eq!(new, vec![vec![0; 4]; 5]);
+        assert_eq!(new, vec![vec![0; 4]; 6]);
     });
 }
 
 #[test]
 fn greedy_moves_end_where_no_single_move_gains() {
     with_engine(mixed_tables(30), 3, |engine, start| {
-        let end = engine.move_greedily(&start, &[1; 5], 100, 0).unwrap();
+        let end = engine.move_greedily(&start, &[1; 6], 100, 0).unwrap();
         assert!(end.icl > start.icl);
         let labels = [vec![engine.source.labels(&end.rule).unwrap()], end.columns.clone()].concat();
         for (axis, count) in end.blocks.counts().into_iter().enumerate() {
@@ -263,7 +340,7 @@ fn gibbs_frequencies_match_the_enumerated_posterior() {
         let count = |k, l, x| {
             cells.indexed_iter().filter(|&((i, j), &c)| (z[i], w[j], c) == (k, l, x)).count() as f64
         };
-        let size = |labels: &[u32], k| labels.iter().filter(|&&own| own == k).count() as f64;
+        let size = |labels: &[u32], k| labels.iter().filter(|&&label| label == k).count() as f64;
         let blocks = [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(k, l)| {
             let (ones, zeros) = (count(k, l, 1.0), count(k, l, 0.0));
             lgamma(1.0 + ones) + lgamma(1.0 + zeros) - lgamma(2.0 + ones + zeros)

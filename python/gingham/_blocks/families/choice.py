@@ -31,7 +31,8 @@ def choose_family(table: Contents) -> Choice:
     profile = table.profile
     if profile.binary:
         return Choice(Bernoulli)
-    if profile.largest == np.inf:
+    # No count is so large, and arithmetic on such values could overflow.
+    if profile.largest > 1e20:
         return Choice(Gaussian)
     strays = _most_strays(profile.non_zero)
     counts = Choice(Poisson, (0.0, np.inf) if profile.negative else None)

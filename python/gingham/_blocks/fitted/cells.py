@@ -85,7 +85,7 @@ class Cells:
     def _ratings(self, effects: RatingEffects, rows: Any, columns: Any) -> Floats:
         values = effects.mean + effects.rows[rows] + effects.columns[columns]
         if tastes := self.table.tastes:
-            values = values + tastes.values[rows, tastes.groups[columns]]
+            values = values + tastes.of_cells(rows, columns)
         return np.clip(values, effects.lowest, effects.highest)
 
     def filled(self, table: InputTable, absent_missing: bool) -> Any:

@@ -51,8 +51,8 @@ def _gains_of_splits(solution: Solution, axis: int, runtime: _core.Runtime) -> F
 def _clearly_apart(gains: Floats, items: int) -> int:
     """The largest count after which the gains fall off a cliff, from a height that matters."""
     counts = np.arange(len(gains)) + 2
-    # Chance alone lets a split gain about half a nat for each item of a cluster.
-    following = np.maximum(np.append(gains[1:], 0), 0.5 * items / counts)
+    # Chance alone lets a split gain about a quarter of a nat for each item of a cluster.
+    following = np.maximum(np.append(gains[1:], 0), 0.25 * items / counts)
     cliffs = (gains >= CLIFF * following) & (gains >= 0.2 * gains.sum() / counts)
     return int(counts[cliffs].max(initial=1))
 

@@ -52,7 +52,7 @@ def _fitted(
         probabilities,
         notes(table),
         table.row_effects,
-        fitted_tastes(table, clustering.columns),
+        fitted_tastes(table, probabilities),
     )
 
 

@@ -7,7 +7,7 @@ A group that the user never rated is then judged by those that they did.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,29 +24,44 @@ EM_STEPS = 12
 
 
 class Tastes(NamedTuple):
-    #: Each column's group.
-    groups: Labels
+    #: Each column's share in each group.
+    shares: Floats
     #: The law: the covariance between groups, and the variance of a rating about its mean.
     covariance: Floats
     noise: float
     #: By row and group.
     values: Floats
 
+    @property
+    def groups(self) -> Labels:
+        return self.shares.argmax(axis=1).astype(np.uint32)
 
-def fitted_tastes(table: Table, columns: Labels) -> Tastes | None:
-    """The tastes of a table's rows, if it holds ratings."""
+    def of_cells(self, rows: Any, columns: Any) -> Floats:
+        """An item whose cluster is in doubt gets the user's tastes for all that it may be in."""
+        tastes, flat_rows, flat_columns = np.empty(np.size(rows)), np.ravel(rows), np.ravel(columns)
+        for first in range(0, len(tastes), 1 << 14):
+            part = slice(first, first + (1 << 14))
+            pairs = self.values[flat_rows[part]], self.shares[flat_columns[part]]
+            tastes[part] = np.einsum("ig,ig->i", *pairs)
+        return tastes.reshape(np.shape(rows))
+
+
+def fitted_tastes(table: Table, probabilities: Floats) -> Tastes | None:
+    """The tastes of a table's rows, if it holds ratings, given its columns' clusters."""
     effects = table.view.adjustment
     if not isinstance(effects, RatingEffects):
         return None
     ratings = table.rows.totals(moments(table.contents), _core.Rule())[:, 0, 0]
     popular = np.argsort(-ratings, kind="stable")[:MOST_ALONE]
     popular = popular[ratings[popular] >= FEWEST_RATINGS]
-    groups = columns.astype(int)
-    groups[popular] = -1 - popular
-    groups = np.unique(groups, return_inverse=True)[1].astype(np.uint32)
+    shares = np.hstack([probabilities, np.zeros((len(ratings), len(popular)))])
+    shares[popular] = np.eye(shares.shape[1])[probabilities.shape[1] :]
+    shares = shares[:, np.unique(shares.argmax(axis=1))]
+    shares /= shares.sum(axis=1, keepdims=True)
+    groups = shares.argmax(axis=1).astype(np.uint32)
     sums = _sums(table, effects, groups)
     covariance, noise = _law(sums[:: 1 + len(sums) // _batch(groups)], effects.row_shrinkage)
-    return _under(Tastes(groups, covariance, noise, np.empty(0)), sums, effects)
+    return _under(Tastes(shares, covariance, noise, np.empty(0)), sums, effects)
 
 
 def new_tastes(table: Table, fitted: Tastes | None) -> Tastes | None:

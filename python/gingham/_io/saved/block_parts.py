@@ -33,7 +33,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "rating effects": (RatingEffects, "mean rows columns row_shrinkage lowest highest"),
     "scaling": (Scaling, "curves ranked centres spreads blurs through_origin"),
     "curves": (Curves, "places heights log_slopes_at"),
-    "tastes": (Tastes, "groups covariance noise values"),
+    "tastes": (Tastes, "shares covariance noise values"),
 }
 _KINDS = {part: kind for kind, (part, _) in _PARTS.items()}
 

@@ -2,7 +2,26 @@ use approx::assert_relative_eq;
 use libm::lgamma;
 use matrix::random::stream;
 
-use super::{Estimate, Family, family};
+use super::{Estimate, Family, Settings, family};
+
+fn build(name: &str, prior: &[f64], settings: &[(&str, &[f64])]) -> Box<dyn Family> {
+    let all =
+        settings.iter().fold(Settings::default(), |all, (name, values)| all.with(name, values));
+    family(name, &all.with("prior", prior)).unwrap()
+}
+
+fn poisson(dispersion: f64) -> Box<dyn Family> {
+    build("poisson", &[2.0, 0.5], &[("margins", &[0.0]), ("dispersion", &[dispersion])])
+}
+
+fn gaussian(blur: f64) -> Box<dyn Family> {
+    let settings: [(_, &[f64]); 3] = [("centre", &[4.0]), ("blur", &[blur]), ("scale", &[3.0])];
+    build("gaussian", &[1.0, 0.5, 3.0, 2.0], &settings)
+}
+
+fn with_levels(name: &str, concentration: f64) -> Box<dyn Family> {
+    build(name, &[concentration], &[("levels", &[-1.0, 0.0, 5.0])])
+}
 
 fn statistics(family: &dyn Family, cells: &[f64]) -> Vec<f64> {
     let features =
@@ -35,7 +54,7 @@ fn the_quick_log_gamma_matches_the_library() {
 #[test]
 fn bernoulli_marginal_is_the_integral() {
     let expected = integral(0.0, 1.0, |p| 12.0 * p * (1.0 - p).powi(2) * p.powi(3) * (1.0 - p));
-    let family = family("bernoulli", &[2.0, 3.0], &[]).unwrap();
+    let family = build("bernoulli", &[2.0, 3.0], &[]);
     assert_relative_eq!(
         log_marginal(&*family, &[1.0, 0.0, 1.0, 1.0]),
         expected.ln(),
@@ -50,7 +69,7 @@ fn poisson_marginal_is_the_integral() {
         let masses = cells.map(|x| (x * rate.ln() - rate - lgamma(x + 1.0)).exp());
         0.25 * rate * (-0.5 * rate).exp() * masses.iter().product::<f64>()
     });
-    let family = family("poisson", &[2.0, 0.5], &[0.0, 1.0]).unwrap();
+    let family = poisson(1.0);
     assert_relative_eq!(log_marginal(&*family, &cells), expected.ln(), epsilon = 1e-5);
 }
 
@@ -59,7 +78,7 @@ fn categorical_marginal_is_the_integral() {
     let expected = integral(0.0, 1.0, |p| {
         integral(0.0, 1.0 - p, |q| 120.0 * p.powi(3) * q.powi(2) * (1.0 - p - q).powi(2))
     });
-    let family = family("categorical", &[2.0], &[-1.0, 0.0, 5.0]).unwrap();
+    let family = with_levels("categorical", 2.0);
     assert_relative_eq!(
         log_marginal(&*family, &[-1.0, 5.0, -1.0, 0.0]),
         expected.ln(),
@@ -78,19 +97,33 @@ fn gaussian_marginal_is_the_integral() {
                     * cells.map(|x| normal(x, mean, variance)).iter().product::<f64>()
             })
     });
-    let family = family("gaussian", &[1.0, 0.5, 3.0, 2.0], &[4.0, 0.0, 3.0]).unwrap();
+    let family = gaussian(0.0);
     assert_relative_eq!(log_marginal(&*family, &cells), expected.ln(), epsilon = 1e-5);
 }
 
+#[test]
+fn ordinal_marginal_is_the_integral() {
+    // The first fork, Beta(1, 2), sets -1 apart; the second, Beta(6, 6), divides 0 from 5.
+    let first = integral(0.0, 1.0, |p| 2.0 * (1.0 - p) * p.powi(2) * (1.0 - p).powi(3));
+    let second = integral(0.0, 1.0, |q| 2772.0 * (q * (1.0 - q)).powi(5) * q * (1.0 - q).powi(2));
+    let found = log_marginal(&*with_levels("ordinal", 1.5), &[-1.0, 5.0, -1.0, 0.0, 5.0]);
+    assert_relative_eq!(found, (first * second).ln(), epsilon = 1e-5);
+}
+
+#[test]
+fn ordinal_values_between_levels_are_shared() {
+    let family = with_levels("ordinal", 1.0);
+    assert_eq!(statistics(&*family, &[-0.25, 1.25, 9.0, -3.0]), [4.0, 1.25, 1.25]);
+}
+
 fn examples() -> Vec<(Box<dyn Family>, Vec<f64>)> {
-    let example = |name, prior: &[f64], settings: &[f64], cells: &[f64]| {
-        (family(name, prior, settings).unwrap(), cells.repeat(40))
-    };
+    let levels = [-1.0, 5.0, 5.0, 0.0];
     vec![
-        example("bernoulli", &[2.0, 3.0], &[], &[1.0, 0.0, 0.0]),
-        example("poisson", &[2.0, 0.5], &[0.0, 1.5], &[3.0, 0.0, 7.0]),
-        example("categorical", &[2.0], &[-1.0, 0.0, 5.0], &[-1.0, 5.0, 5.0, 0.0]),
-        example("gaussian", &[1.0, 0.5, 3.0, 2.0], &[4.0, 0.01, 3.0], &[1.2, 2.9, 2.1]),
+        (build("bernoulli", &[2.0, 3.0], &[]), [1.0, 0.0, 0.0].repeat(40)),
+        (poisson(1.5), [3.0, 0.0, 7.0].repeat(40)),
+        (with_levels("categorical", 2.0), levels.repeat(40)),
+        (with_levels("ordinal", 2.0), levels.repeat(40)),
+        (gaussian(0.01), [1.2, 2.9, 2.1].repeat(40)),
     ]
 }
 
