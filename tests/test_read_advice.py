@@ -48,6 +48,11 @@ CASES = {
         [(4, 4), (16, 2)],
     ),
     "answers in a long table": ("user,item,answer\n1,a,yes\n1,b,no\n2,a,no\n", [(2, 2)]),
+    "names that repeat": (
+        "user,item,a,b,c,d\n"
+        + "".join(f"u{i},i{j},{i * j},{i + j},{i - j},{i ^ j}\n" for i, j in GRID),
+        [(4, 4)],
+    ),
     "repeats": ("gene,sample,n\na,x,1\na,y,2\na,x,3\nb,x,3\nb,y,1\n", [(2, 2)] * 3 + [(5, 1)]),
     "absent": ("user,item,rating\n1,10,5\n1,20,1\n2,20,3\n", [(2, 2)]),
     "statistics": ("gene,baseMean,logFC,padj\nx,9,1.5,.1\ny,7,-2,.2\n", [(2, 3)]),

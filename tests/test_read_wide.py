@@ -62,6 +62,7 @@ TABLES = {
     "DESeq2, normalised": (SCALED, None, DESEQ),
     "limma": (LOGS, LIMMA, None),
     "limma, after": (LOGS, None, LIMMA),
+    "two samples": (COUNTS.iloc[:, 2:4], DESEQ, LIMMA),
     "edgeR": (COUNTS, EDGER, None),
     "means of groups": (SCALED, None, SCALED.iloc[:, :2].set_axis(["WT_mean", "KO_mean"], axis=1)),
     "GRanges": (COUNTS, RANGES, None),
@@ -110,6 +111,14 @@ def test_samples_in_rows_beside_their_descriptions(tmp_path):
     described = OTUS.assign(pH=[6.5, 7.1, 6.9, 5.2, 8.1, 7.7], soil=list("aabbab"))
     described.reset_index().assign(label=0.03).set_index("label").to_csv(path := tmp_path / "a.csv")
     pd.testing.assert_frame_equal(read_matrix(path).to_frame(), OTUS, check_dtype=False)
+
+
+def test_metadata_after_taxa_as_qiime_exports_it(tmp_path):
+    taxa = OTUS.iloc[:, :20]
+    taxa.assign(place=list("aabbab"), day=[1, 9, 28, 3, 17, 5]).to_csv(path := tmp_path / "a.csv")
+    assert_array_equal(read_matrix(path).values, taxa)
+    taxa.assign(day=[1, 9, 28, 3, 17, 5]).to_csv(path)
+    assert read_matrix(path).notes[0].startswith("kept, though unlike the rest: 'day' (")
 
 
 FEATURES = made(

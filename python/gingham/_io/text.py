@@ -171,6 +171,12 @@ class Table:
         head, title = rows[first:], rows[:first]
         return cls(source, data, delimiter, quoted, head, _usual_width(head), title=title)
 
+    def with_data(self, data: bytes) -> Table:
+        """The table in `data`, which is the same up to the first row of `head`."""
+        with reading(self.source):
+            head = _split(data, self.head[0].start, self.delimiter, self.quoted)
+        return replace(self, data=data, head=head)
+
     def first_rows(self, count: int) -> list[Row]:
         """At least `count` rows if there are that many. `head` has few where they are long."""
         rows = list(self.head)

@@ -15,6 +15,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gingham._io.files import listed
 from gingham._io.matrices import headings
@@ -74,8 +75,7 @@ def _by_headings(sheet: Sheet, columns: list[int], options: Options) -> list[int
     for row in sheet.header_rows.values():
         if questions := [j for j in columns if re.match(r"\{.ImportId.: ?.QID", row[j])]:
             return questions
-    has_statistics = any(map(headings.is_statistic, sheet.headings(headings.outer(columns))))
-    statistics = [j for j in columns if has_statistics and headings.is_statistic(sheet.heading(j))]
+    statistics = _statistics(sheet, columns)
     aside = {j for j in sheet.text if _describes(sheet, j)}
     if options.text == "data":
         aside = {j for j in aside if not headings.is_label(sheet.heading(j))}
@@ -93,6 +93,17 @@ def _by_headings(sheet: Sheet, columns: list[int], options: Options) -> list[int
     if statistics and sum(j not in sheet.text for j in kept) < 2:
         return _among_statistics(sheet, statistics)
     return kept
+
+
+def _statistics(sheet: Sheet, columns: list[int]) -> list[int]:
+    if not any(map(headings.is_statistic, sheet.headings(headings.outer(columns)))):
+        return []
+    names = dict(zip(columns, sheet.headings(columns), strict=True))
+    found = {j for j, name in names.items() if headings.is_statistic(name)}
+    # Where there is an A, B and F are samples.
+    letters = [j for j, name in names.items() if name in headings.TEST_LETTERS]
+    letters = [] if "A" in names.values() else letters
+    return sorted([*found, *(j for j in letters if {j - 1, j + 1} & found)])
 
 
 def _unused(sheet: Sheet, numeric: list[int]) -> list[int]:
@@ -158,9 +169,16 @@ def _by_values(sheet: Sheet, columns: list[int], may_drop: bool) -> Choice:
         verdict = _beside_measurements(traits, bulk, in_series, has_series)
     else:
         return Choice(columns)
-    aside = verdict.is_alien | (is_summary & (has_series or not is_scale))
-    aside &= may_drop & _flanks(~(verdict.is_unlike | aside))
-    dropped, kept = judged[aside].tolist(), judged[verdict.is_unlike & ~aside].tolist()
+    is_unlike, aside = verdict
+    if not is_scale and has_series:
+        outside, beyond_text = _outside_series(sheet, judged, in_series)
+        is_unlike, aside = (
+            is_unlike | (outside & (not traits.has_one_size(bulk))),
+            aside | beyond_text,
+        )
+    aside = aside | (is_summary & (not is_scale))
+    aside = (aside & _flanks(~(is_unlike | aside)) | (is_summary & has_series)) & may_drop
+    dropped, kept = judged[aside].tolist(), judged[is_unlike & ~aside].tolist()
     notes = []
     if dropped:
         shown = listed(sheet.headings(dropped))
@@ -187,6 +205,17 @@ def _beside_measurements(traits: Traits, bulk: Mask, in_series: Mask, has_series
     in_degree = in_size | unrelated
     is_other = in_degree if has_series else unrelated & traits.differ_in_size(bulk, SAME_SIZE)
     return _Verdict(in_kind | in_degree, in_kind | (is_other & ~in_series))
+
+
+def _outside_series(sheet: Sheet, judged: NDArray[np.intp], in_series: Mask) -> tuple[Mask, Mask]:
+    """The columns outside a long, unbroken series, and those that text parts from it as well."""
+    first, last = judged[in_series][[0, -1]]
+    outside = (judged < first) | (judged > last)
+    if in_series.sum() < 2 * FEWEST or not np.all(in_series | outside):
+        return np.zeros_like(outside), np.zeros_like(outside)
+    before = max((j for j in sheet.text if j < first), default=-1)
+    after = min((j for j in sheet.text if j > last), default=judged[-1])
+    return outside, (judged < before) | (judged > after)
 
 
 def _in_series(names: Sequence[str]) -> Mask:

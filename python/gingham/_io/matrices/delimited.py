@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -59,6 +58,17 @@ def parse(source: object, data: bytes, options: Options) -> Table:
     return Table.parse(source, data, delimiter, skip=options.skip)
 
 
+def without_inner_comments(table: Table) -> Table:
+    """A file that starts with comments may have more between its rows. Their lines stay, blank."""
+    body = table.head[0].start
+    if table.data[:1] not in (b"#", b"%") or table.data.find(b"\n" + table.data[:1], body) < 0:
+        return table
+    # A row whose name starts as a comment does still has its delimiters.
+    inside = b"" if table.delimiter == " " else re.escape(table.delimiter.encode())
+    rows = re.sub(rb"\n[#%%] [^\n%s]*(?=\n)" % inside, b"\n", table.data[body:])
+    return table.with_data(table.data[:body] + rows)
+
+
 def without_footnotes(table: Table) -> tuple[Table, list[str]]:
     """Footnotes are last lines of prose, from a sentence, a comment or a blank line on."""
     data, end, cut = table.data, len(table.data), len(table.data)
@@ -77,8 +87,7 @@ def without_footnotes(table: Table) -> tuple[Table, list[str]]:
         end = start
     if cut == len(data) or cut < table.head[min(1, len(table.head) - 1)].end:
         return table, []
-    head = [row for row in table.head if row.end <= cut]
-    return replace(table, data=data[:cut], head=head), footnotes[:n_cut][::-1]
+    return table.with_data(data[:cut]), footnotes[:n_cut][::-1]
 
 
 def _mixes_tabs_and_spaces(table: Table) -> bool:

@@ -41,9 +41,11 @@ _MEASURES = [
 _RATING = _words("ratings?|stars?")
 _AMOUNT = _words("weights?|counts?|n|freq(uency)?|abundance|reads|plays|quantity")
 _VALUE = _words("value|score|answer|response|expression|intensity|tpm")
-_TIME = re.compile(r".*(timestamp|date)|year|ts")
+_TIME = re.compile(r"(?i:timestamp|(?<![a-z])date(?![a-z])|^(year|ts)$)|[a-z]Date")
 _ENDS = re.compile(r"(from|source|src).* (to|target|dst|dest).*|u v|i j")
 
+# Beside other statistics, these are a test's too.
+TEST_LETTERS = ("stat", "t", "z", "p", "q", "B", "F", "LR")
 # Annotations lie within this many columns of either end.
 _OUTER = 250
 
@@ -138,7 +140,7 @@ def is_value(heading: str) -> bool:
 
 
 def is_time(heading: str) -> bool:
-    return bool(_TIME.fullmatch(letters(heading)))
+    return bool(_TIME.search(heading))
 
 
 def are_ends(first: str, second: str) -> bool:

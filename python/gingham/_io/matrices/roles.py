@@ -22,8 +22,8 @@ from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import MAX_CATEGORIES, Sheet
 
 _MOST_COLUMNS = 60
-# Keys that are plain numbers come first, before at most a value, a time and one more column.
-_MOST_COLUMNS_IF_UNNAMED = 5
+# Keys that are plain numbers come first, before a value, a time and a few more columns.
+_MOST_COLUMNS_IF_UNNAMED = 7
 _MOST_CANDIDATES = 5
 # With more measurements than this on a line, the table is wide and its names have two parts.
 _MOST_VALUES = 3
@@ -217,24 +217,27 @@ def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_
     if is_bare and len(columns) == 2 and not one_is_named:
         return _are_edges(sheet, keys, crossing)
     if crossing.is_crossed:
-        is_timed = is_bare and any(is_time(sheet, j) for j in rest)
+        is_timed = len(rest) <= 2 and any(is_time(sheet, j) for j in rest)
         has_value = one_is_named and len(rest) == 1 and headings.is_value(sheet.heading(rest[0]))
         if crossing.shuns_repeats or is_timed or (has_value and crossing.is_unique):
             return True
     numbered = [j for j in keys if j not in sheet.text]
     if crossing.n_first == crossing.n_lines or _are_alike(sheet, numbered, rest):
         return False
+    starts = [sheet.values(j).min() in (0, 1) for j in numbered]
     if is_bare and crossing.is_crossed and crossing.is_unique and len(rest) == 1:
-        counts_up = one_is_named or min(sheet.values(j).min() for j in keys) in (0, 1)
         is_enough = crossing.n_lines >= _FEW_LINES or not sheet.holds_integers(rest[0])
-        if counts_up and is_enough:
+        if (one_is_named or any(starts)) and is_enough:
             return True
     fewest, most = sorted([crossing.n_first, crossing.n_second])
+    has_many_names = crossing.is_crossed and fewest > MAX_CATEGORIES
     if is_bare:
-        has_many_names = crossing.is_crossed and fewest > MAX_CATEGORIES
-        is_possible = has_many_names or (crossing.is_unique and len(rest) <= 2)
+        is_possible = len(rest) <= 2 and (has_many_names or crossing.is_unique)
     else:
-        is_possible = len(columns) <= 3 and not crossing.clashes and 2 * most <= crossing.n_lines
+        in_series = len({*map(headings.stem, sheet.headings(keys))}) == 1
+        are_ids = has_many_names and all(starts) and not in_series
+        recur = 2 * most <= crossing.n_lines
+        is_possible = len(columns) <= 3 and recur and (are_ids or not crossing.clashes)
     if is_possible and crossing.n_lines >= _FEW_LINES and not is_long:
         cause = "this could be a long table (row, column, value) or a matrix; say which with"
         raise sheet.fault(f"{cause} `long=True` or `long=False`")
@@ -280,10 +283,11 @@ def _with_value(sheet: Sheet, keys: list[int], rest: list[int], is_long: bool) -
         return Roles(row, column, (ratings or headed)[0])
     if len(varying) > _MOST_VALUES and not (is_long or are_edges):
         return None
-    if len(numeric) == 1 or (numeric and (is_long or sheet.header is None)):
+    is_third = sheet.header is None and numeric[:1] == [column + 1]
+    if len(numeric) == 1 or is_third or (numeric and is_long):
         return Roles(row, column, numeric[0])
     if numeric:
-        raise _which_value(sheet, keys, numeric, (headed or numeric)[0])
+        raise _which_value(sheet, keys, numeric, min(headed or numeric, key=sheet.is_distinct))
     if headed:
         return Roles(row, column, headed[0])
     if varying and Crossing.of(*codes).n_pairs == np.prod([key.max() + 1.0 for key in codes]):

@@ -30,7 +30,8 @@ def answer_columns(sheet: Sheet, choice: Choice, options: Options) -> list[int]:
     series = {headings.stem(heading) for heading in sheet.headings(numeric)}
     if sheet.header is not None and series & set(map(headings.stem, sheet.headings(answers))):
         return answers
-    is_survey = len(answers) > 1 and (1 if choice.is_matrix else 3) * len(answers) >= len(numeric)
+    are_many = len(answers) > len(numeric) if choice.is_matrix else 3 * len(answers) >= len(numeric)
+    is_survey = len(answers) > 1 and are_many
     return answers if is_survey else []
 
 

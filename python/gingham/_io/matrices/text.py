@@ -25,7 +25,8 @@ def read_text_matrix(source: object, data: bytes, options: Options) -> LabelledM
         return _read_geo(source, data, options)
     if sizes := _GCT.match(data):
         return _read_gct(source, data, sizes, options)
-    table, footnotes = delimited.without_footnotes(delimited.parse(source, data, options))
+    table = delimited.without_inner_comments(delimited.parse(source, data, options))
+    table, footnotes = delimited.without_footnotes(table)
     headed = find_header(table, options)
     if "GWEIGHT" in headed.table.header[:5] or "EWEIGHT" in headed.further_rows:
         # PCL and CDT files start with their identifiers.

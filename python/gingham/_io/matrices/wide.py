@@ -27,6 +27,8 @@ def from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMat
         name = None if sheet.header is None else sheet.heading(key) or None
         names = sheet.as_typed([key])[0].spelt_out().rename(name)
         columns = [j for j in columns if j != key]
+        if options.long is None and 2 * sheet.count_distinct(key) <= len(names):
+            notes.append("the rows' names repeat (if this is a long table, give `long=True`)")
     if len(columns) > 1 and _is_total_column(sheet, columns):
         notes.append(f"left out, as not data: {sheet.heading(columns[-1])!r}")
         columns = columns[:-1]
