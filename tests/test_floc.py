@@ -74,7 +74,7 @@ NULLS = {
     "counts": lambda g, n, m: g.poisson(0.3 * g.lognormal(size=(n, 1)) * g.lognormal(0, 0.5, m)),
     "ratings": lambda g, n, m: g.integers(1, 6, (n, m)),
     "floored": lambda g, n, m: g.normal(g.normal(0, 2, (n, 1)), 1, (n, m)).clip(0),
-    "replicates": lambda g, n, m: g.normal(g.normal(size=(n, m))[:, np.arange(m) // 4]),
+    "every row twice": lambda g, n, m: g.normal(size=(n // 2, m)).repeat(2, axis=0),
 }
 
 

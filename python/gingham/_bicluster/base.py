@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.input import as_matrix, check_columns
+from gingham._base.labelled import LabelledMatrix
+from gingham._bicluster.activities import least_squares, masked_means, row_means
 
 MAX_CLUSTERS = 1000
-
-Self = TypeVar("Self", bound="Biclustering")
 
 
 class Biclustering(BiclusterMixin, BaseEstimator):
@@ -27,32 +27,62 @@ class Biclustering(BiclusterMixin, BaseEstimator):
     residues_: NDArray[np.float64]
     volumes_: NDArray[np.int64]
     row_variances_: NDArray[np.float64]
+    kinds_: NDArray[np.str_]
+    row_weights_: NDArray[np.float64]
+    row_levels_: NDArray[np.float64]
+    column_activities_: NDArray[np.float64]
+    stabilities_: NDArray[np.float64]
 
-    def _search(self, values: Any) -> dict[str, Any]:
-        """The fitted attributes, by name."""
-        raise NotImplementedError
+    def _store(
+        self, matrix: LabelledMatrix, fitted: dict[str, Any], batch: NDArray[np.intp] | None = None
+    ) -> None:
+        """Set the fitted attributes, from those that the core found."""
+        check_columns(self, matrix, reset=True)
+        for name, value in fitted.items():
+            setattr(self, name, value)
+        self.kinds_ = np.array(self.kinds_, dtype=str)
+        self.n_clusters_ = len(self.rows_)
+        self.row_names_, self.column_names_ = matrix.row_names, matrix.column_names
+        self.row_levels_ = row_means(matrix.values)
+        rows = np.arange(matrix.shape[0])
+        activities = least_squares(matrix.values, rows, self.row_weights_, self.row_levels_)
+        self._baselines = masked_means(activities, ~self.columns_)
+        if batch is not None:
+            activities -= pd.DataFrame(activities.T).groupby(batch).transform("mean").to_numpy().T
+        activities -= masked_means(activities, ~self.columns_)
+        # In this unit, a weight is the row's usual change on the bicluster's columns.
+        units = np.sqrt(masked_means(activities**2, self.columns_))
+        units[units == 0] = 1
+        self.column_activities_ = activities / units
+        self.row_weights_ *= units
+        self._baselines /= units
 
-    def fit(self: Self, X: Any, y: None = None) -> Self:
-        """Find the biclusters of `X`.
+    def activities(self, X: Any) -> NDArray[np.float64]:
+        """How strongly each column of `X` shows each bicluster, as in `column_activities_`.
 
         Parameters
         ----------
-        X : array, data frame, sparse matrix or LabelledMatrix of shape (n_rows, n_columns)
-            NaN is a missing cell; an absent sparse entry is a zero.
-        y : None
-            Ignored.
+        X : array, data frame, sparse matrix or LabelledMatrix of shape (n_rows, n_new_columns)
+            On the scale of the fitted matrix. Rows are matched by name, and some may be absent.
+            Without names, they must be the fitted rows in order.
+
+        Returns
+        -------
+        ndarray of shape (n_clusters_, n_new_columns)
+            NaN where a column has no value for any of a bicluster's rows.
         """
-        self._validate_params()
-        matrix = as_matrix(X)
-        for name, value in self._search(matrix.values).items():
-            setattr(self, name, value)
-        check_columns(self, matrix, reset=True)
-        self.n_clusters_ = len(self.rows_)
-        self.row_names_, self.column_names_ = matrix.row_names, matrix.column_names
-        return self
+        check_is_fitted(self)
+        matrix = as_matrix(X, genes="rows")
+        positions = _positions(self.row_names_, matrix.row_names)
+        known = np.flatnonzero(positions >= 0)
+        rows, levels = positions[known], self.row_levels_[known]
+        if np.isnan(levels).all():
+            levels = row_means(matrix.values)[rows]
+        activities = least_squares(matrix.values, rows, self.row_weights_[:, known], levels)
+        return activities - self._baselines
 
     def summary(self) -> pd.DataFrame:
-        """A line per bicluster: its size, residue and row variance."""
+        """A line per bicluster: its kind, size, residue, row variance and stability."""
         check_is_fitted(self)
         table = {
             "rows": self.rows_.sum(axis=1),
@@ -61,18 +91,22 @@ class Biclustering(BiclusterMixin, BaseEstimator):
             "volume": self.volumes_,
             "residue": self.residues_,
             "row_variance": self.row_variances_,
+            "kind": self.kinds_,
+            "stability": self.stabilities_,
         }
         return pd.DataFrame(table).rename_axis("bicluster")
 
     def get_names(self, i: int) -> tuple[pd.Index, pd.Index]:
-        """The names of the rows and of the columns of bicluster `i`."""
+        """The names of the rows of bicluster `i`, strongest first, and of its columns."""
         check_is_fitted(self)
-        return self.row_names_[self.rows_[i]], self.column_names_[self.columns_[i]]
+        rows = np.flatnonzero(self.rows_[i])
+        order = np.argsort(-np.abs(self.row_weights_[i, rows]), kind="stable")
+        return self.row_names_[rows[order]], self.column_names_[self.columns_[i]]
 
     def get_submatrix(self, i: int, data: Any) -> Any:
         """The cells of bicluster `i` in `data`, which may be anything that `fit` takes."""
         check_is_fitted(self)
-        matrix = as_matrix(data)
+        matrix = as_matrix(data, genes="rows")
         fitted = len(self.row_names_), len(self.column_names_)
         if matrix.shape != fitted:
             raise ValueError(f"the model was fitted to shape {fitted}, not {matrix.shape}")
@@ -82,3 +116,19 @@ class Biclustering(BiclusterMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _positions(fitted: pd.Index[Any], given: pd.Index[Any]) -> NDArray[np.intp]:
+    """Where each fitted row is among those given, or -1."""
+    unnamed = given.equals(pd.RangeIndex(len(given)))
+    if fitted.equals(given) or (unnamed and len(fitted) == len(given)):
+        return np.arange(len(fitted))
+    if unnamed:
+        raise ValueError(f"X has {len(given)} unnamed rows, and the model has {len(fitted)}")
+    shared = np.flatnonzero(given.isin(fitted))
+    if not len(shared):
+        raise ValueError(f"X has none of the model's rows, such as {fitted[0]!r}")
+    if not given[shared].is_unique:
+        raise ValueError("X cannot be matched to the model, because its row names repeat")
+    places = given[shared].get_indexer(fitted)
+    return np.where(places >= 0, shared[places], -1)

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from gingham import _core
+from gingham._base.input import as_matrix
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
 from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
 
@@ -37,6 +38,8 @@ class ChengChurch(Biclustering):
         The threshold used.
     n_clusters_, rows_, columns_, inverted_, residues_, row_variances_, volumes_
         As for `FLOC`, in the order found, and measured on the values before masking.
+    kinds_, row_weights_, row_levels_, column_activities_, stabilities_
+        As for `FLOC`.
     row_names_, column_names_ : pandas.Index
         The names of the matrix's rows and columns, or their positions.
 
@@ -80,13 +83,19 @@ class ChengChurch(Biclustering):
         self.max_time = max_time
         self.verbose = verbose
 
-    def _search(self, values: Any) -> dict[str, Any]:
+    def fit(self, X: Any, y: None = None) -> ChengChurch:
+        """Find the biclusters of `X`, which is as for `FLOC.fit`; `y` is ignored."""
+        self._validate_params()
+        matrix = as_matrix(X, genes="rows")
         count, seed = self.n_clusters, draw_seed(self.random_state)
         threshold = None if self.max_residue == "auto" else float(self.max_residue)
         progress = running(self.n_jobs, self.max_time, self.verbose, unit="biclusters", total=count)
         with progress as runtime:
-            fitted = _core.cheng_church(runtime, values, count, threshold, self.inverted_rows, seed)
+            fitted = _core.cheng_church(
+                runtime, matrix.values, count, threshold, self.inverted_rows, seed
+            )
         if (found := len(fitted["rows_"])) < count and not runtime.timed_out:
             message = f"found only {found} of {count} biclusters; raise max_residue for more"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return fitted
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self._store(matrix, fitted)
+        return self

@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from gingham import _core
+from gingham._base.input import as_matrix
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
 from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
 
 _AUTO = StrOptions({"auto"})
 _SHARE = Interval(Real, 0, 1, closed="both")
 _LINES = Interval(Integral, 2, 2**31, closed="left")
+#: An axis shorter than this is the likely reason that nothing stands out.
+_FEW_LINES = 8
 
 
 class FLOC(Biclustering):
@@ -40,16 +43,17 @@ class FLOC(Biclustering):
         alpha). "auto" is two thirds of the whole matrix's share.
     max_overlap : float or None, default=0.25
         The largest Jaccard index between the cells of two biclusters. 1 or None is no limit.
-    min_rows, min_columns : int, default=4
-        The least size of a bicluster.
+    min_rows, min_columns : int or "auto", default="auto"
+        The least size of a bicluster. "auto" is 3 x 2, or 4 x 4 with a number for `max_residue`.
     min_volume, max_volume : int, optional
         Limits on a bicluster's number of specified cells.
     balance : (float, float), optional
         The lowest and highest number of rows per column.
     min_row_coverage, min_column_coverage : float, default=0.0
         The least share of rows, or of columns, that lie in some bicluster.
-    inverted_rows : bool, default=False
-        Whether a bicluster may hold rows that mirror its pattern.
+    inverted_rows : bool or "auto", default="auto"
+        Whether a bicluster may hold rows that mirror its pattern. "auto" allows them, except with
+        a number for `max_residue`.
     init : "auto", "random" or (rows, columns), default="auto"
         Where the search starts: from seeds found in the data, from the paper's random seeds, or
         from boolean masks of shapes (n_seeds, n_rows) and (n_seeds, n_columns).
@@ -77,8 +81,22 @@ class FLOC(Biclustering):
     residues_, row_variances_, volumes_ : ndarray of shape (n_clusters_,)
         The paper's measures, over specified cells, with inverted rows negated.
     scores_ : ndarray of shape (n_clusters_,)
-        Significance: the log Bayes factor against the background, after paying for the choice of
-        rows and columns. Chance reaches a score s with probability below exp(-s).
+        Strength: the log-likelihood ratio against independent rows, less the cost of choosing the
+        bicluster, in nats. Shuffled data gave none above 3 in 19 runs of 20. It is no p-value.
+    kinds_ : ndarray of shape (n_clusters_,), dtype=str
+        "raised" or "lowered" if its upright rows are high or low on its columns, and "coherent" if
+        they share a profile there at their usual level.
+    row_weights_ : ndarray of shape (n_clusters_, n_rows)
+        Each member's signed strength in the data's units, and 0 for the other rows.
+    column_activities_ : ndarray of shape (n_clusters_, n_columns)
+        How strongly each column shows each bicluster: a member's cell is about its level plus its
+        weight times this. It averages 0 off the bicluster's columns, and has size 1 on them.
+    row_levels_ : ndarray of shape (n_rows,)
+        Each row's mean, from which `activities` measures new columns.
+    stabilities_ : ndarray of shape (n_clusters_,)
+        From 0 to 1: how well the rows that fit best recur when the columns are resampled.
+    why_none_ : str or None
+        If nothing was found, the likely reason and what to try.
     row_names_, column_names_ : pandas.Index
         The names of the matrix's rows and columns, or their positions.
 
@@ -96,6 +114,7 @@ class FLOC(Biclustering):
     """
 
     scores_: NDArray[np.float64]
+    why_none_: str | None
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "n_clusters": [_AUTO, Interval(Integral, 1, MAX_CLUSTERS, closed="both")],
@@ -103,14 +122,14 @@ class FLOC(Biclustering):
         "min_row_variance": [Interval(Real, 0, None, closed="left")],
         "min_occupancy": [_AUTO, _SHARE],
         "max_overlap": [None, _SHARE],
-        "min_rows": [_LINES],
-        "min_columns": [_LINES],
+        "min_rows": [_AUTO, _LINES],
+        "min_columns": [_AUTO, _LINES],
         "min_volume": [None, Interval(Real, 0, None, closed="left")],
         "max_volume": [None, Interval(Real, 1, None, closed="left")],
         "balance": [None, "array-like"],
         "min_row_coverage": [_SHARE],
         "min_column_coverage": [_SHARE],
-        "inverted_rows": ["boolean"],
+        "inverted_rows": [_AUTO, "boolean"],
         "init": [StrOptions({"auto", "random"}), tuple, list],
         "seed_size": [StrOptions({"mixed"}), Interval(Real, 0, 1, closed="right")],
         "action_order": [StrOptions({"weighted", "random", "fixed"})],
@@ -125,14 +144,14 @@ class FLOC(Biclustering):
         min_row_variance: float = 0.0,
         min_occupancy: float | str = "auto",
         max_overlap: float | None = 0.25,
-        min_rows: int = 4,
-        min_columns: int = 4,
+        min_rows: int | str = "auto",
+        min_columns: int | str = "auto",
         min_volume: int | None = None,
         max_volume: int | None = None,
         balance: tuple[float, float] | None = None,
         min_row_coverage: float = 0.0,
         min_column_coverage: float = 0.0,
-        inverted_rows: bool = False,
+        inverted_rows: bool | str = "auto",
         init: str | tuple[Any, Any] = "auto",
         seed_size: float | str = "mixed",
         action_order: str = "weighted",
@@ -162,21 +181,96 @@ class FLOC(Biclustering):
         self.max_time = max_time
         self.verbose = verbose
 
-    def _search(self, values: Any) -> dict[str, Any]:
+    def fit(self, X: Any, y: None = None, *, batch: Any = None) -> FLOC:
+        """Find the biclusters of `X`.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or LabelledMatrix of shape (n_rows, n_columns)
+            NaN is a missing cell; an absent sparse entry is a zero.
+        y : None
+            Ignored.
+        batch : array-like of shape (n_columns,), optional
+            A label for each column. Rows are then compared within batches only, so that no
+            bicluster is a batch's effect. A Series is matched to the columns by name.
+        """
+        self._validate_params()
+        matrix = as_matrix(X, genes="rows")
+        if batch is not None and self.max_residue != "auto":
+            raise ValueError("batch needs max_residue='auto': a residue is that of the raw values")
+        batches = None if batch is None else _batch_numbers(batch, matrix.column_names)
+        parameters = self._resolved_parameters(matrix.shape)
+        parameters["batch"] = None if batches is None else batches.tolist()
+        with running(self.n_jobs, self.max_time, self.verbose) as runtime:
+            fitted = _core.floc(runtime, matrix.values, parameters, draw_seed(self.random_state))
+        significant = fitted.pop("significant")
+        self._store(matrix, fitted, batches)
+        self.why_none_ = None
+        if not self.n_clusters_:
+            self.why_none_ = _why_none(matrix.shape, batches, significant, runtime.timed_out)
+        return self
+
+    def _resolved_parameters(self, shape: tuple[int, int]) -> dict[str, Any]:
+        """The parameters as the core takes them, with None for what it chooses."""
         parameters = {
             name: None if isinstance(value, str) and value in ("auto", "mixed") else value
             for name, value in self.get_params().items()
         }
+        searching = self.max_residue == "auto"
+        least = (3, 2) if searching else (4, 4)
+        for name, lines, length in zip(("min_rows", "min_columns"), least, shape, strict=True):
+            parameters[name] = parameters[name] or max(2, min(lines, length))
+        if parameters["inverted_rows"] is None:
+            parameters["inverted_rows"] = searching
         if self.balance is not None:
             parameters["balance"] = _checked_balance(self.balance)
         if not isinstance(self.init, str):
-            parameters["init"] = _checked_masks(self.init, values.shape)
-        with running(self.n_jobs, self.max_time, self.verbose) as runtime:
-            return _core.floc(runtime, values, parameters, draw_seed(self.random_state))
+            parameters["init"] = _checked_masks(self.init, shape)
+        return parameters
 
     def summary(self) -> pd.DataFrame:
-        """A line per bicluster: its size, residue, row variance and significance `score`."""
+        """A line per bicluster: its size, residue, row variance, kind, stability and `score`."""
         return super().summary().assign(score=self.scores_)
+
+
+def _batch_numbers(batch: Any, column_names: pd.Index[Any]) -> NDArray[np.intp]:
+    if isinstance(batch, pd.Series) and batch.index.is_unique:
+        batch = batch.loc[column_names] if column_names.isin(batch.index).all() else batch
+    labels = np.asarray(batch, dtype=object)
+    if labels.shape != (len(column_names),):
+        expected = f"a label for each of the {len(column_names)} columns"
+        raise ValueError(f"batch must have {expected}, got shape {labels.shape}")
+    numbers: NDArray[np.intp] = pd.factorize(labels)[0]
+    if (numbers < 0).any():
+        raise ValueError(f"batch has no label for column {column_names[numbers.argmin()]!r}")
+    return numbers
+
+
+def _why_none(
+    shape: tuple[int, int], batches: NDArray[np.intp] | None, significant: int, timed_out: bool
+) -> str:
+    if timed_out:
+        return "The time limit ended the search before it had found anything; allow it more time."
+    if significant:
+        return (
+            f"{significant:,} candidates stood out, but none met the limits on size, shape, "
+            "variance and occupancy; relax them."
+        )
+    if batches is not None and shape[1] - batches.max() < _FEW_LINES:
+        return (
+            "The batches leave too few columns to compare within them; use fewer batches, or none."
+        )
+    for name, length in zip(("rows", "columns"), shape, strict=True):
+        if length < _FEW_LINES:
+            return (
+                f"With only {length} {name}, even a close agreement arises by chance; add {name}, "
+                "or set a largest residue to list the closest blocks whether or not they stand out."
+            )
+    return (
+        "No rows agree more than they would with each row's values shuffled. Check that the values "
+        "are on a log scale and that the rows are the features, or set a largest residue to list "
+        "the closest blocks whether or not they stand out."
+    )
 
 
 def _checked_balance(balance: Any) -> tuple[float, float]:

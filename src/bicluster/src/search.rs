@@ -1,23 +1,34 @@
-//! From settings to valid biclusters: which search runs, and what happens if it falls short.
+//! From settings to valid biclusters: which search runs, and what is reported of its result.
 
+use matrix::parallel::try_map;
 use matrix::random::stream;
-use matrix::{Control, Result};
+use matrix::{Control, Matrix, Result};
 
-use crate::discovery::Discovery;
+use crate::description::{Description, describe};
+use crate::discovery::background::Background;
+use crate::discovery::background::density::Cells;
+use crate::discovery::patterns::Patterns;
+use crate::discovery::patterns::model::{Freedom, Pattern};
+use crate::discovery::score::{self, SIGNIFICANT};
+use crate::discovery::selection::Selection;
+use crate::discovery::{Candidate, Source, candidates};
 use crate::state::bicluster::Bicluster;
 use crate::state::biclustering::Biclustering;
 use crate::state::constraints::Constraints;
 use crate::state::grid::{Axis, PerAxis, Table};
 use crate::state::members::Members;
+use crate::state::repair::Means;
 use crate::state::sums::Measures;
-use crate::threshold::iterations::{self, Order};
-use crate::threshold::largest;
-use crate::try_map;
+use crate::threshold::iterations::{Order, random_members};
+use crate::threshold::{cheng_church, largest};
 
 const MAX_COUNT: usize = 1000;
 
 /// How many random seeds a search for significant biclusters grows.
 const RANDOM_STARTS: usize = 100;
+
+/// The share of the matrix's own occupancy that a bicluster's lines need by default.
+const USUAL_OCCUPANCY: f64 = 2.0 / 3.0;
 
 pub enum Start {
     Auto,
@@ -30,8 +41,12 @@ pub struct Settings {
     pub count: Option<usize>,
     /// An infinite `max_residue` asks for the significant biclusters.
     pub constraints: Constraints,
+    /// Replaces that of `constraints`; `None` is [`USUAL_OCCUPANCY`].
+    pub min_occupancy: Option<f64>,
     pub start: Start,
     pub order: Order,
+    /// Each column's batch, numbered from zero.
+    pub batch: Option<Vec<usize>>,
     pub seed: u64,
 }
 
@@ -39,61 +54,203 @@ pub struct Settings {
 pub struct Found {
     pub members: PerAxis<Members>,
     pub measures: Measures,
-    /// The log Bayes factor against the background.
+    /// The evidence against the background, less the cost of naming the bicluster, in nats.
     pub score: f64,
+    pub description: Description,
 }
 
-impl Found {
-    pub fn new(bicluster: &Bicluster<'_>, score: f64) -> Self {
-        let mut members = bicluster.members().clone();
+pub struct Outcome {
+    pub found: Vec<Found>,
+    /// How many candidates were significant, before the constraints were applied.
+    pub significant: usize,
+}
+
+/// A bicluster that meets the constraints, before it is described.
+struct Valid {
+    candidate: Candidate,
+    measures: Measures,
+}
+
+impl Valid {
+    fn new(table: &Table, mut members: PerAxis<Members>, score: f32, source: Source) -> Self {
         members[Axis::Rows].prefer_upright();
-        Self {
-            measures: Bicluster::new(bicluster.table, members.clone()).measures(),
-            members,
-            score,
-        }
+        let measures = Bicluster::new(table, members.clone()).measures();
+        Self { candidate: Candidate { members, score, source }, measures }
     }
 }
 
 /// Runs FLOC. Biclusters come strongest first, or largest first under a threshold.
-pub fn floc(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Found>> {
-    settings.constraints.check(table.shape)?;
-    if settings.constraints.max_residue.is_infinite() {
-        return significant(table, settings, control);
-    }
-    let discovery = Discovery::new(table, settings.constraints, control)?;
-    let state = largest(table, &discovery, settings, control)?;
-    let mut found = try_map(state.biclusters(), control, |b| Found::new(b, discovery.score(b)))?;
-    found.sort_by(|a, b| b.measures.volume.total_cmp(&a.measures.volume));
-    Ok(found)
+pub fn floc(matrix: &Matrix<'_>, settings: &Settings, control: &Control) -> Result<Outcome> {
+    let mut background = Background::fit(matrix, settings.batch.as_deref(), control)?;
+    let constraints = with_occupancy(settings.constraints, settings.min_occupancy, &background);
+    constraints.check(background.shape)?;
+    let (valid, significant) = if constraints.max_residue.is_infinite() {
+        significant(matrix, &mut background, constraints, settings, control)?
+    } else {
+        let valid = within_threshold(matrix, &background, constraints, settings, control)?;
+        let significant = valid.iter().filter(|valid| valid.candidate.score > SIGNIFICANT).count();
+        (valid, significant)
+    };
+    let found = report(valid, &background, settings.seed, control)?;
+    Ok(Outcome { found, significant })
 }
 
-/// The biclusters that stand out from the background.
-fn significant(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Found>> {
-    let (constraints, mut random) = (settings.constraints, stream(settings.seed, 0));
-    let most = settings.count.unwrap_or(MAX_COUNT);
-    let mut discovery = Discovery::new(table, constraints, control)?;
-    match &settings.start {
-        Start::Auto => discovery.run(most, &mut random)?,
-        Start::Given(starts) => discovery.run_from(starts)?,
+/// Runs Cheng and Church's search, and returns the threshold that it used too.
+pub fn cheng_church(
+    matrix: &Matrix<'_>,
+    count: usize,
+    max_residue: Option<f64>,
+    inverted_rows: bool,
+    seed: u64,
+    control: &Control,
+) -> Result<(Vec<Found>, f64)> {
+    let (table, background) =
+        (Table::read(matrix, control)?, Background::fit(matrix, None, control)?);
+    let max_residue = max_residue.unwrap_or_else(|| cheng_church::usual_max_residue(&table));
+    let constraints = Constraints { max_residue, inverted_rows, ..Default::default() };
+    let found = cheng_church::search(
+        &table,
+        count,
+        with_occupancy(constraints, None, &background),
+        seed,
+        control,
+    )?;
+    let valid =
+        try_map(found, control, |members| Valid::new(&table, members, f32::NAN, Source::Pattern))?;
+    Ok((report(valid, &background, seed, control)?, max_residue))
+}
+
+fn with_occupancy(
+    constraints: Constraints,
+    given: Option<f64>,
+    background: &Background,
+) -> Constraints {
+    let min_occupancy =
+        given.unwrap_or_else(|| USUAL_OCCUPANCY * background.ranks.specified_share());
+    Constraints { min_occupancy, ..constraints }
+}
+
+fn report(
+    valid: Vec<Valid>,
+    background: &Background,
+    seed: u64,
+    control: &Control,
+) -> Result<Vec<Found>> {
+    try_map(valid.into_iter().zip(0..), control, |(Valid { candidate, measures }, at)| {
+        let Candidate { members, score, source } = candidate;
+        let description =
+            describe(background, &members, source != Source::Pattern, &mut stream(seed, at));
+        Found { members, measures, score: score.into(), description }
+    })
+}
+
+/// The paper's task, started from the patterns that stand out, among others.
+fn within_threshold(
+    matrix: &Matrix<'_>,
+    background: &Background,
+    constraints: Constraints,
+    settings: &Settings,
+    control: &Control,
+) -> Result<Vec<Valid>> {
+    let (table, cells) = (Table::read(matrix, control)?, Cells::new(background, control)?);
+    let leads = || Patterns::leads(&cells, constraints.inverted_rows, settings.seed, control);
+    let state = largest(&table, leads, constraints, settings, control)?;
+    let mut valid = try_map(state.biclusters(), control, |bicluster| {
+        let members = bicluster.members();
+        let pattern = Pattern::of_members(&cells, members, Freedom::new(constraints.inverted_rows));
+        Valid::new(
+            &table,
+            members.clone(),
+            score::pattern(&pattern, members, &cells),
+            Source::Pattern,
+        )
+    })?;
+    valid.sort_by(|a, b| b.measures.volume.total_cmp(&a.measures.volume));
+    Ok(valid)
+}
+
+/// The biclusters that stand out from the background, and how many candidates did.
+fn significant(
+    matrix: &Matrix<'_>,
+    background: &mut Background,
+    constraints: Constraints,
+    settings: &Settings,
+    control: &Control,
+) -> Result<(Vec<Valid>, usize)> {
+    let starts = match &settings.start {
+        Start::Auto => None,
+        Start::Given(starts) => Some(starts.clone()),
         Start::Random(share) => {
-            let seed = |_| {
-                iterations::random_seed(table, &constraints, *share, &mut random).members().clone()
-            };
-            discovery.run_from(
-                &(0..RANDOM_STARTS.max(settings.count.unwrap_or(0))).map(seed).collect::<Vec<_>>(),
-            )?;
+            let mut random = stream(settings.seed, 0);
+            let start = |_| random_members(background.shape, &constraints, *share, &mut random);
+            Some((0..RANDOM_STARTS.max(settings.count.unwrap_or(0))).map(start).collect())
+        }
+    };
+    let mut candidates =
+        candidates(background, &constraints, starts.as_deref(), settings.seed, control)?;
+    candidates.retain(|candidate| candidate.score > SIGNIFICANT);
+    let (mut selection, mut kept) =
+        (Selection::new(background, constraints.max_overlap), Vec::new());
+    for candidate in &candidates {
+        control.check()?;
+        if selection.wants(candidate)
+            && let Some(valid) = trim(matrix, background, candidate, constraints, control)?
+            && !selection.overlaps(&valid.candidate.members)
+        {
+            selection.keep(&valid.candidate);
+            kept.push(valid);
         }
     }
-    let mut ranked = discovery.finish()?;
-    ranked.truncate(most);
-    let mut kept = Biclustering::new(table, constraints);
-    ranked.iter().for_each(|(_, bicluster)| _ = kept.push(bicluster.clone()));
-    kept.cover(control)?;
-    Ok(kept
-        .biclusters()
-        .iter()
-        .zip(ranked)
-        .map(|(bicluster, (score, _))| Found::new(bicluster, score))
-        .collect())
+    kept.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
+    kept.truncate(settings.count.unwrap_or(MAX_COUNT));
+    if constraints.min_coverage != PerAxis::default() {
+        let table = Table::read(matrix, control)?;
+        let mut state = Biclustering::new(&table, constraints);
+        kept.iter().for_each(|valid| {
+            _ = state.push(Bicluster::new(&table, valid.candidate.members.clone()))
+        });
+        state.cover(control)?;
+        for (valid, covering) in kept.iter_mut().zip(state.biclusters()) {
+            *valid = Valid::new(
+                &table,
+                covering.members().clone(),
+                valid.candidate.score,
+                valid.candidate.source,
+            );
+        }
+    }
+    Ok((kept, candidates.len()))
+}
+
+/// A candidate less the lines that break a constraint, if it then meets all and is still significant.
+fn trim(
+    matrix: &Matrix<'_>,
+    background: &Background,
+    candidate: &Candidate,
+    constraints: Constraints,
+    control: &Control,
+) -> Result<Option<Valid>> {
+    let lines = PerAxis::from_fn(|axis| candidate.members[axis].iter().collect::<Vec<_>>());
+    let table = Table::read_part(matrix, &lines, control)?;
+    let signed =
+        |axis| lines[axis].iter().map(move |&line| candidate.members[axis].is_inverted(line));
+    let whole =
+        PerAxis::from_fn(|axis| Members::signed(table.shape[axis], (0..).zip(signed(axis))));
+    let mut state = Biclustering::new(&table, constraints.without_coverage());
+    let at = state.push(Bicluster::new(&table, whole));
+    if !state.repair(at, Means::Removal, control)? {
+        return Ok(None);
+    }
+    let Valid { candidate: part, measures } =
+        Valid::new(&table, state.biclusters()[at].members().clone(), 0.0, candidate.source);
+    let members = PerAxis::from_fn(|axis| {
+        let kept = part.members[axis]
+            .iter()
+            .map(|at| (lines[axis][at], part.members[axis].is_inverted(at)));
+        Members::signed(background.shape[axis], kept)
+    });
+    // Evidence is about proportional to the cells, and the cost of naming them falls no faster.
+    let score = candidate.score * measures.size.area() as f32 / table.shape.area() as f32;
+    Ok((score > SIGNIFICANT)
+        .then_some(Valid { candidate: Candidate { members, score, ..part }, measures }))
 }

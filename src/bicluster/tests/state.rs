@@ -126,13 +126,21 @@ fn every_search_stops_once_it_is_interrupted() {
     let mut random = stream(0, 0);
     let cells = Array2::from_shape_fn((60, 20), |_| random.random::<f64>());
     let control = Control::default();
-    let table = Table::read(&Matrix::dense(cells.view()), &control).unwrap();
+    let matrix = Matrix::dense(cells.view());
     control.interrupt();
     let within = Constraints { max_residue: 0.01, ..Default::default() };
-    assert_eq!(cheng_church(&table, 3, within, 0, &control).err(), Some(Error::Interrupted));
+    assert_eq!(cheng_church(&matrix, 3, None, false, 0, &control).err(), Some(Error::Interrupted));
     for constraints in [within, Constraints::default()] {
         let (start, order) = (Start::Auto, Order::Weighted);
-        let settings = Settings { count: None, constraints, start, order, seed: 0 };
-        assert_eq!(floc(&table, &settings, &control).err(), Some(Error::Interrupted));
+        let settings = Settings {
+            count: None,
+            constraints,
+            min_occupancy: None,
+            start,
+            order,
+            batch: None,
+            seed: 0,
+        };
+        assert_eq!(floc(&matrix, &settings, &control).err(), Some(Error::Interrupted));
     }
 }

@@ -1,16 +1,13 @@
 //! FLOC, Cheng-Church and the measures of a bicluster.
 
-use bicluster::{Axis, Constraints, Found, Members, Order, PerAxis, Settings, Start, Table};
+use bicluster::{Axis, Character, Constraints, Found, Members, Order, PerAxis, Settings, Start};
 use ndarray::Array2;
 use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::BorrowedMatrix;
-use crate::runtime::Runtime;
-
-/// The share of the matrix's own occupancy that a bicluster's lines need by default.
-const USUAL_OCCUPANCY: f64 = 2.0 / 3.0;
+use crate::runtime::{Runtime, translate};
 
 /// The parameters of `gingham.FLOC`, validated, with `None` for "auto" and "mixed".
 #[derive(FromPyObject)]
@@ -32,6 +29,7 @@ struct Parameters<'py> {
     init: Option<Init<'py>>,
     seed_size: Option<f64>,
     action_order: String,
+    batch: Option<Vec<usize>>,
 }
 
 #[derive(FromPyObject)]
@@ -46,7 +44,7 @@ impl Parameters<'_> {
         let constraints = Constraints {
             max_residue: self.max_residue.unwrap_or(free.max_residue),
             min_row_variance: self.min_row_variance,
-            min_occupancy: self.min_occupancy.unwrap_or(free.min_occupancy),
+            min_occupancy: free.min_occupancy,
             max_overlap: self.max_overlap.unwrap_or(free.max_overlap),
             min_size: PerAxis([self.min_rows, self.min_columns]),
             min_volume: self.min_volume.unwrap_or(free.min_volume),
@@ -71,7 +69,8 @@ impl Parameters<'_> {
             "random" => Order::Random,
             _ => Order::Weighted,
         };
-        Settings { count: self.n_clusters, constraints, start, order, seed }
+        let (min_occupancy, batch) = (self.min_occupancy, self.batch.clone());
+        Settings { count: self.n_clusters, constraints, min_occupancy, start, order, batch, seed }
     }
 }
 
@@ -88,6 +87,8 @@ fn attributes<'py>(
     found: &[Found],
     (height, width): (usize, usize),
 ) -> PyResult<Bound<'py, PyDict>> {
+    let bytes = found.len() * (10 * height + width);
+    matrix::memory::ensure_room(bytes).map_err(translate)?;
     let masks = |axis: Axis, length, has: fn(&Members, usize) -> bool| {
         Array2::from_shape_fn((found.len(), length), |(at, line)| {
             has(&found[at].members[axis], line)
@@ -97,7 +98,19 @@ fn attributes<'py>(
     let each =
         |value: fn(&Found) -> f64| found.iter().map(value).collect::<Vec<_>>().into_pyarray(py);
     let volumes: Vec<i64> = found.iter().map(|found| found.measures.volume as i64).collect();
+    let mut weights = Array2::zeros((found.len(), height));
+    for (mut weights, found) in weights.rows_mut().into_iter().zip(found) {
+        found.description.weights.iter().for_each(|&(row, weight)| weights[row] = weight);
+    }
+    let kind = |found: &Found| match found.description.kind {
+        Character::Raised => "raised",
+        Character::Lowered => "lowered",
+        Character::Coherent => "coherent",
+    };
     let fitted = PyDict::new(py);
+    fitted.set_item("kinds_", found.iter().map(kind).collect::<Vec<_>>())?;
+    fitted.set_item("row_weights_", weights.into_pyarray(py))?;
+    fitted.set_item("stabilities_", each(|found| found.description.stability))?;
     fitted.set_item("rows_", masks(Axis::Rows, height, Members::contains))?;
     fitted.set_item("columns_", masks(Axis::Columns, width, Members::contains))?;
     fitted.set_item("inverted_", masks(Axis::Rows, height, Members::is_inverted))?;
@@ -116,15 +129,11 @@ fn floc<'py>(
     parameters: Parameters<'py>,
     seed: u64,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let (matrix, mut settings) = (matrix.view()?, parameters.settings(seed));
-    let occupancy = parameters.min_occupancy;
-    let found = runtime.run(py, |control| {
-        let table = Table::read(&matrix, control)?;
-        settings.constraints.min_occupancy =
-            occupancy.unwrap_or_else(|| USUAL_OCCUPANCY * table.specified_share());
-        bicluster::floc(&table, &settings, control)
-    })?;
-    attributes(py, &found, matrix.shape())
+    let (matrix, settings) = (matrix.view()?, parameters.settings(seed));
+    let outcome = runtime.run(py, |control| bicluster::floc(&matrix, &settings, control))?;
+    let fitted = attributes(py, &outcome.found, matrix.shape())?;
+    fitted.set_item("significant", outcome.significant)?;
+    Ok(fitted)
 }
 
 #[pyfunction]
@@ -139,12 +148,7 @@ fn cheng_church<'py>(
 ) -> PyResult<Bound<'py, PyDict>> {
     let matrix = matrix.view()?;
     let (found, max_residue) = runtime.run(py, |control| {
-        let table = Table::read(&matrix, control)?;
-        let max_residue = max_residue.unwrap_or_else(|| bicluster::usual_max_residue(&table));
-        let min_occupancy = USUAL_OCCUPANCY * table.specified_share();
-        let constraints =
-            Constraints { max_residue, min_occupancy, inverted_rows, ..Default::default() };
-        Ok((bicluster::cheng_church(&table, n_clusters, constraints, seed, control)?, max_residue))
+        bicluster::cheng_church(&matrix, n_clusters, max_residue, inverted_rows, seed, control)
     })?;
     let fitted = attributes(py, &found, matrix.shape())?;
     fitted.del_item("scores_")?;

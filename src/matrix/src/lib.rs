@@ -1,5 +1,6 @@
 //! The masked matrix and the groundwork that every model shares.
 
+pub mod algebra;
 mod control;
 mod error;
 pub mod memory;

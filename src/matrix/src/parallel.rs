@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::{Control, Result};
+
 fn in_pool() -> bool {
     rayon::current_thread_index().is_some()
 }
@@ -41,4 +43,14 @@ pub fn map<I: Send, T: Send>(
     } else {
         items.into_iter().map(map).collect()
     }
+}
+
+/// [`map`], which stops at an interruption.
+pub fn try_map<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    control: &Control,
+    work: impl Fn(I) -> T + Sync + Send,
+) -> Result<Vec<T>> {
+    let mapped = map(items, |item| control.check().ok().map(|()| work(item)));
+    control.check().map(|()| mapped.into_iter().flatten().collect())
 }

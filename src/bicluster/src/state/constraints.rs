@@ -3,6 +3,7 @@
 use matrix::{Error, Result, ensure};
 
 use crate::state::grid::{Axis, PerAxis};
+use crate::state::members::jaccard;
 use crate::state::sums::Measures;
 
 /// Keeps results clear of a limit by more than rounding, so that a recount agrees.
@@ -90,7 +91,7 @@ impl Constraints {
     /// Zero if two biclusters that share `shared` cells overlap little enough.
     #[inline(always)]
     pub fn overlap_violation(&self, shared: usize, areas: usize) -> f64 {
-        excess(shared as f64 / (areas - shared).max(1) as f64, self.max_overlap)
+        excess(jaccard(shared, areas), self.max_overlap)
     }
 
     /// The fewest and most lines along `axis` that a complete bicluster of `crossings` may have.

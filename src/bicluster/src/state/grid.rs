@@ -6,10 +6,10 @@ pub use matrix::simd::LANES;
 use matrix::{Control, Matrix, Result, ensure, memory};
 
 use crate::state::members::Members;
-use crate::try_map;
+use matrix::parallel::try_map;
 
-/// The most cells that a matrix may have; a sparse one counts in full.
-pub const MAX_CELLS: usize = 200_000_000;
+/// The most cells that a table may have; a sparse matrix counts in full.
+const MAX_CELLS: usize = 200_000_000;
 
 /// Rows or columns. A *line* is either; the lines of the other axis are its *crossings*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -182,32 +182,51 @@ pub type Table = Grid<f64>;
 impl Table {
     pub fn read(matrix: &Matrix<'_>, control: &Control) -> Result<Self> {
         let (height, width) = matrix.shape();
-        ensure!(height > 0 && width > 0, "the matrix has no cells");
-        ensure!(
-            height.saturating_mul(width) <= MAX_CELLS,
-            "biclustering takes at most {MAX_CELLS} cells, zeros included, and this matrix is \
-             {height} x {width}; keep its most variable rows, or use LatentBlockModel"
-        );
+        check_shape(height, width, MAX_CELLS)?;
         let table = Self::from_bands(PerAxis([height, width]), control, |first, cells| {
             matrix.read(first..first + cells.len() / width, cells);
         })?;
-        let largest = table.largest_magnitude();
-        ensure!(largest.is_finite(), "the matrix holds infinity; mark missing cells with NaN");
-        ensure!(
-            largest == 0.0 || (1e-100..=1e100).contains(&largest),
-            "the largest value has magnitude {largest:e}; rescale it to between 1e-100 and 1e100"
-        );
-        ensure!(table.cells().iter().any(|x| !x.is_nan()), "every cell of the matrix is missing");
+        check_values(table.largest_magnitude())?;
         Ok(table)
     }
 
-    pub fn largest_magnitude(&self) -> f64 {
-        self.cells()
-            .iter()
-            .fold(0.0, |largest, x| if x.abs() > largest { x.abs() } else { largest })
+    /// The cells at some rows and columns of a matrix that has been checked.
+    pub fn read_part(
+        matrix: &Matrix<'_>,
+        lines: &PerAxis<Vec<usize>>,
+        control: &Control,
+    ) -> Result<Self> {
+        let PerAxis([rows, columns]) = lines;
+        Self::from_rows(PerAxis([rows.len(), columns.len()]), control, |at, cells| {
+            let mut row = vec![0.0; matrix.shape().1];
+            matrix.read(rows[at]..rows[at] + 1, &mut row);
+            cells.iter_mut().zip(columns).for_each(|(cell, &column)| *cell = row[column]);
+        })
     }
 
-    pub fn specified_share(&self) -> f64 {
-        self.cells().iter().filter(|x| !x.is_nan()).count() as f64 / self.shape.area() as f64
+    /// NaN if every cell is missing.
+    pub fn largest_magnitude(&self) -> f64 {
+        self.cells().iter().fold(f64::NAN, |largest, x| largest.max(x.abs()))
     }
+}
+
+pub fn check_shape(height: usize, width: usize, most: usize) -> Result<()> {
+    ensure!(height > 0 && width > 0, "the matrix has no cells");
+    ensure!(
+        height.saturating_mul(width) <= most,
+        "this search takes at most {most} cells, zeros included, and the matrix is \
+         {height} x {width}; keep its most variable rows, or use LatentBlockModel"
+    );
+    Ok(())
+}
+
+/// Refuses a matrix by the largest magnitude of its specified cells.
+pub fn check_values(largest: f64) -> Result<()> {
+    ensure!(!largest.is_nan(), "every cell of the matrix is missing");
+    ensure!(largest.is_finite(), "the matrix holds infinity; mark missing cells with NaN");
+    ensure!(
+        largest == 0.0 || (1e-100..=1e100).contains(&largest),
+        "the largest value has magnitude {largest:e}; rescale it to between 1e-100 and 1e100"
+    );
+    Ok(())
 }

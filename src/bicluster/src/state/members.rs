@@ -1,5 +1,7 @@
 //! The lines of one axis that belong to a bicluster.
 
+use super::grid::{Axis, PerAxis};
+
 /// A set of lines, some of them inverted.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Members {
@@ -42,6 +44,10 @@ impl Members {
         bit(&self.inverted, line)
     }
 
+    pub fn sign(&self, line: usize) -> f32 {
+        if self.is_inverted(line) { -1.0 } else { 1.0 }
+    }
+
     /// Whether each of the `N` lines from `first`, a multiple of `N`, is present and is inverted.
     #[inline(always)]
     pub fn flags<const N: usize>(&self, first: usize) -> [[bool; N]; 2] {
@@ -70,10 +76,14 @@ impl Members {
     }
 
     /// Inverts every line if most are inverted: a bicluster and its mirror image are the same.
-    pub fn prefer_upright(&mut self) {
-        if 2 * self.iter().filter(|&line| self.is_inverted(line)).count() > self.count {
+    /// Returns whether it did.
+    pub fn prefer_upright(&mut self) -> bool {
+        let mostly_inverted =
+            2 * self.iter().filter(|&line| self.is_inverted(line)).count() > self.count;
+        if mostly_inverted {
             self.inverted.iter_mut().zip(&self.present).for_each(|(word, all)| *word ^= all);
         }
+        mostly_inverted
     }
 
     #[inline(always)]
@@ -92,4 +102,19 @@ impl Members {
     pub fn shared_with(&self, other: &Self) -> usize {
         self.present.iter().zip(&other.present).map(|(a, b)| (a & b).count_ones() as usize).sum()
     }
+}
+
+impl PerAxis<Members> {
+    /// The Jaccard index between the cells of two biclusters.
+    pub fn jaccard(&self, other: &Self) -> f64 {
+        let area = |members: &Self| members[Axis::Rows].count * members[Axis::Columns].count;
+        let shared = PerAxis::from_fn(|axis| self[axis].shared_with(&other[axis])).area();
+        jaccard(shared, area(self) + area(other))
+    }
+}
+
+/// The Jaccard index of two sets, from the size of their intersection and the sum of their sizes.
+#[inline(always)]
+pub fn jaccard(shared: usize, sizes: usize) -> f64 {
+    shared as f64 / (sizes - shared).max(1) as f64
 }

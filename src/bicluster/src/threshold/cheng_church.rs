@@ -4,7 +4,6 @@ use matrix::random::{Generator, stream};
 use matrix::{Control, Result, ensure, memory};
 use rand::RngExt;
 
-use crate::search::Found;
 use crate::state::bicluster::Bicluster;
 use crate::state::biclustering::Biclustering;
 use crate::state::constraints::Constraints;
@@ -26,13 +25,13 @@ pub fn usual_max_residue(table: &Table) -> f64 {
 /// Finds up to `count` biclusters, masking each with random values before the next.
 ///
 /// Of `constraints`, it reads the residue, the occupancy and whether rows may be inverted.
-pub fn cheng_church(
+pub fn search(
     table: &Table,
     count: usize,
     constraints: Constraints,
     seed: u64,
     control: &Control,
-) -> Result<Vec<Found>> {
+) -> Result<Vec<PerAxis<Members>>> {
     let [height, width] = table.shape.0;
     ensure!(
         height > 1 && width > 1,
@@ -53,11 +52,10 @@ pub fn cheng_church(
         let at = state.push(Bicluster::new(table, members));
         if state.repair(at, Means::Removal, control)? {
             add(&mut state, at, control)?;
-            let bicluster = Found::new(&state.biclusters()[at], f64::NAN);
-            masked.mask(&bicluster.members);
-            let holds = |earlier: &Found, axis| {
-                bicluster.members[axis].shared_with(&earlier.members[axis])
-                    == bicluster.members[axis].count()
+            let bicluster = state.biclusters()[at].members().clone();
+            masked.mask(&bicluster);
+            let holds = |earlier: &PerAxis<Members>, axis| {
+                bicluster[axis].shared_with(&earlier[axis]) == bicluster[axis].count()
             };
             if !found.iter().any(|earlier| Axis::BOTH.iter().all(|&axis| holds(earlier, axis))) {
                 found.push(bicluster);

@@ -8,7 +8,7 @@ use rand::seq::index::sample;
 use crate::state::bicluster::{Action, Bicluster};
 use crate::state::biclustering::Biclustering;
 use crate::state::constraints::{Constraints, excess};
-use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::grid::{Axis, PerAxis};
 use crate::state::members::Members;
 use crate::state::sums::Measures;
 
@@ -28,19 +28,18 @@ pub fn gain(now: &Measures, after: &Measures, max_residue: f64) -> f64 {
 }
 
 /// A seed that holds each line with probability `share`, or with one drawn for it if `None`.
-pub fn random_seed<'a>(
-    table: &'a Table,
+pub fn random_members(
+    shape: PerAxis<usize>,
     constraints: &Constraints,
     share: Option<f64>,
     random: &mut Generator,
-) -> Bicluster<'a> {
+) -> PerAxis<Members> {
     let share = share.unwrap_or_else(|| random.random_range(0.05..0.5));
-    let members = PerAxis::from_fn(|axis| {
-        let length = table.shape[axis];
+    PerAxis::from_fn(|axis| {
+        let length = shape[axis];
         let count = (0..length).filter(|_| random.random_bool(share)).count();
         Members::new(length, sample(random, length, count.max(constraints.min_size[axis])))
-    });
-    Bicluster::new(table, members)
+    })
 }
 
 #[derive(Clone, Copy)]

@@ -9,14 +9,14 @@ mod packing;
 use matrix::random::stream;
 use matrix::{Control, Result};
 
-use crate::discovery::Discovery;
 use crate::search::{Settings, Start};
 use crate::state::bicluster::Bicluster;
 use crate::state::biclustering::Biclustering;
 use crate::state::constraints::Constraints;
-use crate::state::grid::Table;
+use crate::state::grid::{PerAxis, Table};
+use crate::state::members::Members;
 use crate::state::repair::Means;
-use crate::try_map;
+use matrix::parallel::try_map;
 use packing::pack;
 
 /// How many biclusters a threshold search looks for unless it is told.
@@ -28,14 +28,20 @@ const ATTEMPTS: usize = 30;
 /// The paper's task: the largest biclusters within `max_residue`.
 pub fn largest<'a>(
     table: &'a Table,
-    discovery: &Discovery<'_, '_>,
+    leads: impl FnOnce() -> Result<Vec<PerAxis<Members>>>,
+    constraints: Constraints,
     settings: &Settings,
     control: &Control,
 ) -> Result<Biclustering<'a>> {
-    let (constraints, count) = (settings.constraints, settings.count.unwrap_or(USUAL_COUNT));
+    let count = settings.count.unwrap_or(USUAL_COUNT);
     let (mut random, mut order) = (stream(settings.seed, 0), stream(settings.seed, 1));
     let share = if let Start::Random(share) = settings.start { share } else { None };
-    let mut fresh = || iterations::random_seed(table, &constraints, share, &mut random);
+    let mut fresh = || {
+        Bicluster::new(
+            table,
+            iterations::random_members(table.shape, &constraints, share, &mut random),
+        )
+    };
     let mut iterate_from = |seeds, fresh: &mut _| -> Result<Vec<_>> {
         let mut state = admit(table, constraints.of_shape(), seeds, fresh, settings, control)?;
         state.constraints = constraints;
@@ -43,9 +49,7 @@ pub fn largest<'a>(
         Ok(state.biclusters().to_vec())
     };
     let candidates = match &settings.start {
-        Start::Auto => {
-            pack(table, constraints, count, &discovery.leads(&mut order)?, settings.seed, control)?
-        }
+        Start::Auto => pack(table, constraints, count, &leads()?, settings.seed, control)?,
         Start::Random(_) => iterate_from((0..count).map(|_| fresh()).collect(), &mut fresh)?,
         Start::Given(seeds) => iterate_from(
             try_map(seeds, control, |seed| Bicluster::new(table, seed.clone()))?,

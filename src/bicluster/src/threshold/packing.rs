@@ -16,7 +16,7 @@ use crate::state::constraints::Constraints;
 use crate::state::grid::{Axis, PerAxis, Table};
 use crate::state::members::Members;
 use crate::threshold::knapsack::{Knapsack, Pick, Rival};
-use crate::try_map;
+use matrix::parallel::try_map;
 
 /// The most biclusters that take their turn at once: a number that threads do not change.
 const MAX_BATCH: usize = 10;

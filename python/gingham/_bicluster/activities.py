@@ -1,0 +1,67 @@
+"""How strongly each column shows each bicluster: `x[i, j] = level[i] + weight[i] * activity[j]`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+#: The cells that are made dense at a time.
+_BAND_CELLS = 2**21
+#: With fewer rows outside the biclusters, their mean is too noisy to be a column's own level.
+_FEWEST_REFERENCE_ROWS = 50
+
+
+def row_means(values: Any) -> Floats:
+    """The mean of each row's specified cells; NaN if it has none."""
+    with np.errstate(invalid="ignore"):
+        means = [
+            np.nansum(band, axis=1) / np.count_nonzero(band == band, axis=1)
+            for _, band in _bands(values, np.arange(values.shape[0]))
+        ]
+    return np.concatenate(means)
+
+
+def least_squares(values: Any, rows: NDArray[np.intp], weights: Floats, levels: Floats) -> Floats:
+    """Each bicluster's activity in each column, from its specified cells; NaN if there are none.
+
+    `rows` says which row of `values` each column of `weights` and each of `levels` stands for. A
+    column's own level, the mean departure of the rows in no bicluster, is taken off first.
+    """
+    reference = ~weights.any(axis=0)
+    if reference.sum() < _FEWEST_REFERENCE_ROWS:
+        reference[:] = False
+    factors = sp.csc_array(np.vstack([weights, reference]))
+    products, totals, squares = np.zeros((3, factors.shape[0], values.shape[1]))
+    for part, band in _bands(values, rows):
+        band -= levels[part, None]
+        missing = np.isnan(band)
+        band[missing] = 0
+        specified = ~missing if missing.any() else np.ones((len(band), 1))
+        products += factors[:, part] @ band
+        totals += factors[:, part] @ specified
+        squares += factors[:, part].power(2) @ specified
+    column_levels = products[-1] / totals[-1].clip(1)
+    with np.errstate(invalid="ignore"):
+        activities: Floats = (products - totals * column_levels)[:-1] / squares[:-1]
+    return activities
+
+
+def masked_means(values: Floats, masks: NDArray[np.bool_]) -> Floats:
+    """The mean of each line's specified values under its mask, as a column; 0 if there are none."""
+    counts = np.count_nonzero(masks & ~np.isnan(values), axis=1, keepdims=True)
+    means: Floats = np.nansum(values, axis=1, where=masks, keepdims=True) / counts.clip(1)
+    return means
+
+
+def _bands(values: Any, rows: NDArray[np.intp]) -> Iterator[tuple[slice, Floats]]:
+    step = max(1, _BAND_CELLS // values.shape[1])
+    for first in range(0, len(rows), step):
+        part = slice(first, first + step)
+        band = values[rows[part]]
+        yield part, np.asarray(band.toarray() if sp.issparse(band) else band, dtype=float)

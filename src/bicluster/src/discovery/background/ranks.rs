@@ -1,0 +1,145 @@
+//! Normal scores: each cell as the value that a normal sample is expected to have at its rank.
+//!
+//! Whatever a row's distribution, in a random order its scores are the conditional expectation of
+//! independent normal values. By Jensen's inequality, evidence that is calibrated for those is then
+//! cautious for the scores, with ties, gaps and three columns too.
+
+use matrix::vectorised;
+
+use crate::state::grid::{Axis, PerAxis};
+use crate::statistics::{mean, sorted_order};
+
+/// Scores are stored in steps of this size, a byte each.
+const STEP: f32 = 1.0 / 32.0;
+const MISSING: i8 = i8::MIN;
+
+#[derive(Clone)]
+pub struct Ranks {
+    scores: Vec<i8>,
+    /// The degrees of freedom of a row.
+    pub freedom: f32,
+    /// Each column's mean score, and the factor that brings its variance down to at most one.
+    shifts: Vec<f32>,
+    gains: Vec<f32>,
+    /// How much of a column's shift each row shows: less if it is mostly ties.
+    exposures: Vec<f32>,
+    /// The binary logarithm of each row's rank by variance, which no reordering of it changes.
+    pub octaves: Vec<u8>,
+}
+
+/// The columns of one batch, and the running totals of the scores that a full row has on them.
+#[derive(Clone)]
+pub struct Batch {
+    pub columns: Vec<usize>,
+    totals: Vec<f64>,
+}
+
+impl Batch {
+    pub fn new(columns: Vec<usize>) -> Self {
+        Self { totals: running_totals(columns.len()), columns }
+    }
+}
+
+/// Sums of Blom's normal scores, by Tukey's approximation of the quantile. Their variance `v` makes
+/// the evidence of two rows in one order, `-(count - 1) / 2 ln(1 - v)`, exactly `ln(count!)`.
+fn running_totals(count: usize) -> Vec<f64> {
+    let score = |rank: usize| {
+        let p = (rank as f32 + 0.625) / (count as f32 + 0.25);
+        f64::from(p.powf(0.14) - (1.0 - p).powf(0.14))
+    };
+    let (scores, freedom): (Vec<f64>, _) =
+        ((0..count).map(score).collect(), count.max(2) as f64 - 1.0);
+    let variance = -(-2.0 * libm::lgamma(freedom + 2.0) / freedom).exp_m1();
+    let gain = (variance * freedom / scores.iter().map(|x| x * x).sum::<f64>().max(1e-9)).sqrt();
+    let mut totals = vec![0.0];
+    scores.iter().for_each(|score| totals.push(totals[totals.len() - 1] + gain * score));
+    totals
+}
+
+/// Writes a row's scores within each batch. Tied cells share the mean of theirs.
+pub fn score_row(row: &[f32], batches: &[Batch], scores: &mut [i8]) {
+    scores.fill(MISSING);
+    for batch in batches {
+        let order = sorted_order(batch.columns.iter().map(|&column| (row[column], column)));
+        let with_gaps = (order.len() < batch.columns.len()).then(|| running_totals(order.len()));
+        let (totals, mut rank) = (with_gaps.as_ref().unwrap_or(&batch.totals), 0);
+        for run in order.chunk_by(|&a, &b| row[a] == row[b]) {
+            let score = (totals[rank + run.len()] - totals[rank]) as f32 / run.len() as f32;
+            let stored = (score / STEP + 0.5f32.copysign(score)).clamp(-127.0, 127.0) as i8;
+            run.iter().for_each(|&column| scores[column] = stored);
+            rank += run.len();
+        }
+    }
+}
+
+#[inline(always)]
+fn value(stored: i8) -> f32 {
+    if stored == MISSING { 0.0 } else { f32::from(stored) * STEP }
+}
+
+impl Ranks {
+    pub fn new(shape: PerAxis<usize>, batches: usize) -> Self {
+        let width = shape[Axis::Columns];
+        Self {
+            scores: vec![0; shape.area()],
+            freedom: width.saturating_sub(batches) as f32,
+            shifts: vec![0.0; width],
+            gains: vec![1.0; width],
+            exposures: Vec::new(),
+            octaves: vec![0; shape[Axis::Rows]],
+        }
+    }
+
+    pub fn rows_mut(&mut self) -> std::slice::ChunksMut<'_, i8> {
+        self.scores.chunks_mut(self.shifts.len())
+    }
+
+    fn stored(&self, row: usize) -> &[i8] {
+        &self.scores[row * self.shifts.len()..][..self.shifts.len()]
+    }
+
+    pub fn specified(&self, row: usize) -> impl Iterator<Item = bool> {
+        self.stored(row).iter().map(|&stored| stored != MISSING)
+    }
+
+    pub fn specified_share(&self) -> f64 {
+        self.scores.iter().filter(|&&stored| stored != MISSING).count() as f64
+            / self.scores.len() as f64
+    }
+
+    /// Measures what is left of the columns' effects, and ranks the rows by their `lengths`.
+    pub fn calibrate(&mut self, lengths: &[f32]) {
+        let (height, width) = (lengths.len() as f32, self.shifts.len());
+        self.shifts.fill(0.0);
+        let (mut squares, mut energies) = (vec![0.0; width], Vec::new());
+        for row in self.scores.chunks(width) {
+            vectorised!(for ((shift, square), &x) in
+                self.shifts.iter_mut().zip(&mut squares).zip(row)
+            {
+                *shift += value(x) / height;
+                *square += value(x) * value(x) / height;
+            });
+            energies.push(row.iter().map(|&x| value(x).powi(2)).sum::<f32>());
+        }
+        let usual = mean(energies.iter().copied());
+        self.exposures = energies.iter().map(|energy| (energy / usual).min(1.0)).collect();
+        let variances =
+            squares.iter().zip(&self.shifts).map(|(square, shift)| square - shift * shift);
+        self.gains = variances.map(|variance| variance.max(1.0).sqrt().recip()).collect();
+        let order = sorted_order(lengths.iter().map(|length| -length).zip(0..));
+        let mut rank = 0usize;
+        for run in order.chunk_by(|&a, &b| lengths[a] == lengths[b]) {
+            rank += run.len();
+            run.iter().for_each(|&row| self.octaves[row] = rank.ilog2() as u8);
+        }
+    }
+
+    /// A row's scores times `sign`, without the columns' effects; zero where it is missing.
+    pub fn row(&self, row: usize, sign: f32) -> Vec<f32> {
+        let (exposure, cells) = (self.exposures[row], self.stored(row).iter());
+        let score = |((&x, shift), gain): ((&i8, &f32), &f32)| {
+            if x == MISSING { 0.0 } else { sign * gain * (value(x) - exposure * shift) }
+        };
+        cells.zip(&self.shifts).zip(&self.gains).map(score).collect()
+    }
+}
