@@ -43,7 +43,8 @@ def test_a_family_works_everywhere(family):
     assert np.abs(filled - truth).mean() < np.abs(model.coarsen(1, 1).impute(X) - truth).mean()
     sure = gaps & (model.predict_proba(X).max(axis=1) > 1 - 1e-6)[:, None]
     np.testing.assert_allclose(filled[sure], model.predict_cells(*np.nonzero(sure)), rtol=1e-3)
-    assert set(model.overview(X).markers(X, top=2)["cluster"]) == {0, 1, 2}
+    assert set(model.markers(X, top=2)["cluster"]) == {0, 1, 2}
+    assert model.overview(X).n_row_clusters_ > 1
 
     gingham.save(model, "model.gingham")
     np.testing.assert_array_equal(gingham.load("model.gingham").impute(X), filled)

@@ -80,7 +80,14 @@ def per_table(name: str, value: Any, n_tables: int) -> list[Any]:
 
 
 def _bounds(count: Any, size: int, axis: int) -> tuple[int, int]:
-    name, items = ("n_column_clusters", "n_features") if axis else ("n_row_clusters", "n_samples")
+    if axis:
+        return count_bounds(count, size, "n_column_clusters", "columns")
+    return count_bounds(count, size, "n_row_clusters", "rows")
+
+
+def count_bounds(count: Any, size: int, name: str, what: str) -> tuple[int, int]:
+    """The lowest and highest count that the parameter `name` allows for `size` of `what`."""
+    items = "n_features" if what == "columns" else "n_samples"
     if size > MOST_ITEMS:
         raise ValueError(f"a table can have at most 2^31 - 1 rows and columns, got {size:,}")
     pair = (1, DEFAULT_BOUND) if isinstance(count, str) and count == "auto" else count
@@ -92,7 +99,6 @@ def _bounds(count: Any, size: int, axis: int) -> tuple[int, int]:
     ):
         raise ValueError(f"{name} must be 'auto', a count or (lowest, highest), got {count!r}")
     if pair[0] > size:
-        what = "columns" if axis else "rows"
         raise ValueError(f"{name}={count} asks for more clusters than {what} ({items}={size})")
     if min(pair[1], size) > MOST_CLUSTERS:
         raise ValueError(f"{name}={count} is past the limit of {MOST_CLUSTERS:,} clusters an axis")

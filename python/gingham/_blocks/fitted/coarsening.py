@@ -27,11 +27,7 @@ CLIFF = 4
 
 def readable_bounds(solution: Solution, runtime: _core.Runtime) -> Bounds:
     """The count of row clusters for an overview, and the most column clusters of each table."""
-    gains = _gains_of_splits(solution, 0, runtime)
-    enough = np.searchsorted(np.cumsum(gains), KEPT_GAIN * gains.sum()) + 2
-    large = np.flatnonzero(gains >= LARGE_SPLIT * gains.sum()).max(initial=-1) + 2
-    readable = min(max(enough, large), MOST_READABLE, solution.counts[0])
-    count = int(max(readable, _clearly_apart(gains, len(solution.row_labels))))
+    count = readable_count(_gains_of_splits(solution, 0, runtime), len(solution.row_labels))
     bounds = [(count, count)]
     for axis, labels in enumerate(solution.labels[1:], start=1):
         most = min(solution.counts[axis], MOST_READABLE)
@@ -39,6 +35,14 @@ def readable_bounds(solution: Solution, runtime: _core.Runtime) -> Bounds:
             most = max(most, _clearly_apart(_gains_of_splits(solution, axis, runtime), len(labels)))
         bounds.append((1, most))
     return bounds
+
+
+def readable_count(gains: Floats, items: int) -> int:
+    """How many clusters of `items` to show, given the ICL that each further one gains."""
+    enough = np.searchsorted(np.cumsum(gains), KEPT_GAIN * gains.sum()) + 2
+    large = np.flatnonzero(gains >= LARGE_SPLIT * gains.sum()).max(initial=-1) + 2
+    readable = min(max(enough, large), MOST_READABLE, len(gains) + 1)
+    return int(max(readable, _clearly_apart(gains, items)))
 
 
 def _gains_of_splits(solution: Solution, axis: int, runtime: _core.Runtime) -> Floats:

@@ -1,8 +1,7 @@
-"""Finding blocks of counts that are so strong that, unfound, they pass for dispersion.
+"""Finding blocks of counts that, unfound, pass for dispersion.
 
 Around one block, a clean diagonal is as dispersed as noise, and under that dispersion no split
-pays. So the plain counts are searched as if there were little, and the blocks that this finds
-are kept if they describe the table more briefly than dispersion does.
+pays. So a search that ends with one block is followed by searches that suppose less of it.
 """
 
 from __future__ import annotations
@@ -19,26 +18,50 @@ from gingham._blocks.search.state import Phase
 from gingham._blocks.table import Table
 from gingham._blocks.table_model import Clustering, Labels, by_block, ratio
 
-#: The search supposes that blocks leave the first share of the dispersion, and they may leave the second.
+#: Strong blocks are supposed to leave the first share of the dispersion, and may leave the second.
 SUPPOSED, ALLOWED = 1 / 50, 1 / 6
-MOST_CLUSTERS = 50
+MOST_STRONG, MOST_FAINT = 50, 16
 SAMPLE_CELLS = 100_000
 
 
 def look_closer(problem: Problem, seed: int) -> list[Clustering] | None:
-    tables, settings = problem.tables, problem.settings
-    before = [_dispersion(table, table.contents.one_block()) for table in tables]
-    if max(before) * ALLOWED <= 1:
+    """Blocks around which the dispersions are worth estimating again."""
+    if not any(map(dispersion.is_overdispersed, problem.tables)):
         return None
-    bounds = [(low, max(low, min(high, MOST_CLUSTERS))) for low, high in settings.bounds]
-    hopeful = Problem(list(map(_hopeful, tables, before)), replace(settings, bounds=bounds))
+    return _strong_blocks(problem, seed) or _faint_blocks(problem, seed)
+
+
+def _search(problem: Problem, tables: list[Table], most: int, seed: int) -> list[Clustering]:
+    bounds = [(low, max(low, min(high, most))) for low, high in problem.settings.bounds]
+    hopeful = Problem(tables, replace(problem.settings, bounds=bounds))
     search = hopeful.search(seed)
     for _ in split_merge.split_and_merge(search):
         if search.progress.phase > Phase.THOROUGH or search.runtime.out_of_time():
             break
-    if max(search.best.counts) >= MOST_CLUSTERS:
+    return hopeful.clusterings(search.best)
+
+
+def _faint_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
+    """Those found at half the dispersion. If they are chance, the search merges them again."""
+    found = _search(problem, list(map(_at_half, problem.tables)), MOST_FAINT, seed)
+    return found if any(min(clustering.counts) > 1 for clustering in found) else None
+
+
+def _at_half(table: Table) -> Table:
+    if not (dispersion.is_overdispersed(table) and table.view.adjustment):
+        return table
+    return replace(table, view=table.view._replace(model=table.view.model.with_settings(dispersion=0.5)))
+
+
+def _strong_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
+    """Those of the plain counts, if they describe the table more briefly than dispersion does."""
+    tables = problem.tables
+    before = [_dispersion(table, table.contents.one_block()) for table in tables]
+    if max(before) * ALLOWED <= 1:
         return None
-    found = hopeful.clusterings(search.best)
+    found = _search(problem, list(map(_hopeful, tables, before)), MOST_STRONG, seed)
+    if any(max(clustering.counts) >= MOST_STRONG for clustering in found):
+        return None
     saving, cost = 0.0, _cost_of_labels(found[0].rows)
     for table, clustering, level in zip(tables, found, before, strict=True):
         if (left := _dispersion(table, clustering)) <= ALLOWED * level:
