@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from gingham import LatentBlockModel, MultipleLatentBlockModel
 from gingham._blocks.data.mixed import is_mixed
 from gingham.datasets import make_blocks
+from gingham.pharmacovigilance import read_paths
 
 
 def fit(X, *counts, **parameters):
@@ -40,6 +41,7 @@ NOISE = {
     ],
     "reads": reads,
     "reads by sample": lambda rng, shape: reads(rng, shape[::-1]).T,
+    "very skewed counts": lambda rng, shape: 1.0 * rng.negative_binomial(0.1, 0.005, shape),
     "bursts": lambda rng, shape: rng.geometric(0.1, shape) * (rng.random(shape) < 0.1) * 1.0,
 }
 
@@ -288,3 +290,8 @@ def test_real_ratings_are_predicted(data, real):
 
 def test_every_kind_of_the_yardsticks_noise_is_one_row_cluster(workloads):
     assert {fit(X).n_row_clusters_ for X in workloads.noise(0).values()} == {1}
+
+
+def test_a_real_table_of_vaccines_by_events_has_blocks(data):
+    reports = read_paths(data / "reports/vaers_1990_2006")
+    assert min(counts(fit(reports.drugs.T.astype(float) @ reports.effects))) >= 5

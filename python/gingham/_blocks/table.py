@@ -107,5 +107,12 @@ class Table:
         has_margins = self.plain.column_effects is not None
         return row_effects(self.contents.rows, self.plain) if has_margins else None
 
+    @property
+    def margins(self) -> tuple[Floats, Floats]:
+        """The effects of the rows and the columns, for a table that is known to have them."""
+        assert self.row_effects is not None
+        assert self.plain.column_effects is not None
+        return self.row_effects, self.plain.column_effects
+
     def log_jacobian(self) -> float | None:
         return self.view.adjustment.log_jacobian(self) if self.view.adjustment else 0.0

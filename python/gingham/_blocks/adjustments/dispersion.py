@@ -65,7 +65,7 @@ class Dispersion(Adjustment):
         self, table: Table, model: TableModel, columns: Labels, statistics: Floats
     ) -> Table:
         """Each row's dispersion is taken around the cluster that suits it best."""
-        bursts = self.bursts._replace(rows=table.row_effects)
+        bursts = self.bursts._replace(rows=table.margins[0])
         weights = self.weights._replace(rows=np.ones(table.contents.n_rows))
         unweighted = Dispersion(bursts, weights, self.trend)
         rows = table.contents.rows.changed(unweighted)
@@ -73,7 +73,8 @@ class Dispersion(Adjustment):
         scores = _core.Model([model]).row_scores((sizes, [statistics]), [columns], True)
         clustering = Clustering(rows.labels([model], _core.Rule.best(scores)), columns)
         blocks = ratio(statistics[..., 1], statistics[..., 0])
-        means = Means(clustering, row_effects(rows, model), model.column_effects, blocks)
+        means = fitted_means(rows, model, table.contents.one_block())
+        means = means._replace(clustering=clustering, blocks=blocks)
         by_row = rows.residuals(means, model.absent_missing)[0]
         weights = weights._replace(rows=1 / _moderated(by_row, _along(self.trend, by_row.means)))
         return table.seen(View(model, replace(unweighted, weights=weights)))
@@ -200,9 +201,7 @@ def _is_like(new: Dispersion, old: Adjustment | None) -> bool:
 
 def _bursts_per_count(table: Table) -> float:
     """The rate at which Poisson bursts, with the table's margins, would fill as many cells."""
-    (rows, row_counts), (columns, column_counts) = (
-        _binned(effects) for effects in (table.row_effects, table.plain.column_effects)
-    )
+    (rows, row_counts), (columns, column_counts) = (_binned(effects) for effects in table.margins)
     means, cells = np.outer(rows, columns), np.outer(row_counts, column_counts)
     profile = table.contents.profile
     cells = cells * profile.observed / (table.contents.n_rows * table.contents.width)
@@ -220,14 +219,14 @@ def _binned(effects: Floats) -> tuple[Floats, Floats]:
     """The positive effects in bins a quarter of a nat wide: each bin's mean and count."""
     effects = effects[effects > 0]
     bins = (4 * np.log(effects / effects.min()) + 0.5).astype(int)
-    counts = np.bincount(bins)
+    counts = np.bincount(bins).astype(float)
     return np.bincount(bins, effects)[counts > 0] / counts[counts > 0], counts[counts > 0]
 
 
 def _estimate(table: Table, clustering: Clustering, by_line: bool) -> tuple[Dispersion, Rows]:
     """The adjustment, and the damped rows. Unless `by_line`, all lines share one dispersion."""
     contents = table.contents
-    bursts = Bursts(table.row_effects, table.plain.column_effects, 1 / _bursts_per_count(table))
+    bursts = Bursts(*table.margins, 1 / _bursts_per_count(table))
     rows = contents.rows.changed(bursts)
     means = fitted_means(rows, with_margins(rows, table.plain), clustering)
 
@@ -244,7 +243,7 @@ def _estimate(table: Table, clustering: Clustering, by_line: bool) -> tuple[Disp
     if not by_line:
         common = max(level(by_row, means), floor)
         weights = Weights(np.full(contents.n_rows, 1 / common), np.ones(contents.width))
-        return Dispersion(bursts, weights, np.log([[1], [common]])), rows
+        return Dispersion(bursts, weights, np.log([[1.0], [common]])), rows
     # Each axis is estimated given the other, twice: at first, one wild line inflates all across it.
     row_weights, trend = _weights(by_row, inflation, floor)
     weights = Weights(row_weights, np.ones(contents.width))

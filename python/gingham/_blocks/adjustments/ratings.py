@@ -91,7 +91,7 @@ def _means(contents: Contents, clustering: Clustering, blocks: Floats) -> Means:
 
 def _variances(sums: Residuals) -> tuple[float, float, int]:
     """The mean squares between and within lines, and the number of lines."""
-    lines = np.count_nonzero(sums.cells)
+    lines = int(np.count_nonzero(sums.cells))
     between = ratio(sums.residuals**2, sums.cells).sum()
     within = ratio(sums.squared_residuals.sum() - between, sums.cells.sum() - lines)
     return between / max(lines - 1, 1), float(within), lines

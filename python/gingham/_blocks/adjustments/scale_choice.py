@@ -39,7 +39,7 @@ def revised(table: Table, clustering: Clustering | None) -> Table:
     if judged is not whole:
         shared, resolution = best.scaling.is_shared, float(np.median(judged.resolutions))
         best = whole.table_ranks(resolution) if shared else whole.column_ranks()
-    if isinstance(current, Scaling) and np.array_equal(current.ranked, best.scaling.ranked):
+    if isinstance(current, Scaling) and best.scaling and current.is_like(best.scaling):
         return table
     return table.seen(best.view, best.rows)
 

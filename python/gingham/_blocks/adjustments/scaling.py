@@ -35,6 +35,10 @@ class Scaling(Adjustment):
     def is_shared(self) -> bool:
         return len(self.ranked) < len(self.centres)
 
+    def is_like(self, other: Scaling) -> bool:
+        """Curves do not depend on the clusters, so only which columns are ranked can differ."""
+        return np.array_equal(self.ranked, other.ranked)
+
     def steps(self, rows: slice) -> list[_core.Step]:
         places, heights, log_slopes_at = self.curves
         if self.through_origin:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
@@ -56,7 +56,7 @@ def choose_family(table: Contents) -> Choice:
     return Choice(Ordinal, None if inside else (lowest, highest))
 
 
-def _most_strays(cells: int) -> float:
+def _most_strays(cells: Any) -> float:
     """None in a table so small that one cell is a good part of it."""
     return max(1, STRAYS * cells) if cells >= 20 else 0
 
@@ -67,7 +67,7 @@ def _are_weights(table: Contents) -> bool:
     return 2 * profile.fractional > profile.non_zero and 3 * profile.non_zero < profile.observed
 
 
-def _is_point(values: Floats | float) -> Floats:
+def _is_point(values: Floats | float) -> Any:
     return np.equal(np.floor(2 * values), 2 * values)
 
 
@@ -96,7 +96,7 @@ def could_be_counts(sample: Floats, short: bool) -> bool:
     frequencies = value_frequencies(sample)
     if cliff(frequencies.sum(axis=0)) > DECISIVE or np.mean(cliff(frequencies) > STRONG) > 0.25:
         return False
-    return 2 * zeros > observed or _spread_grows_as_for_counts(sample)
+    return bool(2 * zeros > observed) or _spread_grows_as_for_counts(sample)
 
 
 def value_frequencies(sample: Floats) -> Floats:

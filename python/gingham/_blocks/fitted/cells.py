@@ -116,7 +116,7 @@ class Cells:
         if isinstance(cleaning, Within):
             return ~((values >= cleaning.lowest) & (values <= cleaning.highest))
         if family.nominal and self.codes is None:
-            return ~np.isin(values, family.categories)
+            return ~np.isin(values, family.settings["levels"])
         return np.isnan(values)
 
 

@@ -28,7 +28,9 @@ def conclude(problem: Problem, search: Search, draws: list[Floats] | None) -> So
         fitted = _fitted(table, clustering, audits[at].totals, probabilities[at])
         if draws:
             drawn = _plain_draws(fitted, search.seed) if table.view.adjustment else draws[at]
-            fitted = replace(fitted, intervals=np.stack(np.quantile(drawn, INTERVAL, axis=0), -1))
+            fitted = replace(
+                fitted, intervals=np.moveaxis(np.quantile(drawn, INTERVAL, axis=0), 0, -1)
+            )
         tables.append(fitted)
     constant = sum(audit.constant for audit in audits) + problem.log_jacobian()
     prior = problem.settings.proportion_prior

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import kl_div
 
 from gingham import _core
-from gingham._blocks.families import Gaussian
+from gingham._blocks.families import Categorical, Gaussian
 from gingham._blocks.table import Table
 from gingham._blocks.table_model import Floats, Labels, ratio
 
@@ -27,6 +27,7 @@ def markers(
     lines = []
     for at, table in enumerate(tables):
         inside, outside, strength = _contrasts(table, _core.Rule.given(labels))
+        levels = categories[at] if table.plain.family.nominal else None
         for cluster, column, level in _strongest(strength, top):
             lines.append(
                 {
@@ -35,7 +36,7 @@ def markers(
                     "effect": inside[column, level, cluster] - outside[column, level, cluster],
                     "inside": inside[column, level, cluster],
                     "outside": outside[column, level, cluster],
-                    "level": categories[at][level] if table.plain.family.nominal else None,
+                    "level": levels[level] if levels is not None else None,
                     "table": at,
                     "column": column,
                     "strength": strength[column, level, cluster],
@@ -59,7 +60,7 @@ def _strongest(strength: Floats, top: int) -> Iterator[tuple[int, int, int]]:
 def _contrasts(table: Table, rule: _core.Rule) -> tuple[Floats, Floats, Floats]:
     """By column, level and cluster: the mean inside, the mean outside, and the strength."""
     contents, family = table.contents, table.plain.family
-    if family.nominal:
+    if isinstance(family, Categorical) and family.nominal:
         totals = contents.rows.audit([table.plain], rule)[0].totals
         reference = family.levels.index(0) if 0 in family.levels else 0
         cells, counts = totals[:, :1], totals[:, 1:]
@@ -73,7 +74,10 @@ def _contrasts(table: Table, rule: _core.Rule) -> tuple[Floats, Floats, Floats]:
         inside, outside = (table.cleaning.undone(means, columns) for means in (inside, outside))
     # Strength is judged in the view, where tails and margins do not mislead.
     if table.view.model.column_effects is not None:
-        totals = table.rows.totals(table.view.model, rule) / table.view.model.family.dispersion
+        totals = (
+            table.rows.totals(table.view.model, rule)
+            / table.view.model.family.settings["dispersion"]
+        )
         return inside, outside, _excess(totals[:, 1:], totals[:, :1])
     if isinstance(family, Gaussian):
         totals = table.rows.audit([table.view.model], rule)[0].totals

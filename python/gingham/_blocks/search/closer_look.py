@@ -6,6 +6,7 @@ pays. So a search that ends with one block is followed by searches that suppose 
 
 from __future__ import annotations
 
+import operator
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ from gingham._blocks.table_model import Clustering, Labels, by_block, ratio
 #: Strong blocks are supposed to leave the first share of the dispersion, and may leave the second.
 SUPPOSED, ALLOWED = 1 / 50, 1 / 6
 MOST_STRONG, MOST_FAINT = 50, 16
-SAMPLE_CELLS = 100_000
+SAMPLE_CELLS, SAMPLE_LINES = 100_000, 1_000
 
 
 def look_closer(problem: Problem, seed: int) -> list[Clustering] | None:
@@ -42,15 +43,46 @@ def _search(problem: Problem, tables: list[Table], most: int, seed: int) -> list
 
 
 def _faint_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
-    """Those found at half the dispersion. If they are chance, the search merges them again."""
-    found = _search(problem, list(map(_at_half, problem.tables)), MOST_FAINT, seed)
+    """Those found at half the dispersion, in tables whose cells clearly depend on each other.
+
+    Without that sign, such a search would make clusters of the large cells of skewed noise.
+    """
+    tables = [_at_half(table) if _is_dependent(table) else table for table in problem.tables]
+    if all(map(operator.is_, tables, problem.tables)):
+        return None
+    found = _search(problem, tables, MOST_FAINT, seed)
     return found if any(min(clustering.counts) > 1 for clustering in found) else None
 
 
 def _at_half(table: Table) -> Table:
-    if not (dispersion.is_overdispersed(table) and table.view.adjustment):
-        return table
-    return replace(table, view=table.view._replace(model=table.view.model.with_settings(dispersion=0.5)))
+    model = table.view.model.with_settings(dispersion=0.5)
+    return replace(table, view=table.view._replace(model=model))
+
+
+def _is_dependent(table: Table) -> bool:
+    """Whether the residuals' first pattern has twice the variance that independent cells reach."""
+    contents = table.contents
+    if not isinstance(table.view.adjustment, dispersion.Dispersion):
+        return False
+    columns = slice(None, None, 1 + contents.width // SAMPLE_LINES)
+    counts = table.rows.sample(
+        1 + contents.n_rows // SAMPLE_LINES, columns, contents.absent_missing
+    )
+    for _ in range(2):
+        # A line of a few counts has no spread to be measured against.
+        counts = counts[np.count_nonzero(counts > 0, axis=1) >= 5].T
+    counts = counts[(counts > 0).any(axis=1)]
+    if min(counts.shape) < 3:
+        return False
+    means = np.outer(np.nansum(counts, axis=1), np.nansum(counts, axis=0)) / np.nansum(counts)
+    seen = ~np.isnan(counts)
+    residuals = np.nan_to_num(counts - means / seen.mean()) / np.sqrt(means)
+    for axis in (0, 1) * 3:
+        residuals = ratio(residuals, np.sqrt(np.mean(residuals**2, axis=axis, keepdims=True)))
+    # The edge of the Marchenko-Pastur law.
+    edge = np.sqrt(counts.shape).sum() ** 2
+    short = residuals if len(residuals) < residuals.shape[1] else residuals.T
+    return bool(np.linalg.eigvalsh(short @ short.T)[-1] > 2 * edge)
 
 
 def _strong_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
