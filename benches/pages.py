@@ -27,12 +27,8 @@ def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Plotting", pd.DataFrame(plotting())
     with tempfile.TemporaryDirectory() as name:
         yield "Commands", pd.DataFrame(commands(Path(name), data))
-    if "--write" in sys.argv:
-        draw_pictures()
-
-
-def named(X: Any) -> pd.DataFrame:
-    return pd.DataFrame(X).add_prefix("gene", axis=0).add_prefix("s")
+    if "--write" in sys.argv and data is not None:
+        draw_pictures(data)
 
 
 def render(draw: Callable[..., object], *arguments: Any) -> None:
@@ -80,25 +76,34 @@ def commands(folder: Path, data: Path | None) -> Iterator[dict[str, Any]]:
         yield {"Command": f"`gingham {line}`"} | times
 
 
-def draw_pictures() -> None:
-    X = datasets.make_blocks((120, 60), (4, 4), family="gaussian", contrast=1.6, random_state=3).X
-    blocks = gingham.LatentBlockModel(random_state=0).fit(X)
-    figure = Figure((10, 3.1), layout="constrained")
-    before, after, lines = figure.subplots(1, 3, width_ratios=[1, 1, 1.2])
-    plot.before_and_after(blocks, X, ax=[before, after])
-    genes = datasets.make_biclusters((300, 40), 1, size=(40, 10), inverted=0.25, random_state=1)[0]
-    biclusters = gingham.FLOC(inverted_rows=True, random_state=0).fit(genes)
-    plot.profiles(biclusters, genes, ax=lines)
-    after.images[0].colorbar.remove()
-    titles = "A table as given", "Its blocks, found unaided", "A bicluster found in noise"
-    for ax, title in zip((before, after, lines), titles, strict=True):
-        ax.set(title=title, xticks=[], yticks=[], xlabel="", ylabel="")
+def draw_pictures(data: Path) -> None:
+    folder = data / "expression" / "tcga_brca"
+    tumours = gingham.read_matrix(folder / "matrix.tsv.gz")
+    subtypes = pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0).set_axis(
+        ["subtype"], axis=1
+    )
+    modules = gingham.FLOC(random_state=0).fit(tumours)
+    abstracts = gingham.read_matrix(data / "text" / "classic3.mtx.gz")
+    collections = np.array(["medicine", "libraries", "aerodynamics"])
+    known = pd.DataFrame(
+        {"collection": collections[np.loadtxt(data / "text/classic3_labels.txt", int)]}
+    )
+    blocks = gingham.LatentBlockModel(random_state=0).fit(abstracts)
+
+    figure = Figure((12, 4.8), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    plot.overview(modules, tumours, samples=subtypes, ax=left)
+    left.set_xlabel("Gene modules in 200 breast tumours (TCGA)")
+    plot.overview(blocks, abstracts, samples=known, ax=right)
+    right.set_xlabel("Groups of 3,891 abstracts, and their terms (Classic3)")
+    for ax in left, right:
+        ax.images[0].colorbar.remove()
     save_small(figure, "overview.png")
 
-    figure = Figure((10, 3.8), layout="constrained")
-    left, right = figure.subplots(1, 2)
-    plot.bicluster(biclusters, named(genes), ax=left)
-    plot.blocks(blocks, ax=right)
+    figure = Figure((11, 4.8), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+    plot.bicluster(modules, tumours, samples=subtypes, ax=left)
+    plot.blocks(blocks.overview(abstracts).coarsen(None, 8), ax=right)
     save_small(figure, "plots.png")
 
 

@@ -52,11 +52,15 @@ def test_same_command_same_bytes(planted):
         ("bicluster x.csv --log", 1, "as with --floor 20"),
         ("bicluster x.csv --clusters 0", 2, "--clusters"),
         ("bicluster x.csv --method cheng-church --min-rows 5", 1, "not an option of cheng-church"),
+        ("bicluster x.csv --min-columns 30", 1, "has 20 columns, and --min-columns is 30"),
+        ("bicluster x.csv --batch plate", 1, "no annotation 'plate'; add --samples"),
+        ("apply x.csv x.csv", 1, "x.csv"),
+        ("apply m.gingham x.csv --fill", 2, "needs -o"),
         ("cocluster x.csv --row-clusters 999", 1, "999"),
         ("cocluster x.csv --row-clusters many", 2, "not a count"),
         ("cocluster x.csv --row-clusters 2,3", 1, "takes one value"),
         ("cocluster x.csv -o x.csv/out", 1, "not a folder"),
-        ("signals x.csv", 1, "expected FAERS"),
+        ("signals x.csv", 1, "x.csv"),
         ("frobnicate", 2, "No such command"),
     ],
 )
@@ -113,10 +117,11 @@ def forget_checksums(folder):
     """As release 0.1.0 left its folders."""
     summary = json.loads(Path(folder, "summary.json").read_text())
     del summary["sha256"]
-    summary["files"] = [name for name in summary["files"] if not name.endswith(".gmt")]
+    for name in "biclusters.gmt", "activities.csv", "markers.csv", "overview.gingham":
+        if name in summary["files"]:
+            summary["files"].remove(name)
+            Path(folder, name).unlink()
     Path(folder, "summary.json").write_text(json.dumps(summary))
-    for path in Path(folder).glob("*.gmt"):
-        path.unlink()
 
 
 def edit(path):
@@ -231,5 +236,7 @@ def test_progress_shows_on_a_terminal_only(blocks):
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
     os.close(terminal)
-    assert b"sweeps" in os.read(screen, 4096)
+    shown = os.read(screen, 4096)
+    assert b"Reading x.csv" in shown
+    assert b"sweeps" in shown
     os.close(screen)

@@ -1,23 +1,34 @@
 """`gingham bicluster`, from files to a folder of results."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 
 import gingham
-from commands import run, write
+from commands import module_counts, run, write
 
 pytestmark = pytest.mark.usefixtures("workplace")
+
+
+@pytest.fixture
+def counts():
+    return module_counts()
 
 
 def test_bicluster_writes_tidy_files_and_the_model(planted):
     assert "Found 2 biclusters" in run("bicluster x.csv -o out/deep")
     rows, model = pd.read_csv("out/deep/rows.csv"), gingham.load("out/deep/model.gingham")
-    members = {frozenset(own) for _, own in rows.groupby("bicluster")["row"]}
-    assert members == {frozenset(f"r{i}" for i in np.flatnonzero(own)) for own in planted}
+    members = {frozenset(names) for _, names in rows.groupby("bicluster")["row"]}
+    assert members == {frozenset(f"r{i}" for i in np.flatnonzero(mask)) for mask in planted}
     assert members == {frozenset(model.get_names(i)[0]) for i in range(2)}
+    assert rows["weight"].abs().groupby(rows["bicluster"]).is_monotonic_decreasing.all()
+    exported = gingham.enrichment(model, "out/deep/biclusters.gmt")[:2].sort_values("cluster")
+    assert list(exported["term"]) == ["bicluster_0", "bicluster_1"]
+    assert list(exported["overlap"]) == [30, 30]
 
 
 def test_gene_sets_are_matched_by_the_annotation_they_know(planted):
@@ -37,7 +48,10 @@ def test_gene_sets_are_matched_by_the_annotation_they_know(planted):
 
 def test_nothing_found_is_no_failure():
     write(np.random.default_rng(0).normal(size=(60, 10)), "x.csv")
-    assert "Found no biclusters" in run("bicluster x.csv -o out")
+    text = run("bicluster x.csv -o out")
+    assert "Found no biclusters" in text
+    assert gingham.load("out/model.gingham").why_none_ in text
+    assert "Try gingham cocluster" in text
     assert pd.read_csv("out/rows.csv").empty
 
 
@@ -47,3 +61,107 @@ def test_raw_counts_are_normalised_unless_refused():
     assert "counts per million\n  - took log2(x + 1)" in run("bicluster x.csv")
     assert "log2" in run("bicluster x.csv --most-variable 50")
     assert "log2" not in run("bicluster x.csv --as-is")
+
+
+@pytest.mark.parametrize(
+    ("brought", "note"),
+    [
+        (lambda X: X, "raw counts"),
+        (lambda X: X + 0.5 * (X % 50 == 0), "raw counts"),
+        (lambda X: (X / np.linspace(0.7, 1.3, 24)).where(X > 3, 0), "estimated counts or TPM"),
+        (lambda X: (1e6 * X / X.sum()).where(X > 3, 0), "estimated counts or TPM"),
+        (lambda X: X * 1.01 - 20, "intensities"),
+        (lambda X: (X + 1) * 10_000, "intensities"),
+        (lambda X: X.T, "transposed"),
+        (lambda X: np.log2(X + 1).T.rename_axis("sample"), "transposed"),
+    ],
+)
+def test_whatever_is_brought_gives_the_planted_module(counts, brought, note):
+    brought(counts).to_csv("x.csv")
+    notes = run("bicluster x.csv --json -o out")["inputs"][0]["notes"]
+    assert note in " ".join(notes)
+    genes, samples = gingham.load("out/model.gingham").get_names(0)
+    assert set(samples) == set(counts.columns[:8])
+    assert len(set(genes) ^ set(counts.index[:40])) <= 6
+
+
+def test_genes_by_samples_with_a_corner_that_says_sample(counts):
+    np.log2(counts + 1).rename_axis("sample").to_csv("x.csv")
+    assert "transposed" not in run("bicluster x.csv")
+
+
+def test_three_samples_are_analysed(counts):
+    counts.iloc[:, 7:10].to_csv("x.csv")
+    assert "log2" in run("bicluster x.csv")
+
+
+SHEETS = {
+    "header": lambda sheet: sheet.to_csv(),
+    "no header": lambda sheet: sheet.to_csv(header=False),
+    "names last, in another order": lambda sheet: sheet.assign(id=sheet.index)[::-1].to_csv(
+        index=False, sep="\t"
+    ),
+    "R's header": lambda sheet: sheet.to_csv(index_label=False),
+    "R's names": lambda sheet: sheet.rename(lambda name: name.replace("-", ".")).to_csv(),
+    "repeated lines": lambda sheet: pd.concat([sheet, sheet]).to_csv(),
+    "labels alone": lambda sheet: "\n".join(sheet["type"]),
+}
+
+
+@pytest.mark.parametrize("layout", SHEETS)
+def test_samples_are_described_in_words(counts, layout):
+    counts.to_csv("x.csv")
+    sheet = pd.DataFrame({"type": ["Basal"] * 9 + ["LumA"] * 15}, counts.columns)
+    Path("samples.txt").write_text(SHEETS[layout](sheet))
+    assert "8 of 8 are Basal (9 in all)" in run("bicluster x.csv --samples samples.txt")
+
+
+def test_a_sheet_about_other_samples_is_refused(counts):
+    counts.to_csv("x.csv")
+    sheet = pd.DataFrame({"type": ["a", "b"] * 12}, counts.columns)
+    sheet.add_prefix("other", axis=0).to_csv("samples.csv")
+    assert "names none of the 24 columns" in run("bicluster x.csv --samples samples.csv", 1)
+    pd.concat([sheet, sheet[:1].assign(type="c")]).to_csv("samples.csv")
+    assert "different lines for 's-0'" in run("bicluster x.csv --samples samples.csv", 1)
+
+
+def test_a_batch_is_pointed_out_and_can_be_left_out(counts):
+    counts.to_csv("x.csv")
+    pd.Series([1] * 8 + [2] * 16, counts.columns, name="plate").to_csv("samples.csv")
+    line = "bicluster x.csv --samples samples.csv --json"
+    assert "--batch 'plate'" in run(line)["warnings"][0]
+    assert run(f"{line} --batch plate -o out")["warnings"] == []
+    assert pd.read_csv("out/associations.csv").empty
+
+
+def test_an_anndata_gets_an_annotated_copy(counts):
+    anndata = pytest.importorskip("anndata")
+    obs = pd.DataFrame({"type": ["B cell"] * 8 + ["T cell"] * 16}, counts.columns)
+    cells = anndata.AnnData(sp.csr_matrix(counts.T), obs, counts[[]])
+    cells.write_h5ad("x.h5ad")
+    before = Path("x.h5ad").read_bytes()
+    assert "8 of 8 are B cell" in run("bicluster x.h5ad --most-variable 300 -o out")
+    assert Path("x.h5ad").read_bytes() == before
+    copy, model = anndata.read_h5ad("out/annotated.h5ad"), gingham.load("out/model.gingham")
+    assert (copy.X != cells.X).nnz == 0
+    assert list(copy.obs["gingham"][:8]) == ["0"] * 8
+    assert (copy.obsm["X_gingham"] == model.column_activities_.T).all()
+    weighted = copy.var_names[copy.varm["gingham_weights"][:, 0] != 0]
+    assert set(weighted) == set(model.get_names(0)[0])
+    run("cocluster x.h5ad -o blocks")
+    labels = anndata.read_h5ad("blocks/annotated.h5ad").obs["gingham"].astype(int)
+    assert list(labels) == list(pd.read_csv("blocks/rows.csv")["overview_group"])
+
+
+@pytest.mark.parametrize(
+    ("name", "levels"),
+    [("tcga_brca", ["Basal"]), ("sc_mixology", ["A549", "H838", "H1975", "H2228", "HCC827"])],
+)
+def test_real_classes_are_named_on_the_terminal(data, name, levels):
+    folder = data / "expression" / name
+    text = run(["bicluster", f"{folder}/matrix.tsv.gz", "--samples", f"{folder}/samples.tsv"])
+    for level in levels:
+        found = re.findall(rf"(\d+) of (\d+) are {level} \((\d+) in all", text)
+        # Nine in ten of its samples have the level, and they are most of those that do.
+        sizes = np.array(found, int)
+        assert ((sizes[:, 0] >= 0.9 * sizes[:, 1]) & (2 * sizes[:, 0] > sizes[:, 2])).any()

@@ -1,10 +1,14 @@
 """`gingham cocluster`, from files to a folder of results."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 
+import gingham
 from commands import run, write
 
 pytestmark = pytest.mark.usefixtures("workplace")
@@ -45,11 +49,70 @@ def test_genotypes_without_a_header(blocks):
 def test_one_label_beside_a_matrix_is_an_annotation(blocks):
     write(blocks.X, "x.csv").assign(tissue=["liver", "lung"] * 60).to_csv("x.csv")
     assert run("cocluster x.csv --json -o out")["family"] == "gaussian"
-    assert list(pd.read_csv("out/rows.csv")) == ["row", "cluster", "tissue"]
+    assert list(pd.read_csv("out/rows.csv")["tissue"]) == ["liver", "lung"] * 60
     assert run("cocluster x.csv --json --text data")["family"] == ["categorical", "gaussian"]
 
 
 def test_ratings_with_absent_pairs(blocks):
     cells = write((blocks.X > 0) * 4 + 1, "x.csv").rename_axis("user").reset_index().melt("user")
     cells.sample(frac=0.5, random_state=0).to_csv("x.csv", index=False)
-    assert run("cocluster x.csv --absent missing --json")["family"] == "categorical"
+    assert run("cocluster x.csv --absent missing --json")["family"] == "ordinal"
+
+
+def test_rows_have_both_levels_and_their_probabilities(blocks):
+    found = run("cocluster x.csv --row-clusters 30 --json -o out")
+    rows, X = pd.read_csv("out/rows.csv"), gingham.read_matrix("x.csv")
+    assert found["n_overview_groups"] <= 20 < found["n_row_clusters"]
+    for name, label, probability in (
+        ("model", "cluster", "probability"),
+        ("overview", "overview_group", "overview_probability"),
+    ):
+        model = gingham.load(f"out/{name}.gingham")
+        assert list(rows[label]) == list(model.row_labels_)
+        expected = model.predict_proba(X)[np.arange(120), rows[label]]
+        assert rows[probability].to_numpy() == pytest.approx(expected)
+
+
+def test_recurrence_is_that_of_the_next_seed(blocks):
+    line = "cocluster x.csv --row-clusters 30 --json"
+    found = run(f"{line} -o a")["recurrence"]
+    assert "recurrence" not in run(f"{line} -o b --seed 1 --no-stability")
+    shared = pd.crosstab(*(pd.read_csv(f"{name}/rows.csv")["cluster"] for name in "ab")).to_numpy()
+    assert found["clusters"] == shared[linear_sum_assignment(-shared)].sum() / 120 < 1
+
+
+def test_groups_are_described_in_the_datas_units():
+    rng, heavy = np.random.default_rng(0), np.arange(150) < 60
+    frame = pd.DataFrame(
+        {
+            "mass_g": rng.normal(np.where(heavy, 5000, 3500), 150).round(1),
+            "wing_mm": rng.normal(np.where(heavy, 220, 190), 3).round(1),
+            "island": np.where(heavy, "north", "south"),
+            "diet": np.where(heavy, "fish", "krill"),
+        }
+    )
+    frame.to_csv("x.csv", index=False)
+    text = run("cocluster x.csv --row-clusters 2")
+    inside, outside = frame["mass_g"][heavy].mean(), frame["mass_g"][~heavy].mean()
+    assert "Group 1: 60 rows (40%)" in text
+    assert re.search(rf"mass_g +mean {inside:,.0f} \(others {outside:,.0f}\)", text)
+    assert re.search(r"island = \w+ +100% \(others 0%\)", text)
+
+
+def test_annotations_go_to_the_axis_that_they_name(blocks):
+    sizes = np.bincount(blocks.row_labels), np.bincount(blocks.column_labels)
+    pd.Series(blocks.row_labels, name="plate").add_prefix("r").to_csv("rows.csv")
+    pd.Series(np.array(["AML", "ALL"])[blocks.column_labels]).add_prefix("c").to_csv("columns.csv")
+    found = run("cocluster x.csv --samples rows.csv --row-clusters 3 --json -o out")
+    assert "rows mostly follow 'plate'" in found["warnings"][0]
+    assert sorted(pd.read_csv("out/associations.csv")["overlap"]) == sorted(sizes[0])
+    assert f"{sizes[1][0]} of {sizes[1][0]} are AML" in run("cocluster x.csv --samples columns.csv")
+
+
+def test_classic3_is_three_subjects(data):
+    run(["cocluster", str(data / "text/classic3.mtx.gz"), "--no-stability", "-o", "out"])
+    groups, markers = pd.read_csv("out/rows.csv")["overview_group"], pd.read_csv("out/markers.csv")
+    shared = pd.crosstab(groups, np.loadtxt(data / "text/classic3_labels.txt"))
+    assert len(shared) <= 8
+    assert shared.max(axis=1).sum() >= 0.98 * len(groups)
+    assert {"library", "patients", "boundary"} <= set(markers["name"])

@@ -69,14 +69,46 @@ def test_names_are_text(ax):
 def test_reordered_sorts_by_cluster_and_draws_borders(ax, coclustered):
     model, X = coclustered
     before, after = plot.before_and_after(model, X, ax=ax)
-    rows, columns = (
-        np.argsort(z, kind="stable") for z in (model.row_labels_, model.column_labels_)
-    )
+    leaves = list(map(int, labels(after.yaxis)))
+    assert leaves == list(map(int, labels(plot.hierarchy(model, ax=Figure().gca()).xaxis)))
+    rows = np.concatenate([np.flatnonzero(model.row_labels_ == cluster) for cluster in leaves])
+    columns = list(map(int, labels(after.xaxis)))
+    assert np.count_nonzero(np.diff(model.column_labels_[columns])) == model.n_column_clusters_ - 1
     assert_array_equal(pixels(before), X)
     assert_array_equal(pixels(after), X[rows][:, columns])
-    assert labels(after.xaxis) == list(map(str, columns))
     borders = [segment[0, 1] for segment in after.collections[0].get_segments()]
-    assert_array_equal(borders, np.bincount(model.row_labels_).cumsum()[:-1])
+    assert_array_equal(borders, np.bincount(model.row_labels_)[leaves].cumsum()[:-1])
+
+
+def test_column_clusters_are_named_by_a_member(ax):
+    X = datasets.make_blocks((90, 60), (3, 2), family="poisson", random_state=0).X
+    X = pd.DataFrame(X).add_prefix("term")
+    model = LatentBlockModel(3, 2, random_state=0).fit(X)
+    named = dict(label.split(": ") for label in labels(plot.reordered(model, X, ax=ax).xaxis))
+    assert {k: model.column_labels_[X.columns.get_loc(n)] for k, n in named.items()} == {
+        "0": 0,
+        "1": 1,
+    }
+
+
+def test_overview_has_a_line_for_each_bicluster_and_a_bar_for_each_annotation(ax, biclustered):
+    model, X = biclustered
+    samples = pd.DataFrame({NOT_MATH: np.where(model.columns_[0], "$a", "b$")}, X.columns)
+    plot.overview(model, X, samples=samples[::-1], ax=ax)
+    assert labels(ax.yaxis)[0] == NOT_MATH
+    assert len(pixels(ax)) == model.n_clusters_
+    order = [X.columns.get_loc(name) for name in labels(ax.xaxis)]
+    assert np.corrcoef(pixels(ax)[0], model.column_activities_[0, order])[0, 1] > 0.999
+    bar = ax.images[1].get_array()[0]
+    assert_array_equal(
+        (bar == bar[0]).all(axis=1), model.columns_[0, order] == model.columns_[0, order[0]]
+    )
+
+
+def test_overview_of_blocks_shows_markers(ax, coclustered):
+    model, X = coclustered
+    markers = set(map(str, model.overview(X).markers(X, 30)["name"]))
+    assert set() < set(labels(plot.overview(model, X, ax=ax).yaxis)) <= markers
 
 
 def test_absent_ratings_are_missing(ax):
@@ -100,16 +132,24 @@ def test_tables_share_one_order_of_rows(ax):
     model = MultipleLatentBlockModel(3, 2, random_state=0).fit(X)
     panels = plot.tables(model, X, names=[NOT_MATH, "b"], ax=ax)
     for panel, table in zip(panels, X, strict=True):
-        totals = table.sum(axis=1)[np.argsort(model.row_labels_, kind="stable")]
+        leaves = map(int, labels(panels[0].yaxis))
+        totals = np.concatenate([table[model.row_labels_ == k].sum(axis=1) for k in leaves])
         assert_array_equal(pixels(panel).sum(axis=1), totals)
 
 
-def test_bicluster_marks_inverted_rows(ax, biclustered):
+def test_a_biclusters_plots_share_one_order_of_columns(ax, biclustered):
     model, X = biclustered
-    marked = [
-        name[:-4] for name in labels(plot.bicluster(model, X, 1, ax=ax).yaxis) if "(-)" in name
-    ]
-    assert marked == list(X.index[model.inverted_[1]]) != []
+    rows, columns = model.get_names(1)
+    shown = labels(plot.bicluster(model, X, 1, ax=ax).yaxis)
+    border = ax.lines[0].get_ydata()[0]
+    inverted = set(X.index[model.inverted_[1]])
+    assert {frozenset(shown[:border]), frozenset(shown[border:])} == {
+        frozenset(inverted),
+        frozenset(rows) - inverted,
+    }
+    first = labels(ax.xaxis)[: len(columns)]
+    assert set(first) == set(columns)
+    assert labels(plot.profiles(model, X, 1, ax=Figure().gca()).xaxis) == first
 
 
 def test_profiles_dash_inverted_rows(ax, biclustered):
@@ -136,7 +176,7 @@ def test_overlap_is_the_jaccard_index(ax):
     assert_allclose(pixels(plot.overlap(model, ax=ax)), [[0, 2 / 8], [2 / 8, 0]])
 
 
-@pytest.mark.parametrize("draw", [plot.bicluster, plot.profiles, plot.reordered])
+@pytest.mark.parametrize("draw", [plot.bicluster, plot.profiles, plot.reordered, plot.overview])
 def test_no_biclusters(ax, draw):
     X = np.random.default_rng(0).normal(size=(30, 8))
     draw(FLOC(random_state=0).fit(X), X, ax=ax)

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_biclusters
 from sklearn.utils.estimator_checks import check_estimator
 
-from gingham import LabelledMatrix
+from gingham import LabelledMatrix, preprocessing
 from gingham.preprocessing import Preprocessor, is_raw_counts
 
 
@@ -19,7 +20,8 @@ def counts():
 
 @pytest.mark.parametrize("layout", [np.array, np.asfortranarray, sp.csc_array, pd.DataFrame])
 @pytest.mark.parametrize("standardize", [False, True])
-def test_steps_match_their_definitions(counts, layout, standardize):
+def test_steps_match_their_definitions(counts, layout, standardize, monkeypatch):
+    monkeypatch.setattr(preprocessing, "_BAND_CELLS", 500)
     counts[::7, 3] = np.nan
     frame = pd.DataFrame(counts)
     expected = np.log2(1e6 * frame / frame.sum() + 1)[(frame > 0).sum(axis=1) >= 3]
@@ -35,6 +37,16 @@ def test_steps_match_their_definitions(counts, layout, standardize):
     assert_allclose(result.toarray() if sp.issparse(result) else result, expected, atol=1e-10)
     assert_array_equal(step.kept_rows_, expected.index)
     assert_array_equal(X.toarray() if sp.issparse(X) else X, counts)
+
+
+def test_faint_markers_stand_above_the_trend():
+    rng = np.random.default_rng(0)
+    means = np.repeat(rng.lognormal(-1.5, 1.5, (1000, 1)), 2000, axis=1)
+    means[:20] = np.where(np.arange(2000) < 100, 2, 0.1)
+    X = sp.csr_array(rng.poisson(means))
+    steps = Preprocessor(counts_per=700, log=True, most_variable=100)
+    assert (steps.fit(X).kept_rows_ < 20).sum() == 0
+    assert (steps.set_params(above_trend=True).fit(X).kept_rows_ < 20).sum() == 20
 
 
 def test_log_makes_no_gaps_unasked():
@@ -73,6 +85,38 @@ def test_raw_counts_are_told_from_other_whole_numbers(counts):
     assert not is_raw_counts(rng.normal(300, 60, (200, 10)).round())
     assert not is_raw_counts(rng.integers(1, 6, (200, 10)))
     assert not is_raw_counts(rng.random((200, 10)) < 0.02)
+
+
+def test_each_kind_of_expression_gets_its_steps(counts):
+    rng = np.random.default_rng(1)
+    levels = rng.lognormal(6, 1.5, (300, 1)) * rng.lognormal(0, 0.3, (300, 12))
+
+    def steps(X):
+        parameters = Preprocessor.for_expression(X).get_params()
+        return [name for name in ("floor", "counts_per", "log") if parameters[name]]
+
+    assert steps(counts) == steps(counts * 1.37) == ["counts_per", "log"]
+    assert steps(levels) == ["log"]
+    assert steps(levels + rng.normal(0, 100, levels.shape)) == ["floor", "log"]
+    with_a_code = np.where(rng.random(levels.shape) < 0.005, 9999, np.log2(levels))
+    blocks = make_biclusters((200, 200), 5, noise=5, random_state=0)[0]
+    for X in (
+        np.log2(levels),
+        np.log1p(counts),
+        with_a_code,
+        blocks,
+        50 * rng.standard_t(2, (99, 9)),
+    ):
+        assert steps(X) == []
+
+
+@pytest.mark.parametrize("layout", [np.array, pd.DataFrame, LabelledMatrix])
+def test_set_output_keeps_the_names_of_the_rows_kept(counts, layout):
+    step = Preprocessor(log=True, most_variable=5).set_output(transform="pandas")
+    result = step.fit_transform(layout(counts))
+    assert list(result.index) == list(step.kept_rows_)
+    assert list(result) == list(step.get_feature_names_out()) == [f"x{j}" for j in range(12)]
+    assert_allclose(result, np.log2(counts[step.kept_rows_] + 1))
 
 
 @pytest.mark.filterwarnings("ignore")

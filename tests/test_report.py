@@ -14,10 +14,12 @@ import pytest
 import scipy.sparse as sp
 from click.testing import CliRunner
 
+import gingham
 from gingham import datasets
+from gingham import pharmacovigilance as pv
 from gingham.cli import main
 
-MARKUP = "</td><b id=injected>$x^$ &amp;</b>"
+MARKUP = "</td></script><b id=injected>$x^$ &amp;</b>"
 
 # Clicks and types as a reader would, and leaves what it saw in the page.
 READER = """
@@ -30,10 +32,10 @@ addEventListener("load", () => {
   const seen = { injected: !!document.getElementById("injected"), text: document.body.innerText };
   seen.widths = [...document.images].map((image) => image.naturalWidth);
   seen.fetched = performance.getEntriesByType("resource").length;
-  click(3);
-  seen.rising = column(3);
-  click(3);
-  seen.falling = column(3);
+  click(4);
+  seen.rising = column(4);
+  click(4);
+  seen.falling = column(4);
   section.querySelector("input").value = "INJECTED";
   section.querySelector("input").dispatchEvent(new Event("input"));
   seen.found = column(1);
@@ -82,7 +84,7 @@ def test_page_refers_to_nothing_outside(page):
 
 
 def test_pictures_load_offline(seen):
-    assert len(seen["widths"]) == 3
+    assert len(seen["widths"]) == 2
     assert min(seen["widths"]) > 0
     assert seen["fetched"] == 0
 
@@ -104,8 +106,50 @@ def test_names_stay_text_and_can_be_searched(seen):
 
 
 def test_page_stays_small_for_a_large_input(tmp_path):
-    X = datasets.make_blocks((100_000, 500), (3, 2), density=0.02, random_state=0).X
+    X = datasets.make_blocks((100_000, 100), (3, 2), density=0.05, random_state=0).X
     sp.save_npz(tmp_path / "x.npz", sp.csr_array(X), compressed=False)
-    page = report("cocluster", tmp_path / "x.npz", "--row-clusters", "3", "--column-clusters", "2")
+    options = "--row-clusters 3 --column-clusters 2 --no-stability"
+    page = report("cocluster", tmp_path / "x.npz", *options.split())
     assert len(page) < 2_000_000
     assert "of the 100,000 lines of rows.csv" in page
+
+
+def test_page_stays_under_5_mb_for_hundreds_of_biclusters_with_long_names():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(600, 400)))
+    X = X.add_prefix("gene " * 12, axis=0).add_prefix("sample " * 9)
+    seeds = rng.random((320, 600)) < 0.1, rng.random((320, 400)) < 0.1
+    model = gingham.ChengChurch(1, 9.0).fit(X)
+    for name, value in vars(model).items():
+        if isinstance(value, np.ndarray) and len(value) == 1:
+            setattr(model, name, value.repeat(320, axis=0))
+    model.n_clusters_, (model.rows_, model.columns_) = 320, seeds
+    model.row_weights_ = model.rows_ * rng.normal(size=(320, 600))
+    model.column_activities_ = rng.normal(size=(320, 400))
+    samples = pd.DataFrame(rng.integers(12, size=(400, 6)), X.columns)
+    assert len(gingham.report(model, X, samples=samples).to_html().encode()) < 5_000_000
+
+
+@pytest.mark.parametrize(
+    "layout", [np.array, sp.csc_matrix, pd.DataFrame, np.ma.array, gingham.LabelledMatrix]
+)
+def test_python_describes_any_estimator_on_any_input(layout):
+    X = layout(datasets.make_blocks((60, 30), (2, 2), family="poisson", random_state=0).X)
+    samples = pd.Series(["a", "b"] * 30, name="kind")
+    blocks = gingham.report(gingham.LatentBlockModel(random_state=0).fit(X), X, samples=samples)
+    assert "Found 2 groups of rows" in str(blocks)
+    assert list(blocks.tables["rows"]["kind"]) == list(samples)
+    several = gingham.MultipleLatentBlockModel(2, 2, random_state=0).fit([X, X])
+    assert len(gingham.report(several, [X, X], stability=False).tables["columns"]) == 60
+    assert "Bicluster 1" in str(gingham.report(gingham.ChengChurch(2, random_state=0).fit(X), X))
+
+
+def test_python_gives_the_commands_page(tmp_path):
+    reports = datasets.make_reports(3000, 15, 30, 8, random_state=0).reports
+    pairs = pv.detect_signals(reports)
+    found = gingham.report(pairs, reports)
+    found.save(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert f"Found {pairs['signal'].sum()} signals" in page
+    assert ".csv" not in page
+    assert html.unescape(re.search('srcdoc="(.*?)"', found._repr_html_(), re.DOTALL)[1]) == page

@@ -9,6 +9,8 @@ from ._bicluster.floc import FLOC as FLOC
 from ._blocks.multiple import MultipleLatentBlockModel as MultipleLatentBlockModel
 from ._blocks.single import LatentBlockModel as LatentBlockModel
 from ._enrichment.hypergeometric import enrichment as enrichment
+from ._findings.scanpy import annotate as annotate
 from ._io.matrices import read_matrix as read_matrix
 from ._io.saved.models import load as load
 from ._io.saved.models import save as save
+from .cli.report.notebook import report as report

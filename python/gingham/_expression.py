@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 _CELLS_SEEN = 200_000
 # Few base-2 logarithms of expression pass this, and few unlogged matrices stay below it.
 _LARGEST_LOGARITHM = 30
+_LEAST_INTENSITY = 1000
 
 
 class Scale(Enum):
@@ -29,8 +30,10 @@ def scale_of(values: Any) -> Scale:
     positive, negative = cells[cells > 0], -cells[cells < 0]
     if not len(positive):
         return Scale.EVEN
-    # Salmon and RSEM give whole numbers but for the reads that genes share.
-    if not len(negative) and np.mean(positive % 1 == 0) > 0.5:
+    # Salmon and RSEM give whole numbers but for the reads that genes share. So may a mass
+    # spectrometer, but no small ones.
+    mostly_whole = np.mean(positive % 1 == 0) > 0.5
+    if mostly_whole and not len(negative) and positive.min() < _LEAST_INTENSITY:
         # Logs and scores that are stored as whole numbers are about symmetric.
         skewed = np.mean((positive - positive.mean()) ** 3) > 1.5 * positive.std() ** 3
         largest = np.fmax.reduce(values.data if sp.issparse(values) else values, axis=None)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -24,6 +26,7 @@ __all__ = ["Preprocessor", "is_raw_counts"]
 _BAND_CELLS = 1 << 21
 # The usual number of variable genes: 5,000, but 2,000 among many single cells.
 _GENES_KEPT, _GENES_KEPT_OF_MANY, _MANY_COLUMNS = 5000, 2000, 5000
+_TREND_ROWS = 201
 
 
 class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -48,6 +51,9 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Drop rows that are above zero, as given, in fewer columns than this.
     most_variable : int, optional
         Keep this many rows, those of largest variance, in their original order.
+    above_trend : bool, default=False
+        Judge a row's variance against those of rows with a like mean. Among sparse single cells,
+        the largest variances are otherwise just those of the most expressed genes.
     standardize : bool, default=False
         Give each row mean 0 and variance 1. A constant row becomes zeros.
 
@@ -75,6 +81,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         "nonpositive": [StrOptions({"error", "missing"})],
         "min_detected": [Interval(Integral, 0, None, closed="left")],
         "most_variable": [None, Interval(Integral, 1, None, closed="left")],
+        "above_trend": ["boolean"],
         "standardize": ["boolean"],
     }
 
@@ -88,6 +95,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         nonpositive: Literal["error", "missing"] = "error",
         min_detected: int = 0,
         most_variable: int | None = None,
+        above_trend: bool = False,
         standardize: bool = False,
     ) -> None:
         self.floor = floor
@@ -97,6 +105,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.nonpositive = nonpositive
         self.min_detected = min_detected
         self.most_variable = most_variable
+        self.above_trend = above_trend
         self.standardize = standardize
 
     @classmethod
@@ -107,13 +116,14 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         instead, so that the pseudocount stays about one read.
         """
         values = as_matrix(X, genes="rows").values
-        totals = sum(_sums(band, axis=0) for band in _bands(values))
+        totals = _column_totals(_bands(values))
         depth = np.median(totals[totals > 0]) if np.any(totals) else 1
         return cls(
             counts_per=float(np.clip(round(depth), 1, 1e6)),
             log=True,
             min_detected=min(3, (values.shape[1] + 1) // 2),
             most_variable=_genes_kept(values),
+            above_trend=values.shape[1] > _MANY_COLUMNS,
         )
 
     @classmethod
@@ -187,7 +197,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if self.counts_per is not None:
             if least < 0:
                 raise ValueError("counts cannot be negative, so these cannot be scaled as counts")
-            totals = sum(_sums(rescale(band), axis=0) for band in _bands(values))
+            totals = _column_totals(map(rescale, _bands(values)))
             rescale.column_factors = self.counts_per / np.where(totals > 0, totals, 1)
             unit = "million" if self.counts_per == 1e6 else f"{self.counts_per:,g}"
             steps.append(f"scaled each column to counts per {unit}")
@@ -224,9 +234,12 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             if dropped := values.shape[0] - len(rows):
                 steps.append(f"dropped {dropped:,} rows that are {rule}")
         if self.most_variable is not None and self.most_variable < len(rows):
-            variances = np.concatenate([_row_moments(rescale(band))[1] for band in _bands(values)])
-            order = np.argsort(-variances[rows], kind="stable")
-            steps.append(f"kept the {self.most_variable:,} most variable of {len(rows):,} rows")
+            moments = np.hstack([_row_moments(rescale(band)) for band in _bands(values)])[:, rows]
+            order = np.argsort(
+                -(_excess(*moments) if self.above_trend else moments[1]), kind="stable"
+            )
+            kept = f"kept the {self.most_variable:,} most variable of {len(rows):,} rows"
+            steps.append(f"{kept}, for their means" if self.above_trend else kept)
             rows = np.sort(rows[order[: self.most_variable]])
         return rows
 
@@ -276,6 +289,10 @@ def _bands(values: Any) -> Iterator[Any]:
     return (values[start : start + height] for start in range(0, values.shape[0], height))
 
 
+def _column_totals(bands: Iterator[Any]) -> NDArray[np.float64]:
+    return reduce(np.add, (_sums(band, axis=0) for band in bands))
+
+
 def _stored(values: Any) -> NDArray[Any]:
     return values.data if sp.issparse(values) else values
 
@@ -296,7 +313,8 @@ def _count_absent(values: Any) -> int:
 
 
 def _count_below(values: Any, limit: float) -> int:
-    return np.count_nonzero(_stored(values) < limit) + (_count_absent(values) if limit > 0 else 0)
+    absent = _count_absent(values) if limit > 0 else 0
+    return int(np.count_nonzero(_stored(values) < limit)) + absent
 
 
 def _count_positive(values: Any) -> NDArray[np.int64]:
@@ -329,6 +347,21 @@ def _row_moments(values: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]
         return means, _sums(squares, axis=1) / counts - means**2
     deviations = values - means[:, None]
     return means, _sums(np.square(deviations, out=deviations), axis=1) / counts
+
+
+def _excess(means: NDArray[np.float64], variances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """log(variance / mean) as a robust z-score among the rows nearest in mean; -inf if constant."""
+
+    def local_median(series: pd.Series[float]) -> pd.Series[float]:
+        return series.rolling(_TREND_ROWS, center=True, min_periods=1).median()
+
+    varied = np.flatnonzero((variances > 0) & (means != 0))
+    order = varied[np.argsort(means[varied], kind="stable")]
+    dispersions = pd.Series(np.log(variances[order] / np.abs(means[order])))
+    residuals = dispersions - local_median(dispersions)
+    scores = np.full(len(means), -np.inf)
+    scores[order] = residuals / local_median(residuals.abs()).clip(lower=np.finfo(float).eps)
+    return scores
 
 
 def _standardized(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -83,7 +83,7 @@ def enrichment(
     shared = (members @ sets.T).tocoo()
     sizes, term_sizes = members.sum(axis=1)[shared.row], sets.sum(axis=1)[shared.col]
     expected = sizes * term_sizes / len(universe)
-    p_values = _upper_tail(shared.data, sizes, term_sizes, len(universe))
+    p_values = upper_tail(shared.data, sizes, term_sizes, len(universe))
     table = pd.DataFrame(
         {
             "cluster": labels[shared.row],
@@ -97,8 +97,7 @@ def enrichment(
             "p_value": p_values,
         }
     ).iloc[np.lexsort((shared.col, shared.row, p_values))]
-    adjusted = np.sort(p_values) * len(labels) * len(terms) / np.arange(1, len(table) + 1)
-    table["fdr"] = np.minimum.accumulate(adjusted[::-1])[::-1].clip(max=1)
+    table["fdr"] = false_discovery_rates(np.sort(p_values), len(labels) * len(terms))
     table = table[table["fdr"] <= max_fdr].reset_index(drop=True)
     table.attrs = {"matched": int(np.count_nonzero(sets.sum(axis=0))), "universe": len(universe)}
     return table
@@ -157,7 +156,8 @@ def _identify(names: pd.Index, id_map: Any, members: set[str]) -> tuple[pd.Index
         known = pd.DataFrame({"name": normalise(targets.index), "target": normalise(targets)})
         rows = rows.merge(known[known["target"] != ""], how="left", on="name")
         rows["name"] = rows["target"].where(rows["target"].notna(), rows["name"])
-    rows = rows.assign(name=[identify(name, members) for name in rows["name"]]).explode("name")
+    parts = pd.Series([identify(name, members) for name in rows["name"]], rows.index, object)
+    rows = rows.assign(name=parts).explode("name")
     codes, universe = pd.factorize(rows["name"])
     return universe, _indicator(rows["row"].to_numpy(), codes, (len(names), len(universe)))
 
@@ -182,7 +182,16 @@ def _match(pairs: pd.DataFrame, universe: pd.Index) -> tuple[pd.Series, sp.csr_a
     )
 
 
-def _upper_tail(
+def false_discovery_rates(p_values: NDArray[np.float64], n_tests: int) -> NDArray[np.float64]:
+    """Benjamini and Hochberg's, where the tests that are not listed have p = 1."""
+    from scipy.stats import false_discovery_control
+
+    if not len(p_values):
+        return p_values
+    return np.minimum(np.atleast_1d(false_discovery_control(p_values)) * n_tests / len(p_values), 1)
+
+
+def upper_tail(
     overlap: NDArray[Any], size: NDArray[Any], term_size: NDArray[Any], universe: int
 ) -> NDArray[np.float64]:
     """P(X >= overlap) for hypergeometric X; far faster than SciPy's on many tests.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Positions = NDArray[np.intp]
 
 PIXELS = 400
+_MOST_NAMED = 40
 # ColorBrewer's RdBu and Purples, and Okabe and Ito's colours followed by Tol's.
 DIVERGING = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
 QUANTITIES = ("#efedf5", "#9e9ac8", "#3f007d")
@@ -52,6 +53,8 @@ class Map:
     #: Pairs of a run's label and its width in pixels.
     runs: list[tuple[str, int]]
     strips: list[Strip]
+    #: Only if there are few enough to read.
+    sample_names: list[str]
     #: Where each name leads on a page.
     anchors: list[str] = field(default_factory=list)
 
@@ -91,6 +94,7 @@ def build_map(
         unit,
         [(run.label, int(width)) for run, width in zip(runs, widths, strict=True)],
         [_strip(str(name), column, middles) for name, column in samples.items()],
+        list(map(str, samples.index[order])) if len(order) <= _MOST_NAMED else [],
     )
 
 

@@ -10,7 +10,7 @@ import click
 
 from gingham._core import VERSION
 from gingham.cli.advice import in_flags
-from gingham.cli.commands import bicluster, cocluster, demo, signals
+from gingham.cli.commands import apply, bicluster, cocluster, demo, signals
 
 
 class Program(click.Group):
@@ -45,7 +45,7 @@ def fail(message: str, status: int = 1) -> NoReturn:
 
 @click.group(
     cls=Program,
-    commands=[demo.demo, bicluster.bicluster, cocluster.cocluster, signals.signals],
+    commands=[demo.demo, bicluster.bicluster, cocluster.cocluster, signals.signals, apply.apply],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, message="gingham %(version)s")

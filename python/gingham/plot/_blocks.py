@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from gingham._blocks.families.base import LIKELIEST_LEVEL, RATIO
+from gingham._findings.tables import by_table
 from gingham.plot import _canvas
 
 _MOST_WRITTEN = 12
@@ -23,12 +24,11 @@ def blocks(model: Any, *, table: int = 0, ax: Axes | None = None) -> Axes:
     `MultipleLatentBlockModel`'s.
     """
     check_is_fitted(model)
-    several = isinstance(model.family_, list)
-    if table not in range(len(model.family_) if several else 1):
+    if table not in range(len(by_table(model, "family_"))):
         raise ValueError(f"there is no table {table!r}")
     names = "block_means_", "block_quantity_", "block_parameters_", "column_labels_", "categories_"
     values, quantity, parameters, labels, categories = (
-        getattr(model, name)[table] if several else getattr(model, name) for name in names
+        by_table(model, name)[table] for name in names
     )
     ax, written = _canvas.axes(ax), values
     if quantity == LIKELIEST_LEVEL:

@@ -11,6 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize
 from numpy.typing import ArrayLike, NDArray
 
+from gingham._findings.words import cut, readable
+
 # Okabe and Ito's colours and ColorBrewer's maps, all safe for colour-blind readers.
 BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#8c8c8c", "#1a1a1a"
 SEQUENTIAL, DIVERGING, LEVELS = "YlGnBu", "RdBu_r", "viridis"
@@ -51,16 +53,17 @@ def say(ax: Axes, message: str) -> Axes:
 
 
 def short(name: object, length: int = 24) -> str:
-    text = "".join(c if c.isprintable() else " " for c in str(name)[: length + 1])
-    return text if len(text) <= length else text[: length - 1] + "…"
+    return cut(readable(str(name)), length)
 
 
-def name_ticks(ax: Axes, axis: str, places: ArrayLike, names: Iterable[object]) -> None:
-    labels = [short(name) for name in names]
+def name_ticks(
+    ax: Axes, axis: str, places: ArrayLike, names: Iterable[object], longest: int = 24
+) -> None:
+    labels = [short(name, longest) for name in names]
     upright = axis == "y" or len(labels) * (1 + max(map(len, labels), default=0)) <= 36
     ticks = ax.xaxis if axis == "x" else ax.yaxis
     ticks.set_ticks(places, labels, rotation=0 if upright else 90, **AS_TEXT)
-    ticks.set_tick_params(length=0, labelsize=8 if len(labels) <= 20 else 6)
+    ticks.set_tick_params(length=0, labelsize=8 if len(labels) <= 28 else 6)
 
 
 def colours(name: str) -> Colormap:
@@ -100,7 +103,7 @@ def add_level_key(
     ax: Axes, image: Any, levels: NDArray[Any], label: str, *, below: bool = False
 ) -> None:
     shown = np.arange(0, len(levels), 1 + len(levels) // 20)
-    names = [short(f"{own:g}" if isinstance(own, float) else own, 16) for own in levels[shown]]
+    names = [short(f"{name:g}" if isinstance(name, float) else name, 16) for name in levels[shown]]
     turn = 90 if below and len("".join(names)) > 16 else 0
     add_key(ax, image, label, below=below).set_ticks(shown, labels=names, rotation=turn, **AS_TEXT)
 

@@ -12,11 +12,8 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._findings.maps import PIXELS, Positions
 from gingham.plot import _canvas
-
-PIXELS = 400
-
-Positions = NDArray[np.intp]
 
 
 @dataclass
@@ -29,7 +26,6 @@ class Heatmap:
     label: str = "value"
     #: The levels that the values are positions in, if they stand for text.
     categories: Any = None
-    absent: str = "zero"
 
     @classmethod
     def as_given(cls, matrix: LabelledMatrix, **details: Any) -> Heatmap:
@@ -41,8 +37,8 @@ class Heatmap:
         if self.categories is not None:
             return values[np.ix_(rows[_edges(len(rows))[:-1]], columns[_edges(len(columns))[:-1]])]
         if not sp.issparse(values) and values.strides[0] < values.strides[1]:
-            return _means(values.T, columns, rows, self.absent).T
-        return _means(values, rows, columns, self.absent)
+            return _means(values.T, columns, rows, self.matrix.absent).T
+        return _means(values, rows, columns, self.matrix.absent)
 
     def draw(self, ax: Axes, *, like: Any = None, key: str | None = "right") -> Any:
         """Cell (i, j) spans x from j to j + 1 and y from i to i + 1. Colours are `like`'s."""

@@ -7,16 +7,22 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import scipy.sparse as sp
 from matplotlib.axes import Axes
-from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
-from gingham._blocks.base import BaseBlockModel
-from gingham._blocks.tables import as_table
+from gingham._blocks.data.inputs import as_table
+from gingham._findings import tables as fitted
+from gingham._findings.maps import Positions, observed_mean, spread, standardised
+from gingham._findings.names import legible
 from gingham.plot import _biclusters, _canvas
 from gingham.plot._heatmap import Heatmap
 
 MOST_TABLES = 8
+# A few columns whose spreads differ tenfold are in different units, or may as well be.
+_MOST_MEASURES, _WIDEST_SPREADS = 100, 10
+# A cluster gets a label if it has this share of its axis.
+_LEAST_LABELLED = 1 / 40
 
 
 def matrix(X: Any, *, ax: Axes | None = None) -> Axes:
@@ -30,11 +36,10 @@ def reordered(model: Any, X: Any, *, table: int = 0, ax: Axes | None = None) -> 
     """The fitted matrix `X` in the order of its clusters, with their borders.
 
     `model` is a block model, of which `table` picks one table, or a biclustering, whose rows are
-    shown less their means.
+    shown less their means. Like clusters lie side by side, and a marker names each of columns.
     """
-    heatmap, ax = _ordered(model, X, table), _canvas.axes(ax)
-    heatmap.draw(ax)
-    _add_borders(ax, model, heatmap, table)
+    view, ax = _view(model, X, table), _canvas.axes(ax)
+    view.draw(ax)
     return ax
 
 
@@ -42,9 +47,8 @@ def before_and_after(
     model: Any, X: Any, *, table: int = 0, ax: Axes | Sequence[Axes] | None = None
 ) -> list[Axes]:
     """`X` as given beside `reordered`, in the same colours. `ax` is split, or is two axes."""
-    heatmap, (before, after) = _ordered(model, X, table), _canvas.panels(ax, [1, 1])
-    image = heatmap.draw(after)
-    _add_borders(after, model, heatmap, table)
+    view, (before, after) = _view(model, X, table), _canvas.panels(ax, [1, 1])
+    image, heatmap = view.draw(after), view.heatmap
     given = replace(heatmap, rows=np.sort(heatmap.rows), columns=np.sort(heatmap.columns))
     given.draw(before, like=image, key=None)
     before.set_title("As given")
@@ -59,66 +63,101 @@ def tables(
 
     `names` are their titles. `ax` is split, or is a list of axes. The first eight are drawn.
     """
-    heatmaps = _by_block(model, X)[:MOST_TABLES]
-    axes = _canvas.panels(ax, [np.sqrt(len(heatmap.columns) + 4) for heatmap in heatmaps])
-    families = model._by_table(model.family_)
-    for table, (heatmap, panel) in enumerate(zip(heatmaps, axes, strict=True)):
-        heatmap.draw(panel, key="below")
-        _add_borders(panel, model, heatmap, table)
+    views = _block_views(model, X, slice(MOST_TABLES))
+    axes = _canvas.panels(ax, [np.sqrt(len(view.heatmap.columns) + 4) for view in views])
+    for table, (view, panel) in enumerate(zip(views, axes, strict=True)):
+        view.draw(panel, key="below")
         title = _canvas.short(names[table]) if names else f"Table {table}"
-        panel.set_title(f"{title}\n{families[table]}", size=9, **_canvas.AS_TEXT)
+        panel.set_title(title, size=9, **_canvas.AS_TEXT)
         if table:
             panel.set(yticks=[], ylabel="")
     return axes
 
 
-def _ordered(model: Any, X: Any, table: int) -> Heatmap:
-    if not isinstance(model, BaseBlockModel):
-        return _biclusters.ordered(model, X)
-    heatmaps = _by_block(model, X)
-    if table not in range(len(heatmaps)):
+class _Outlined:
+    """A matrix in the order of a model's biclusters."""
+
+    def __init__(self, model: Any, X: Any) -> None:
+        self.model, self.heatmap = model, _biclusters.ordered(model, X)
+
+    def draw(self, ax: Axes) -> Any:
+        image = self.heatmap.draw(ax)
+        _biclusters.outline(ax, self.model, self.heatmap)
+        return image
+
+
+class _Partition:
+    """One axis of a block model, with its clusters in the order of the hierarchy."""
+
+    def __init__(self, labels: Any, merges: pd.DataFrame, axis: int, names: Any) -> None:
+        leaves = fitted.leaf_order(merges, axis, labels.max() + 1)
+        self.order: Positions = np.argsort(fitted.ranks_in(leaves)[labels], kind="stable")
+        self.sizes, self.names = np.bincount(labels)[leaves], np.asarray(names)[leaves]
+
+    def label(self, ax: Axes, axis: str) -> None:
+        if len(self.order) > _canvas.MOST_NAMES:
+            roomy = self.sizes > _LEAST_LABELLED * len(self.order)
+            middles = self.sizes.cumsum() - self.sizes / 2
+            _canvas.name_ticks(ax, axis, middles[roomy], self.names[roomy])
+            title = (ax.xaxis if axis == "x" else ax.yaxis).label
+            title.set_text(f"{title.get_text()}, by cluster")
+
+
+class _Checkerboard:
+    """One table in the order of a model's blocks."""
+
+    def __init__(self, heatmap: Heatmap, rows: _Partition, columns: _Partition) -> None:
+        self.heatmap = replace(heatmap, rows=rows.order, columns=columns.order)
+        self.rows, self.columns = rows, columns
+
+    def draw(self, ax: Axes, key: str = "right") -> Any:
+        image = self.heatmap.draw(ax, key=key)
+        for lines, along, across in (
+            (ax.hlines, self.rows, self.columns),
+            (ax.vlines, self.columns, self.rows),
+        ):
+            width = 0.8 if len(along.sizes) < 20 else 0.3
+            lines(along.sizes.cumsum()[:-1], 0, len(across.order), color=_canvas.INK, lw=width)
+        self.rows.label(ax, "y")
+        self.columns.label(ax, "x")
+        return image
+
+
+def _view(model: Any, X: Any, table: int) -> _Outlined | _Checkerboard:
+    if not fitted.is_block_model(model):
+        return _Outlined(model, X)
+    views = _block_views(model, X, slice(table, table + 1))
+    if not views:
         raise ValueError(f"there is no table {table!r}")
-    return heatmaps[table]
+    return views[0]
 
 
-def _by_block(model: Any, X: Any) -> list[Heatmap]:
-    check_is_fitted(model)
-    found = model._tables(X, reset=False)
-    if (count := found[0].matrix.shape[0]) != len(model.row_labels_):
-        raise ValueError(f"the model was fitted to {len(model.row_labels_):,} rows, not {count:,}")
-    rows = _sorted_by(model.row_labels_)
-    return [
-        Heatmap(
-            table.matrix,
-            rows,
-            _sorted_by(labels),
-            "value" if table.scales is None else "standardised",
-            table.categories,
-            model.absent,
-        )
-        for table, labels in zip(found, model._by_table(model.column_labels_), strict=True)
-    ]
+def _block_views(model: Any, X: Any, which: slice) -> list[_Checkerboard]:
+    data, merges = fitted.Tables(model, X), model.hierarchy_
+    rows = _Partition(model.row_labels_, merges, 0, range(model.n_row_clusters_))
+    named = any(cells.matrix.column_names.dtype.kind == "O" for cells in data.cells)
+    markers = model.markers(data.rows(slice(None)), 3) if named else None
+    views = []
+    for table, cells in list(enumerate(data.cells))[which]:
+        labels = fitted.by_table(model, "column_labels_")[table]
+        titles = [str(cluster) for cluster in range(labels.max() + 1)]
+        if markers is not None:
+            first = [members[0] for members in fitted.leading_columns(model, table, markers)]
+            titles = [
+                f"{k}: {name}" for k, name in enumerate(legible(cells.matrix.column_info)[first])
+            ]
+        heatmap = _in_like_units(Heatmap.as_given(cells.matrix, categories=cells.categories))
+        views.append(_Checkerboard(heatmap, rows, _Partition(labels, merges, 1 + table, titles)))
+    return views
 
 
-def _sorted_by(labels: NDArray[Any]) -> NDArray[np.intp]:
-    # numpy sorts narrow integers by radix.
-    return np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")
-
-
-def _add_borders(ax: Axes, model: Any, heatmap: Heatmap, table: int) -> None:
-    if not isinstance(model, BaseBlockModel):
-        return _biclusters.outline(ax, model, heatmap)
-    column_labels = model._by_table(model.column_labels_)[table]
-    for axis, labels, lines, span in (
-        ("y", model.row_labels_, ax.hlines, len(column_labels)),
-        ("x", column_labels, ax.vlines, len(model.row_labels_)),
-    ):
-        sizes = np.bincount(labels)
-        ends = sizes.cumsum()
-        lines(ends[:-1], 0, span, color=_canvas.INK, linewidth=0.8 if len(sizes) < 20 else 0.3)
-        if len(labels) > _canvas.MOST_NAMES:
-            roomy = np.flatnonzero(sizes > len(labels) / 40)
-            _canvas.name_ticks(ax, axis, (ends - sizes / 2)[roomy], roomy)
-            label = ax.get_xlabel() if axis == "x" else ax.get_ylabel()
-            ax.set(**{f"{axis}label": f"{label}, by cluster"})
-    return None
+def _in_like_units(heatmap: Heatmap) -> Heatmap:
+    values = heatmap.matrix.values
+    if heatmap.categories is not None or sp.issparse(values) or values.shape[1] > _MOST_MEASURES:
+        return heatmap
+    sample = values[spread(heatmap.rows, 1000)].T
+    spreads = np.sqrt(observed_mean((sample - observed_mean(sample)[:, None]) ** 2))
+    if spreads.max() <= _WIDEST_SPREADS * spreads.min(initial=np.inf, where=spreads > 0):
+        return heatmap
+    scaled = replace(heatmap.matrix, values=standardised(values.T).T)
+    return replace(heatmap, matrix=scaled, label="standardised")

@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
+from gingham._findings.tables import leaf_order
 from gingham.plot import _canvas
 
 
@@ -52,10 +53,7 @@ def hierarchy(model: Any, axis: str = "rows", *, table: int = 0, ax: Axes | None
     merges = merges[merges["axis"] == (0 if axis == "rows" else 1 + table)]
     if merges.empty:
         return _canvas.say(ax, f"The {axis} form one cluster")
-    leaves = {cluster: [cluster] for cluster in range(len(merges) + 1)}
-    for first, second in zip(merges["first"], merges["second"], strict=True):
-        leaves[first] += leaves.pop(second)
-    [order] = leaves.values()
+    order = leaf_order(merges, merges["axis"].iloc[0], len(merges) + 1)
     floor = merges["loss"].min() / 2
     tips, links = {cluster: (float(x), floor) for x, cluster in enumerate(order)}, []
     for first, second, loss in zip(merges["first"], merges["second"], merges["loss"], strict=True):

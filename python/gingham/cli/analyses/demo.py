@@ -8,8 +8,11 @@ from sklearn.metrics import adjusted_rand_score, consensus_score
 
 from gingham import FLOC, LabelledMatrix, LatentBlockModel, datasets
 from gingham import pharmacovigilance as pv
-from gingham.cli.analyses import bicluster, cocluster, signals
+from gingham._findings.groups import Groups
+from gingham._findings.modules import Modules
+from gingham.cli.analyses import signals
 from gingham.cli.analyses.matrices import size_of
+from gingham.cli.report import biclusters, blocks
 from gingham.cli.report.result import Input, Result
 
 
@@ -27,7 +30,9 @@ def _biclusters(common: dict[str, Any]) -> Result:
     )
     matrix = _named(X, "gene", "sample")
     model = FLOC(**common).fit(matrix)
-    result = bicluster.describe(model, matrix, Input("Simulated expression", size_of(X)))
+    result = biclusters.describe(
+        Modules(model, matrix), [Input("Simulated expression", size_of(X))]
+    )
     score = consensus_score(model.biclusters_, tuple(planted)) if len(model.rows_) else 0
     result.remarks.append(f"4 were planted. Agreement with them: {score:.2f} (1 is perfect).")
     return result
@@ -39,8 +44,7 @@ def _blocks(common: dict[str, Any]) -> Result:
     )[:3]
     matrix = _named(X, "document", "term")
     model = LatentBlockModel(**common).fit(matrix)
-    source = cocluster.Source(matrix, Input("Simulated word counts", size_of(X)))
-    result = cocluster.describe(model, matrix, [source])
+    result = blocks.describe(Groups(model, matrix), [Input("Simulated word counts", size_of(X))])
     score = min(
         map(adjusted_rand_score, (rows, columns), (model.row_labels_, model.column_labels_))
     )

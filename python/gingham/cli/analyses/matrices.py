@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +12,15 @@ import pandas as pd
 import scipy.sparse as sp
 
 from gingham._base.labelled import LabelledMatrix
-from gingham.cli.report.result import Input, count
+from gingham._findings.scanpy import annotate
+from gingham._findings.words import count
+from gingham._io.matrices.single_cell import is_anndata, open_anndata
+from gingham.cli.report.result import Input, Result
 from gingham.preprocessing import Preprocessor
 
 # They do not change the result, or are shown under another name.
 _UNLISTED = ("n_jobs", "verbose", "random_state", "checkpoint")
+_CELLS_AT_ONCE = 1 << 22
 
 
 def take_steps(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -28,22 +34,55 @@ def _take(arguments: dict[str, Any], names: list[str]) -> dict[str, Any]:
     return {name: arguments.pop(name) for name in names if name in arguments}
 
 
-def prepared(
-    name: str | Path, matrix: LabelledMatrix, steps: dict[str, Any]
-) -> tuple[LabelledMatrix, Input]:
-    size = size_of(matrix.values)
-    if steps:
-        matrix = Preprocessor(**steps).fit_transform(matrix)
-    # A report gets shared, and the folders above a file are nobody else's business.
-    return matrix, Input(Path(name).absolute().name, size, matrix.notes)
+@dataclass
+class Source:
+    """One input file, as the model will see it."""
+
+    path: Path
+    #: Its values are a frame if the file is a survey.
+    matrix: LabelledMatrix
+    given: Input
+    preparation: Preprocessor | None
+
+    @classmethod
+    def prepared(cls, path: Path, matrix: LabelledMatrix, steps: dict[str, Any]) -> Source:
+        size, preparation = size_of(matrix.values), None
+        if steps:
+            if isinstance(matrix.values, pd.DataFrame):
+                raise ValueError(f"{path}: holds text, which cannot be preprocessed")
+            preparation = Preprocessor(**steps)
+            matrix = preparation.fit_transform(matrix)
+        # A report gets shared, and the folders above a file are nobody else's business.
+        return cls(path, matrix, Input(path.absolute().name, size, matrix.notes), preparation)
+
+    def add_files(self, result: Result, by_key: dict[str, Any]) -> None:
+        """A copy of an AnnData with these models' results, and the preparation for `apply`."""
+        result.preparation = self.preparation
+        if is_anndata(self.path):
+            result.files["annotated.h5ad"] = partial(_write_annotated, self.path, by_key)
+
+
+def _write_annotated(source: Path, by_key: dict[str, Any], path: Path) -> None:
+    adata = open_anndata(source)
+    if adata.isbacked and "X" not in adata.file:
+        import anndata
+
+        # A backed AnnData cannot be written without its X.
+        adata.file.close()
+        adata = anndata.read_h5ad(source)
+    for key, model in by_key.items():
+        annotate(adata, model, key=key)
+    adata.write_h5ad(path)
+    adata.file.close()
 
 
 def size_of(values: Any) -> str:
     size = f"{count(values.shape[0], 'row')} x {count(values.shape[1], 'column')}"
     if sp.issparse(values):
         size, values = f"{size}, {count(values.nnz, 'stored cell')}", values.data
-    bands = np.array_split(np.asarray(values), 1 + values.size // 2**22)
-    gaps = sum(np.count_nonzero(pd.isna(band)) for band in bands)
+    height = 1 + len(values) * _CELLS_AT_ONCE // max(1, values.size)
+    bands = (values[start : start + height] for start in range(0, len(values), height))
+    gaps = sum(np.count_nonzero(pd.isna(np.asarray(band))) for band in bands)
     return f"{size}, {gaps:,} missing" if gaps else size
 
 

@@ -10,19 +10,24 @@ from click import Choice, argument, option
 from gingham.cli.commands import options, reading
 from gingham.cli.commands.options import PATH, Count
 
-FAMILIES = ("auto", "bernoulli", "poisson", "gaussian", "categorical")
-
 
 @click.command()
 @argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
 @options.running
+@options.samples
 @option("--row-clusters", "n_row_clusters", type=Count(), help="Default: chosen by the ICL.")
 @option("--column-clusters", "n_column_clusters", type=Count(), help="Or one a table: 3,auto.")
-@option("--family", type=Choice(FAMILIES), multiple=True, help="Once, or once for each table.")
+@option("--family", metavar="NAME", multiple=True, help="Such as poisson. Or one for each table.")
+@option(
+    "--scaling", type=Choice(["auto", "original", "standard", "ranks"]), help="Of measurements."
+)
 @option("--margins/--no-margins", default=None, help="Cluster counts by pattern, not by total.")
 @option("--algorithm", type=Choice(["vbayes", "vem", "sem-gibbs", "gibbs"]))
 @option("--search", type=Choice(["auto", "bikm1", "greedy"]))
 @option("--criterion", type=Choice(["icl", "bic"]))
+@option(
+    "--stability/--no-stability", default=True, help="Fit again from another seed, and compare."
+)
 @options.max_time
 @options.preparing
 @reading.text

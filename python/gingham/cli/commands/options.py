@@ -47,6 +47,11 @@ encoding = option(
     "--encoding", metavar="NAME", help="Of text files that are not UTF-8: cp1252, ..."
 )
 
+samples = option(
+    "--samples", type=PATH, metavar="FILE", help="Annotations: a line per sample, with its name."
+)
+batch = option("--batch", metavar="COLUMN", help="The annotation whose effects to leave out.")
+
 running = group(
     option(
         "-o", "--output", type=PATH, metavar="DIR", help="Write CSV files and report.html here."

@@ -86,7 +86,7 @@ def _write_files(result: Result, folder: Path) -> None:
     for table in result.tables:
         write_csv(table.frame, folder / f"{table.name}.csv")
     for name, model in result.models.items():
-        gingham.save(model, folder / f"{name}.gingham")
+        gingham.save(model, folder / f"{name}.gingham", preparation=result.preparation)
     for name, write in result.files.items():
         write(folder / name)
     (folder / PAGE).write_text(page.render(result), "utf-8")

@@ -87,6 +87,8 @@ class Section:
     caption: str = ""
     cards: list[Card] = field(default_factory=list)
     map: Callable[[], Map] | None = None
+    #: Whether the cards may lie side by side.
+    tiled: bool = False
 
 
 @dataclass(kw_only=True)
@@ -106,6 +108,8 @@ class Result:
     pictures: list[Picture] = field(default_factory=list)
     #: Saved as `name`.gingham.
     models: dict[str, Any] = field(default_factory=dict)
+    #: The `Preprocessor` that the models' data went through, which is saved with them.
+    preparation: Any = None
     #: Other files, each with the function that writes it.
     files: dict[str, Callable[[Path], object]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)

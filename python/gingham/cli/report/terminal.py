@@ -11,7 +11,7 @@ from gingham._findings.words import cut, readable
 from gingham.cli.report.result import Card, Result
 
 MOST_LINES = 12
-_WIDEST_CELL, _WIDEST_LABEL = 44, 24
+_WIDEST_CELL, _WIDEST_LABEL = 44, 40
 
 
 def describe(result: Result) -> str:

@@ -1,0 +1,124 @@
+"""`--samples` and `--batch`: annotations from a file of their own, and the one to adjust for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gingham._base.labelled import LabelledMatrix
+from gingham._findings.names import as_text
+from gingham._findings.words import count
+from gingham._io import excel
+from gingham._io.files import FileError, listed
+from gingham._io.text import Table, read_text
+from gingham.cli.report.result import Input
+
+_UNKNOWN = ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "?"]
+
+
+@dataclass
+class SampleSheet:
+    path: Path
+    #: Every line as text, the first included, which may or may not be a header.
+    lines: pd.DataFrame
+
+    @classmethod
+    def read(cls, path: Path, encoding: str) -> SampleSheet:
+        if excel.is_excel(path):
+            table = Table.parse(*excel.sheets_as_text(path)[0], "\t")
+        else:
+            table = Table.parse(path, read_text(path, encoding))
+        table = table.with_header()
+        columns = table.read(names=range(table.width)).names
+        fields = zip(table.header, columns, strict=True)
+        return cls(path, pd.DataFrame([[first, *rest] for first, rest in fields], dtype=object).T)
+
+    def count_matches(self, names: Any) -> int:
+        return int(self._keys(names).isin(self.lines[self._key_column(names)].pipe(_loose)).sum())
+
+    def annotate(self, matrix: LabelledMatrix, axes: list[str]) -> tuple[LabelledMatrix, Input]:
+        """The matrix with these annotations on whichever of `axes` the sheet is about."""
+        infos = {axis: getattr(matrix, f"{axis}_info") for axis in axes}
+        axis = max(axes, key=lambda axis: self.count_matches(infos[axis].index))
+        if self.count_matches(infos[axis].index):
+            added, note = self._by_name(infos[axis].index, axis)
+        else:
+            axis = self._axis_in_order(infos)
+            added = self._headed(len(self.lines) > len(infos[axis]))
+            note = f"names no {axis}, so its lines are taken in the order of the {axis}s"
+        added = added.mask(added.isin(_UNKNOWN)).set_axis(infos[axis].index)
+        info = pd.concat([added, infos[axis].drop(columns=list(added), errors="ignore")], axis=1)
+        size = f"{count(added.shape[1], 'annotation')}: {listed(added.columns)}"
+        annotated = (
+            replace(matrix, row_info=info) if axis == "row" else replace(matrix, column_info=info)
+        )
+        return annotated, Input(self.path.name, size, [note])
+
+    def _keys(self, names: Any) -> pd.Index:
+        """Positions are no names: numbers in the sheet would match them by chance."""
+        return _loose([] if isinstance(names, pd.RangeIndex) else names)
+
+    def _key_column(self, names: Any) -> Any:
+        keys = self._keys(names)
+        return max(self.lines, key=lambda column: keys.isin(_loose(self.lines[column])).sum())
+
+    def _by_name(self, names: pd.Index, axis: str) -> tuple[pd.DataFrame, str]:
+        column = self._key_column(names)
+        written, wanted = as_text(self.lines[column]), as_text(names)
+        if _loose(wanted).nunique() == wanted.nunique():
+            written, wanted = _loose(written), _loose(wanted)
+        has_header = written[0] not in wanted
+        lines = self._headed(has_header).set_axis(written[int(has_header) :])
+        lines = lines.iloc[:, self.lines.columns != column]
+        # A sheet may repeat a line, as for each lane of a sample.
+        repeated = pd.DataFrame(np.c_[lines.index, lines]).duplicated().to_numpy()
+        lines = lines[lines.index.isin(wanted) & ~repeated]
+        if not lines.index.is_unique:
+            name = names[wanted.isin(lines.index[lines.index.duplicated()])][0]
+            raise FileError.at(self.path, None, f"has several different lines for {name!r}")
+        matched = int(wanted.isin(lines.index).sum())
+        return lines.reindex(wanted), f"matched {matched:,} of {count(len(names), axis)} by name"
+
+    def _headed(self, has_header: bool) -> pd.DataFrame:
+        headings = self.lines.iloc[0] if has_header else [""] * self.lines.shape[1]
+        names: list[str] = []
+        for number, heading in enumerate(headings, 1):
+            fallback = "label" if self.lines.shape[1] == 1 else f"{heading or 'column'} {number}"
+            names.append(heading if heading and heading not in names else fallback)
+        return self.lines.iloc[int(has_header) :].set_axis(names, axis=1)
+
+    def _axis_in_order(self, infos: dict[str, pd.DataFrame]) -> str:
+        """Only where order is all there is to go by: other names may mean other samples."""
+        below_header = self.lines.iloc[1:]
+        has_names = any(column.is_unique for _, column in below_header.items())
+        for axis, info in infos.items():
+            fits = len(self.lines) - len(info) in (0, 1)
+            if fits and (isinstance(info.index, pd.RangeIndex) or not has_names):
+                return axis
+        axis, info = next(iter(infos.items()))
+        cause = (
+            f"names none of the {count(len(info), axis)}: the matrix has "
+            f"{listed(info.index[:3])} and this has {listed(below_header.iloc[:3, 0].tolist())}"
+        )
+        raise FileError.at(self.path, None, cause)
+
+
+def _loose(names: Any) -> pd.Index:
+    """R turns "1-A b" into "X1.A.b", and people change the case."""
+    text = as_text(names).astype(str).str.replace(r"^X(?=\d)", "", regex=True)
+    return text.str.casefold().str.replace(r"[\W_]", ".", regex=True)
+
+
+def batch_labels(info: pd.DataFrame, name: str) -> Any:
+    """The annotation `name`, in which samples with no label form a batch of their own."""
+    if name not in info.columns:
+        known = f"there are {listed(info.columns)}" if len(info.columns) else "add --samples FILE"
+        raise ValueError(f"--batch: the samples have no annotation {name!r}; {known}")
+    labels = pd.factorize(info[name], use_na_sentinel=False)[0]
+    if len(np.unique(labels)) == len(labels):
+        raise ValueError(f"--batch: {name!r} differs for every sample, so would leave nothing")
+    return labels
