@@ -10,7 +10,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 from commands import run
-from gingham import read_matrix
+from gingham import FLOC, LatentBlockModel, _core, read_matrix
+from gingham._base.runtime import thread_limit
 
 X = np.arange(12, dtype=np.float32).reshape(4, 3)
 CELLS, GENES = list("wxyz"), ["A", "B", "C"]
@@ -68,6 +69,15 @@ def test_anndata_with_antibodies(tmp_path, cells):
     cells.write_h5ad(path := tmp_path / "a.h5ad")
     assert "`part='X'` keeps them" in assert_reads(path, FRAME[["A", "C"]]).notes[0]
     assert_reads(path, FRAME, part="X")
+
+
+@pytest.mark.parametrize("backed", [None, "r"])
+def test_block_models_take_cells_in_rows_and_biclustering_genes(tmp_path, anndata, backed):
+    values = sp.csr_matrix(np.random.default_rng(0).poisson(3, (30, 12)).astype(np.float32))
+    anndata.AnnData(values).write_h5ad(tmp_path / "a.h5ad")
+    cells = anndata.read_h5ad(tmp_path / "a.h5ad", backed=backed)
+    assert LatentBlockModel(1, 1).fit(cells).row_names_.equals(cells.obs_names)
+    assert FLOC(1, max_residue=9, random_state=0).fit(cells).row_names_.equals(cells.var_names)
 
 
 def write_10x_h5(path, group, features):
@@ -186,6 +196,26 @@ def test_programs_own_rows_and_columns(tmp_path, text):
 def test_star_counts_have_no_header(tmp_path):
     (path := tmp_path / "a.tab").write_text("N_unmapped\t90\t90\nN_noFeature\t7\t70\nE1\t5\t2\n")
     assert_reads(path, pd.DataFrame([[5, 2]], ["E1"]))
+
+
+@pytest.mark.parametrize("limit", [1, 3])
+def test_readers_keep_to_the_limit_on_threads(tmp_path, monkeypatch, limit):
+    arrow, used = pytest.importorskip("pyarrow"), []
+
+    def spy(owner, name, count):
+        function = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a: used.append(count(*a)) or function(*a))
+
+    FRAME.to_csv(tmp_path / "a.csv")
+    FRAME.to_parquet(tmp_path / "a.parquet")
+    scipy.io.mmwrite(tmp_path / "a.mtx", X)
+    spy(_core, "Runtime", lambda threads: threads)
+    spy(arrow.parquet.ParquetFile, "read", lambda file: arrow.cpu_count())
+    spy(scipy.io, "mmread", lambda file: scipy.io._fast_matrix_market.PARALLELISM)
+    with thread_limit(limit):
+        for path in tmp_path.iterdir():
+            read_matrix(path)
+    assert used == [limit] * 3
 
 
 def test_other_formats_are_named(tmp_path):
