@@ -8,7 +8,7 @@ import zipfile
 import pandas as pd
 import pytest
 
-from gingham._io.text import Table, read_text
+from gingham._io.text import Delimited, read_text
 
 CLEAN = 'report,drug\n007,NA\n007,"a, b"\n8,é\n'
 EXPECTED = {"report": ["007", "007", "8"], "drug": ["NA", "a, b", "é"]}
@@ -16,7 +16,7 @@ EXPECTED = {"report": ["007", "007", "8"], "drug": ["NA", "a, b", "é"]}
 
 def read_columns(source, *, header=True, encoding="utf-8", **dialect):
     """Every column as text, by line."""
-    table = Table.parse(source, read_text(source, encoding), **dialect)
+    table = Delimited.parse(source, read_text(source, encoding), **dialect)
     table = table.with_header() if header else table
     body = table.read(names=range(table.width))
     return pd.DataFrame(

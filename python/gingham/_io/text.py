@@ -124,7 +124,7 @@ def as_text(source: object, data: bytes, encoding: str, errors: str = "strict") 
 
 
 @dataclass(frozen=True)
-class Table:
+class Delimited:
     """Text whose delimiter is known, with its first rows split and any title left behind."""
 
     source: object
@@ -147,7 +147,7 @@ class Table:
         required: Collection[str] = (),
         start: int = 0,
         skip: int | None = None,
-    ) -> Table:
+    ) -> Delimited:
         """The table from the offset `start`. It has no title if `skip` counts the lines above."""
         for _ in range(min(skip or 0, len(data))):
             start = data.find(b"\n", start) + 1 or len(data)
@@ -171,7 +171,7 @@ class Table:
         head, title = rows[first:], rows[:first]
         return cls(source, data, delimiter, quoted, head, _usual_width(head), title=title)
 
-    def with_data(self, data: bytes) -> Table:
+    def with_data(self, data: bytes) -> Delimited:
         """The table in `data`, which is the same up to the first row of `head`."""
         with reading(self.source):
             head = _split(data, self.head[0].start, self.delimiter, self.quoted)
@@ -187,14 +187,14 @@ class Table:
                 rows += more
         return rows
 
-    def after_first_row(self) -> Table:
+    def after_first_row(self) -> Delimited:
         head = self.head[1:]
         if len(head) < 3:
             with reading(self.source):
                 head = _split(self.data, self.head[0].end, self.delimiter, self.quoted)
         return replace(self, head=head)
 
-    def with_header(self) -> Table:
+    def with_header(self) -> Delimited:
         """The table whose header is the first row. R's, one field short, is filled out."""
         row, table = self.head[0], self.after_first_row()
         head = table.head

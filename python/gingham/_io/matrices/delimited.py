@@ -21,7 +21,7 @@ from gingham._io.matrices.fields import (
 from gingham._io.matrices.header import Headed
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
-from gingham._io.text import MISSING_WORDS, NUMBER, Body, Table, Word
+from gingham._io.text import MISSING_WORDS, NUMBER, Body, Delimited, Word
 
 _THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _LEADING_ZERO = re.compile(r"0\d+")
@@ -36,11 +36,11 @@ _SENTENCE = 4
 _UNIT_SEPARATOR = "\x1f"
 
 
-def parse(source: object, data: bytes, options: Options) -> Table:
+def parse(source: object, data: bytes, options: Options) -> Delimited:
     """The table in `data`, which "::" or spaces split if nothing else does."""
     delimiter = options.delimiter
     if delimiter is None:
-        table = Table.parse(source, data, skip=options.skip)
+        table = Delimited.parse(source, data, skip=options.skip)
         last = table.delimiter.join(table.head[-1].fields)
         if _EDGE_ATTRIBUTES.search(last.encode()):
             data, delimiter = _EDGE_ATTRIBUTES.sub(rb" \1", data), " "
@@ -55,10 +55,10 @@ def parse(source: object, data: bytes, options: Options) -> Table:
         delimiter = _UNIT_SEPARATOR
     elif delimiter == " " and (data[:1] == b" " or re.search(rb"  |\n | \r", data)):
         data = b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
-    return Table.parse(source, data, delimiter, skip=options.skip)
+    return Delimited.parse(source, data, delimiter, skip=options.skip)
 
 
-def without_inner_comments(table: Table) -> Table:
+def without_inner_comments(table: Delimited) -> Delimited:
     """A file that starts with comments may have more between its rows. Their lines stay, blank."""
     body = table.head[0].start
     if table.data[:1] not in (b"#", b"%") or table.data.find(b"\n" + table.data[:1], body) < 0:
@@ -69,7 +69,7 @@ def without_inner_comments(table: Table) -> Table:
     return table.with_data(table.data[:body] + rows)
 
 
-def without_footnotes(table: Table) -> tuple[Table, list[str]]:
+def without_footnotes(table: Delimited) -> tuple[Delimited, list[str]]:
     """Footnotes are last lines of prose, from a sentence, a comment or a blank line on."""
     data, end, cut = table.data, len(table.data), len(table.data)
     footnotes: list[str] = []
@@ -90,7 +90,7 @@ def without_footnotes(table: Table) -> tuple[Table, list[str]]:
     return table.with_data(data[:cut]), footnotes[:n_cut][::-1]
 
 
-def _mixes_tabs_and_spaces(table: Table) -> bool:
+def _mixes_tabs_and_spaces(table: Delimited) -> bool:
     """Whether every line starts with two whole numbers, which are not thousands and units."""
     firsts = column_of(table.head, 0)
     pairs = all(re.fullmatch(r"\d+ \d+( \S+)*", first) for first in firsts)
@@ -148,7 +148,7 @@ def _notes(headed: Headed, decimal: str) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _named_text(table: Table, options: Options) -> set[int]:
+def _named_text(table: Delimited, options: Options) -> set[int]:
     """The columns that the caller, their headings or leading zeros mark as identifiers."""
     told = {*options.annotations, *(options.long[:2] if isinstance(options.long, Sequence) else ())}
     named = {j for j, heading in enumerate(table.header) if heading in told}
@@ -166,7 +166,7 @@ def _named_text(table: Table, options: Options) -> set[int]:
     return named
 
 
-def _find_decimal(table: Table, text: Collection[int]) -> str:
+def _find_decimal(table: Delimited, text: Collection[int]) -> str:
     described = {
         j for j, h in enumerate(table.header[:GUESSED_COLUMNS]) if headings.is_annotation(h)
     }
@@ -213,7 +213,7 @@ def _labelled_scales(body: Body) -> set[int]:
 
 
 def _stray_words(
-    table: Table, body: Body, n_numeric: int, options: Options
+    table: Delimited, body: Body, n_numeric: int, options: Options
 ) -> dict[int, FileError]:
     """An error for each column of numbers that holds a word, the earliest first."""
     words = sorted(body.words, key=lambda word: word.line)
@@ -271,7 +271,7 @@ def _stray(word: str, heading: object, position: int, options: Options) -> str:
     return f"{cause}; {', or '.join(remedies)}"
 
 
-def _empty_lines(table: Table, body: Body) -> list[int]:
+def _empty_lines(table: Delimited, body: Body) -> list[int]:
     """The lines between rows that hold a row's delimiters and nothing else."""
     if body.lines[-1] - body.lines[0] < len(body.lines) or table.width < 2:
         return []

@@ -17,13 +17,13 @@ from gingham._io.matrices.fields import (
 )
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import MAX_CATEGORIES
-from gingham._io.text import NUMBER, Row, Table
+from gingham._io.text import NUMBER, Delimited, Row
 
 # Numbers this many steps apart are not evenly spaced by chance.
 _FEWEST_STEPS = 5
 
 
-def has_header(table: Table, options: Options) -> bool:
+def has_header(table: Delimited, options: Options) -> bool:
     first, below = table.head[0].fields, table.head[1:]
     if not below or len(first) < table.width:
         return bool(below) or not all(map(is_number, first[1:]))
@@ -44,7 +44,7 @@ def has_header(table: Table, options: Options) -> bool:
     return not tops or _is_numbered_header(table, numbers, options)
 
 
-def _starts_with_data(table: Table, any_numbers: bool) -> bool:
+def _starts_with_data(table: Delimited, any_numbers: bool) -> bool:
     """No heading is one of its own column's answers, or one of the names of a long table."""
     first, below = table.head[0], table.head[1:]
     if table.width > 4 or (table.width > 2 and not any_numbers):
@@ -65,7 +65,7 @@ def _starts_with_data(table: Table, any_numbers: bool) -> bool:
     return False
 
 
-def _is_numbered_header(table: Table, numbers: list[str], options: Options) -> bool:
+def _is_numbered_header(table: Delimited, numbers: list[str], options: Options) -> bool:
     """Numbers beside a word or a gap: years, times or codes, or else the first row of data."""
     first, rest = table.head[0], table.head[1:]
     corner, names = first.fields[0], column_of(rest, 0)
@@ -107,7 +107,7 @@ def _rises(*lines: Sequence[str]) -> bool:
     return any(line == sorted(line) for line in coded)
 
 
-def _counts_columns(table: Table) -> bool:
+def _counts_columns(table: Delimited) -> bool:
     """Whether the first row is 0, 1, 2, as pandas heads columns, above rows unlike it."""
     first, second = table.head[0].fields, table.head[1].fields
     counts = first == [str(j) for j in range(len(first))] and table.delimiter != " "

@@ -20,7 +20,7 @@ from gingham._io.matrices.fields import (
 from gingham._io.matrices.first_row import has_header
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import MAX_CATEGORIES
-from gingham._io.text import Row, Table
+from gingham._io.text import Delimited, Row
 
 _MOST_HEADER_ROWS = 30
 # Rows of numbers, such as ages, may lie between header rows of words: at most this many together.
@@ -30,11 +30,11 @@ _MOST_BETWEEN = 2
 class Headed(NamedTuple):
     """A table from its first row of data on, and the header rows that do not name its columns."""
 
-    table: Table
+    table: Delimited
     further_rows: dict[str, list[str]]
 
 
-def find_header(table: Table, options: Options) -> Headed:
+def find_header(table: Delimited, options: Options) -> Headed:
     count = options.header_rows
     if count is None:
         count = 0 if options.header is False else _count_header_rows(table, options)
@@ -55,7 +55,7 @@ def find_header(table: Table, options: Options) -> Headed:
     return Headed(replace(table, header=names, width=width), further)
 
 
-def _count_header_rows(table: Table, options: Options) -> int:
+def _count_header_rows(table: Delimited, options: Options) -> int:
     rows = table.head
     if len(rows) > 1 and not any(map(is_number, rows[1].fields[-GUESSED_COLUMNS:])):
         rows = table.first_rows(_MOST_HEADER_ROWS)

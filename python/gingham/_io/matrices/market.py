@@ -16,7 +16,7 @@ from gingham._base.runtime import count_threads
 from gingham._io.files import FileError, reading
 from gingham._io.matrices.options import Options, check_shape
 from gingham._io.matrices.single_cell import of_one_feature_type
-from gingham._io.text import Table, read_text
+from gingham._io.text import Delimited, read_text
 
 MARKET_BANNER = b"%%MatrixMarket"
 _PREAMBLE = re.compile(rb"(\s*%.*){0,10000}")
@@ -101,7 +101,7 @@ def _beside(matrix: Path, *stems: str) -> Path | None:
 
 
 def _names(path: Path, count: int, options: Options) -> pd.DataFrame:
-    table = Table.parse(path, read_text(path, options.encoding), "\t")
+    table = Delimited.parse(path, read_text(path, options.encoding), "\t")
     body = table.read(names=range(table.width))
     if len(body.lines) != count:
         cause = f"has {len(body.lines):,} lines where the matrix has {count:,}"

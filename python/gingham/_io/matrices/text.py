@@ -12,7 +12,7 @@ from gingham._io.matrices import delimited
 from gingham._io.matrices.header import Headed, find_header
 from gingham._io.matrices.layouts import to_matrix
 from gingham._io.matrices.options import Options
-from gingham._io.text import Table
+from gingham._io.text import Delimited
 
 _GEO_BEGIN, _GEO_END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
 _GEO_SAMPLE = re.compile(r"!Sample_(title|source|characteristics)\w*?(?:_ch(\d))?\t(.*)")
@@ -46,7 +46,9 @@ def _read_geo(source: object, data: bytes, options: Options) -> LabelledMatrix:
     begin, end = data.find(_GEO_BEGIN), data.rfind(_GEO_END)
     if not 0 < begin < end:
         raise FileError.at(source, None, "the series matrix is cut short: its table has no end")
-    table = Table.parse(source, data[: data.rfind(b"\n", 0, end) + 1], start=begin).with_header()
+    table = Delimited.parse(
+        source, data[: data.rfind(b"\n", 0, end) + 1], start=begin
+    ).with_header()
     if not table.head:
         cause = (
             "this series matrix has no table of values; GEO ships sequencing series without one, "
@@ -87,7 +89,7 @@ def _read_gct(
     """Version 1.2 has a description a row; 1.3 says how many annotations each axis has."""
     n_rows, n_columns, n_row_fields, n_column_fields = (int(n[:18]) for n in sizes.groups(b"0"))
     n_row_fields = 1 if sizes[3] is None else n_row_fields
-    table = Table.parse(source, data, start=sizes.end()).with_header()
+    table = Delimited.parse(source, data, start=sizes.end()).with_header()
     if table.width != 1 + n_row_fields + n_columns:
         cause = f"line 2 promises {n_columns:,} samples, but the header has {table.width} fields"
         raise FileError.at(source, table.header_line, cause)

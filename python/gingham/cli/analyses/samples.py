@@ -14,7 +14,7 @@ from gingham._findings.names import as_text
 from gingham._findings.words import count
 from gingham._io import excel
 from gingham._io.files import FileError, listed
-from gingham._io.text import Table, read_text
+from gingham._io.text import Delimited, read_text
 from gingham.cli.report.result import Input
 
 _UNKNOWN = ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "?"]
@@ -29,9 +29,9 @@ class SampleSheet:
     @classmethod
     def read(cls, path: Path, encoding: str) -> SampleSheet:
         if excel.is_excel(path):
-            table = Table.parse(*excel.sheets_as_text(path)[0], "\t")
+            table = Delimited.parse(*excel.sheets_as_text(path)[0], "\t")
         else:
-            table = Table.parse(path, read_text(path, encoding))
+            table = Delimited.parse(path, read_text(path, encoding))
         table = table.with_header()
         columns = table.read(names=range(table.width)).names
         fields = zip(table.header, columns, strict=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from gingham._io.files import FileError
-from gingham._io.text import NUMBER, Row, Table
+from gingham._io.text import NUMBER, Delimited, Row
 from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance.readers import headings
 
@@ -43,14 +43,14 @@ class Choices:
 class Layout:
     """A table below its header. Without a header, the headings are blank."""
 
-    table: Table
+    table: Delimited
     header: list[str]
     kinds: dict[str, list[int]]
     #: What the table is read for: "drug", "effect", both (a listing) or neither (information).
     axes: list[str] = field(default_factory=list)
 
     @classmethod
-    def find(cls, table: Table, choices: Choices) -> Layout:
+    def find(cls, table: Delimited, choices: Choices) -> Layout:
         named = {fold(name) for axis in KINDS_OF for name in choices.of(axis)}
         named = {name for name in named if not name.isdecimal()}
 

@@ -13,7 +13,7 @@ import pandas as pd
 from gingham import _core
 from gingham._io.excel import is_excel, sheets_as_text
 from gingham._io.files import FileError, Source, format_of
-from gingham._io.text import Table, read_text
+from gingham._io.text import Delimited, read_text
 from gingham.pharmacovigilance.readers.mentions import categorical, join_categoricals
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.sources import FilePath
@@ -41,13 +41,13 @@ class Record(NamedTuple):
     fields: list[str]
 
 
-def open_tables(path: FilePath, encoding: str | None) -> list[Table]:
+def open_tables(path: FilePath, encoding: str | None) -> list[Delimited]:
     """A text file's table, or a workbook's."""
     if is_excel(Path(path)):
-        return [Table.parse(name, text, "\t") for name, text in sheets_as_text(Path(path))]
+        return [Delimited.parse(name, text, "\t") for name, text in sheets_as_text(Path(path))]
     if format_of(Path(path)) in BINARY_FORMATS:
         raise FileError.at(path, None, "expected delimited text or Excel; save it as CSV")
-    return [Table.parse(path, read_text(path, encoding or "utf-8"))]
+    return [Delimited.parse(path, read_text(path, encoding or "utf-8"))]
 
 
 def read_agency_file(
@@ -62,7 +62,7 @@ def read_agency_file(
 ) -> pd.DataFrame:
     """Those of the named columns that the file has. Of `keys` it must have the first or second."""
     data = read_text(source, encoding, errors="replace")
-    table = Table.parse(source, data, None, quoted or data[:1] == b'"', required).with_header()
+    table = Delimited.parse(source, data, None, quoted or data[:1] == b'"', required).with_header()
     header = [heading.casefold() for heading in table.header]
     key_at, text_at = (
         {name: header.index(name.casefold()) for name in names if name.casefold() in header}
@@ -80,7 +80,7 @@ def read_agency_file(
 
 
 def read_records(
-    table: Table,
+    table: Delimited,
     texts: Mapping[Any, int],
     notes: Notes,
     tolerance: Tolerance,
@@ -131,7 +131,7 @@ def drop_lines(causes: Mapping[int, str], total: int, notes: Notes, tolerance: T
 def _with_repairs(
     frame: pd.DataFrame,
     broken: list[tuple[int, str]],
-    table: Table,
+    table: Delimited,
     keys: Mapping[str, int],
     texts: Mapping[Any, int],
     notes: Notes,
@@ -186,7 +186,7 @@ def _is_keyed(record: Record, keys: Mapping[str, int]) -> bool:
     return len(record.fields) > max(at, 1) and record.fields[at].isdecimal()
 
 
-def _records(broken: list[tuple[int, str]], table: Table) -> Iterator[Record]:
+def _records(broken: list[tuple[int, str]], table: Delimited) -> Iterator[Record]:
     """Each broken record's fields. Lines that a stray quotation mark swallowed are set free."""
 
     def split(text: str, quoted: bool = table.quoted) -> list[str]:
