@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from gingham import pharmacovigilance as pv
+from gingham import plot
 from gingham.datasets import make_reports
 
 N = 20_000
@@ -73,6 +75,18 @@ def test_a_period_must_divide_the_reports(dated, since, message):
 def test_time_needs_years():
     with pytest.raises(ValueError, match="no year"):
         pv.trend(pv.Reports(np.eye(2), np.eye(2)), 0, 0)
+
+
+def test_plots_show_the_figures_of_the_frames(dated):
+    profile = pv.drug_profile(dated, "drug 02")
+    ax = plot.forest(profile, top=5, ax=Figure().add_subplot())
+    assert (ax.get_title("left"), ax.get_yticklabels()[0].get_text()) == ("drug 02", "Fever")
+    interval = ax.collections[0].get_segments()[0][:, 0]
+    assert interval.tolist() == profile.loc[0, ["adjusted_lower", "adjusted_upper"]].tolist()
+    trend = pv.trend(dated, "drug 02", "Fever", by="year")
+    _, ratios, flagged = plot.trend(trend, ax=Figure().add_subplot()).lines
+    assert ratios.get_ydata().tolist() == trend["adjusted_ratio"].tolist()
+    assert flagged.get_xdata().tolist() == [2, 3]
 
 
 def test_serious_cases_are_counted(dated):

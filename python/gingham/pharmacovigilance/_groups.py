@@ -26,7 +26,7 @@ class Grouped(NamedTuple):
 
 
 def add_groups(reports: Reports, groups: Any) -> Grouped:
-    """`groups` maps each name to its terms, or is a frame or file with a line per group and term."""
+    """`groups` maps each name to its terms, or is a frame or a file of groups and terms."""
     if groups is None:
         return Grouped(reports, {}, [])
     names = reports.effect_names
@@ -38,8 +38,8 @@ def add_groups(reports: Reports, groups: Any) -> Grouped:
         example = f", such as {lines['term'].iloc[-1]!r}" if len(lines) else ""
         raise ValueError(f"the reports name none of the terms of the groups{example}")
 
-    codes, labels = pd.factorize(found["group"])
-    labels = [f"{name} (group)" if fold(name) in position_of else name for name in labels]
+    codes, titles = pd.factorize(found["group"])
+    labels = [f"{name} (group)" if fold(name) in position_of else name for name in titles]
     cells = np.ones(len(found), np.int32), (found["position"].to_numpy(), codes)
     named = reports.effects @ sp.csr_array(cells, (len(names), len(labels))) > 0
     effects = sp.hstack([reports.effects, named], format="csr")
@@ -69,12 +69,13 @@ def _lines(groups: Any, known_terms: Mapping[str, int]) -> pd.DataFrame:
             "groups must map each group to its terms, or be a frame or a file with two columns: "
             "a group and one of its terms"
         )
+    is_unnamed = list(frame.columns) == [0, 1]
     frame = frame.dropna().astype(object).map(trim)
     frame = frame[(frame != "").all(axis=1)]
     known = [len({*map(fold, column)} & known_terms.keys()) for _, column in frame.items()]
     order = ["term", "group"] if known[0] > known[1] else ["group", "term"]
     frame = frame.set_axis(order, axis=1)
-    has_header = (
-        is_path and len(frame) > 1 and (frame["group"] == frame["group"].iloc[0]).sum() == 1
-    )
-    return frame.iloc[int(has_header and fold(frame["term"].iloc[0]) not in known_terms) :].copy()
+    # Unnamed columns may start with a header: a group of one term, which no report names.
+    is_header = (frame["group"] == frame["group"].iloc[0]).sum() == 1 if len(frame) > 1 else False
+    is_header = is_header and is_unnamed and fold(frame["term"].iloc[0]) not in known_terms
+    return frame.iloc[int(is_header) :].copy()

@@ -26,6 +26,7 @@ from gingham.pharmacovigilance.measures._disproportionality import CAVEAT
 
 # How two drugs' effects combine is known only roughly, so a smaller excess means nothing.
 LEAST_JOINT_RATIO = 2
+_ACTS_ALONE = 3
 
 
 @validate_params(CONSTRAINTS, prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
@@ -81,7 +82,12 @@ def interactions(
     # Then, which of those have more than either drug accounts for.
     is_large = (ratios["adjusted_ratio"] >= LEAST_JOINT_RATIO) & (ratios["adjusted_lower"] > 1)
     tested = in_excess & is_large & (found["score"] > 0)
-    q = q_values(p_values(found["score"][tested]), tested, in_excess.sum())
+    # A drug that acts alone has chance peaks with some of its many companions, and the first test
+    # picks just those. So these triples keep their small shares of the error rate.
+    n_in_excess = in_excess.sum()
+    n_like = np.where(found["alone_score"] > _ACTS_ALONE, all_cases / found["expected"], 0)[tested]
+    p = p_values(found["score"][tested]) * np.maximum(n_like / max(n_in_excess, 1), 1)
+    q = q_values(p.clip(max=1), tested, n_in_excess)
 
     sides = "drug", "other_drug"
     frame = pd.DataFrame(

@@ -36,6 +36,14 @@ class Periods(NamedTuple):
         return str(year) if self.per_year == 1 else f"{year}Q{quarter + 1}"
 
 
+def span_periods(info: pd.DataFrame) -> bool:
+    """Whether the reports span several years or quarters."""
+    if np.isnan(_numbers(info, "year")).all():
+        return False
+    numbers = Periods.of(info).numbers
+    return bool(np.nanmin(numbers) < np.nanmax(numbers))
+
+
 def are_before(info: pd.DataFrame, period: Any) -> NDArray[np.bool_]:
     """Which reports came in before a period such as 2023 or "2023Q2"."""
     if not (match := _PERIOD.fullmatch(str(period).strip())):

@@ -201,7 +201,8 @@ def _tabulate(found: Columns, judge: Judge, grouped: Grouped) -> pd.DataFrame:
     names = reports.drug_names, reports.effect_names
     crude = tabulate(names, *pairs, compact(margins.expected(*pairs[:2])), margins.ratios(*pairs))
     adjusted = ("score", "q_value", "signal", "adjusted_ratio", "adjusted_lower", "adjusted_upper")
-    columns = {**dict(crude.items()), **{name: found[name] for name in adjusted}}
+    columns: dict[Any, Any] = dict(crude.items())
+    columns |= {name: found[name] for name in adjusted}
     columns |= judge.columns(found | {name: crude[name].to_numpy() for name in ("ic", "ic025")})
     columns["mark"] = pd.Categorical.from_codes(found["mark"], pd.Index(MARKS))
     columns["duplicates"] = compact(found["duplicates"])

@@ -26,6 +26,8 @@ from gingham.pharmacovigilance._reports import Reports, check_reports, count_pai
 
 _KMEANS_SAMPLE = 20_000
 _NAMED_SHARE = 1 / 3
+# Two groups are alike if they share this much of their first few drugs, and of their effects.
+_ALIKE, _COMPARED_NAMES = 0.6, 3
 
 
 @dataclass(eq=False)
@@ -64,7 +66,8 @@ class TwoStep:
             ``drugs`` of its distinctive clusters, commonest first, and the most distinctive
             ``drug_cluster`` with its ``drug_intensity`` (the chance that a report names each of
             its drugs) and ``drug_lift`` over all reports. The same for effects, and the ``score``
-            that orders the lines.
+            that orders the lines. Its ``name`` is made of its first drugs and effects, and
+            ``same_as`` is the first group that has much the same ones, which may be itself.
         """
         if top < 1:
             raise ValueError(f"top must be at least 1, got {top!r}")
@@ -74,7 +77,9 @@ class TwoStep:
         effects, effect_contrast = self._describe(1, "effect", top)
         score = np.sqrt(drug_contrast * effect_contrast)
         frame = pd.DataFrame({**columns, **drugs, **effects, "score": score})
-        return frame.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+        frame = frame.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+        frame.insert(1, "name", list(map(_name, frame["drugs"], frame["effects"])))
+        return frame.assign(same_as=frame["group"].to_numpy()[_first_alike(frame)])
 
     def _describe(self, table: int, kind: str, top: int) -> tuple[dict[str, Any], NDArray[Any]]:
         """Each group's block with the largest ``p log(p / overall)``, and that value."""
@@ -98,6 +103,28 @@ class TwoStep:
             f"{kind}_lift": (intensity / overall)[best],
         }
         return columns, contrast[best].clip(0)
+
+
+def _name(drugs: list[Any], effects: list[Any]) -> str:
+    return f"{' + '.join(map(str, drugs[:2]))}: {', '.join(map(str, effects[:2]))}"
+
+
+def _first_alike(profiles: pd.DataFrame) -> list[int]:
+    """For each line, the first that has the same name or much the same drugs and effects."""
+    lines = profiles.to_dict("records")
+
+    def are_alike(line: dict[Any, Any], other: dict[Any, Any]) -> bool:
+        def overlap(kind: str) -> float:
+            first, second = (set(of[kind][:_COMPARED_NAMES]) for of in (line, other))
+            return len(first & second) / max(min(len(first), len(second)), 1)
+
+        return line["name"] == other["name"] or min(overlap("drugs"), overlap("effects")) >= _ALIKE
+
+    firsts: list[int] = []
+    for position, line in enumerate(lines):
+        alike = (first for first in sorted(set(firsts)) if are_alike(line, lines[first]))
+        firsts.append(next(alike, position))
+    return firsts
 
 
 @validate_params(  # type: ignore[untyped-decorator]
@@ -147,7 +174,7 @@ def two_step(
         # Enough reports give every name a cluster of its own, so the bound is expected to hold.
         warnings.simplefilter("ignore", BoundWarning)
         bounds = (1, max_clusters)
-        first = LatentBlockModel(bounds, bounds, family="poisson", **settings(1 / 3))
+        first = LatentBlockModel(bounds, bounds, family="poisson", dispersion=1, **settings(1 / 3))
         first.fit(LabelledMatrix(counts, *names))
 
         columns = [first.row_labels_, first.column_labels_]

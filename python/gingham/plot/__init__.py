@@ -9,13 +9,14 @@ from gingham.plot._blocks import blocks
 from gingham.plot._maps import overview
 from gingham.plot._matrices import before_and_after, matrix, reordered, tables
 from gingham.plot._search import convergence, hierarchy, search_path
-from gingham.plot._signals import signals
+from gingham.plot._signals import forest, signals, trend
 
 __all__ = [
     "before_and_after",
     "bicluster",
     "blocks",
     "convergence",
+    "forest",
     "hierarchy",
     "matrix",
     "overlap",
@@ -25,4 +26,5 @@ __all__ = [
     "search_path",
     "signals",
     "tables",
+    "trend",
 ]

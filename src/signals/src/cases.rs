@@ -1,5 +1,7 @@
 //! The reports that name one effect.
 
+use rustc_hash::FxHashMap;
+
 use crate::exposure::Exposures;
 use crate::lists::Lists;
 
@@ -56,12 +58,16 @@ impl<'a> Cases<'a> {
         self.exposures.totals[self.drugs[suspect]]
     }
 
-    /// The other suspects in the cases of this one, each with the number that they share.
+    /// The other suspects in the cases of this one, in order, each with the number that they share.
     pub fn companions(&self, suspect: usize) -> Vec<(usize, f64)> {
-        let mut others: Vec<u32> = Vec::new();
-        self.suspects.for_each_at(self.members.get(suspect), |list| others.extend(list));
-        others.sort_unstable();
-        let runs = others.chunk_by(|a, b| a == b).map(|run| (run[0] as usize, run.len() as f64));
-        runs.filter(|&(other, _)| other != suspect).collect()
+        let mut shared: FxHashMap<u32, f64> = FxHashMap::default();
+        self.suspects.for_each_at(self.members.get(suspect), |others| {
+            others.iter().for_each(|&other| *shared.entry(other).or_default() += 1.0);
+        });
+        shared.remove(&(suspect as u32));
+        let mut companions =
+            Vec::from_iter(shared.into_iter().map(|(other, n)| (other as usize, n)));
+        companions.sort_unstable_by_key(|companion| companion.0);
+        companions
     }
 }

@@ -11,8 +11,6 @@ use crate::usual::Usual;
 /// A part of a drug's reports speaks for the whole only if it has this score against this ratio.
 const CLEAR_SCORE: f64 = 6.0;
 const CLEAR_RATIO: f64 = 2.0;
-/// Where companions add less than this share of a drug's cases, it does not matter in which strata.
-const NEGLIGIBLE_OVERLAP: f64 = 0.02;
 
 /// What the culprits add to the reports of one suspect.
 #[derive(Clone, Copy, Default)]
@@ -98,12 +96,7 @@ impl<'a> Expectations<'a> {
         };
         if is_worth_matching(fit, suspect, comparison) {
             let cells = self.cells.get_or_init(|| Cells::new(fit));
-            comparison = cells.matched(
-                suspect,
-                &self.positions,
-                overlap.cases > NEGLIGIBLE_OVERLAP * modelled,
-                comparison,
-            );
+            comparison = cells.matched(suspect, comparison);
         }
         comparison.expected *= f64::max(1.0, self.usual.cases(fit, suspect, baseline) / modelled);
         let apart = self.apart_from_companion(suspect, modelled, comparison);

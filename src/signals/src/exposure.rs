@@ -52,6 +52,9 @@ impl Rates {
     }
 }
 
+/// For each other drug, the `(stratum, weight)` of the reports that one drug shares with it.
+type JointUsage = FxHashMap<u32, Vec<(u32, f32)>>;
+
 pub struct Exposures<'a> {
     pub reports: &'a Reports<'a>,
     /// Each report's stratum, then its drugs.
@@ -68,6 +71,8 @@ pub struct Exposures<'a> {
     usages: Vec<OnceLock<Usage>>,
     /// For each drug, on demand, the weight that it shares with each other.
     joint_weights: Vec<OnceLock<FxHashMap<u32, f32>>>,
+    /// The same by stratum, which takes more room and so is for few drugs.
+    joint_usages: Vec<OnceLock<JointUsage>>,
 }
 
 impl<'a> Exposures<'a> {
@@ -105,6 +110,7 @@ impl<'a> Exposures<'a> {
             pools: sets().map(|_| OnceLock::new()).collect(),
             usages: sets().map(|_| OnceLock::new()).collect(),
             joint_weights: (0..n_drugs).map(|_| OnceLock::new()).collect(),
+            joint_usages: (0..n_drugs).map(|_| OnceLock::new()).collect(),
         })
     }
 
@@ -129,6 +135,26 @@ impl<'a> Exposures<'a> {
             weights
         });
         weights.get(&(other as u32)).map_or(0.0, |&weight| f64::from(weight))
+    }
+
+    /// The `(stratum, weight)` pairs of the reports that name both drugs.
+    pub fn joint_usage(&self, drug: usize, other: usize) -> impl Iterator<Item = (usize, f64)> {
+        let usage = self.joint_usages[drug].get_or_init(|| {
+            let mut weights = FxHashMap::default();
+            self.for_each_shared(drug, |pattern| {
+                for &other in pattern.drugs {
+                    *weights.entry((other, pattern.stratum as u32)).or_default() +=
+                        pattern.weight as f32;
+                }
+            });
+            let mut usage = JointUsage::default();
+            for ((other, stratum), weight) in weights {
+                usage.entry(other).or_default().push((stratum, weight));
+            }
+            usage
+        });
+        let entries = usage.get(&(other as u32)).into_iter().flatten();
+        entries.map(|&(stratum, weight)| (stratum as usize, f64::from(weight)))
     }
 
     /// Visits the reports that name `drug` with at least one other.

@@ -38,6 +38,11 @@ pub struct Part {
 }
 
 impl Part {
+    /// The evidence that the drug has an effect without the other.
+    pub fn score(&self) -> f64 {
+        Comparison::exact(self.cases, self.expected).score(1.0)
+    }
+
     /// The ratio that the drug, acting as it does in this part, would give the `joint` part.
     ///
     /// It may multiply the expected cases or add to them; the greater is the safer to assume.
@@ -161,8 +166,7 @@ fn against_each(neither: Comparison, joint: Part, alone: [Part; 2]) -> Compariso
     };
     let [first, second] = alone.map(|part| scaled(part.ratio_in(joint), part.support()));
     let mut explanations = vec![neither, first, second];
-    if alone.iter().all(|part| Comparison::exact(part.cases, part.expected).score(1.0) > ACTS_ALONE)
-    {
+    if alone.iter().all(|part| part.score() > ACTS_ALONE) {
         let [a, b] = alone.map(|part| part.ratio_in(joint));
         let support = 1.0 / (1.0 / first.support + 1.0 / second.support);
         explanations.push(scaled((a * b).min(MOST_OVER_SUM * (a + b - 1.0)), support));

@@ -59,43 +59,27 @@ impl<'a> Cells<'a> {
     }
 
     /// The fitted cases of a suspect's reports, by cell.
-    fn fitted_inside(
-        &self,
-        suspect: usize,
-        positions: &[Option<u32>],
-        has_companions: bool,
-    ) -> Vec<f64> {
+    fn fitted_inside(&self, suspect: usize) -> Vec<f64> {
         let Fit { cases, culprits, .. } = self.fit;
         let (drug, mut inside) = (cases.drugs[suspect], vec![0.0; self.fitted.len()]);
-        let term = positions[suspect].map(|at| culprits[at as usize]);
+        let term = culprits.iter().find(|culprit| culprit.suspect == suspect);
         for (stratum, weight) in self.usage.row(drug) {
             let background = self.rates[stratum];
             let rate = background + term.map_or(0.0, |term| term.rate(background));
             inside[self.cells.pool_of[stratum] as usize] += weight * rate;
         }
-        if has_companions {
-            let position =
-                |&other: &u32| *positions.get(cases.suspect_of[other as usize] as usize)?;
-            cases.exposures.for_each_shared(drug, |pattern| {
-                let others = pattern.drugs.iter().filter(|&&other| other as usize != drug);
-                for at in others.filter_map(position) {
-                    let rate = culprits[at as usize].rate(self.rates[pattern.stratum]);
-                    inside[self.cells.pool_of[pattern.stratum] as usize] += pattern.weight * rate;
-                }
-            });
+        for other in culprits.iter().filter(|other| other.suspect != suspect) {
+            for (stratum, weight) in cases.exposures.joint_usage(drug, cases.drugs[other.suspect]) {
+                inside[self.cells.pool_of[stratum] as usize] +=
+                    weight * other.rate(self.rates[stratum]);
+            }
         }
         inside
     }
 
     /// Scales what is expected of a suspect by how far its controls pass their own fitted cases.
-    pub fn matched(
-        &self,
-        suspect: usize,
-        positions: &[Option<u32>],
-        has_companions: bool,
-        smooth: Comparison,
-    ) -> Comparison {
-        let inside = self.fitted_inside(suspect, positions, has_companions);
+    pub fn matched(&self, suspect: usize, smooth: Comparison) -> Comparison {
+        let inside = self.fitted_inside(suspect);
         let fitted_inside: f64 = inside.iter().sum();
         // Both sides are scaled to their own cases, which leaves only differences between cells.
         let all_controls = self.fit.cases.strata.len() as f64 - smooth.cases + PRIOR_CASES;

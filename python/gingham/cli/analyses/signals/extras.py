@@ -1,0 +1,60 @@
+"""What the command adds to its list of signals: a trend, interactions and profiles."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+
+from gingham import pharmacovigilance as pv
+from gingham._findings.words import count
+from gingham.cli.report.result import Picture, Result, Table
+
+_ALONE = ["drug_alone", "other_drug_alone", "together"]
+
+
+def add_trend(result: Result, trend: pd.DataFrame) -> None:
+    pair = f"{trend.attrs['drug']} with {trend.attrs['effect']}"
+    caption = f"{pair}. Ratios are of all reports up to the end of each period."
+    result.tables.insert(1, Table("trend", "Trend", trend, caption, folded=True))
+    result.pictures.append(Picture(f"{pair}, over time", "trend", trend, size=(10, 4.5)))
+    if trend["signal"].any():
+        first = trend.loc[trend["signal"], "period"].iloc[0]
+        _remark(result, f"{pair} first became a signal in {first}.")
+
+
+def add_interactions(result: Result, found: pd.DataFrame, asked: dict[str, Any]) -> None:
+    """`asked` may name a drug and an effect to keep to."""
+    found = found[found["signal"]].drop(columns="signal")
+    if "drug" in asked:
+        found = found[(found[["drug", "other_drug"]] == asked["drug"]).any(axis=1)]
+    if "effect" in asked:
+        found = found[found["effect"] == asked["effect"]]
+    caption = "Two drugs with more cases together than their ratios alone predict."
+    excerpt = found[["drug", "other_drug", "effect", "observed", "expected", *_ALONE, "q_value"]]
+    result.tables.insert(1, Table("interactions", "Interactions", found, caption, excerpt, True))
+    result.findings["n_interactions"] = len(found)
+    if len(found):
+        _remark(result, f"Found {count(len(found), 'interaction')} between two drugs.")
+
+
+def add_profiles(result: Result, found: pv.TwoStep) -> None:
+    model, groups = found.report_model, found.profiles()
+    for names in "drugs", "effects":
+        groups[names] = ["; ".join(map(str, listed)) for listed in groups[names]]
+    alike = groups.groupby("same_as", sort=False)
+    profiles = alike.first().assign(
+        n_reports=alike["n_reports"].sum(),
+        groups=alike["group"].agg(lambda numbers: "; ".join(map(str, numbers))),
+    )
+    profiles = profiles.reset_index(drop=True)
+    excerpt = profiles[["name", "n_reports", "drugs", "drug_lift", "effects", "effect_lift"]]
+    caption = "Groups of reports that share drugs and effects, most striking first."
+    result.tables.insert(1, Table("profiles", "Profiles", profiles, caption, excerpt, folded=True))
+    result.models |= {"contingency_model": found.contingency_model, "report_model": model}
+    _remark(result, f"The reports fall into {count(len(profiles), 'profile')}.")
+
+
+def _remark(result: Result, text: str) -> None:
+    """The caveat stays last."""
+    result.remarks.insert(len(result.remarks) - 1, text)
