@@ -109,4 +109,4 @@ def draw_pictures(data: Path) -> None:
 
 def save_small(figure: Figure, name: str) -> None:
     figure.savefig(file := io.BytesIO(), format="png", dpi=120)
-    Image.open(file).convert("RGB").quantize(128).save(IMAGES / name, optimize=True)
+    Image.open(file).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(IMAGES / name, optimize=True)

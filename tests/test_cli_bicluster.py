@@ -162,6 +162,5 @@ def test_real_classes_are_named_on_the_terminal(data, name, levels):
     text = run(["bicluster", f"{folder}/matrix.tsv.gz", "--samples", f"{folder}/samples.tsv"])
     for level in levels:
         found = re.findall(rf"(\d+) of (\d+) are {level} \((\d+) in all", text)
-        # Nine in ten of its samples have the level, and they are most of those that do.
-        sizes = np.array(found, int)
-        assert ((sizes[:, 0] >= 0.9 * sizes[:, 1]) & (2 * sizes[:, 0] > sizes[:, 2])).any()
+        both, size, total = np.array(found, int).T
+        assert max(both / (size + total - both)) > 0.8

@@ -1,7 +1,5 @@
 """Associations, maps and relatives, held to their definitions."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +10,7 @@ from scipy import stats
 from gingham import LabelledMatrix
 from gingham._findings import maps
 from gingham._findings.annotations import Associations, batch_shares, usable
-from gingham._findings.modules import Modules
+from gingham._findings.modules import families
 from gingham._findings.names import positions_in
 from gingham._findings.tables import Cells
 
@@ -104,8 +102,7 @@ def test_a_lines_means_skip_gaps(layout, absent, level):
 def test_modules_active_in_the_same_samples_are_related():
     first, second, noise = np.random.default_rng(0).normal(size=(3, 200))
     activities = np.array([first, second, noise / 2 - first, second + noise / 2, first + 2 * noise])
-    modules = SimpleNamespace(activities=activities)
-    assert Modules.families.func(modules) == {0: [2], 1: [3], 4: []}
+    assert families(activities) == {0: [2], 1: [3], 4: []}
 
 
 def test_repeated_names_pair_in_order():

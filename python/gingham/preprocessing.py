@@ -24,8 +24,9 @@ __all__ = ["Preprocessor", "is_raw_counts"]
 
 # Large matrices are worked through in bands of rows, so that only the rows kept are ever copied.
 _BAND_CELLS = 1 << 21
-# The usual number of variable genes: 5,000, but 2,000 among many single cells.
-_GENES_KEPT, _GENES_KEPT_OF_MANY, _MANY_COLUMNS = 5000, 2000, 5000
+# The usual numbers of variable genes. Single cells are many, and have few reads each.
+_GENES_KEPT, _GENES_KEPT_OF_CELLS = 5000, 2000
+_FEWEST_CELLS, _DEEPEST_CELL, _MOST_SAMPLES = 100, 200_000, 5000
 _TREND_ROWS = 201
 
 
@@ -118,12 +119,14 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         values = as_matrix(X, genes="rows").values
         totals = _column_totals(_bands(values))
         depth = np.median(totals[totals > 0]) if np.any(totals) else 1
+        n_columns = values.shape[1]
+        are_cells = n_columns > (_FEWEST_CELLS if depth < _DEEPEST_CELL else _MOST_SAMPLES)
         return cls(
             counts_per=float(np.clip(round(depth), 1, 1e6)),
             log=True,
-            min_detected=min(3, (values.shape[1] + 1) // 2),
-            most_variable=_genes_kept(values),
-            above_trend=values.shape[1] > _MANY_COLUMNS,
+            min_detected=min(3, (n_columns + 1) // 2),
+            most_variable=_GENES_KEPT_OF_CELLS if are_cells else _GENES_KEPT,
+            above_trend=are_cells,
         )
 
     @classmethod
@@ -143,7 +146,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if least < 0:
             cells = np.append(some_cells(values), least)
             floor = float(f"{-np.median(cells[cells < 0]):.1g}")
-        return cls(floor=floor, log=True, most_variable=_genes_kept(values))
+        return cls(floor=floor, log=True, most_variable=_GENES_KEPT)
 
     def fit(self, X: Any, y: object = None) -> Preprocessor:
         self.fit_transform(X)
@@ -278,10 +281,6 @@ class _Rescaling:
 def is_raw_counts(X: Any) -> bool:
     """Whether `X` looks like counts: mostly whole, not negative and with a long right tail."""
     return scale_of(as_matrix(X).values) is Scale.COUNTS
-
-
-def _genes_kept(values: Any) -> int:
-    return _GENES_KEPT_OF_MANY if values.shape[1] > _MANY_COLUMNS else _GENES_KEPT
 
 
 def _bands(values: Any) -> Iterator[Any]:

@@ -91,7 +91,7 @@ class Associations:
     def in_words(self, cluster: int, most: int = 3) -> list[tuple[str, str]]:
         """The closest annotations, each with words such as "31 of 33 are Basal"."""
         by_name = list(self._by_cluster.get(cluster, {}).items())
-        return [(name, _in_words(lines)) for name, lines in by_name[:most]]
+        return [(name, in_words(lines)) for name, lines in by_name[:most]]
 
     def best_matches(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """For each annotation with levels, the closest set to each level."""
@@ -157,7 +157,8 @@ def _test_quantity(sets: sp.csr_array, column: pd.Series[Any]) -> pd.DataFrame:
     )
 
 
-def _in_words(lines: list[Any]) -> str:
+def in_words(lines: list[Any]) -> str:
+    """Lines of `Associations.found` about one set and one annotation."""
     if pd.isna(lines[0].overlap):
         medians = f"median {amount(lines[0].median)}, others {amount(lines[0].others_median)}"
         return f"{lines[0].level} ({medians})"

@@ -151,7 +151,9 @@ class Groups:
     def overview(self) -> Map:
         """Each group's first markers, across the rows."""
         each = max(2, _MOST_MARKERS_MAPPED // len(self))
-        first = self.markers.groupby("cluster").head(each).drop_duplicates("label")
+        first = self.markers.groupby("cluster").head(each)
+        in_order = np.argsort(ranks_in(self._group_order)[first["cluster"]], kind="stable")
+        first = first.iloc[in_order].drop_duplicates("label")
         lines = [
             Line(label, table, np.array([column]), None if pd.isna(level) else level)
             for label, table, column, level in first[
@@ -179,6 +181,10 @@ class Groups:
     def _merges(self) -> pd.DataFrame:
         return self.model.hierarchy_
 
+    @cached_property
+    def _group_order(self) -> Positions:
+        return leaf_order(self.coarse.hierarchy_, 0, len(self))
+
     def _bands(self) -> Iterator[slice]:
         return (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(self.labels), _ROWS_AT_ONCE))
 
@@ -189,9 +195,10 @@ class Groups:
         stored = sum(cells.matrix.values.size for cells in self.tables.cells)
         room = np.clip(_MOST_CELLS_MAPPED * len(fine) // max(1, stored), 400, _MOST_ROWS_MAPPED)
         order = np.argsort(ranks_in(leaves)[fine], kind="stable")
-        labels, shown = self.labels[order], np.arange(len(self))
+        labels, shown = self.labels[order], self._group_order
         if by_cluster:
-            labels, shown = fine[order], leaves[np.argsort(self.parents[leaves], kind="stable")]
+            places = ranks_in(self._group_order)[self.parents[leaves]]
+            labels, shown = fine[order], leaves[np.argsort(places, kind="stable")]
         members = (order[labels == label] for label in shown)
         return [
             Run(str(label), maps.spread(rows, max(50, len(rows) * room // len(fine))))

@@ -22,7 +22,7 @@ from gingham._findings.words import count, cut, fitting
 MOST_MAPPED, MOST_GENES = 24, 24
 # Modules whose activities share about half their variance tell one story.
 _RELATED_CORRELATION = 0.7
-_MOST_SAMPLES_CLUSTERED = 1200
+_MOST_SAMPLES_CLUSTERED, _MOST_CLUSTERED_ON = 1200, 50
 
 
 def fitted_matrix(model: Any, X: Any) -> LabelledMatrix:
@@ -84,27 +84,10 @@ class Modules:
 
     @cached_property
     def families(self) -> dict[int, list[int]]:
-        """Each leading module, with the weaker ones that are active in much the same samples."""
-        scores = maps.standardised(self.activities)
-        likeness = np.abs(scores @ scores.T) / scores.shape[1]
-        families: dict[int, list[int]] = {}
-        for index in range(len(scores)):
-            leads = list(families)
-            if leads and likeness[index, leads].max() >= _RELATED_CORRELATION:
-                families[leads[likeness[index, leads].argmax()]].append(index)
-            else:
-                families[index] = []
-        return families
+        return families(self.activities)
 
-    def overview(self, most: int = MOST_MAPPED) -> Map:
-        """The leading modules' activities, with like samples side by side.
-
-        A few leaders leave room for their relatives, each beneath its own.
-        """
-        leads = list(self.families)[:most]
-        spare = [i for i in range(len(self)) if i not in self.families][: most - len(leads)]
-        shown = [i for lead in leads for i in [lead, *self.families[lead]] if i in leads + spare]
-        strips = self.associations.strips()
+    def overview(self) -> Map:
+        strips, shown = self.associations.strips(), leaders_first(self.families, MOST_MAPPED)
         found = activity_map(self.model, self.activities, shown, self.gene_names, strips)
         return replace(found, anchors=[f"bicluster-{index}" for index in shown])
 
@@ -127,17 +110,37 @@ class Modules:
         )
 
 
+def families(activities: NDArray[np.float64]) -> dict[int, list[int]]:
+    """Each leading module, with the weaker ones whose activities follow or mirror its own."""
+    scores = maps.standardised(activities)
+    likeness = np.abs(scores @ scores.T) / scores.shape[1]
+    found: dict[int, list[int]] = {}
+    for index in range(len(scores)):
+        leads = list(found)
+        if leads and likeness[index, leads].max() >= _RELATED_CORRELATION:
+            found[leads[likeness[index, leads].argmax()]].append(index)
+        else:
+            found[index] = []
+    return found
+
+
+def leaders_first(families: dict[int, list[int]], most: int) -> list[int]:
+    """The strongest leaders and, if there is room, relatives, each after its own leader."""
+    relatives = sorted(index for family in families.values() for index in family)
+    chosen = set([*families, *relatives][:most])
+    return [index for lead in families for index in [lead, *families[lead]] if index in chosen]
+
+
 def activity_map(
     model: Any, activities: NDArray[Any], shown: list[int], genes: Any, strips: pd.DataFrame
 ) -> Map:
     """The biclusters `shown`, named by their leading `genes`, with like samples side by side."""
-    scores = maps.standardised(np.nan_to_num(activities[shown]))
+    scores = maps.standardised(np.nan_to_num(activities))
     samples = maps.spread(np.arange(scores.shape[1]), _MOST_SAMPLES_CLUSTERED)
-    # Stronger modules count for more in the order.
-    order = samples[_alike_together(scores[:, samples].T / np.sqrt(1 + np.array(shown)))]
+    order = samples[_alike_together(scores[:_MOST_CLUSTERED_ON, samples].T)]
     labels = [f"{index}: {_leading_genes(model, index, genes)}" for index in shown]
     unit = "standard deviations from the mean activity"
-    return maps.build_map(labels, scores, unit, [Run("", order)], strips)
+    return maps.build_map(labels, scores[shown], unit, [Run("", order)], strips)
 
 
 def _leading_genes(model: Any, index: int, genes: Any) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._findings.annotations import Associations, usable
-from gingham._findings.modules import MOST_MAPPED, activity_map
+from gingham._findings.modules import MOST_MAPPED, activity_map, families, leaders_first
 from gingham._findings.names import as_text
 from gingham._findings.tables import by_table, is_block_model
 from gingham._findings.words import count, some
@@ -119,14 +119,16 @@ def _score_samples(model: Any, source: Source, inputs: list[Input]) -> Result:
     activities = model.activities(shared)
     table = activities_table(activities, matrix.column_names)
     table.frame, table.folded = annotated(table.frame, matrix.column_info, slice(None)), False
-    highest = np.argsort(-activities, axis=1, kind="stable")[:, :4]
+    related = families(np.nan_to_num(model.column_activities_))
+    signs = np.where(model.kinds_ == "lowered", -1, 1)[:, None]
+    highest = np.argsort(-signs * activities, axis=1, kind="stable")[:, :4]
     overview = pd.DataFrame(
         {
             "bicluster": np.arange(len(activities)),
             "genes": model.rows_.sum(axis=1),
             "matched": model.rows_[:, known].sum(axis=1),
             "first_genes": [some(model.get_names(i)[0], 3) for i in range(len(activities))],
-            "highest_in": [some(matrix.column_names[columns], 3) for columns in highest],
+            "strongest_in": [some(matrix.column_names[columns], 3) for columns in highest],
         }
     )
     result = Result(
@@ -136,11 +138,11 @@ def _score_samples(model: Any, source: Source, inputs: list[Input]) -> Result:
         inputs=inputs,
         settings=settings_of(model),
         findings={"n_matched": int(known.sum()), "n_expected": len(known)},
-        overview=overview,
+        overview=overview.iloc[[*related, *np.setdiff1d(overview.index, list(related))]],
         tables=[table],
     )
     if len(activities) and matrix.shape[1] > 1:
-        shown, genes = list(range(len(activities)))[:MOST_MAPPED], as_text(model.row_names_)
+        shown, genes = leaders_first(related, MOST_MAPPED), as_text(model.row_names_)
         strips = usable(matrix.column_info).iloc[:, :4]
         draw = partial(activity_map, model, activities, shown, genes, strips)
         caption = "Each line is a bicluster, named by its leading genes; each column is a sample."

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gingham._findings.annotations import batch_shares
-from gingham._findings.modules import Modules
+from gingham._findings.annotations import batch_shares, in_words
+from gingham._findings.modules import MOST_MAPPED, Modules, leaders_first
 from gingham._findings.words import count, fitting, readable, some
 from gingham.cli.analyses import enrichment
 from gingham.cli.analyses.matrices import annotated, settings_of
@@ -25,6 +26,7 @@ _LINE_LENGTH, _SAMPLES_NAMED = 80, 6
 # A batch that explains more of a module's activity than this is most of what the module shows.
 _MOSTLY = 0.5
 _STRONGEST = 10
+_MOST_ANNOTATIONS, _MOST_LEVELS = 3, 12
 
 
 def describe(
@@ -59,7 +61,12 @@ def describe(
 def _add_findings(result: Result, modules: Modules, enriched: dict[int, Fact]) -> None:
     shares = batch_shares(modules.activities, modules.associations.annotations)
     result.warnings += _batch_warnings(shares)
-    ranked = [*modules.families, *(i for i in range(len(modules)) if i not in modules.families)]
+    best = list(_best_matches(modules))
+    matches, matched = [card for card, _ in best], [i for _, indices in best for i in indices]
+    leaders = {index: lead for lead, family in modules.families.items() for index in family}
+    wanted = [*leaders_first(modules.families, MOST_MAPPED), *matched]
+    wanted += [leaders.get(index, index) for index in matched]
+    ranked = list(dict.fromkeys([*wanted, *modules.families, *range(len(modules))]))
     cards = {}
     for place, index in enumerate(ranked[:_MOST_CARDS]):
         card = cards[index] = _card(modules, index)
@@ -69,12 +76,13 @@ def _add_findings(result: Result, modules: Modules, enriched: dict[int, Fact]) -
                 card.facts.append(("caution", f"{name} explains {share:.0%} of its activity"))
         if place < _MOST_HEATMAPS:
             card.map = partial(modules.heatmap, index)
-    leads = [cards[lead] for lead in modules.families if lead in cards]
-    for card, relatives in zip(leads, modules.families.values(), strict=False):
-        card.related = [cards[index] for index in relatives if index in cards]
+    leads = []
+    for lead, family in modules.families.items():
+        if lead in cards:
+            cards[lead].related = [cards[index] for index in family if index in cards]
+            leads.append(cards[lead])
 
-    matches = associations.best_matches(modules.associations, partial(_name_of_set, modules))
-    result.digest = [cards[index] for index in sorted(ranked[:_MOST_PRINTED])]
+    result.digest = [cards[index] for index in leaders_first(modules.families, _MOST_PRINTED)]
     if more := len(modules) - len(result.digest):
         result.digest.append(Card("", f"And {more:,} more, weaker or related to these"))
     result.digest += matches
@@ -84,7 +92,7 @@ def _add_findings(result: Result, modules: Modules, enriched: dict[int, Fact]) -
     )
     about_cards = (
         "Strongest first; open one for its heatmap. Stability, from 0 to 1, is how well it recurs "
-        "when the samples are resampled. Related ones are active in much the same samples."
+        "when the samples are resampled. Related ones follow or mirror its activity."
     )
     result.sections = [Section("map", "Map", about_map, map=modules.overview)]
     if matches:
@@ -131,9 +139,19 @@ def _shared_by_samples(modules: Modules, index: int) -> list[Fact]:
     return [(name, f"of the other samples, {text}") for name, text in found.in_words(others)]
 
 
-def _name_of_set(modules: Modules, position: int) -> str:
-    others, index = divmod(position, len(modules))
-    return f"outside bicluster {index}" if others else f"bicluster {index}"
+def _best_matches(modules: Modules) -> Iterator[tuple[Card, list[int]]]:
+    """For each annotation that the biclusters follow, the one closest to each of its levels."""
+    matches = list(modules.associations.best_matches())[:_MOST_ANNOTATIONS]
+    for number, (annotation, lines) in enumerate(matches):
+        card, indices = Card(f"matches-{number}", f"Closest to each {annotation}"), []
+        closest: list[Any] = list(lines.head(_MOST_LEVELS).itertuples())
+        for line in closest:
+            others, index = divmod(line.cluster, len(modules))
+            where = f"outside bicluster {index}" if others else f"bicluster {index}"
+            card.facts.append((str(line.level), f"{where}: {in_words([line])}"))
+            card.links.append(f"bicluster-{index}")
+            indices.append(index)
+        yield card, indices
 
 
 def _batch_warnings(shares: pd.DataFrame) -> Iterator[str]:

@@ -76,6 +76,8 @@ class Card:
     map: Callable[[], Map] | None = None
     #: Lesser findings that belong with this one.
     related: list[Card] = field(default_factory=list)
+    #: For each fact, the anchor of the card that it leads to.
+    links: list[str] = field(default_factory=list)
 
 
 @dataclass
