@@ -5,10 +5,12 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
@@ -26,7 +28,9 @@ def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Signals by number of reports", pd.DataFrame(map(scale, SIZES))
     yield "The two-step analysis", pd.DataFrame(map(two_steps, SIZES[:2]))
     yield "Reading a FAERS quarter", reading()
+    yield "Planted interactions", planted_interactions()
     if data:
+        yield "Causes planted on real reports", planted_causes(data / "reports/vaers_1990_2006")
         yield (
             "Signals in real reports",
             pd.DataFrame(real(data / "reports" / name) for name in REAL),
@@ -63,8 +67,9 @@ def quality() -> pd.DataFrame:
             "`detect_signals`": (adjusting, from_frame(adjusted, causes, "score", "signal")),
             "IC025 > 0": (counting, from_frame(plain, causes, "ic025", "ic025 > 0")),
             "EB05 >= 2": (counting, from_frame(plain, causes, "eb05", "eb05 >= 2")),
-            "scikit-learn's lasso": timed(partial(lasso, reports), 1),
         }
+        if not seed:
+            methods["scikit-learn's lasso"] = timed(partial(lasso, reports), 1)
         for method, (seconds, found) in methods.items():
             truth, (scores, flags) = causes.to_numpy().ravel(), found.reshape(2, -1)
             lines.append(
@@ -118,6 +123,68 @@ def two_steps(size: tuple[int, ...]) -> dict[str, object]:
         "Causes in step 2, %": shares(second.column_labels_, striking),
         "At random, %": 100 * causes.to_numpy().mean(),
     }
+
+
+def planted_causes(folder: Path) -> pd.DataFrame:
+    """Copies of common real effects, shuffled within strata, each of which one vaccine multiplies."""
+    reports, lines = pv.read_paths(folder), []
+    drugs, info = reports.drugs.tocsc(), reports.info
+    cell = info.groupby(
+        [np.floor(info["age"]), "sex", "year"], dropna=False, observed=True
+    ).ngroup()
+    totals = reports.effects.sum(0)
+    for ratio, seed in product((3, 2), range(2)):
+        rng, causes, effects = np.random.default_rng(seed), [], []
+        for like in rng.choice(np.flatnonzero((totals > 500) & (totals < 2000)), 60):
+            rate = (
+                pd.Series(reports.effects[:, [like]].toarray().ravel())
+                .groupby(cell)
+                .transform("mean")
+            )
+            causes.append(rng.choice(np.flatnonzero(rate.to_numpy() @ drugs >= 30)))
+            effects.append(
+                rng.random(len(rate)) < rate * ratio ** drugs[:, [causes[-1]]].toarray().ravel()
+            )
+        found = pv.detect_signals(pv.Reports(reports.drugs, np.transpose(effects), info=info))
+        true = found["drug"] == np.take(causes, found["effect"])
+        lines.append(
+            {
+                "Ratio": ratio,
+                "Causes flagged, %": 100 * found["signal"][true].mean(),
+                "Flags that are false, %": 100 * (~true)[found["signal"]].mean(),
+                "Intervals that hold the ratio, %": 100
+                * found[true].eval(f"adjusted_lower < {ratio} < adjusted_upper").mean(),
+            }
+        )
+    return pd.DataFrame(lines).groupby("Ratio", sort=False).mean().reset_index()
+
+
+def planted_interactions() -> pd.DataFrame:
+    """New effects that are five times as common with two drugs, in about 30 of their reports."""
+    reports, rng = make_reports(100_000, random_state=0).reports, np.random.default_rng(0)
+    drugs, lines = reports.drugs.tocsc(), []
+    joint, totals = sp.triu(drugs.T @ drugs, 1).tocoo(), drugs.sum(0)
+    apart = 1 - joint.data / np.minimum(totals[joint.row], totals[joint.col])
+    for kind, eligible in ("half or more", apart >= 0.5), ("less than half", apart < 0.5):
+        chosen = rng.choice(np.flatnonzero(eligible & (joint.data >= 200)), 40, replace=False)
+        first, second = joint.row[chosen], joint.col[chosen]
+        both = (drugs[:, first] * drugs[:, second]).toarray()
+        effects = rng.random(both.shape) < 6 / joint.data[chosen] * 5**both
+        extended = pv.Reports(reports.drugs, sp.hstack([effects, reports.effects]))
+        seconds, found = timed(partial(pv.interactions, extended), 1)
+        flagged = found.loc[found["signal"], ["drug", "other_drug", "effect"]].to_numpy()
+        planted = np.column_stack([first, second, np.arange(len(chosen))])
+        flagged = np.column_stack([np.sort(flagged[:, :2]), flagged[:, 2]])
+        flags, truths = set(map(tuple, flagged)), set(map(tuple, planted))
+        lines.append(
+            {
+                "The rarer drug is alone in": kind,
+                "Seconds": seconds,
+                "Flagged, %": 100 * len(flags & truths) / len(truths),
+                "False flags": len(flags - truths),
+            }
+        )
+    return pd.DataFrame(lines)
 
 
 def write_quarter(reports: pv.Reports, folder: Path) -> None:

@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import bdtr
 from sklearn.utils._param_validation import validate_params
 
 from gingham import _core
 from gingham._base.runtime import running
+from gingham.pharmacovigilance._columns import Columns
 from gingham.pharmacovigilance._groups import add_groups
 from gingham.pharmacovigilance._model import (
     CONSTRAINTS,
     MIN_RATIO,
     Design,
+    Floats,
     adjusted_ratios,
     p_values,
     q_values,
@@ -26,7 +30,11 @@ from gingham.pharmacovigilance.measures._disproportionality import CAVEAT
 
 # How two drugs' effects combine is known only roughly, so a smaller excess means nothing.
 LEAST_JOINT_RATIO = 2
-_ACTS_ALONE = 3
+_SIDES = "drug", "other_drug"
+# A drug plainly acts alone if its cases without the other are this many standard errors too many.
+_PLAIN_ERRORS = 2.5
+# About the p-value at which a triple is flagged, by which a triple's chance to pass is judged.
+_TYPICAL_P = 0.005
 
 
 @validate_params(CONSTRAINTS, prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
@@ -73,33 +81,24 @@ def interactions(
         found = with_effects(_core.weigh_interactions(runtime, design, effects))
     ratios = adjusted_ratios(found["cases"], found["expected"], found["support"])
 
-    # First, which of all triples have any excess. Nearly all are too rare ever to show one, so
-    # each gets a share of the error rate that follows its expected cases (Genovese et al., 2006).
     n_drugs = np.diff(design.drugs.indptr).astype(float)
     all_cases = (n_drugs * (n_drugs - 1) / 2) @ np.diff(effects.indptr)
-    p = p_values(found["neither_score"].clip(0)) / found["neither_expected"].clip(max=all_cases)
-    in_excess = q_values(p.clip(max=1), np.ones(len(p), bool), all_cases) <= fdr
-    # Then, which of those have more than either drug accounts for.
+    by_chance = _by_chance(found, all_cases)
+    in_excess = _q_values(by_chance, np.ones(len(by_chance), bool)) <= fdr
     is_large = (ratios["adjusted_ratio"] >= LEAST_JOINT_RATIO) & (ratios["adjusted_lower"] > 1)
-    tested = in_excess & is_large & (found["score"] > 0)
-    # A drug that acts alone has chance peaks with some of its many companions, and the first test
-    # picks just those. So these triples keep their small shares of the error rate.
-    n_in_excess = in_excess.sum()
-    n_like = np.where(found["alone_score"] > _ACTS_ALONE, all_cases / found["expected"], 0)[tested]
-    p = p_values(found["score"][tested]) * np.maximum(n_like / max(n_in_excess, 1), 1)
-    q = q_values(p.clip(max=1), tested, n_in_excess)
+    false_alarms = np.maximum(by_chance, _by_one_drug(found, in_excess, all_cases))
+    q = _q_values(false_alarms, in_excess & is_large)
 
-    sides = "drug", "other_drug"
     frame = pd.DataFrame(
         {
-            **{side: reports.drug_names[found[side]] for side in sides},
+            **{side: reports.drug_names[found[side]] for side in _SIDES},
             "effect": grouped.effect_names[found["effect"]],
             "observed": found["cases"].astype(np.int64),
             "expected": found["expected"],
             **ratios,
             **{
                 f"{side}_alone": (found[f"{side}_cases"] + 0.5) / (found[f"{side}_expected"] + 0.5)
-                for side in sides
+                for side in _SIDES
             },
             "together": (found["cases"] + 0.5) / (found["neither_expected"] + 0.5),
             "q_value": q,
@@ -111,3 +110,41 @@ def interactions(
     frame = frame.iloc[order[in_excess[order]]].reset_index(drop=True)
     frame.attrs.update(adjusted_for=design.adjusted_for(), fdr=float(fdr), caveat=CAVEAT)
     return frame
+
+
+def _by_chance(found: Columns, all_cases: float) -> Floats:
+    """How many triples would be as striking as each, if no drug did anything.
+
+    Nearly all triples are too rare ever to show an excess, so each gets the share of the error rate
+    that it is expected to have of `all_cases` of any triple (Genovese, Roeder and Wasserman, 2006).
+    """
+    return p_values(found["neither_score"].clip(0)) * (all_cases / found["neither_expected"]).clip(
+        1
+    )
+
+
+def _by_one_drug(found: Columns, in_excess: NDArray[np.bool_], all_cases: float) -> Floats:
+    """How many triples would be as striking as each, through what their drugs do alone.
+
+    A drug that plainly acts alone has chance peaks with some of its many companions, so its triples
+    keep their small shares of the error rate. The others compete only with the triples in which a
+    drug's effect alone could have escaped notice.
+    """
+    is_plain, escapes = np.zeros(len(in_excess), bool), np.ones(len(in_excess))
+    for side in _SIDES:
+        cases, expected = found[f"{side}_cases"], found[f"{side}_expected"]
+        most = np.floor(expected + _PLAIN_ERRORS * np.sqrt(expected) + 1)
+        is_plain |= cases > most
+        total = (cases + found["cases"]).astype(np.int64)
+        share = expected / (expected + found["neither_expected"])
+        escapes = np.minimum(escapes, bdtr(np.minimum(most, total), total, share))
+    n_tests = max(np.minimum(escapes[in_excess] / _TYPICAL_P, 1).sum(), 1)
+    n_rivals = np.where(is_plain, all_cases / found["expected"], 0).clip(n_tests)
+    return p_values(found["score"].clip(0)) * n_rivals
+
+
+def _q_values(false_alarms: Floats, tested: NDArray[np.bool_]) -> Floats:
+    """From each p-value times its number of tests."""
+    # Any number of tests will do that is large enough to turn those back into probabilities.
+    n_tests = max(len(tested), false_alarms.max(initial=1))
+    return q_values(false_alarms[tested] / n_tests, tested, n_tests)

@@ -144,13 +144,17 @@ def adjusted_ratios(cases: NDArray[Any], expected: Floats, support: NDArray[Any]
     The numerator has the gamma limits that the IC has. The denominator's error, as of a count of
     `support` cases, is added in squares on the log scale (Zou and Donner, 2008).
     """
-    ratio = (cases + 0.5) / (expected + 0.5)
-    squared_error = (ndtri(0.975) * expected / (expected + 0.5)) ** 2 / support
+    ratio, share = (cases + 0.5) / (expected + 0.5), expected / (expected + 0.5)
     codes, counts = pd.factorize(cases)
+    # Wilson and Hilferty's upper quantile of a gamma law. Its lower one can be all but zero, so
+    # the normal one stands in for it.
+    spread = ndtri(0.975) / np.sqrt(support)
+    above = 3 * np.log(1 - 1 / (9 * support) + spread / 3)
     columns = {"adjusted_ratio": ratio}
-    for name, level, sign in ("adjusted_lower", 0.025, -1), ("adjusted_upper", 0.975, 1):
-        squared_reach = np.log(gammaincinv(counts + 0.5, level) / (counts + 0.5)) ** 2
-        columns[name] = ratio * np.exp(sign * np.sqrt(squared_reach[codes] + squared_error))
+    limits = ("adjusted_lower", 0.025, -1, above), ("adjusted_upper", 0.975, 1, spread)
+    for name, level, sign, error in limits:
+        reach = np.log(gammaincinv(counts + 0.5, level) / (counts + 0.5))[codes]
+        columns[name] = ratio * np.exp(sign * np.sqrt(reach**2 + (share * error) ** 2))
     return columns
 
 

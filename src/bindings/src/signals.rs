@@ -107,7 +107,6 @@ fn weigh_interactions<'py>(
     lines.column("expected", |line| line.against_each.expected)?;
     lines.column("support", |line| line.against_each.support)?;
     lines.column("score", |line| line.against_each.score(1.0))?;
-    lines.column("alone_score", |line| line.alone[0].score().max(line.alone[1].score()))?;
     lines.column("neither_expected", |line| line.against_neither.expected)?;
     lines.column("neither_score", |line| line.against_neither.score(min_ratio))?;
     Ok(lines.columns)

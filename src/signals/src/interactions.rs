@@ -39,7 +39,7 @@ pub struct Part {
 
 impl Part {
     /// The evidence that the drug has an effect without the other.
-    pub fn score(&self) -> f64 {
+    fn score(&self) -> f64 {
         Comparison::exact(self.cases, self.expected).score(1.0)
     }
 
