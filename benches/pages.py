@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from PIL import Image
 
 import gingham
 from benches._timing import timed
@@ -98,15 +97,10 @@ def draw_pictures(data: Path) -> None:
     right.set_xlabel("Groups of 3,891 abstracts, and their terms (Classic3)")
     for ax in left, right:
         ax.images[0].colorbar.remove()
-    save_small(figure, "overview.png")
+    figure.savefig(IMAGES / "overview.png", dpi=120)
 
     figure = Figure((11, 4.8), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=[3, 2])
     plot.bicluster(modules, tumours, samples=subtypes, ax=left)
     plot.blocks(blocks.overview(abstracts).coarsen(None, 8), ax=right)
-    save_small(figure, "plots.png")
-
-
-def save_small(figure: Figure, name: str) -> None:
-    figure.savefig(file := io.BytesIO(), format="png", dpi=120)
-    Image.open(file).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(IMAGES / name, optimize=True)
+    figure.savefig(IMAGES / "plots.png", dpi=120)

@@ -34,6 +34,15 @@ def test_new_samples_are_prepared_as_the_old_and_matched_by_name(counts):
     assert "matched 190 of the model's 200 rows by name" in found["inputs"][0]["notes"]
 
 
+@pytest.mark.parametrize("option", ["--standardize", "--as-is", "--log"])
+def test_one_new_sample_scores_as_it_did_in_the_fit(option):
+    counts = module_counts() // 50
+    counts.to_csv("x.csv")
+    run(f"bicluster x.csv {option} -o fit")
+    fitted = pd.read_csv("fit/activities.csv")["bicluster_0"]
+    assert activities(counts.iloc[:, :1])[0] == pytest.approx([fitted[0]], abs=1e-3)
+
+
 def test_data_of_another_kind_is_refused(counts):
     counts.add_prefix("other", axis=0).to_csv("other.csv")
     assert "matched 0 of the model's 200" in run("apply fit/model.gingham other.csv", 1)

@@ -20,7 +20,7 @@ def test_annotations_are_levels_quantities_or_of_no_use():
         {
             "id": [f"s{i}" for i in range(40)],
             "same": "x",
-            "age": [str(20 + i) for i in range(39)] + [""],
+            "age": [str(20 + i) for i in range(39)] + ["unknown"],
             "dose": [10, 2] * 20,
             "batch": np.arange(40) // 2,
         }

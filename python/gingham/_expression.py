@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 _CELLS_SEEN = 200_000
 # Few base-2 logarithms of expression pass this, and few unlogged matrices stay below it.
-_LARGEST_LOGARITHM = 30
+LARGEST_LOGARITHM = 30
 _LEAST_INTENSITY = 1000
 
 
@@ -62,7 +62,7 @@ def _spans_magnitudes(positive: NDArray[np.float64]) -> bool:
     A log-normal law takes these steps of 1.3 once its logarithms have a deviation of 0.43.
     """
     *steps, top = np.quantile(positive, [0.5, 0.75, 0.9, 0.98, 0.999])
-    return bool(top > _LARGEST_LOGARITHM and (np.diff(np.log(steps)) > np.log(1.3)).all())
+    return bool(top > LARGEST_LOGARITHM and (np.diff(np.log(steps)) > np.log(1.3)).all())
 
 
 def has_genes_in_columns(row_totals: NDArray[Any], column_totals: NDArray[Any]) -> bool:

@@ -64,6 +64,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The positions of the rows that were kept, in the fitted matrix.
     pseudocount_ : float or None
         What was added before the logarithm.
+    row_scales_ : ndarray of shape (2, n_kept_rows) or None
+        The means and deviations that standardised them; a constant row's is infinite.
     steps_ : list of str
         What was done to it.
 
@@ -153,7 +155,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: object = None) -> Any:
-        """Transform `X`, and record `kept_rows_`, `pseudocount_` and `steps_`."""
+        """Transform `X`, and record what was done."""
         return self._run(X, fitting=True)
 
     def transform(self, X: Any) -> Any:
@@ -174,11 +176,16 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rescale = self._plan_rescaling(matrix.values, steps)
         rows = self._choose_rows(matrix.values, rescale, steps)
         values = rescale(matrix.values if len(rows) == matrix.shape[0] else matrix.values[rows])
+        scales = None
         if self.standardize:
-            values = _standardized(_dense(values))
+            values = _dense(values)
+            scales = _row_scales(values)
+            values -= scales[0, :, None]
+            values /= scales[1, :, None]
             steps.append("standardised each row")
         if fitting:
             self.kept_rows_, self.pseudocount_, self.steps_ = rows, rescale.pseudocount, steps
+            self.row_scales_ = scales
         result = replace(
             matrix,
             values=values,
@@ -363,11 +370,9 @@ def _excess(means: NDArray[np.float64], variances: NDArray[np.float64]) -> NDArr
     return scores
 
 
-def _standardized(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _row_scales(values: NDArray[np.float64]) -> NDArray[np.float64]:
     means, variances = _row_moments(values)
     spreads = np.sqrt(variances)
     # The spread of a constant row is rounding error.
     spreads[spreads <= 1e-14 * np.abs(means)] = np.inf
-    values -= means[:, None]
-    values /= spreads[:, None]
-    return values
+    return np.array([means, spreads])

@@ -19,6 +19,7 @@ FDR = 0.05
 # Among thousands of samples, associations too faint to mention are significant.
 _LEAST_CORRELATION = 0.3
 _MOST_ANNOTATIONS, _MOST_LEVELS, _MOST_CODES = 30, 200, 12
+_MOSTLY_NUMBERS = 0.8
 _MOST_STRIPS = 4
 _BATCH = re.compile(
     r"batch|(?<![a-z])(plate|lane|run|project|study|dataset|cent(er|re)|lab|chip|flow.?cell|pool"
@@ -44,9 +45,13 @@ def _typed(column: pd.Series[Any], name: str) -> pd.Series[Any] | None:
     if len(levels) < 2:
         return None
     numbers = pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").to_numpy(float)
-    numeric, recur = np.isfinite(numbers).all(), 2 * len(levels) <= max(4, (codes >= 0).sum())
-    if numeric and (not recur or (len(levels) > _MOST_CODES and not _BATCH.search(name))):
-        return pd.Series(np.append(numbers, np.nan)[codes]) if np.ptp(numbers) else None
+    parsed, recur = np.isfinite(numbers), 2 * len(levels) <= max(4, (codes >= 0).sum())
+    are_codes = recur and (len(levels) <= _MOST_CODES or _BATCH.search(name))
+    # A few words among measurements, such as "unknown", are gaps.
+    if not are_codes and parsed.mean() >= _MOSTLY_NUMBERS:
+        numbers = np.where(parsed, numbers, np.nan)
+        return pd.Series(np.append(numbers, np.nan)[codes]) if np.ptp(numbers[parsed]) else None
+    numeric = parsed.all()
     if not recur or len(levels) > _MOST_LEVELS:
         return None
     texts = [f"{n:.12g}" for n in numbers] if numeric else list(map(str, levels))

@@ -18,7 +18,6 @@ from sklearn.utils.validation import check_is_fitted
 from gingham._base.labelled import LabelledMatrix
 from gingham._findings.maps import Positions, observed_mean, spread
 from gingham._findings.modules import Modules, fitted_matrix
-from gingham.metrics._biclusters import jaccard
 from gingham.plot import _canvas, _maps
 from gingham.plot._heatmap import Heatmap
 from gingham.plot._maps import NONE_FOUND
@@ -85,6 +84,9 @@ def profiles(model: Any, X: Any, index: int = 0, *, ax: Axes | None = None) -> A
 
 def overlap(model: Any, *, ax: Axes | None = None) -> Axes:
     """The Jaccard index between the cells of each pair of biclusters."""
+    # The metrics load much of scikit-learn, which no other plot needs.
+    from gingham.metrics._biclusters import jaccard
+
     check_is_fitted(model)
     ax, count = _canvas.axes(ax, (5.6, 4.8)), len(model.rows_)
     if not count:

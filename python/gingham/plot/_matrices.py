@@ -155,9 +155,9 @@ def _in_like_units(heatmap: Heatmap) -> Heatmap:
     values = heatmap.matrix.values
     if heatmap.categories is not None or sp.issparse(values) or values.shape[1] > _MOST_MEASURES:
         return heatmap
-    sample = values[spread(heatmap.rows, 1000)].T
+    sample = np.asarray(values[spread(heatmap.rows, 1000)]).T
     spreads = np.sqrt(observed_mean((sample - observed_mean(sample)[:, None]) ** 2))
     if spreads.max() <= _WIDEST_SPREADS * spreads.min(initial=np.inf, where=spreads > 0):
         return heatmap
-    scaled = replace(heatmap.matrix, values=standardised(values.T).T)
+    scaled = replace(heatmap.matrix, values=standardised(np.asarray(values).T).T)
     return replace(heatmap, matrix=scaled, label="standardised")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._expression import LARGEST_LOGARITHM
 from gingham._findings.annotations import Associations, usable
 from gingham._findings.modules import MOST_MAPPED, activity_map, families, leaders_first
 from gingham._findings.names import as_text
@@ -65,7 +66,7 @@ def analyse(
     with stage("Applying the model"):
         if is_block_model(model):
             return _place_rows(model, sources, inputs, fill)
-        return _score_samples(model, sources[0], inputs)
+        return _score_samples(model, None if as_is else preparation, sources[0], inputs)
 
 
 def _sample_axis(model: Any) -> str:
@@ -101,21 +102,28 @@ def _read(file: Path, options: Options, model: Any, names: pd.Index) -> Labelled
 
 
 def _steps(model: Any, preparation: Any, matrix: LabelledMatrix) -> dict[str, Any]:
-    if preparation is not None:
-        return matching.repeated_steps(preparation, matrix)
     if is_block_model(model):
+        return {} if preparation is None else matching.repeated_steps(preparation, matrix)
+    if preparation is not None:
+        # New samples are standardised by the old ones' scales, once their rows are matched.
+        return matching.repeated_steps(preparation, matrix) | {"standardize": False}
+    # With no steps saved, a model of logarithms still needs them of the new data.
+    if np.nanmax(np.abs(model.row_levels_), initial=0) > LARGEST_LOGARITHM:
         return {}
-    # Release 0.1.0 saved no preparation, and neither need a program.
     steps = expression.usual_steps(matrix)
     return steps and steps | {"min_detected": 0, "most_variable": None}
 
 
-def _score_samples(model: Any, source: Source, inputs: list[Input]) -> Result:
+def _score_samples(model: Any, preparation: Any, source: Source, inputs: list[Input]) -> Result:
     matrix = source.matrix
     found, note = matching.locate(source.path, matrix.row_info, model.row_names_, "row")
     source.given.notes.append(note)
     known = found >= 0
     shared = LabelledMatrix(matrix.values[found[known]], model.row_names_[known])
+    if preparation is not None and preparation.row_scales_ is not None:
+        means, deviations = preparation.row_scales_[:, known, None]
+        shared.values = (shared.to_frame().to_numpy() - means) / deviations
+        source.given.notes.append("standardised each row as it was for the model")
     activities = model.activities(shared)
     table = activities_table(activities, matrix.column_names)
     table.frame, table.folded = annotated(table.frame, matrix.column_info, slice(None)), False

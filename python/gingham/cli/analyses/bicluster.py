@@ -16,6 +16,7 @@ from gingham.cli.inputs import read_genes, take_reading
 from gingham.cli.progress import stage
 from gingham.cli.report.biclusters import describe
 from gingham.cli.report.result import Result
+from gingham.preprocessing import Preprocessor
 
 
 def analyse(
@@ -43,6 +44,9 @@ def analyse(
         if not as_is and not steps.keys() & {"floor", "log", "counts_per"}:
             steps = expression.usual_steps(matrix) | steps
         source = Source.prepared(file, matrix, steps)
+        if as_is and source.preparation is None:
+            # Saved with the model, so that `apply` leaves new data as it is too.
+            source.preparation = Preprocessor().fit(matrix.values[:1])
         matrix, inputs = source.matrix, [source.given]
     _check_room(file, matrix.shape, arguments)
     if sheet:
@@ -79,5 +83,5 @@ def _what_to_try(shape: tuple[int, int], as_is: bool, batch: str | None) -> str:
         ideas.insert(0, "leaving out --as-is")
     if shape[1] > shape[0]:
         ideas.insert(0, "--transpose, if the genes are in columns")
-    ideas.append("--method cheng-church, for the tightest blocks whether or not chance gives them")
+    ideas.append("--max-residue X, for the largest blocks within a residue")
     return f"Try {'; or '.join(ideas)}."

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._findings.annotations import usable
 from gingham._findings.names import as_text
 from gingham._findings.words import count
 from gingham._io import excel
@@ -17,7 +18,10 @@ from gingham._io.files import FileError, listed
 from gingham._io.text import Delimited, read_text
 from gingham.cli.report.result import Input
 
-_UNKNOWN = ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "?"]
+# Not "None" or "-", which a sheet uses for no treatment or a negative test.
+_UNKNOWN = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "?"]
+# Three digits after the comma could be thousands.
+_DECIMAL_COMMA = r"^([-+]?\d+),(\d{1,2}|\d{4,})$"
 
 
 @dataclass
@@ -51,12 +55,16 @@ class SampleSheet:
             added = self._headed(len(self.lines) > len(infos[axis]))
             note = f"names no {axis}, so its lines are taken in the order of the {axis}s"
         added = added.mask(added.isin(_UNKNOWN)).set_axis(infos[axis].index)
+        added = added.apply(lambda texts: texts.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True))
+        notes = [note]
+        if len(untested := added.columns.difference(usable(added).columns, sort=False)):
+            notes.append(f"not tested, as neither numbers nor a few groups: {listed(untested)}")
         info = pd.concat([added, infos[axis].drop(columns=list(added), errors="ignore")], axis=1)
         size = f"{count(added.shape[1], 'annotation')}: {listed(added.columns)}"
         annotated = (
             replace(matrix, row_info=info) if axis == "row" else replace(matrix, column_info=info)
         )
-        return annotated, Input(self.path.name, size, [note])
+        return annotated, Input(self.path.name, size, notes)
 
     def _keys(self, names: Any) -> pd.Index:
         """Positions are no names: numbers in the sheet would match them by chance."""
