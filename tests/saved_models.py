@@ -31,6 +31,14 @@ def survey():
     return pd.concat([answers, numbers.iloc[:, 3:]], axis=1)
 
 
+def network():
+    """Two groups, with weights and a missing pair."""
+    i, j = np.indices((24, 24))
+    linked = (i * j + i + j) % 7 < np.where((i < 10) == (j < 10), 6, 1)
+    values = np.where(i + j == 43, np.nan, linked * (1 + (i + j) % 4))
+    return pd.DataFrame(values, table().index, table().index)
+
+
 # Each estimator, unfitted, with its data.
 CASES = {
     "FLOC": lambda: (gingham.FLOC(2, 0.5, random_state=0), table()),
@@ -40,6 +48,7 @@ CASES = {
         gingham.MultipleLatentBlockModel(2, [1, 2], random_state=0),
         survey(),
     ),
+    "StochasticBlockModel": lambda: (gingham.StochasticBlockModel(2, random_state=0), network()),
     "Preprocessor": lambda: (Preprocessor(log=True, most_variable=3), table()),
 }
 
@@ -50,6 +59,9 @@ def behaviour(model, X):
         frames = [model.transform(X), pd.DataFrame(model.kept_rows_)]
     elif hasattr(model, "rows_"):
         frames = [model.summary(), *map(pd.DataFrame, model.get_names(0))]
+    elif hasattr(model, "node_names_"):
+        frames = [model.summary(), model.coarsen(1, X).summary(), pd.DataFrame(model.labels_)]
+        frames.append(pd.DataFrame(model.predict_cells(0, [1, 23])))
     else:
         frames = [model.summary(), model.coarsen(1).summary(), model.impute(X).iloc[[20]]]
         frames.append(pd.DataFrame(model.predict_proba(X), model.row_names_))

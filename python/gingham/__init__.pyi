@@ -7,6 +7,7 @@ from ._base.labelled import LabelledMatrix as LabelledMatrix
 from ._bicluster.cheng_church import ChengChurch as ChengChurch
 from ._bicluster.floc import FLOC as FLOC
 from ._blocks.multiple import MultipleLatentBlockModel as MultipleLatentBlockModel
+from ._blocks.network.estimator import StochasticBlockModel as StochasticBlockModel
 from ._blocks.single import LatentBlockModel as LatentBlockModel
 from ._enrichment.hypergeometric import enrichment as enrichment
 from ._findings.scanpy import annotate as annotate

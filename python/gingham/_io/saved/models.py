@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 import gingham
 from gingham._io.files import FileError, reading
-from gingham._io.saved import biclusters, blocks, preprocessor
+from gingham._io.saved import biclusters, blocks, network, preprocessor
 from gingham._io.saved.archive import read_archive, write_archive
 
 # A file can name only these.
@@ -19,6 +19,7 @@ _SCHEMAS = {
     "ChengChurch": biclusters.CHENG_CHURCH,
     "LatentBlockModel": blocks.BLOCK_MODEL,
     "MultipleLatentBlockModel": blocks.BLOCK_MODEL,
+    "StochasticBlockModel": network.NETWORK,
     "preprocessing.Preprocessor": preprocessor.PREPROCESSOR,
 }
 

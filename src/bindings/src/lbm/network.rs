@@ -21,13 +21,12 @@ pub struct Graph(network::Graph);
 
 #[pymethods]
 impl Graph {
-    /// The features are those of the model's first family.
     #[new]
     fn new(model: &Model, directions: Vec<PlainDirection<'_>>) -> PyResult<Self> {
-        let family = &*model.0.tables[0].family;
+        let network = network::Network::new(&model.0, directions.len() == 2).map_err(translate)?;
         let directions = directions.iter().map(|(links, corrections, effects, partner_effects)| {
             let effects = [effects.0.to_vec(), partner_effects.0.to_vec()];
-            Direction::new(family, [&links.view()?, &corrections.view()?], effects)
+            Direction::new(network, [&links.view()?, &corrections.view()?], effects)
                 .map_err(translate)
         });
         network::Graph::new(directions.collect::<PyResult<_>>()?).map(Self).map_err(translate)

@@ -3,8 +3,7 @@
 use matrix::{Control, Matrix, Result, StoredRows, ensure, parallel};
 use ndarray::{Array1, Array3};
 
-use super::Groups;
-use crate::family::Family;
+use super::{Groups, Network};
 use crate::rule::count_clusters;
 
 const MOST_GROUPS: usize = 1 << 12;
@@ -53,7 +52,7 @@ impl Lists {
 /// The pairs that start at each node, or those that end there.
 ///
 /// Pair `(i, j)` has exposure `effects[i] * partner_effects[j] + corrections[i, j]`. Corrections
-/// take out the missing pairs.
+/// take out the missing pairs, and cut short the exposure of censored links.
 pub struct Direction {
     features: Lists,
     corrections: Lists,
@@ -64,7 +63,7 @@ pub struct Direction {
 impl Direction {
     /// Neither matrix may store a diagonal entry or NaN.
     pub fn new(
-        family: &dyn Family,
+        network: Network<'_>,
         [links, corrections]: [&Matrix<'_>; 2],
         [effects, partner_effects]: [Vec<f64>; 2],
     ) -> Result<Self> {
@@ -74,7 +73,8 @@ impl Direction {
                 && partner_effects.len() == nodes,
             "the links and effects are not those of one set of nodes"
         );
-        let features = Lists::read(links, family.n_features(), |x, at| family.feature(x, at));
+        let features =
+            Lists::read(links, network.n_statistics() - 1, |x, at| network.feature(x, at));
         let corrections = Lists::read(corrections, 1, |x, _| x);
         Ok(Self { features, corrections, effects, partner_effects })
     }

@@ -9,12 +9,13 @@ mod merge;
 mod moves;
 
 use matrix::{Result, ensure};
-use ndarray::{Array1, Array3, s};
+use ndarray::{Array1, Array2, Array3, s};
 
 pub use self::graph::{Direction, Graph};
 pub use self::moves::Passes;
 use crate::family::Estimate;
 use crate::model::{Blocks, Model, Parameters, block};
+use crate::table::Table;
 
 /// The sufficient statistics of a partition.
 #[derive(Clone)]
@@ -29,21 +30,36 @@ pub struct Groups {
 #[derive(Clone, Copy)]
 pub struct Network<'a> {
     /// Its first table has the prior of blocks between groups, and its second of those within one.
+    /// With a third, these two say only whether a pair is linked, and the third has the links'
+    /// weights: a block's count of links is then also the exposure of its weights.
     model: &'a Model,
     directed: bool,
 }
 
 impl<'a> Network<'a> {
     pub fn new(model: &'a Model, directed: bool) -> Result<Self> {
+        let lengths = Vec::from_iter(model.tables.iter().map(Table::n_statistics));
         ensure!(
-            matches!(&model.tables[..], [a, b] if a.n_statistics() == b.n_statistics()),
+            matches!(lengths[..], [a, b] if a == b) || matches!(lengths[..], [2, 2, _]),
             "a network needs one family, with a prior between groups and one within them"
         );
         Ok(Self { model, directed })
     }
 
+    fn weights(self) -> Option<&'a Table> {
+        self.model.tables.get(2)
+    }
+
     fn n_statistics(self) -> usize {
-        self.model.tables[0].n_statistics()
+        self.weights().map_or(self.model.tables[0].n_statistics(), |table| 1 + table.n_statistics())
+    }
+
+    fn feature(self, x: f64, feature: usize) -> f64 {
+        match self.weights() {
+            None => self.model.tables[0].family.feature(x, feature),
+            Some(_) if feature == 0 => 1.0,
+            Some(weights) => weights.family.feature(x, feature - 1),
+        }
     }
 
     pub fn check(self, groups: &Groups) -> Result<()> {
@@ -73,23 +89,35 @@ impl<'a> Network<'a> {
         let share = if within && !self.directed { 0.5 } else { 1.0 };
         sum.clear();
         sum.extend((0..parts[0].len()).map(|s| share * parts.iter().map(|p| p[s]).sum::<f64>()));
-        self.model.tables[usize::from(within)].family.log_marginal(sum)
+        let of_weights = self.weights().map_or(0.0, |table| table.family.log_marginal(&sum[1..]));
+        let table = &self.model.tables[usize::from(within)];
+        table.family.log_marginal(&sum[..table.n_statistics()]) + of_weights
     }
 
-    /// Posterior means, in the first table's place.
+    /// The posterior means of the first family, and the natural parameters of all statistics.
     pub fn estimate(self, groups: &Groups) -> Parameters {
         let (count, mut statistics) = (groups.sizes.len(), groups.statistics.clone());
         for k in (0..count).filter(|_| !self.directed) {
             statistics.slice_mut(s![k, k, ..]).mapv_inplace(|twice| twice / 2.0);
         }
-        let blocks = Blocks { sizes: vec![groups.sizes.clone()], statistics: vec![statistics; 2] };
-        let mut parameters = self.model.estimate(&blocks, Estimate::Mean);
-        let (within, natural) = (parameters.blocks.remove(1), parameters.natural.remove(1));
+        let length = self.model.tables[0].n_statistics();
+        let parts = [0..length, 0..length, 1..self.n_statistics()];
+        let parts =
+            parts.map(|part| statistics.slice(s![.., .., part]).as_standard_layout().to_owned());
+        let blocks = Blocks { sizes: vec![groups.sizes.clone()], statistics: parts.into() };
+        let Parameters { log_proportions, mut blocks, natural: by_table } =
+            self.model.estimate(&blocks, Estimate::Mean);
+        let mut natural = Array2::zeros((self.n_statistics() * count, count));
+        natural.slice_mut(s![..length * count, ..]).assign(&by_table[0]);
+        let mut means = blocks.remove(0);
         for k in 0..count {
-            parameters.blocks[0].slice_mut(s![k, k, ..]).assign(&within.slice(s![k, k, ..]));
-            let lines = s![k..;count, k];
-            parameters.natural[0].slice_mut(lines).assign(&natural.slice(lines));
+            means.slice_mut(s![k, k, ..]).assign(&blocks[0].slice(s![k, k, ..]));
+            let within = s![k..length * count;count, k];
+            natural.slice_mut(within).assign(&by_table[1].slice(within));
         }
-        parameters
+        if let Some(of_weights) = by_table.get(2) {
+            natural.slice_mut(s![count.., ..]).scaled_add(1.0, of_weights);
+        }
+        Parameters { log_proportions, blocks: vec![means], natural: vec![natural] }
     }
 }

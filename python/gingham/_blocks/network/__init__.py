@@ -1,0 +1,1 @@
+"""The stochastic block model: one partition for both axes of a square table."""

@@ -1,0 +1,62 @@
+"""What each pair would hold if there were no groups: the product of its nodes' effects.
+
+A link that is only present or absent is *censored*: the first of a Poisson number of events in a
+unit of time. Its pair is exposed only until then. Were it exposed throughout, two hubs, which can
+be linked only once, would seem to shun each other, and dense blocks would lose most of their
+evidence.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import exprel
+
+from gingham._blocks.network.links import Links
+from gingham._blocks.table_model import Floats, ratio
+
+
+def products(pairs: sp.csr_array, effects: Floats) -> Floats:
+    """For each stored pair."""
+    return np.repeat(effects[0], np.diff(pairs.indptr)) * effects[1][pairs.indices]
+
+
+def until_linked(rates: Floats) -> Floats:
+    """A linked pair's exposure: its rate times the expected time of its first event."""
+    return 1 - 1 / exprel(rates)
+
+
+def corrections(links: Links, effects: Floats, censored: bool) -> sp.csr_array:
+    """What pairs' exposures differ by from their products or, if only the observed pairs are
+    listed, from zero.
+    """
+    listed = products(links.listed, effects)
+    corrected = _holding(links.listed, listed if links.lists_observed else -listed)
+    if not censored:
+        return corrected
+    rates = products(links.values, effects)
+    spared = _holding(links.values, until_linked(rates) - rates)
+    return corrected + spared if corrected.nnz else spared
+
+
+def _holding(pairs: sp.csr_array, values: Any) -> sp.csr_array:
+    return sp.csr_array((values, pairs.indices, pairs.indptr), pairs.shape)
+
+
+def fitted_effects(links: Links, censored: bool) -> Floats:
+    """Each node's effects as a source and as a target, at which its exposures add up to its totals."""
+    totals, ones = links.totals, np.ones(links.n_nodes)
+    effects = ratio(totals, np.sqrt(totals[0].sum()))
+    for _ in range(30):
+        corrected = corrections(links, effects, censored)
+        exposures = np.array([corrected @ ones, corrected.T @ ones])
+        if not links.lists_observed:
+            exposures += effects * (effects.sum(axis=1, keepdims=True) - effects)[::-1]
+        if np.allclose(exposures, totals, rtol=5e-3, atol=0):
+            break
+        # Half a step, since a node and its partners all move at once.
+        effects = effects * np.sqrt(ratio(totals, exposures))
+        effects = effects if links.directed else effects[[0, 0]]
+    return effects

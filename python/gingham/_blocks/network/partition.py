@@ -1,0 +1,71 @@
+"""A partition of the nodes, and all that follows from its blocks' statistics."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gingham import _core
+from gingham._blocks.fitted.hierarchy import Merge
+from gingham._blocks.network.law import Law
+from gingham._blocks.network.links import Links
+from gingham._blocks.table_model import Floats, pooled
+
+
+@dataclass(frozen=True)
+class Partition:
+    law: Law
+    #: No group is empty.
+    labels: NDArray[Any]
+    #: By the source's group, the target's group and statistic, over ordered pairs of nodes.
+    statistics: Floats
+
+    @classmethod
+    def of(cls, links: Links, law: Law, labels: NDArray[Any], runtime: _core.Runtime) -> Partition:
+        groups = law.graph(links).move_nodes(runtime, law.model, labels.astype(np.uint32), 0)[1]
+        return cls(law, labels, groups[1])
+
+    @property
+    def count(self) -> int:
+        return len(self.statistics)
+
+    @property
+    def sizes(self) -> Floats:
+        return np.bincount(self.labels).astype(float)
+
+    @property
+    def network(self) -> _core.Network:
+        return _core.Network(self.law.model, self.law.directed, (self.sizes, self.statistics))
+
+    @property
+    def icl(self) -> float:
+        """Less the law's constant."""
+        return self.network.icl()
+
+    def merges(self, runtime: _core.Runtime) -> list[Merge]:
+        """Down to one group, each the best by ICL."""
+        return [Merge(*merge) for merge in self.network.merges(runtime)]
+
+    def relabelled(self, new: NDArray[Any]) -> Partition:
+        """The partition after group `k` becomes `new[k]`."""
+        return Partition(
+            self.law, new[self.labels], pooled(pooled(self.statistics, new, 0), new, 1)
+        )
+
+    def cut(self, bounds: tuple[int, int], runtime: _core.Runtime) -> NDArray[Any]:
+        """Each group's number at the best level of the hierarchy that lies within `bounds`."""
+        merges = self.merges(runtime)
+        fewest, most = (max(self.count - bound, 0) for bound in reversed(bounds))
+        gains = np.cumsum([0, *(merge.gain for merge in merges)])
+        new = np.arange(self.count)
+        for _, first, second, _ in merges[: fewest + gains[fewest : most + 1].argmax()]:
+            new[new == second] = first
+        return np.unique(new, return_inverse=True)[1]
+
+    def ranks(self) -> NDArray[Any]:
+        """Each group's place by falling size, and in order of appearance where sizes tie."""
+        firsts = np.unique(self.labels, return_index=True)[1]
+        return np.argsort(np.lexsort((firsts, -self.sizes)))

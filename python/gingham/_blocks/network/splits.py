@@ -1,0 +1,96 @@
+"""Directions along which to split every group in two, each found by power iteration.
+
+A direction is a position for each node. It is kept centred within each group, so the product of
+the links with it is also that of their residuals from the blocks' means.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+
+from gingham._blocks.network.links import Links, kept, row_numbers
+from gingham._blocks.network.partition import Partition
+from gingham._blocks.table_model import Floats, ratio
+
+Split = Callable[[Links, Partition, Floats], Floats]
+
+ITERATIONS = 12
+#: A little under 1, at which an eigenvalue just past the noise would not grow at all.
+MOMENTUM = 0.8
+
+
+class _Space:
+    """Positions of nodes that weigh as much as their effects."""
+
+    def __init__(self, partition: Partition, ends: slice) -> None:
+        self.labels = partition.labels.astype(np.intp)
+        self.effects = partition.law.effects_or_ones(len(self.labels))[ends].mean(axis=0)
+        self.masses = np.bincount(self.labels, self.effects)
+        # Shrunk, so that nodes with few links do not lead.
+        self.per_effect = ratio(1, self.effects + self.effects.mean())
+
+    def _per_mass(self, amounts: Floats) -> Floats:
+        return ratio(np.bincount(self.labels, amounts), self.masses)[self.labels]
+
+    def centred(self, positions: Floats) -> Floats:
+        return positions - self._per_mass(self.effects * positions)
+
+    def positions(self, totals: Floats) -> Floats:
+        """From each node's sum over its partners."""
+        return self.centred(self.per_effect * (totals - self.effects * self._per_mass(totals)))
+
+    def norms(self, positions: Floats) -> Floats:
+        squares = np.bincount(self.labels, self.effects * positions**2)
+        return np.where(squares > 0, np.sqrt(squares), 1)[self.labels]
+
+    def unit(self, positions: Floats) -> Floats:
+        return positions / self.norms(positions)
+
+
+def inside(links: Links, partition: Partition, noise: Floats) -> Floats:
+    """By the links within each group, into halves that keep their links to themselves."""
+    space, values, labels = _Space(partition, slice(None)), links.values, partition.labels
+    values = kept(values, np.repeat(labels, np.diff(values.indptr)) == labels[values.indices])
+    values = values + values.T if links.directed else values
+    before = space.unit(space.centred(noise))
+    now = space.positions(values @ before)
+    # In this unit, noise has eigenvalues from -2 to 2. Taking away the last iterate but one
+    # (Chebyshev's recurrence) damps just those, so that the others stand out sooner.
+    unit = space.norms(now)
+    now = now / unit
+    for _ in range(ITERATIONS):
+        before, now = now, space.positions(values @ now) / unit - MOMENTUM * before
+        norms = space.norms(now)
+        before, now = before / norms, now / norms
+    # Eigenvalues of either sign grow alike, and this sum all but cancels the negative ones.
+    return now + 0.9 * space.unit(before)
+
+
+def across(links: Links, partition: Partition, noise: Floats) -> Floats:
+    """By all links, so that groups which are each other's partners split together."""
+    sources, targets = _Space(partition, slice(0, 1)), _Space(partition, slice(1, 2))
+    now = sources.centred(noise)
+    for _ in range(ITERATIONS):
+        partners = targets.unit(targets.positions(links.reversed.values @ now))
+        now = sources.unit(sources.positions(links.values @ partners))
+    # A node with few links going out is better placed by those that come in.
+    return now + partners * (links.directed and np.sign(now @ partners))
+
+
+def by_profile(links: Links, partition: Partition, noise: Floats) -> Floats:
+    """By each node's totals with the groups, which show how its partners differ in kind."""
+    space, nodes = _Space(partition, slice(None)), np.arange(links.n_nodes)
+    members = sp.csr_array((np.ones(len(nodes)), (nodes, space.labels)))
+    ways = [links, links.reversed][: 1 + links.directed]
+    totals = sp.csr_array(sp.hstack([way.values @ members for way in ways]))
+    # Each group has its own direction, and so its own columns.
+    columns = space.labels[row_numbers(totals)] * totals.shape[1] + totals.indices
+    shape = len(nodes), partition.count * totals.shape[1]
+    totals = sp.csr_array((totals.data, columns, totals.indptr), shape)
+    weights, now = ratio(1, abs(totals).T @ np.ones(len(nodes))), space.centred(noise)
+    for _ in range(ITERATIONS // 2):
+        now = space.unit(space.positions(totals @ (weights * (totals.T @ now))))
+    return now
