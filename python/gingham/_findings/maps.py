@@ -59,6 +59,10 @@ class Map:
     anchors: list[str] = field(default_factory=list)
 
     @property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.values).any())
+
+    @property
     def reach(self) -> float:
         """Colours span from minus this to this. A few extremes do not set it."""
         sizes = np.abs(self.values[np.isfinite(self.values)])

@@ -73,6 +73,6 @@ def in_words(tests: pd.DataFrame) -> dict[Any, Fact]:
         described = str(line["description"]).lower() not in ("", "na", str(line["term"]).lower())
         described = described and not str(line["description"]).startswith("http")
         term = cut(f"{line['term']} {line['description']}" if described else str(line["term"]), 60)
-        share = f"{line['overlap']} of its {line['term_size']}"
+        share = f"{line['overlap']} of {line['term_size']}"
         best.setdefault(line["cluster"], []).append(f"{term} ({share})")
     return {cluster: ("gene sets", "; ".join(terms)) for cluster, terms in best.items()}

@@ -82,7 +82,7 @@ def _add_findings(result: Result, modules: Modules, enriched: dict[int, Fact]) -
             cards[lead].related = [cards[index] for index in family if index in cards]
             leads.append(cards[lead])
 
-    result.digest = [cards[index] for index in leaders_first(modules.families, _MOST_PRINTED)]
+    result.digest = [cards[i] for i in sorted(leaders_first(modules.families, _MOST_PRINTED))]
     if more := len(modules) - len(result.digest):
         result.digest.append(Card("", f"And {more:,} more, weaker or related to these"))
     result.digest += matches

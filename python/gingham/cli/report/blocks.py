@@ -57,7 +57,7 @@ def describe(
         remarks=list(_remarks(groups, recurrence)),
         warnings=list(_batch_warnings(groups)),
     )
-    inputs[0].notes += dict.fromkeys(note for notes in by_table(model, "notes_") for note in notes)
+    inputs[0].notes += _model_notes(groups)
     if recurrence:
         result.findings["recurrence"] = {"groups": recurrence[0], "clusters": recurrence[1]}
     enriched = {}
@@ -66,6 +66,17 @@ def describe(
         enriched = enrichment.in_words(sets.test(coarse))
     _add_findings(result, groups, recurrence, enriched)
     return result
+
+
+def _model_notes(groups: Groups) -> list[str]:
+    """What the fit chose. Tables that it treated alike share a note, which names their columns."""
+    notes = by_table(groups.model, "notes_")
+    if all(each == notes[0] for each in notes):
+        return list(notes[0])
+    columns: dict[str, list[str]] = {}
+    for sentences, names in zip(notes, groups.column_names, strict=True):
+        columns.setdefault(" ".join(sentences), []).extend(names)
+    return [f"{some(names, 3)}: {text}" for text, names in columns.items() if text]
 
 
 def _remarks(groups: Groups, recurrence: Recurrence | None) -> Iterator[str]:
@@ -108,8 +119,11 @@ def _add_findings(
     if any(len(found.found) for found in groups.column_associations):
         result.digest += columns[:_MOST_PRINTED]
     about_map = "Each line is a column that sets a group apart. The rows run across, by group."
+    about_groups = "Each with the columns that set it apart; open one for more."
+    if recurrence:
+        about_groups += " Stability, from 0 to 1, is how well it recurs under another seed."
     result.sections = [
-        Section("groups", "Groups of rows", cards=cards, tiled=True),
+        Section("groups", "Groups of rows", about_groups, cards, tiled=True),
         Section("map", "Map", about_map, map=groups.overview),
     ]
     if columns:
@@ -155,8 +169,7 @@ def _listed(markers: pd.DataFrame) -> Iterator[Fact]:
     for side, lines in ("higher", markers[higher]), ("lower", markers[~higher]):
         if len(lines):
             yield side, some(lines["label"].tolist(), 10)
-    for marker in markers.head(1).to_dict("records"):
-        yield "for example", f"{marker['label']}: {_contrast(marker)}"
+    yield from _measures(markers.head(1))
 
 
 def _contrast(marker: dict[Any, Any]) -> str:
