@@ -1,11 +1,28 @@
-"""How a result's clusters follow the samples' annotations, as a table."""
+"""How a result's clusters follow the samples' annotations."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
 import pandas as pd
 
-from gingham._findings.annotations import FDR
-from gingham.cli.report.result import Table
+from gingham._findings.annotations import FDR, Associations, in_words
+from gingham.cli.report.result import Card, Table
+
+_MOST_ANNOTATIONS, _MOST_LEVELS = 3, 12
+
+
+def best_matches(
+    found: Associations, name_of: Callable[[int], str]
+) -> Iterator[tuple[Card, list[int]]]:
+    """For each annotation that the sets follow: the set closest to each level, and those sets."""
+    for number, (annotation, lines) in enumerate(islice(found.best_matches(), _MOST_ANNOTATIONS)):
+        closest: list[Any] = list(lines.head(_MOST_LEVELS).itertuples())
+        facts = [(line.level, f"{name_of(line.cluster)}: {in_words([line])}") for line in closest]
+        card = Card(f"matches-{number}", f"Closest to each {annotation}", facts)
+        yield card, [line.cluster for line in closest]
 
 
 def table(found: pd.DataFrame) -> Table:

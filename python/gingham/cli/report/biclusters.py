@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gingham._findings.annotations import batch_shares, in_words
+from gingham._findings.annotations import batch_shares
 from gingham._findings.modules import MOST_MAPPED, Modules, leaders_first
 from gingham._findings.words import count, fitting, readable, some
 from gingham.cli.analyses import enrichment
@@ -26,7 +25,6 @@ _LINE_LENGTH, _SAMPLES_NAMED = 80, 6
 # A batch that explains more of a module's activity than this is most of what the module shows.
 _MOSTLY = 0.5
 _STRONGEST = 10
-_MOST_ANNOTATIONS, _MOST_LEVELS = 3, 12
 
 
 def describe(
@@ -61,8 +59,13 @@ def describe(
 def _add_findings(result: Result, modules: Modules, enriched: dict[int, Fact]) -> None:
     shares = batch_shares(modules.activities, modules.associations.annotations)
     result.warnings += _batch_warnings(shares)
-    best = list(_best_matches(modules))
-    matches, matched = [card for card, _ in best], [i for _, indices in best for i in indices]
+    matches, matched = [], []
+    for card, sets in associations.best_matches(
+        modules.associations, partial(_name_of_set, modules)
+    ):
+        card.links = [f"bicluster-{position % len(modules)}" for position in sets]
+        matches.append(card)
+        matched += [position % len(modules) for position in sets]
     leaders = {index: lead for lead, family in modules.families.items() for index in family}
     wanted = [*leaders_first(modules.families, MOST_MAPPED), *matched]
     wanted += [leaders.get(index, index) for index in matched]
@@ -139,19 +142,9 @@ def _shared_by_samples(modules: Modules, index: int) -> list[Fact]:
     return [(name, f"of the other samples, {text}") for name, text in found.in_words(others)]
 
 
-def _best_matches(modules: Modules) -> Iterator[tuple[Card, list[int]]]:
-    """For each annotation that the biclusters follow, the one closest to each of its levels."""
-    matches = list(modules.associations.best_matches())[:_MOST_ANNOTATIONS]
-    for number, (annotation, lines) in enumerate(matches):
-        card, indices = Card(f"matches-{number}", f"Closest to each {annotation}"), []
-        closest: list[Any] = list(lines.head(_MOST_LEVELS).itertuples())
-        for line in closest:
-            others, index = divmod(line.cluster, len(modules))
-            where = f"outside bicluster {index}" if others else f"bicluster {index}"
-            card.facts.append((str(line.level), f"{where}: {in_words([line])}"))
-            card.links.append(f"bicluster-{index}")
-            indices.append(index)
-        yield card, indices
+def _name_of_set(modules: Modules, position: int) -> str:
+    others, index = divmod(position, len(modules))
+    return f"outside bicluster {index}" if others else f"bicluster {index}"
 
 
 def _batch_warnings(shares: pd.DataFrame) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gingham._findings.annotations import batch_shares
+from gingham._findings.annotations import Associations, batch_shares
 from gingham._findings.groups import Groups, Recurrence
 from gingham._findings.maps import Positions
 from gingham._findings.names import legible
@@ -20,7 +20,7 @@ from gingham.cli.report import associations
 from gingham.cli.report.page import first_of_each
 from gingham.cli.report.result import Card, Fact, Input, Picture, Result, Section, Table
 
-_MOST_PRINTED, _MOST_MEASURES, _NAMES_IN_VIEW = 10, 4, 8
+_MOST_PRINTED, _MOST_MEASURES, _NAMES_IN_VIEW = 8, 4, 8
 # With more columns than this, a list of markers says more than a few with their values.
 _FEW_COLUMNS = 100
 _MOSTLY = 0.5
@@ -116,8 +116,9 @@ def _add_findings(
     result.digest = cards[:_MOST_PRINTED]
     if more := len(cards) - len(result.digest):
         result.digest.append(Card("", f"And {count(more, 'smaller group')}"))
-    if any(len(found.found) for found in groups.column_associations):
-        result.digest += columns[:_MOST_PRINTED]
+        result.digest += _best_matches(groups.associations, "group")
+    for found in groups.column_associations:
+        result.digest += _best_matches(found, "column group")
     about_map = "Each line is a column that sets a group apart. The rows run across, by group."
     about_groups = "Each with the columns that set it apart; open one for more."
     if recurrence:
@@ -136,6 +137,10 @@ def _add_findings(
             "across in their numbered clusters. Like clusters lie side by side."
         )
         result.sections.append(Section("finer", "Finer clusters", caption, map=groups.whole))
+
+
+def _best_matches(found: Associations, noun: str) -> list[Card]:
+    return [card for card, _ in associations.best_matches(found, lambda at: f"{noun} {at}")]
 
 
 def _group_cards(groups: Groups, recurrence: Recurrence | None) -> Iterator[Card]:

@@ -48,7 +48,11 @@ function searchCards(input) {
   const section = input.closest("section");
   const cards = [...section.querySelectorAll(".card")];
   const matches = matcher(input);
-  for (const card of cards) card.hidden = !matches(card.textContent);
+  for (const card of cards) {
+    // Not the heatmap, whose legend is the same in every card.
+    const parts = [...card.querySelectorAll(":scope > :not(figure, .scroll), td")];
+    card.hidden = !matches(parts.map((part) => part.textContent).join(" "));
+  }
   for (const related of section.querySelectorAll(".related")) {
     related.hidden = !related.querySelector(".card:not([hidden])");
     related.open = input.value !== "";
