@@ -110,7 +110,9 @@ def odd_fit(seed):
     }
     chosen = {name: values[rng.integers(len(values))] for name, values in choices.items()}
     chosen = {name: value for name, value in chosen.items() if rng.random() < 0.2}
-    return estimator(random_state=seed, **chosen), X
+    labels = {name: rng.integers(-1, 2, X.shape[0]) for name in ("known_rows", "batch")}
+    labels = {name: value for name, value in labels.items() if rng.random() < 0.15}
+    return estimator(random_state=seed, **chosen), X, labels
 
 
 def raiser(error):
@@ -118,11 +120,11 @@ def raiser(error):
 
 
 def check_odd_fit(seed):
-    model, X = odd_fit(seed)
+    model, X, labels = odd_fit(seed)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
-            model.fit(X)
+            model.fit(X, **labels)
             results = [model.icl_, model.bic_, model.predict_proba(X), model.transform(X)]
             results += [model.score(X), model.overview(X).icl_, model.markers(X)["effect"]]
             model.impute(X)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from distributed import Client, LocalCluster
+from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
 from gingham import LatentBlockModel, MultipleLatentBlockModel, _core
@@ -131,6 +132,12 @@ def test_dask_arrays_fit_without_a_cluster():
     assert_same(fit(da.from_array(X, chunks=(500, 25)), 4, 3), fit(X, 4, 3))
 
 
+def test_dask_computes_each_chunk_once():
+    X, loads = make_blocks(random_state=6).X, []
+    fit(chunked(X, 100).map_blocks(lambda block: loads.append(1) or block, meta=X[:0]))
+    assert len(loads) == 4
+
+
 def test_a_cluster_gives_the_one_process_result_on_dense_tables(client):
     families = ["gaussian", "poisson", "categorical"]
     options = {"family": families, "missing": 0.1, "contrast": 0.5, "random_state": 7}
@@ -139,6 +146,21 @@ def test_a_cluster_gives_the_one_process_result_on_dense_tables(client):
     model = fit(remote)
     assert_same(model, fit(tables))
     np.testing.assert_array_equal(model.predict(remote), model.predict(tables))
+
+
+def test_a_cluster_gives_the_one_process_result_on_adjusted_tables(client):
+    rng = np.random.default_rng(0)
+    counts, sizes = make_shared_blocks(
+        1300, (20, 12), (2, 2, 2), family=["poisson", "gaussian"], random_state=9
+    ).X
+    tables = [rng.poisson(20 * counts * rng.gamma(3, 1 / 3, counts.shape)), np.exp(sizes)]
+    labels = {"batch": np.arange(1300) % 2, "known_rows": np.where(np.arange(1300) == 700, 0, -1)}
+    model = MultipleLatentBlockModel(2, 2, random_state=0)
+    local = clone(model).fit(tables, **labels)
+    assert list(map(len, local.notes_)) == [3, 3]
+    remote = model.fit([chunked(X, 500) for X in tables], **labels)
+    np.testing.assert_array_equal(remote.row_labels_, local.row_labels_)
+    assert remote.icl_ == pytest.approx(local.icl_, rel=1e-6)
 
 
 def test_a_killed_worker_does_not_change_the_result(client, monkeypatch):

@@ -16,7 +16,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.runtime import draw_seed, running
-from gingham._blocks.data.contents import open_tables
+from gingham._blocks.batch_refit import refit_batches
+from gingham._blocks.batches import Design
+from gingham._blocks.data.contents import Contents, open_tables
 from gingham._blocks.data.inputs import InputTable, coded
 from gingham._blocks.describing import describe
 from gingham._blocks.families import FAMILIES
@@ -27,6 +29,7 @@ from gingham._blocks.fitted.solution import Solution
 from gingham._blocks.fitted.summary import summarise
 from gingham._blocks.fitted.tastes import new_tastes
 from gingham._blocks.fitting import Fit, Outcome
+from gingham._blocks.known import batch_codes, knowing
 from gingham._blocks.search.checkpoint import Checkpoint
 from gingham._blocks.settings import CONSTRAINTS, Settings, settings_for, warn_of_counts
 from gingham._blocks.table import Table
@@ -102,19 +105,52 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return settings_for(self.get_params() | self._parameters_by_table(len(inputs)), inputs)
 
     @contextmanager
-    def _describing(self, X: Any) -> Iterator[tuple[list[InputTable], list[Table], Settings]]:
-        """`X` as it was given and as plain tables, while the core's threads run."""
+    def _opening(self, X: Any) -> Iterator[tuple[list[InputTable], list[Contents], Settings]]:
+        """`X` as it was given and as rows for the core, while its threads run."""
         self._validate_params()
         inputs = self._inputs(X, reset=True)
         settings = self._settings(inputs)
         with running(self.n_jobs, self.max_time, self.verbose, unit="sweeps") as runtime:
-            contents = open_tables(inputs, self.absent, runtime)
-            yield inputs, list(map(describe, contents, settings.tables)), settings
+            yield inputs, open_tables(inputs, self.absent, runtime), settings
 
-    def fit(self: Self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows and columns of `X`; `y` is ignored."""
-        with self._describing(X) as (inputs, tables, settings):
+    def fit(
+        self: Self,
+        X: Any,
+        y: Any = None,
+        *,
+        known_rows: Any = None,
+        known_columns: Any = None,
+        batch: Any = None,
+    ) -> Self:
+        """Cluster the rows and columns of `X`; `y` is ignored.
+
+        Parameters
+        ----------
+        known_rows, known_columns : sequence, default=None
+            A label for each line, or -1 where it is not known. Lines with one label stay together
+            and apart from other labels, as the first clusters, in the labels' sorted order.
+        batch : sequence, default=None
+            A label for each row. Each batch gets its own column effects.
+        """
+        with self._opening(X) as (inputs, contents, settings):
+            names = [inputs[0].matrix.row_names, *(table.matrix.column_names for table in inputs)]
+            columns = (
+                [None] * len(inputs) if known_columns is None else self._by_table(known_columns)
+            )
+            if len(columns) != len(inputs):
+                raise ValueError(
+                    f"known_columns needs labels, or None, for each of {len(inputs)} tables"
+                )
+            settings = knowing(settings, [known_rows, *columns], names)
+            design = None if batch is None else Design.unclustered(batch_codes(batch, names[0]))
+            tables = [
+                describe(*pair, design) for pair in zip(contents, settings.tables, strict=True)
+            ]
             outcome = self._start(X, inputs, tables, settings).run()
+            if design:
+                outcome = refit_batches(
+                    outcome, contents, settings, design, draw_seed(self.random_state)
+                )
         sizes = list(map(len, outcome.solution.labels))
         warn_of_counts(outcome.solution.counts, sizes, settings.bounds)
         self.row_names_ = inputs[0].matrix.row_names
@@ -217,9 +253,8 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def _refined(self: Self, bounds: list[tuple[int, int]], X: Any) -> Self:
         inputs = self._new_inputs(X)
-        with self._predicting(inputs) as predictor:
-            same_rows = inputs[0].matrix.row_names.equals(self.row_names_)
-            outcome = coarsening.refined(predictor, bounds, same_rows)
+        with self._predicting(inputs, fitted_data=True) as predictor:
+            outcome = coarsening.refined(predictor, bounds)
         coarse = self._holding(outcome.solution.largest_first())
         coarse.row_names_ = inputs[0].matrix.row_names
         coarse._keep_paths(outcome)
@@ -233,9 +268,13 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return model
 
     @contextmanager
-    def _predicting(self, inputs: list[InputTable]) -> Iterator[Predictor]:
+    def _predicting(
+        self, inputs: list[InputTable], fitted_data: bool = False
+    ) -> Iterator[Predictor]:
+        """Where the `fitted_data` is expected, rows with its names are taken to be its rows."""
+        same_rows = fitted_data and inputs[0].matrix.row_names.equals(self.row_names_)
         with running(self.n_jobs) as runtime:
-            yield Predictor(self._fitted(), open_tables(inputs, self.absent, runtime))
+            yield Predictor(self._fitted(), open_tables(inputs, self.absent, runtime), same_rows)
 
     def _new_inputs(self, X: Any) -> list[InputTable]:
         self._fitted()
@@ -251,9 +290,9 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             for table, fitted in zip(self._new_inputs(X), self._solution.tables, strict=True)
         ]
 
-    def fit_predict(self, X: Any, y: Any = None) -> NDArray[np.int64]:
+    def fit_predict(self, X: Any, y: Any = None, **labels: Any) -> NDArray[np.int64]:
         """Fit, and return `row_labels_`."""
-        return self.fit(X).row_labels_
+        return self.fit(X, **labels).row_labels_
 
     def predict(self, X: Any) -> NDArray[np.int64]:
         """The most probable cluster of each row of `X`, which has the fitted columns."""
@@ -282,6 +321,8 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def markers(self, X: Any, top: int = 10) -> pd.DataFrame:
         """For each row cluster, the `top` columns that set it apart, strongest first.
 
+        `X` is the fitted data.
+
         Returns
         -------
         DataFrame
@@ -293,8 +334,10 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if top < 1:
             raise ValueError(f"top must be 1 or more, got {top!r}")
         inputs = self._new_inputs(X)
-        with self._predicting(inputs) as predictor:
-            labels = predictor.labels().astype(np.uint32)
+        with self._predicting(inputs, fitted_data=True) as predictor:
+            labels = (self.row_labels_ if predictor.same_rows else predictor.labels()).astype(
+                np.uint32
+            )
             names, categories = map(self._by_table, (self.column_names_, self.categories_))
             return markers(predictor.tables, labels, names, categories, top)
 
@@ -315,7 +358,11 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             for given, table, fitted in parts:
                 theirs = new_tastes(table, fitted.tastes)
                 fitted = replace(
-                    fitted, view=table.view, row_effects=table.row_effects, tastes=theirs
+                    fitted,
+                    cleaning=table.cleaning,
+                    view=table.view,
+                    row_effects=table.row_effects,
+                    tastes=theirs,
                 )
                 absent_missing = fitted.plain.absent_missing or "missing" in (
                     self.absent,

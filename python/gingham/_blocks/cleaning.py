@@ -42,5 +42,5 @@ class Standardised(Cleaning):
             _core.Step.scale(ones, 1 / self.deviations),
         ]
 
-    def undone(self, values: Floats, columns: Any) -> Floats:
+    def undone(self, values: Floats, columns: Any, rows: Any = None) -> Floats:
         return self.means[columns] + self.deviations[columns] * values

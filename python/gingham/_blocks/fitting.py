@@ -51,7 +51,7 @@ class Fit:
         problem = Problem([adjustments.revised(table, None) for table in tables], settings)
         fit = cls(problem, seed, Progress(), checkpoint)
         if labels:
-            phases.start_from_labels(fit.search, "checkpoint", labels)
+            phases.start_from_labels(fit.search, "earlier labels", labels)
             fit.search.progress.revisions = 1
         else:
             phases.start(problem, fit.search)

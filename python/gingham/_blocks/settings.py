@@ -59,11 +59,14 @@ class Settings:
     criterion: str
     #: A name, or labels for each axis.
     init: str | list[NDArray[np.uint32]]
+    #: For each axis, a known label or `FREE` for each line, or else none at all.
+    known: list[NDArray[np.uint32]] | None = None
 
     @property
     def ignores_row_numbers(self) -> bool:
         """Whether no step of the search tells identical rows apart."""
-        return self.search == self.init == "auto" and self.algorithm in ("vbayes", "vem")
+        plain = self.search == self.init == "auto" and self.algorithm in ("vbayes", "vem")
+        return plain and self.known is None
 
 
 def per_table(name: str, value: Any, n_tables: int) -> list[Any]:

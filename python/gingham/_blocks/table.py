@@ -24,6 +24,7 @@ class TableSettings:
     dispersion: float | str = "auto"
     scaling: str = "auto"
     most_column_clusters: int = 1
+    knows_rows: bool = False
 
 
 class Adjustment(ABC):
@@ -58,9 +59,16 @@ class Cleaning(ABC):
     def applied(self, contents: Contents) -> Contents:
         return contents.changed(self)
 
-    def undone(self, values: Floats, columns: Any) -> Floats:
-        """Cleaned values of these columns, in the input's terms."""
+    def for_new_rows(self, contents: Contents) -> Cleaning:
+        return self
+
+    def undone(self, values: Floats, columns: Any, rows: Any = None) -> Floats:
+        """Cleaned values of these cells, or of these columns at large, in the input's terms."""
         return values
+
+    def note(self) -> str | None:
+        """What was done, if the user needs telling."""
+        return None
 
 
 class View(NamedTuple):

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Labels = NDArray[np.uint32]
 
+#: Among known labels, that of a line whose cluster is not known.
+FREE = np.iinfo(np.uint32).max
+
 
 @dataclass(frozen=True)
 class TableModel:
@@ -51,6 +54,11 @@ class Clustering(NamedTuple):
     @property
     def rule(self) -> _core.Rule:
         return _core.Rule.given(self.rows) if self.rows.any() else _core.Rule()
+
+
+def count_known(labels: Labels) -> int:
+    """The number of clusters with known members, which are always the first."""
+    return int(labels[labels != FREE].max()) + 1 if np.any(labels != FREE) else 0
 
 
 def pooled(values: NDArray[Any], labels: NDArray[Any], axis: int) -> Floats:

@@ -3,13 +3,23 @@
 use std::ops::Range;
 
 use matrix::{Control, Matrix, Result, StoredRows, ensure, parallel, vectorised};
+use ndarray::Array2;
 
 use crate::curves::Curves;
+use crate::rule::count_clusters;
 
 /// A number for each row of a matrix, and one for each column.
 pub struct Factors {
     pub rows: Vec<f64>,
     pub columns: Vec<f64>,
+}
+
+/// Each row's batch, and by batch and column a factor or a term.
+pub struct Batches {
+    pub of_rows: Vec<u32>,
+    pub effects: Array2<f64>,
+    /// Whether cells are divided by their effects, rather than having them taken away.
+    pub multiplicative: bool,
 }
 
 /// One change to the stored cells. NaN stays NaN.
@@ -21,6 +31,7 @@ pub enum Step {
     /// [`damped`], for a mean of `row * column` and this unit.
     Damp(Factors, f64),
     Curves(Curves),
+    Batches(Batches),
     /// Values outside these bounds are missing.
     Within(f64, f64),
 }
@@ -54,6 +65,10 @@ impl<'a> Cells<'a> {
                 (factors.rows.len(), factors.columns.len()) == matrix.shape()
             }
             Step::Curves(curves) => curves.fit(matrix.shape().1),
+            Step::Batches(Batches { of_rows, effects, .. }) => {
+                (of_rows.len(), effects.ncols()) == matrix.shape()
+                    && count_clusters(of_rows) <= effects.nrows()
+            }
             Step::Within(..) => true,
         };
         ensure!(steps.iter().all(fits), "the adjustments do not fit the table");
@@ -81,6 +96,10 @@ impl<'a> Cells<'a> {
                     factors.apply(cells, rows.start, |x, a, b| damped(x, a * b, *unit))
                 }
                 Step::Curves(curves) => curves.apply(cells, &mut stretch),
+                Step::Batches(batches) if batches.multiplicative => {
+                    batches.apply(cells, rows.start, |x, effect| x / effect)
+                }
+                Step::Batches(batches) => batches.apply(cells, rows.start, |x, effect| x - effect),
                 Step::Within(lowest, highest) => {
                     let strays =
                         cells.values.iter_mut().filter(|x| **x < *lowest || **x > *highest);
@@ -88,7 +107,10 @@ impl<'a> Cells<'a> {
                 }
             }
             // Rounded as a copy is, so that a table read in place gives the same fit as its copy.
-            vectorised!(cells.values.iter_mut().for_each(|x| *x = f64::from(*x as f32)));
+            // What keeps the data's own units is never copied, and needs all their digits.
+            if !matches!(step, Step::Batches(_) | Step::Within(..)) {
+                vectorised!(cells.values.iter_mut().for_each(|x| *x = f64::from(*x as f32)));
+            }
         }
     }
 
@@ -163,15 +185,36 @@ fn added(mut totals: Vec<f64>, more: Vec<f64>) -> Vec<f64> {
 impl Factors {
     #[inline(always)]
     fn apply(&self, cells: &mut StoredRows, first: usize, change: impl Fn(f64, f64, f64) -> f64) {
-        let StoredRows { offsets, columns, values } = cells;
-        vectorised!(for (bounds, &row) in offsets.windows(2).zip(&self.rows[first..]) {
-            let values = values[bounds[0]..bounds[1]].iter_mut();
-            if columns.is_empty() {
-                values.zip(&self.columns).for_each(|(x, &column)| *x = change(*x, row, column));
-            } else {
-                let columns = columns[bounds[0]..].iter().map(|&j| self.columns[j as usize]);
-                values.zip(columns).for_each(|(x, column)| *x = change(*x, row, column));
-            }
-        });
+        change_cells(cells, |row| (self.rows[first + row], &self.columns), change);
     }
+}
+
+impl Batches {
+    #[inline(always)]
+    fn apply(&self, cells: &mut StoredRows, first: usize, change: impl Fn(f64, f64) -> f64) {
+        let effects = |row: usize| {
+            let batch = self.effects.row(self.of_rows[first + row] as usize);
+            (0.0, batch.to_slice().expect("standard layout"))
+        };
+        change_cells(cells, effects, |x, _, effect| change(x, effect));
+    }
+}
+
+/// Changes each cell, given the number of its row and that of its column among the row's `numbers`.
+#[inline(always)]
+fn change_cells<'a>(
+    cells: &mut StoredRows,
+    numbers: impl Fn(usize) -> (f64, &'a [f64]),
+    change: impl Fn(f64, f64, f64) -> f64,
+) {
+    let StoredRows { offsets, columns, values } = cells;
+    vectorised!(for (at, bounds) in offsets.windows(2).enumerate() {
+        let (values, (row, by_column)) = (values[bounds[0]..bounds[1]].iter_mut(), numbers(at));
+        if columns.is_empty() {
+            values.zip(by_column).for_each(|(x, &column)| *x = change(*x, row, column));
+        } else {
+            let columns = columns[bounds[0]..].iter().map(|&j| by_column[j as usize]);
+            values.zip(columns).for_each(|(x, column)| *x = change(*x, row, column));
+        }
+    });
 }

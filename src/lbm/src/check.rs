@@ -2,6 +2,7 @@
 
 use matrix::{Result, ensure};
 
+use crate::known::Known;
 use crate::model::{Blocks, Model};
 use crate::rule::{Linear, Rule, Stage, count_clusters};
 use crate::table::Table;
@@ -24,7 +25,13 @@ impl Model {
                 "a table can have at most 2^32 columns times levels"
             );
         }
-        Ok(Self { tables, proportion_prior })
+        Ok(Self { known: vec![Known::default(); 1 + tables.len()], tables, proportion_prior })
+    }
+
+    /// The model with some lines of each axis held in their clusters.
+    pub fn knowing(self, known: Vec<Known>) -> Result<Self> {
+        ensure!(known.len() == self.n_axes(), "the known labels do not fit the model");
+        Ok(Self { known, ..self })
     }
 
     pub fn check_blocks(&self, blocks: &Blocks) -> Result<()> {
@@ -68,14 +75,14 @@ impl Rule {
     ) -> Result<()> {
         let mut clusters = 1;
         for (at, stage) in self.0.iter().enumerate() {
-            let last = at + 1 == self.0.len();
+            let last = self.0[at + 1..].iter().all(|stage| matches!(stage, Stage::Pin(_)));
             let follows = match stage {
                 Stage::Given(labels) => labels.len() >= n_rows,
                 Stage::Relabel(new) => new.len() >= clusters,
                 Stage::Bisect(linear) => linear.bias.len() == clusters,
                 Stage::Project(linear) => linear.bias.len() == clusters && last,
                 Stage::Soft(_) => last,
-                Stage::Best(_) | Stage::Draw(..) | Stage::Toss(_) => true,
+                Stage::Best(_) | Stage::Draw(..) | Stage::Toss(_) | Stage::Pin(_) => true,
             };
             clusters = stage.n_clusters(clusters);
             let scores = stage.linear().is_none_or(|linear| linear.fits(tables.clone()));

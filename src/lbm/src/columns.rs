@@ -4,7 +4,7 @@ use matrix::{parallel, vectorised};
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, s};
 
-use crate::model::{Blocks, Parameters, pooled, pooled_into};
+use crate::model::{Blocks, Model, Parameters, pooled, pooled_into};
 use crate::rule::{Linear, count_clusters};
 use crate::shares::Shares;
 use crate::sweep::Totals;
@@ -35,41 +35,55 @@ fn grain(work: usize) -> usize {
     (1 << 16) / (work + 32) + 128
 }
 
-/// Each column's cluster, given the rows' memberships.
-pub(crate) fn labels(
-    totals: &Totals,
-    parameters: &Parameters,
-    table: usize,
-    pick: Pick,
-) -> Vec<u32> {
-    let (totals, natural) = (by_column(&totals.tables[table]), &parameters.natural[table]);
-    let grain = grain(natural.len());
-    let chunks =
-        parallel::map(totals.axis_chunks_iter(Axis(0), grain).enumerate(), |(chunk, totals)| {
-            let mut shares = scored(&totals.dot(natural), &parameters.log_proportions[1 + table]);
-            match pick {
-                Pick::Best => shares.pick_best(),
-                Pick::Draw(seed) => shares.draw(seed, chunk * grain),
-            }
-            shares.labels
-        });
-    chunks.concat()
-}
+impl Model {
+    /// Each column's cluster, given the rows' memberships.
+    pub(crate) fn column_labels(
+        &self,
+        totals: &Totals,
+        parameters: &Parameters,
+        table: usize,
+        pick: Pick,
+    ) -> Vec<u32> {
+        let (totals, natural) = (by_column(&totals.tables[table]), &parameters.natural[table]);
+        let grain = grain(natural.len());
+        let chunks = parallel::map(
+            totals.axis_chunks_iter(Axis(0), grain).enumerate(),
+            |(chunk, totals)| {
+                let mut shares =
+                    scored(&totals.dot(natural), &parameters.log_proportions[1 + table]);
+                match pick {
+                    Pick::Best => shares.pick_best(),
+                    Pick::Draw(seed) => shares.draw(seed, chunk * grain),
+                }
+                shares.labels
+            },
+        );
+        let mut labels = chunks.concat();
+        self.known[1 + table].pin(&mut labels);
+        labels
+    }
 
-/// Each column's share in each cluster, given the rows' memberships, and their entropy.
-pub(crate) fn shares(totals: &Totals, parameters: &Parameters, table: usize) -> (Array2<f64>, f64) {
-    let (totals, natural) = (by_column(&totals.tables[table]), &parameters.natural[table]);
-    let (clusters, grain) = (natural.ncols(), grain(natural.len()));
-    let mut soft = Array2::zeros((totals.nrows(), clusters));
-    let chunks =
-        totals.axis_chunks_iter(Axis(0), grain).zip(soft.axis_chunks_iter_mut(Axis(0), grain));
-    let entropies = parallel::map(chunks, |(totals, soft)| {
-        let mut shares = scored(&totals.dot(natural), &parameters.log_proportions[1 + table]);
-        let entropy = shares.soften();
-        shares.write(soft.into_slice().expect("whole rows"), clusters);
-        entropy
-    });
-    (soft, entropies.iter().sum())
+    /// Each column's share in each cluster, given the rows' memberships, and their entropy.
+    pub(crate) fn column_shares(
+        &self,
+        totals: &Totals,
+        parameters: &Parameters,
+        table: usize,
+    ) -> (Array2<f64>, f64) {
+        let (totals, natural) = (by_column(&totals.tables[table]), &parameters.natural[table]);
+        let (clusters, grain) = (natural.ncols(), grain(natural.len()));
+        let mut soft = Array2::zeros((totals.nrows(), clusters));
+        let chunks =
+            totals.axis_chunks_iter(Axis(0), grain).zip(soft.axis_chunks_iter_mut(Axis(0), grain));
+        let entropies = parallel::map(chunks, |(totals, soft)| {
+            let mut shares = scored(&totals.dot(natural), &parameters.log_proportions[1 + table]);
+            let entropy = shares.soften();
+            shares.write(soft.into_slice().expect("whole rows"), clusters);
+            entropy
+        });
+        let lost = self.known[1 + table].pin_shares(&mut soft);
+        (soft, entropies.iter().sum::<f64>() - lost)
+    }
 }
 
 impl Columns {

@@ -70,7 +70,8 @@ impl Model {
             totals = Arc::new(totals.relabelled(&new));
             rule = rule.then(Stage::Relabel(new.into()));
         }
-        for labels in &mut columns {
+        for (labels, known) in columns.iter_mut().zip(&self.known[1..]) {
+            known.pin(labels);
             let mut used = vec![false; count_clusters(labels)];
             labels.iter().for_each(|&label| used[label as usize] = true);
             let new = renumber(used.into_iter());
@@ -119,7 +120,7 @@ impl Model {
     pub fn column_probabilities(&self, state: &State) -> Vec<Array2<f64>> {
         let parameters = self.estimate(&state.blocks, Estimate::Mean);
         let tables = 0..self.tables.len();
-        tables.map(|table| columns::shares(&state.totals, &parameters, table).0).collect()
+        tables.map(|table| self.column_shares(&state.totals, &parameters, table).0).collect()
     }
 }
 
@@ -152,8 +153,9 @@ pub(crate) struct Shared {
 }
 
 impl Engine<'_> {
-    /// The state in which `rule` labels the rows.
+    /// The state in which `rule` labels the rows. The empty rule leaves even known rows together.
     pub fn state(&self, rule: Rule, columns: Vec<Vec<u32>>) -> Result<State> {
+        let rule = if rule.0.is_empty() { rule } else { rule.pinning(&self.model.known[0]) };
         let totals = self.sweep(&rule)?;
         Ok(self.model.state(rule, Arc::new(totals), columns))
     }
@@ -175,13 +177,15 @@ impl Engine<'_> {
         let rule = Rule::from(match pick() {
             Pick::Best => Stage::Best(scores),
             Pick::Draw(seed) => Stage::Draw(scores, seed),
-        });
+        })
+        .pinning(&self.model.known[0]);
         let totals = self.sweep(&rule)?;
         let before = columns::blocks(&totals, columns);
         let parameters = fit(&before);
         let tables = 0..columns.len();
-        let columns: Vec<_> =
-            tables.map(|table| columns::labels(&totals, &parameters, table, pick())).collect();
+        let columns: Vec<_> = tables
+            .map(|table| self.model.column_labels(&totals, &parameters, table, pick()))
+            .collect();
         Ok(Labelled {
             blocks: columns::blocks(&totals, &hard(&columns, &before)),
             rule,
@@ -198,10 +202,11 @@ impl Engine<'_> {
         fit: impl Fn(&Blocks) -> Parameters,
     ) -> Result<Shared> {
         let scores = Arc::new(columns::row_scores(parameters, columns, true));
-        let totals = self.sweep(&Stage::Soft(scores).into())?;
+        let totals = self.sweep(&Rule::from(Stage::Soft(scores)).pinning(&self.model.known[0]))?;
         let parameters = fit(&columns::blocks(&totals, columns));
-        let (shares, entropies): (Vec<_>, Vec<f64>) =
-            (0..columns.len()).map(|table| columns::shares(&totals, &parameters, table)).unzip();
+        let (shares, entropies): (Vec<_>, Vec<f64>) = (0..columns.len())
+            .map(|table| self.model.column_shares(&totals, &parameters, table))
+            .unzip();
         let columns: Vec<_> = shares.into_iter().map(Columns::Soft).collect();
         let entropy = totals.entropy + entropies.iter().sum::<f64>();
         Ok(Shared { blocks: columns::blocks(&totals, &columns), columns, entropy })

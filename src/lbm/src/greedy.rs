@@ -11,6 +11,7 @@ use rand::seq::SliceRandom;
 
 use crate::engine::{Engine, State};
 use crate::family::Family;
+use crate::known::Known;
 use crate::rule::{Stage, count_clusters};
 
 /// The items of one axis, each with its statistics in the blocks that cross the axis.
@@ -18,6 +19,7 @@ struct Items<'a> {
     statistics: Array2<f64>,
     /// Each block's family and place in a line of statistics.
     blocks: Vec<(&'a dyn Family, Range<usize>)>,
+    known: &'a Known,
 }
 
 /// Gains under this are rounding.
@@ -63,7 +65,7 @@ impl Engine<'_> {
             }
         }
         let sums = self.source.scores(&self.model.row_sums(&state.columns))?;
-        Ok(Items { statistics: sums.mapv(f64::from), blocks })
+        Ok(Items { statistics: sums.mapv(f64::from), blocks, known: &self.model.known[0] })
     }
 
     fn column_items(&self, state: &State, table: usize) -> Items<'_> {
@@ -74,6 +76,7 @@ impl Engine<'_> {
                 totals[[j, at % length, at / length]]
             }),
             blocks: (0..clusters).map(|k| (family, k * length..(k + 1) * length)).collect(),
+            known: &self.model.known[1 + table],
         }
     }
 
@@ -113,7 +116,7 @@ impl Engine<'_> {
             self.control.check()?;
             let from = labels[item] as usize;
             let empties = sizes[from] == 1.0;
-            if count == 1 || (empties && count <= floor) {
+            if count == 1 || items.known.holds(item) || (empties && count <= floor) {
                 continue;
             }
             let left = term(&sums, &sizes, from, item, -1.0);

@@ -156,11 +156,15 @@ impl<'a> Merger<'a> {
             .for_each(|(&pair, gain)| self.gains[axis][pair] += gain);
     }
 
-    /// The pairs that could merge: none once the axis is down to its lowest count.
+    /// The pairs that could merge: none at the lowest count, and none of two known clusters.
     fn pairs(&self, axis: usize) -> impl Iterator<Item = [usize; 2]> {
         let alive = &self.alive[axis];
         let firsts = alive.iter().enumerate().filter(move |_| alive.len() > self.bounds[axis].0);
-        firsts.flat_map(|(at, &first)| alive[at + 1..].iter().map(move |&second| [first, second]))
+        // Known clusters come first, and are all alive.
+        let known = self.model.known[axis].count.min(alive.len());
+        firsts.flat_map(move |(at, &first)| {
+            alive[known.max(at + 1)..].iter().map(move |&second| [first, second])
+        })
     }
 
     /// The tables that an axis runs through, each with its other axis.

@@ -6,6 +6,7 @@ use matrix::vectorised;
 use ndarray::{Array, Array1, Array2, Array3, ArrayRef, Axis, Dimension};
 
 use crate::family::{Estimate, Family, draw_gamma, normalise};
+use crate::known::Known;
 use crate::rule::count_clusters;
 use crate::table::Table;
 
@@ -13,6 +14,8 @@ pub struct Model {
     pub tables: Vec<Table>,
     /// The cluster proportions of every axis are Dirichlet(a, ..., a) with this `a`.
     pub proportion_prior: f64,
+    /// For each axis.
+    pub(crate) known: Vec<Known>,
 }
 
 /// The sufficient statistics of a co-clustering.

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array3};
 
+use crate::known::Known;
+
 /// Scores that are linear in a row's statistics.
 ///
 /// `score[k] = bias[k] + sum over tables, columns j and statistics s of
@@ -26,7 +28,7 @@ pub enum Stage {
     Best(Arc<Linear>),
     /// A cluster drawn from the softmax of the scores, under a seed.
     Draw(Arc<Linear>, u64),
-    /// Shares in every cluster: the softmax of the scores. Nothing can follow.
+    /// Shares in every cluster: the softmax of the scores. Only a pin can follow.
     Soft(Arc<Linear>),
     /// Label `k` becomes `2k + 1` if its score is positive, else `2k`.
     Bisect(Arc<Linear>),
@@ -34,6 +36,8 @@ pub enum Stage {
     Toss(u64),
     /// Label `k` becomes the `k`-th of these.
     Relabel(Arc<[u32]>),
+    /// Known rows go to their clusters.
+    Pin(Known),
     /// The row counts in its cluster with its score as its weight. Nothing can follow.
     Project(Arc<Linear>),
 }
@@ -45,6 +49,7 @@ impl Stage {
             Self::Given(labels) | Self::Relabel(labels) => count_clusters(labels),
             Self::Best(linear) | Self::Draw(linear, _) | Self::Soft(linear) => linear.bias.len(),
             Self::Bisect(_) | Self::Toss(_) => 2 * before,
+            Self::Pin(known) => before.max(known.count),
             Self::Project(_) => before,
         }
     }
@@ -56,7 +61,7 @@ impl Stage {
             | Self::Soft(linear)
             | Self::Bisect(linear)
             | Self::Project(linear) => Some(linear),
-            Self::Given(_) | Self::Toss(_) | Self::Relabel(_) => None,
+            Self::Given(_) | Self::Toss(_) | Self::Relabel(_) | Self::Pin(_) => None,
         }
     }
 }
@@ -69,6 +74,11 @@ impl Rule {
     #[must_use]
     pub fn then(&self, stage: Stage) -> Self {
         Self(self.0.iter().cloned().chain([stage]).collect())
+    }
+
+    /// The rule, with any known rows then put in their clusters.
+    pub(crate) fn pinning(self, known: &Known) -> Self {
+        if known.count == 0 { self } else { self.then(Stage::Pin(known.clone())) }
     }
 
     pub(crate) fn reads_cells(&self) -> bool {

@@ -7,6 +7,8 @@ use matrix::vectorised;
 use pulp::{Simd, WithSimd};
 use rand::RngExt;
 
+use crate::known::entropy;
+
 /// A vector that starts on a cache line.
 pub(crate) type Aligned<T> = AVec<T, ConstAlign<64>>;
 
@@ -97,6 +99,19 @@ impl Shares {
                 label => out[label as usize] = 1.0,
             }
         });
+    }
+
+    /// Gives these items these labels and this weight, and returns the entropy that they had.
+    pub fn pin(&mut self, known: impl Iterator<Item = (usize, u32)>, weight: f32) -> f64 {
+        let mut lost = 0.0;
+        for (item, label) in known {
+            if std::mem::replace(&mut self.labels[item], label) == SPREAD {
+                let shares = self.scores_of(item).iter().map(|&share| share.into());
+                lost += f64::from(self.weights[item]) * entropy(shares);
+            }
+            self.weights[item] = weight;
+        }
+        lost
     }
 
     pub fn pick_best(&mut self) {

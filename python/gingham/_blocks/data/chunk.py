@@ -71,7 +71,7 @@ class Piece:
         matrix = self.matrix
         if is_mapped(matrix):
             return self
-        narrow = as_bytes and matrix.dtype.itemsize > 1
+        narrow = as_bytes and not self.changes and matrix.dtype.itemsize > 1
         if sp.issparse(matrix):
             if narrow:
                 entries = matrix.data.astype(np.uint8), matrix.indices, matrix.indptr

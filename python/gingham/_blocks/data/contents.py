@@ -65,7 +65,7 @@ class Contents:
         return TableModel(family, self.width, self.stored.missing > 0, self.absent_missing)
 
     def changed(self, change: Change) -> Contents:
-        rows = self.rows.changed(change)
+        rows = self.rows.changed(change, copy=False)
         stored = rows.profile()
         set_aside = stored.missing - self.stored.missing
         return Contents(rows, self.width, self.absent_missing, stored, set_aside)

@@ -60,7 +60,7 @@ class Cells:
             values = self._of_blocks(rows, columns)
         if self.codes is not None:
             return self.codes[np.round(values).astype(int)]
-        return table.cleaning.undone(values, columns) if table.cleaning else values
+        return table.cleaning.undone(values, columns, rows) if table.cleaning else values
 
     def _mixed(self, by_cluster: Floats, rows: Any, columns: Any) -> Floats:
         """Values by row cluster and column, averaged over the rows' memberships."""

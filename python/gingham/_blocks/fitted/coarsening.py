@@ -16,7 +16,7 @@ from gingham._blocks.search import phases
 from gingham._blocks.search.problem import Problem
 from gingham._blocks.search.state import Bounds
 from gingham._blocks.settings import Settings
-from gingham._blocks.table_model import Floats
+from gingham._blocks.table_model import Floats, count_known
 
 MOST_READABLE = 20
 #: An overview keeps this share of what all the row clusters gain, and any split that gains so much.
@@ -28,12 +28,14 @@ CLIFF = 4
 def readable_bounds(solution: Solution, runtime: _core.Runtime) -> Bounds:
     """The count of row clusters for an overview, and the most column clusters of each table."""
     count = readable_count(_gains_of_splits(solution, 0, runtime), len(solution.row_labels))
+    known = [count_known(labels) for labels in solution.known or []] or [0] * len(solution.counts)
+    count = max(count, known[0])
     bounds = [(count, count)]
     for axis, labels in enumerate(solution.labels[1:], start=1):
         most = min(solution.counts[axis], MOST_READABLE)
         if count > MOST_READABLE:
             most = max(most, _clearly_apart(_gains_of_splits(solution, axis, runtime), len(labels)))
-        bounds.append((1, most))
+        bounds.append((1, max(most, known[axis])))
     return bounds
 
 
@@ -61,13 +63,22 @@ def _clearly_apart(gains: Floats, items: int) -> int:
     return int(counts[cliffs].max(initial=1))
 
 
-def refined(predictor: Predictor, bounds: Bounds, same_rows: bool) -> Outcome:
+def refined(predictor: Predictor, bounds: Bounds) -> Outcome:
     """The fitted clusters, merged to within `bounds` and refined."""
     solution = predictor.solution
     settings = Settings(bounds, [], solution.proportion_prior, "vbayes", "auto", "icl", "given")
+    # Known clusters stay apart if the bounds leave room for them.
+    least = [count_known(labels) for labels in solution.known or []]
+    if (
+        least
+        and predictor.same_rows
+        and all(n <= high for n, (_, high) in zip(least, bounds, strict=True))
+    ):
+        bounds = [(max(n, low), high) for n, (low, high) in zip(least, bounds, strict=True)]
+        settings = replace(settings, bounds=bounds, known=solution.known)
     problem = Problem(predictor.tables, settings)
     search = problem.search(seed=0)
-    rows = solution.row_labels if same_rows else predictor.labels()
+    rows = solution.row_labels if predictor.same_rows else predictor.labels()
     fine = phases.given_state(search, [rows.astype(np.uint32), *predictor.columns])
     # The rows are cut first, while the fine columns still tell them apart.
     rows_only = [bounds[0], *((count, count) for count in fine.counts[1:])]

@@ -22,7 +22,9 @@ INTERVAL = (0.025, 0.975)
 def conclude(problem: Problem, search: Search, draws: list[Floats] | None) -> Solution:
     best, tables = search.best, []
     clusterings = problem.clusterings(best)
-    audits = problem.rows.audit(problem.models, best.rule)
+    known = problem.settings.known
+    # The search counts known rows more than once, and the result does not.
+    audits = problem.rows.audit(problem.models, clusterings[0].rule if known else best.rule)
     probabilities = search.engine.column_probabilities(best)
     for at, (table, clustering) in enumerate(zip(problem.tables, clusterings, strict=True)):
         fitted = _fitted(table, clustering, audits[at].totals, probabilities[at])
@@ -34,7 +36,14 @@ def conclude(problem: Problem, search: Search, draws: list[Floats] | None) -> So
         tables.append(fitted)
     constant = sum(audit.constant for audit in audits) + problem.log_jacobian()
     prior = problem.settings.proportion_prior
-    return Solution(clusterings[0].rows, tables, prior, constant, search.engine.bound(best))
+    return Solution(
+        clusterings[0].rows,
+        tables,
+        prior,
+        constant,
+        None if known else search.engine.bound(best),
+        known,
+    )
 
 
 def _fitted(

@@ -30,7 +30,7 @@ def merged(solution: Solution, merges: list[Merge]) -> Solution:
     for axis, first, second, _ in merges:
         new[axis][new[axis] == second] = first
     tables = [replace(table, intervals=None) for table in solution.tables]
-    coarse = replace(solution, bound=None, tables=tables)
+    coarse = replace(solution, bound=None, known=None, tables=tables)
     return coarse.relabelled([np.unique(axis, return_inverse=True)[1] for axis in new])
 
 

@@ -28,8 +28,9 @@ class Reading(NamedTuple):
 class Predictor:
     """A solution's columns and parameters, applied to some rows."""
 
-    def __init__(self, solution: Solution, contents: list[Contents]) -> None:
-        self.solution = solution
+    def __init__(self, solution: Solution, contents: list[Contents], same_rows: bool) -> None:
+        """`same_rows` says that these are the rows that were fitted."""
+        self.solution, self.same_rows = solution, same_rows
         self.columns = [table.column_labels.astype(np.uint32) for table in solution.tables]
         #: The new rows in the fitted views; and how to read them there, and as they are.
         self.tables: list[Table] = []
@@ -41,12 +42,13 @@ class Predictor:
     def _add(self, fitted: FittedTable, contents: Contents) -> None:
         if fitted.plain.absent_missing and contents.sparse:
             contents = replace(contents, absent_missing=True)
-        if fitted.cleaning:
-            contents = fitted.cleaning.applied(contents)
+        if cleaning := fitted.cleaning:
+            cleaning = cleaning if self.same_rows else cleaning.for_new_rows(contents)
+            contents = cleaning.applied(contents)
         fitted.plain.family.check(contents.profile, fitting=False)
         plain = reading = _reading(contents, fitted.plain, fitted.plain_statistics)
         contents = replace(contents, absent_missing=plain.model.absent_missing)
-        table = Table.unadjusted(contents, fitted.cleaning, TableSettings(), plain.model)
+        table = Table.unadjusted(contents, cleaning, TableSettings(), plain.model)
         if adjustment := fitted.view.adjustment:
             _, model, statistics = _reading(contents, fitted.view.model, fitted.statistics)
             columns = fitted.column_labels.astype(np.uint32)

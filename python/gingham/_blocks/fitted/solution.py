@@ -13,7 +13,7 @@ from gingham._blocks.adjustments.ratings import RatingEffects
 from gingham._blocks.fitted.tastes import Tastes
 from gingham._blocks.search.problem import bic_penalty
 from gingham._blocks.table import Cleaning, View
-from gingham._blocks.table_model import Floats, TableModel, pooled
+from gingham._blocks.table_model import Floats, Labels, TableModel, count_known, pooled
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,8 @@ class Solution:
     constant: float
     #: The variational bound, less the constant, if it is known.
     bound: float | None = None
+    #: As in `Settings`.
+    known: list[Labels] | None = None
 
     @property
     def labels(self) -> list[NDArray[Any]]:
@@ -137,10 +139,15 @@ class Solution:
         return replace(self, row_labels=new[0][self.row_labels], tables=tables)
 
     def largest_first(self) -> Solution:
-        """Clusters numbered by falling size, and in order of appearance where sizes tie."""
+        """Clusters numbered by falling size, and in order of appearance where sizes tie.
+
+        Known clusters keep their places before the others.
+        """
         new = []
-        for labels in self.labels:
+        for axis, labels in enumerate(self.labels):
             sizes = np.bincount(labels)
+            known = count_known(self.known[axis]) if self.known else 0
+            sizes[:known] = len(labels) + known - np.arange(known)
             firsts = np.empty(len(sizes), int)
             firsts[labels[::-1]] = np.arange(len(labels))[::-1]
             new.append(np.argsort(np.lexsort((firsts, -sizes))))

@@ -64,19 +64,18 @@ def _is_dependent(table: Table) -> bool:
     contents = table.contents
     if not isinstance(table.view.adjustment, dispersion.Dispersion):
         return False
-    columns = slice(None, None, 1 + contents.width // SAMPLE_LINES)
-    counts = table.rows.sample(
-        1 + contents.n_rows // SAMPLE_LINES, columns, contents.absent_missing
+    rows, columns = (
+        slice(None, None, 1 + n // SAMPLE_LINES) for n in (contents.n_rows, contents.width)
     )
-    for _ in range(2):
-        # A line of a few counts has no spread to be measured against.
-        counts = counts[np.count_nonzero(counts > 0, axis=1) >= 5].T
-    counts = counts[(counts > 0).any(axis=1)]
+    counts = table.rows.sample(rows.step, columns, contents.absent_missing)
+    fitted = dispersion.fitted_means(table.rows, table.view.model, contents.one_block())
+    means = np.outer(fitted.row_effects[rows], fitted.column_effects[columns])
+    # A line of a few counts has no spread to be measured against.
+    kept = np.ix_(*(np.count_nonzero(counts > 0, axis=axis) >= 5 for axis in (1, 0)))
+    counts, means = counts[kept], means[kept]
     if min(counts.shape) < 3:
         return False
-    means = np.outer(np.nansum(counts, axis=1), np.nansum(counts, axis=0)) / np.nansum(counts)
-    seen = ~np.isnan(counts)
-    residuals = np.nan_to_num(counts - means / seen.mean()) / np.sqrt(means)
+    residuals = np.nan_to_num(counts - means) / np.sqrt(means)
     for axis in (0, 1) * 3:
         residuals = ratio(residuals, np.sqrt(np.mean(residuals**2, axis=axis, keepdims=True)))
     # The edge of the Marchenko-Pastur law.

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from gingham import _core
 from gingham._blocks.search import published, sampling, split_merge
 from gingham._blocks.search.problem import Problem
 from gingham._blocks.search.state import Search
-from gingham._blocks.table_model import Floats, Labels
+from gingham._blocks.table_model import Floats, Labels, by_block, count_known
 
 
 class Finish(NamedTuple):
@@ -24,11 +26,13 @@ def given_state(search: Search, labels: list[Labels]) -> _core.State:
 
 
 def start(problem: Problem, search: Search) -> None:
-    """From one block, from given labels, or from a search of a sample of the rows."""
+    """From one block, from given or known labels, or from a search of a sample of the rows."""
     settings = problem.settings
     search.start_from("one block", search.one_block)
     if not isinstance(settings.init, str):
         start_from_labels(search, "given start", settings.init)
+    elif settings.known and count_known(settings.known[0]) > 1:
+        _start_from_known_rows(problem, search, settings.known[0])
     elif settings.search == settings.init == "auto" and problem.sample_stride > 1:
         sample = problem.search(search.seed + 1, stride=problem.sample_stride)
         for _ in split_merge.split_and_merge(sample):
@@ -36,6 +40,23 @@ def start(problem: Problem, search: Search) -> None:
                 break
         state = search.engine.state(sample.best.rule, sample.best.columns)
         search.offer("search of a sample", search.refine(state, (3, 3))[0])
+
+
+def _start_from_known_rows(problem: Problem, search: Search, known: Labels) -> None:
+    """Cluster the columns on the known rows alone, and give each other row its likeliest label."""
+    count = count_known(known)
+    sizes, _, totals = problem.rows.sweep(
+        problem.models, _core.Rule.given(np.minimum(known, count))
+    )
+    sizes, totals = sizes[:count], [table[:, :, :count] for table in totals]
+    most = min(highest for _, highest in search.bounds[1:])
+    start = search.one_block.columns
+    columns = problem.model.cluster_columns(search.runtime, (sizes, 0.0, totals), start, most)[1]
+    all_sizes = [sizes, *(np.bincount(labels).astype(float) for labels in columns)]
+    scores = problem.model.row_scores(
+        (all_sizes, list(map(by_block, totals, columns))), columns, True
+    )
+    search.start_from("known rows", search.engine.state(_core.Rule.best(scores), columns))
 
 
 def start_from_labels(search: Search, move: str, labels: list[Labels]) -> None:

@@ -29,7 +29,7 @@ class Problem:
     def __init__(self, tables: list[Table], settings: Settings) -> None:
         self.tables, self.settings = tables, settings
         self.models = [table.view.model for table in tables]
-        self.model = _core.Model(self.models, settings.proportion_prior)
+        self.model = _core.Model(self.models, settings.proportion_prior, settings.known)
         self.rows = Rows.joined([table.rows for table in tables])
         if settings.ignores_row_numbers and self.rows.n_rows > 10_000:
             self.rows = self.rows.without_repeats()
@@ -40,7 +40,8 @@ class Problem:
         contents, n_rows = [table.contents for table in self.tables], self.rows.n_rows
         cells = sum(c.profile.non_zero if c.sparse else c.profile.observed for c in contents)
         stride = max(n_rows // 150_000, min(n_rows // 20_000, cells // 10_000_000))
-        return stride if stride >= 3 else 1
+        # A sample could miss all the members of a known cluster.
+        return stride if stride >= 3 and self.settings.known is None else 1
 
     def search(self, seed: int, progress: Progress | None = None, stride: int = 1) -> Search:
         """A search of one row in `stride`, with one block as its best state."""

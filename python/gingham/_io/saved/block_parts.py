@@ -8,6 +8,7 @@ from gingham._blocks.adjustments.curves import Curves
 from gingham._blocks.adjustments.dispersion import Bursts, Dispersion, Weights
 from gingham._blocks.adjustments.ratings import RatingEffects
 from gingham._blocks.adjustments.scaling import Scaling
+from gingham._blocks.batches import BatchEffects
 from gingham._blocks.cleaning import Standardised, Within
 from gingham._blocks.families import Family, family_named
 from gingham._blocks.fitted.solution import FittedTable, Solution
@@ -17,7 +18,7 @@ from gingham._blocks.table_model import TableModel
 
 #: Each kind's class and the fields that are saved. A family's are its settings.
 _PARTS: dict[str, tuple[type, str]] = {
-    "solution": (Solution, "row_labels tables proportion_prior constant bound"),
+    "solution": (Solution, "row_labels tables proportion_prior constant bound known"),
     "table": (
         FittedTable,
         "cleaning plain plain_statistics view statistics column_labels column_probabilities "
@@ -27,6 +28,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "view": (View, "model adjustment"),
     "within": (Within, "lowest highest"),
     "standardised": (Standardised, "means deviations"),
+    "batches": (BatchEffects, "batches effects multiplicative family weights earlier"),
     "dispersion": (Dispersion, "bursts weights trend"),
     "bursts": (Bursts, "rows columns size"),
     "weights": (Weights, "rows columns"),

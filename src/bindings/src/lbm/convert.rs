@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lbm::{Blocks, Linear, Rule, Stage, Totals};
+use lbm::{Blocks, Known, Linear, Rule, Stage, Totals};
 use ndarray::{Array, Dimension, Ix1, Ix3};
 use numpy::{Element, IntoPyArray, PyArray, PyReadonlyArray};
 use pyo3::exceptions::PyValueError;
@@ -108,6 +108,7 @@ impl Plain for Rule {
                 Stage::Bisect(linear) => ("bisect", Some(linear), None, None),
                 Stage::Toss(seed) => ("toss", None, None, Some(seed)),
                 Stage::Relabel(labels) => ("relabel", None, Some(labels), None),
+                Stage::Pin(known) => ("pin", None, Some(known.labels), None),
                 Stage::Project(linear) => ("project", Some(linear), None, None),
             };
             let linear = linear.map(|linear| Arc::unwrap_or_clone(linear).into_plain());
@@ -119,7 +120,7 @@ impl Plain for Rule {
     fn from_plain(stages: PlainRule) -> PyResult<Self> {
         let stages = stages.into_iter().map(|(name, linear, labels, seed)| {
             let linear = linear.map(Linear::from_plain).transpose()?.map(Arc::new);
-            let labels = labels.map(|labels| labels.0.into_iter().collect());
+            let labels: Option<Arc<[u32]>> = labels.map(|labels| Arc::from(labels.0.to_vec()));
             Ok(match (name.as_str(), linear, labels, seed) {
                 ("given", _, Some(labels), _) => Stage::Given(labels),
                 ("best", Some(linear), ..) => Stage::Best(linear),
@@ -128,6 +129,7 @@ impl Plain for Rule {
                 ("bisect", Some(linear), ..) => Stage::Bisect(linear),
                 ("toss", _, _, Some(seed)) => Stage::Toss(seed),
                 ("relabel", _, Some(labels), _) => Stage::Relabel(labels),
+                ("pin", _, Some(labels), _) => Stage::Pin(Known::new(labels.to_vec())),
                 ("project", Some(linear), ..) => Stage::Project(linear),
                 _ => return Err(PyValueError::new_err(format!("malformed stage {name:?}"))),
             })

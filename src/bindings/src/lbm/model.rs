@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use lbm::family::{Estimate, Settings, family};
-use lbm::{Blocks, ColumnMaps, Coverage, Merge, Table, Totals};
+use lbm::{Blocks, ColumnMaps, Coverage, Known, Merge, Table, Totals};
 use matrix::random::stream;
 use ndarray::{Array2, Axis, Ix1, Ix2, Ix3, IxDyn};
 use pyo3::exceptions::PyValueError;
@@ -69,10 +69,17 @@ pub struct Model(pub lbm::Model);
 #[pymethods]
 impl Model {
     #[new]
-    #[pyo3(signature = (tables, proportion_prior=1.0))]
-    fn new(tables: Vec<TableModel<'_>>, proportion_prior: f64) -> PyResult<Self> {
+    #[pyo3(signature = (tables, proportion_prior=1.0, known=None))]
+    fn new(
+        tables: Vec<TableModel<'_>>,
+        proportion_prior: f64,
+        known: Option<PlainColumns>,
+    ) -> PyResult<Self> {
         let tables = tables.into_iter().map(TableModel::build).collect::<PyResult<_>>()?;
-        lbm::Model::new(tables, proportion_prior).map(Self).map_err(translate)
+        let model = lbm::Model::new(tables, proportion_prior).map_err(translate)?;
+        let Some(known) = known else { return Ok(Self(model)) };
+        let known = known.into_iter().map(|labels| Known::new(labels.0.to_vec()));
+        model.knowing(known.collect()).map(Self).map_err(translate)
     }
 
     fn icl(&self, blocks: PlainBlocks) -> PyResult<f64> {

@@ -1,10 +1,10 @@
 //! Changes to a table's cells, built once and lent to shards.
 
-use lbm::{Curves, Factors};
+use lbm::{Batches, Curves, Factors};
 use ndarray::{Ix1, Ix2};
 use pyo3::prelude::*;
 
-use super::convert::Owned;
+use super::convert::{Labels, Owned};
 use crate::runtime::translate;
 
 /// See [`lbm::Step`].
@@ -32,6 +32,15 @@ impl Step {
     #[staticmethod]
     fn damp(rows: Line, columns: Line, unit: f64) -> Self {
         Self(lbm::Step::Damp(factors(&rows, &columns), unit))
+    }
+
+    #[staticmethod]
+    fn batches(of_rows: Labels, effects: Owned<f64, Ix2>, multiplicative: bool) -> Self {
+        Self(lbm::Step::Batches(Batches {
+            of_rows: of_rows.0.to_vec(),
+            effects: effects.0,
+            multiplicative,
+        }))
     }
 
     #[staticmethod]

@@ -26,7 +26,7 @@ impl Model {
                     .sides(&metrics[table], &mut stream(seed, (l * columns.len() + table) as u64))
             });
             for (&column, side) in members.iter().flatten().zip(sides.into_iter().flatten()) {
-                columns[table][column] = 2 * columns[table][column] + u32::from(side);
+                columns[table][column] += u32::from(side) * members.len() as u32;
             }
         }
         self.state(state.rule.clone(), state.totals.clone(), columns)

@@ -10,7 +10,7 @@ use rand::RngExt;
 use super::{Metric, Split, allowed, ratio};
 use crate::engine::{Engine, State};
 use crate::model::block;
-use crate::rule::{Linear, Stage};
+use crate::rule::{Linear, Rule, Stage};
 
 /// The search for each row cluster's direction in one table.
 struct RowDirection<'a> {
@@ -138,8 +138,16 @@ impl Engine<'_> {
         for _ in (0..split.iterations).take_while(|_| !self.control.out_of_time()) {
             direction = advance(self.sweep(&rule.then(Stage::Project(direction)))?.tables);
         }
-        let bisect = Stage::Bisect(direction);
-        let totals = Arc::new(self.sweep(&rule.then(bisect.clone()))?);
-        Ok(self.model.state(state.rule.then(bisect), totals, state.columns.clone()))
+        // The new halves are numbered last, and known rows stay in the old ones.
+        let count = allowed.len() as u32;
+        let halves =
+            Stage::Relabel((0..2 * count).map(|half| half / 2 + half % 2 * count).collect());
+        let split = |rule: &Rule| {
+            rule.then(Stage::Bisect(direction.clone()))
+                .then(halves.clone())
+                .pinning(&self.model.known[0])
+        };
+        let totals = Arc::new(self.sweep(&split(&rule))?);
+        Ok(self.model.state(split(&state.rule), totals, state.columns.clone()))
     }
 }

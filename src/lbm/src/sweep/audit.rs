@@ -41,7 +41,10 @@ impl Shard<'_> {
     /// Audits each table under a rule that gives each row one cluster.
     pub fn audit(&self, rule: &Rule) -> Result<Vec<Audit>> {
         let (label, clusters) = (self.labeller(rule)?, rule.n_clusters());
-        ensure!(!matches!(rule.0.last(), Some(Stage::Soft(_))), "an audit needs labels");
+        ensure!(
+            !rule.0.iter().any(|stage| matches!(stage, Stage::Soft(_))),
+            "an audit needs labels"
+        );
         let auditors: Vec<_> = self.layouts.iter().copied().map(Auditor::new).collect();
         let sums = self.fold(
             rule.reads_cells(),

@@ -238,6 +238,9 @@ impl Window<'_> {
                 }
             }
             Stage::Relabel(new) => shares.labels.iter_mut().for_each(|k| *k = new[*k as usize]),
+            Stage::Pin(known) => {
+                return -shares.pin(known.lines(self.rows.start, self.rows.len()), known.weight);
+            }
             Stage::Project(_) => (0..self.rows.len()).for_each(|i| {
                 // With margins, a score's variance is proportional to the row's effect.
                 let effect: f64 = self.panels.iter().map(|panel| panel.effects[i]).sum();
