@@ -10,7 +10,7 @@ import click
 
 from gingham._core import VERSION
 from gingham.cli.advice import in_flags
-from gingham.cli.commands import apply, bicluster, cocluster, demo, signals
+from gingham.cli.commands import apply, bicluster, cocluster, demo, network, signals
 
 
 class Program(click.Group):
@@ -45,7 +45,14 @@ def fail(message: str, status: int = 1) -> NoReturn:
 
 @click.group(
     cls=Program,
-    commands=[demo.demo, bicluster.bicluster, cocluster.cocluster, signals.signals, apply.apply],
+    commands=[
+        demo.demo,
+        bicluster.bicluster,
+        cocluster.cocluster,
+        network.network,
+        signals.signals,
+        apply.apply,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, message="gingham %(version)s")
@@ -57,5 +64,6 @@ def main() -> None:
       gingham demo
       gingham bicluster expression.tsv -o results
       gingham cocluster counts.mtx.gz -o results
+      gingham network edges.tsv -o results
       gingham signals faers_ascii_2024q1.zip -o results
     """

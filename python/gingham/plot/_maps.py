@@ -13,8 +13,10 @@ from matplotlib.patches import Patch
 from gingham._findings import maps
 from gingham._findings.groups import Groups
 from gingham._findings.modules import Modules
+from gingham._findings.network import is_network, overview_of
 from gingham._findings.tables import is_block_model
 from gingham.plot import _canvas
+from gingham.plot._matrices import reordered
 
 NONE_FOUND = "No biclusters were found"
 # In lines of the heatmap.
@@ -28,7 +30,10 @@ def overview(
 
     For biclusters, the strongest against the samples. For a block model, the markers of its
     overview against the rows. `samples`, and annotations that `X` carries, give bars of colour.
+    For a network, its links in the order of the overview's groups.
     """
+    if is_network(model):
+        return reordered(overview_of(model, X), X, ax=ax)
     found = Groups(model, X, samples) if is_block_model(model) else Modules(model, X, samples)
     ax = _canvas.axes(ax, (9, 5.5))
     return draw(ax, found.overview()) if len(found) else _canvas.say(ax, NONE_FOUND)

@@ -15,6 +15,7 @@ from gingham._blocks.data.inputs import as_table
 from gingham._findings import tables as fitted
 from gingham._findings.maps import Positions, observed_mean, spread, standardised
 from gingham._findings.names import legible
+from gingham._findings.network import is_network
 from gingham.plot import _biclusters, _canvas
 from gingham.plot._heatmap import Heatmap
 
@@ -124,6 +125,9 @@ class _Checkerboard:
 
 
 def _view(model: Any, X: Any, table: int) -> _Outlined | _Checkerboard:
+    if is_network(model):
+        nodes = _Partition(model.labels_, model.hierarchy_, 0, range(model.n_clusters_))
+        return _Checkerboard(Heatmap.as_given(model.as_tables(X)[0]), nodes, nodes)
     if not fitted.is_block_model(model):
         return _Outlined(model, X)
     views = _block_views(model, X, slice(table, table + 1))

@@ -24,7 +24,7 @@ def search_path(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.plot(dropped["step"], dropped["gain"], "x", color=_canvas.ORANGE, ms=4, label="not kept")
     written, last = np.inf, ""
     for line in kept[::-1].itertuples():
-        counts = " x ".join(map(str, np.r_[line.n_row_clusters, line.n_column_clusters]))
+        counts = " x ".join(map(str, np.hstack(path.filter(like="clusters").loc[line.Index])))
         if written - line.step > len(path) / 12 and counts != last:
             place, written, last = (line.step, line.gain), line.step, counts
             ax.annotate(counts, place, (-2, 6), textcoords="offset points", ha="right", size=8)

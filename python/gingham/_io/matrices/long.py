@@ -24,6 +24,10 @@ _LEAST_HIGH_SHARE = 0.2
 _WHOLE_IN_DRESS = re.compile(r"^(\d{1,15}\.0+|\d(\.\d+)?[eE]\+(0\d|1[0-4]))$", re.MULTILINE)
 
 
+class LongMatrix(LabelledMatrix):
+    """One that was listed a cell a line, so that its rows and columns may name the same things."""
+
+
 class Cells(NamedTuple):
     """The lines of a long table as they stand, repeated pairs included."""
 
@@ -110,7 +114,7 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
         key.distinct.rename(None if sheet.header is None else sheet.heading(j) or None)
         for key, j in ((cells.rows, roles.row), (cells.columns, roles.column))
     ]
-    matrix = LabelledMatrix(values, names[0], names[1], notes=notes, absent=absent)
+    matrix = LongMatrix(values, names[0], names[1], notes=notes, absent=absent)
     _annotate(matrix, sheet, cells, others)
     return matrix
 

@@ -11,11 +11,12 @@ import pandas as pd
 from gingham._base.labelled import LabelledMatrix
 from gingham._findings.groups import Groups
 from gingham._findings.modules import Modules
+from gingham._findings.network import Nodes, is_network
 from gingham._findings.tables import is_block_model
 from gingham._io.files import replacing
 from gingham.cli.analyses.enrichment import GeneSets
 from gingham.cli.analyses.matrices import size_of
-from gingham.cli.report import biclusters, blocks, page, terminal
+from gingham.cli.report import biclusters, blocks, network, page, terminal
 from gingham.cli.report.result import Input, Result
 
 
@@ -83,6 +84,8 @@ def report(
     if X is None:
         raise ValueError("give the data that the model was fitted to: report(model, X)")
     notes = list(X.notes) if isinstance(X, LabelledMatrix) else []
+    if is_network(fitted):
+        return Report(network.describe(Nodes(fitted, X, samples), "Network", notes))
     if is_block_model(fitted):
         groups = Groups(fitted, X, samples)
         sizes = " and ".join(size_of(cells.matrix.values) for cells in groups.tables.cells)

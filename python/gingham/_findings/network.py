@@ -1,0 +1,75 @@
+"""A fitted stochastic block model beside its network: the groups of its overview, and their links."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from gingham._base.labelled import LabelledMatrix
+from gingham._findings import names
+from gingham._findings.annotations import Associations, usable
+from gingham._findings.maps import Positions
+
+# An overview has at most this many groups, unless more stand clearly apart.
+_MOST_GROUPS = 20
+
+
+def is_network(model: Any) -> bool:
+    return hasattr(model, "degree_corrected")
+
+
+def overview_of(model: Any, X: Any) -> Any:
+    """A small number of groups that the user asked for is the overview that they want."""
+    asked = model.n_clusters
+    return (
+        model
+        if isinstance(asked, int | np.integer) and asked <= _MOST_GROUPS
+        else model.overview(X)
+    )
+
+
+class Nodes:
+    """A group is a cluster of the overview; a cluster is one of the model's own."""
+
+    def __init__(self, model: Any, X: Any, samples: pd.DataFrame | None = None) -> None:
+        self.model, self.X, self.coarse = model, X, overview_of(model, X)
+        self.labels: NDArray[np.int64] = self.coarse.labels_
+        info = (
+            X.row_info if isinstance(X, LabelledMatrix) else pd.DataFrame(index=model.node_names_)
+        )
+        self.info = names.with_samples(info.set_axis(model.node_names_), samples)
+        cells = model.as_tables(X)[0].values
+        #: Ones, where a pair has an observed weight other than zero.
+        self.links = sp.csr_array(
+            (np.abs(cells.data) > 0, cells.indices, cells.indptr), cells.shape
+        )
+        self.links = self.links.astype(np.int32)
+        self.out_degrees, self.in_degrees = self.links.sum(axis=1), self.links.sum(axis=0)
+
+    def __len__(self) -> int:
+        return self.coarse.n_clusters_
+
+    @property
+    def n_links(self) -> int:
+        return int(self.out_degrees.sum()) // (1 if self.model.directed_ else 2)
+
+    @cached_property
+    def flows(self) -> NDArray[np.int64]:
+        """The links from group to group. An undirected one counts at both of its ends."""
+        nodes = np.arange(len(self.labels))
+        members = sp.csr_array((np.ones(len(nodes), np.int64), (nodes, self.labels)))
+        return (members.T @ self.links @ members).toarray()
+
+    def members(self) -> list[Positions]:
+        """Of each group, the most linked first."""
+        order = np.lexsort((-self.out_degrees - self.in_degrees, self.labels))
+        return np.split(order, np.bincount(self.labels).cumsum()[:-1])
+
+    @cached_property
+    def associations(self) -> Associations:
+        return Associations(np.arange(len(self))[:, None] == self.labels, usable(self.info))

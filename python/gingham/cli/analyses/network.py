@@ -1,0 +1,114 @@
+"""`gingham network`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gingham import StochasticBlockModel
+from gingham._base.labelled import LabelledMatrix
+from gingham._findings.network import Nodes
+from gingham._io.files import FileError
+from gingham._io.matrices import read_file
+from gingham._io.matrices.long import LongMatrix
+from gingham._io.matrices.options import Options
+from gingham.cli.analyses.samples import SampleSheet
+from gingham.cli.inputs import take_reading
+from gingham.cli.progress import stage
+from gingham.cli.report.network import describe
+from gingham.cli.report.result import Result
+
+#: A source, a target and a weight.
+_EDGE_COLUMNS = 3
+
+
+def analyse(
+    common: dict[str, Any],
+    file: Path,
+    unweighted: bool,
+    nodes: Path | None = None,
+    **arguments: Any,
+) -> Result:
+    options = take_reading(arguments)
+    with stage(f"Reading {file.name}"):
+        matrix = _read(file, options)
+    if isinstance(matrix, LongMatrix):
+        matrix = _on_shared_nodes(matrix)
+        if "directed" not in arguments and not _has_mutual_pairs(matrix.values):
+            arguments["directed"] = False
+            matrix.notes.append(
+                "found no pair listed both ways (`directed=True` keeps their order)"
+            )
+    if options.transpose:
+        matrix = matrix.transposed()
+    if unweighted:
+        matrix.values = (
+            abs(matrix.values).sign() if sp.issparse(matrix.values) else np.sign(abs(matrix.values))
+        )
+        matrix.notes.append("ignored weights and repeats")
+    model, others = StochasticBlockModel(**common, **arguments), []
+    with stage("Finding groups"):
+        model.fit(matrix)
+    if nodes:
+        sheet = SampleSheet.read(nodes, options.encoding)
+        matrix, given = sheet.annotate(matrix, ["row"])
+        others.append(given)
+    with stage("Describing the groups"):
+        result = describe(Nodes(model, matrix), file.absolute().name, matrix.notes)
+    result.inputs += others
+    return result
+
+
+def _read(file: Path, options: Options) -> LabelledMatrix:
+    """An edge list as a `LongMatrix`, or else a square matrix."""
+    options = replace(
+        options,
+        transpose=False,
+        text="annotations",
+        absent=options.absent or "zero",
+        repeats=options.repeats or "sum",
+    )
+    try:
+        matrix = read_file(file, options)
+    except FileError:
+        if edges := _as_edges(file, options):
+            return edges
+        raise
+    height, width = matrix.shape
+    if isinstance(matrix, LongMatrix) or height == width or width > _EDGE_COLUMNS:
+        return matrix
+    return _as_edges(file, options) or matrix
+
+
+def _as_edges(file: Path, options: Options) -> LabelledMatrix | None:
+    """A short list of edges, or a tree's, looks wide. But some of its sources are targets."""
+    if options.long is not None:
+        return None
+    try:
+        edges = read_file(file, replace(options, long=True))
+    except FileError:
+        return None
+    return edges if edges.row_names.isin(edges.column_names).any() else None
+
+
+def _on_shared_nodes(edges: LabelledMatrix) -> LabelledMatrix:
+    """Sources by targets, as a square matrix of all the nodes."""
+    sources, targets = edges.row_names.astype(str), edges.column_names.astype(str)
+    names = sources.append(targets).unique().rename(None)
+    cells = sp.coo_array(edges.values)
+    pairs = cells.row, names.get_indexer(targets)[cells.col]
+    values = sp.csr_array((cells.data, pairs), (len(names), len(names)))
+    info = edges.row_info.set_axis(sources).combine_first(edges.column_info.set_axis(targets))
+    if len(names) == len(sources) + len(targets):
+        edges.notes.append("no source is a target: `gingham cocluster` suits two kinds of node")
+    return LabelledMatrix(
+        values, names, names, info.reindex(names), None, edges.notes, edges.absent
+    )
+
+
+def _has_mutual_pairs(values: sp.csr_array) -> bool:
+    return bool(sp.triu(values, 1).astype(bool).multiply(values.T.astype(bool)).count_nonzero())
