@@ -109,6 +109,17 @@ def test_annotations_go_to_the_axis_that_they_name(blocks):
     assert f"{sizes[1][0]} of {sizes[1][0]} are AML" in run("cocluster x.csv --samples columns.csv")
 
 
+def test_numbers_in_a_sheet_are_names_only_if_they_name_the_rows(blocks):
+    kinds = pd.Series(blocks.row_labels, name="kind")
+    np.save("x.npy", blocks.X)
+    pd.DataFrame(blocks.X).rename_axis("id").add_prefix("c").to_csv("x.csv")
+    kinds.rename_axis("row")[::-1].to_csv("positions.csv")
+    kinds.to_csv("labels.txt", index=False)
+    for files in "x.npy --samples positions.csv", "x.csv --samples labels.txt":
+        run(f"cocluster {files} --no-stability -o out --overwrite")
+        assert list(pd.read_csv("out/rows.csv")["kind"]) == list(kinds)
+
+
 def test_classic3_is_three_subjects(data):
     run(["cocluster", str(data / "text/classic3.mtx.gz"), "--no-stability", "-o", "out"])
     groups, markers = pd.read_csv("out/rows.csv")["overview_group"], pd.read_csv("out/markers.csv")

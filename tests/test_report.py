@@ -153,3 +153,4 @@ def test_python_gives_the_commands_page(tmp_path):
     assert f"Found {pairs['signal'].sum()} signals" in page
     assert ".csv" not in page
     assert html.unescape(re.search('srcdoc="(.*?)"', found._repr_html_(), re.DOTALL)[1]) == page
+    assert f"Found {pairs['signal'].sum()} signals" in str(gingham.report(pairs))

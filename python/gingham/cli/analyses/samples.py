@@ -41,8 +41,8 @@ class SampleSheet:
         fields = zip(table.header, columns, strict=True)
         return cls(path, pd.DataFrame([[first, *rest] for first, rest in fields], dtype=object).T)
 
-    def count_matches(self, names: Any) -> int:
-        return int(self._keys(names).isin(self.lines[self._key_column(names)].pipe(_loose)).sum())
+    def count_matches(self, names: pd.Index) -> int:
+        return max(self._matches(names).values(), default=0)
 
     def annotate(self, matrix: LabelledMatrix, axes: list[str]) -> tuple[LabelledMatrix, Input]:
         """The matrix with these annotations on whichever of `axes` the sheet is about."""
@@ -66,16 +66,23 @@ class SampleSheet:
         )
         return annotated, Input(self.path.name, size, notes)
 
-    def _keys(self, names: Any) -> pd.Index:
-        """Positions are no names: numbers in the sheet would match them by chance."""
-        return _loose([] if isinstance(names, pd.RangeIndex) else names)
+    def _matches(self, names: pd.Index) -> dict[Any, int]:
+        """How many of `names` each column holds that could be the sheet's column of names.
 
-    def _key_column(self, names: Any) -> Any:
-        keys = self._keys(names)
-        return max(self.lines, key=lambda column: keys.isin(_loose(self.lines[column])).sum())
+        Scores and codes can equal numeric names by chance. So a column's values must mostly
+        differ, and positions count as names only if all are there.
+        """
+        distinct, wanted, matches = self.lines.drop_duplicates(), _loose(names), {}
+        for column, texts in distinct.items():
+            if self.lines.shape[1] > 1 and 2 * texts.nunique() > len(texts):
+                found = wanted.isin(_loose(texts))
+                if found.all() or not isinstance(names, pd.RangeIndex):
+                    matches[column] = int(found.sum())
+        return matches
 
     def _by_name(self, names: pd.Index, axis: str) -> tuple[pd.DataFrame, str]:
-        column = self._key_column(names)
+        matches = self._matches(names)
+        column = max(matches, key=matches.__getitem__)
         written, wanted = as_text(self.lines[column]), as_text(names)
         if _loose(wanted).nunique() == wanted.nunique():
             written, wanted = _loose(written), _loose(wanted)
