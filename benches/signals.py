@@ -126,7 +126,7 @@ def two_steps(size: tuple[int, ...]) -> dict[str, object]:
 
 
 def planted_causes(folder: Path) -> pd.DataFrame:
-    """Copies of common real effects, shuffled within strata, each of which one vaccine multiplies."""
+    """Common real effects, redrawn at their rates by stratum. One vaccine multiplies each."""
     reports, lines = pv.read_paths(folder), []
     drugs, info = reports.drugs.tocsc(), reports.info
     cell = info.groupby(

@@ -131,7 +131,8 @@ def test_non_events_are_known_by_their_wording():
     non_events = """Blood glucose normal; Influenza virus test negative; Chest X-ray; Biopsy skin;
         Wrong drug administered; Product storage error; Off label use; No adverse event;
         Drug administered to patient of inappropriate age; VACCINATION FAILURE;
-        Exposure during pregnancy; Therapeutic response decreased; Electrocardiogram"""
+        Exposure during pregnancy; Therapeutic response decreased; Electrocardiogram;
+        Echocardiogram normal"""
     reactions = """Chest X-ray abnormal; Liver function test increased; Renal failure;
         Inappropriate antidiuretic hormone secretion; Administration site pain; Productive cough;
         Drug hypersensitivity; Platelet count decreased; Biopsy liver abnormal;

@@ -69,7 +69,7 @@ def _lines(groups: Any, known_terms: Mapping[str, int]) -> pd.DataFrame:
             "groups must map each group to its terms, or be a frame or a file with two columns: "
             "a group and one of its terms"
         )
-    is_unnamed = list(frame.columns) == [0, 1]
+    is_unnamed = frame.columns.equals(pd.RangeIndex(2))
     frame = frame.dropna().astype(object).map(trim)
     frame = frame[(frame != "").all(axis=1)]
     known = [len({*map(fold, column)} & known_terms.keys()) for _, column in frame.items()]

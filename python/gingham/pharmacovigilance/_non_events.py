@@ -14,7 +14,7 @@ _PRODUCT = r"\b(drug|dose|dosage|product|device|vaccine|vaccination|medication|a
 _MISTAKE = r"\b(wrong|incorrect|inappropriate|expired|extra|contraindicated|omission|omitted)\b"
 _WORDINGS = (
     # A test that found nothing, or that was merely done.
-    r"(?<!gram) (normal|negative)$|^normal (?!pressure)",
+    r"(?<!\bgram) (normal|negative)$|^normal (?!pressure)",
     r"\b(test|tests|count|culture|analysis|examination|scan|imaging|serology|investigation)$",
     r"(cardio|encephalo|myo|angio|tomo|veno|audio|mammo)gram$|\bx-ray\b(?!.* abnormal)",
     r"^(biopsy|ultrasound|computerised tomogram|.*resonance imaging)\b(?!.* (abnormal|positive))",

@@ -78,7 +78,7 @@ impl Background {
             let changes: Vec<f64> = totals.iter().zip(&*by_level).map(posterior).collect();
             by_level.iter_mut().zip(&changes).for_each(|(old, change)| *old *= change);
             self.rates.iter_mut().zip(levels).for_each(|(rate, &l)| *rate *= changes[l as usize]);
-            // The data fix only the product of scale and multipliers; the prior wants a mean of one.
+            // The data fix only scale times multipliers, and the prior wants a mean of one.
             let mean = by_level.iter().sum::<f64>() / by_level.len() as f64;
             by_level.iter_mut().for_each(|multiplier| *multiplier /= mean);
         }

@@ -16,8 +16,6 @@ const CLEAR_RATIO: f64 = 2.0;
 #[derive(Clone, Copy, Default)]
 pub struct Overlap {
     pub cases: f64,
-    /// The part of those that is a multiple of the background.
-    proportional: f64,
     /// The culprit that adds most beyond chance.
     pub greatest: Option<Companion>,
 }
@@ -32,8 +30,8 @@ pub struct Companion {
 
 /// What a fit expects of its suspects.
 pub struct Expectations<'a> {
-    pub fit: &'a Fit<'a>,
-    pub positions: Vec<Option<u32>>,
+    fit: &'a Fit<'a>,
+    positions: Vec<Option<u32>>,
     pub overlaps: Vec<Overlap>,
     usual: Usual,
     /// The positions of the two strongest culprits of each case, or else the number of culprits.
@@ -172,11 +170,9 @@ fn overlaps(fit: &Fit) -> Vec<Overlap> {
     let total_weight = fit.cases.exposures.pools(0).sizes[0];
     for culprit in &fit.culprits {
         for (suspect, shared) in shared_reports(fit, culprit.suspect) {
-            let proportional = culprit.multiple * shared.baseline;
-            let added = proportional + culprit.constant * shared.weight;
+            let added = culprit.multiple * shared.baseline + culprit.constant * shared.weight;
             let overlap = &mut overlaps[suspect];
             overlap.cases += added;
-            overlap.proportional += proportional;
             let surplus = added - culprit.caused * fit.cases.exposure(suspect) / total_weight;
             if surplus > overlap.greatest.map_or(0.0, |greatest| greatest.surplus) {
                 overlap.greatest = Some(Companion {

@@ -19,7 +19,7 @@ pub struct Reports<'a> {
     pub drugs: &'a Matrix<'a>,
     pub strata: &'a Strata,
     pub stratum_of: &'a [u32],
-    /// Each report's chance to name any effect, relative to others'. Zero leaves it out, as for a duplicate.
+    /// Each report's chance to name any effect, relative to others'. Zero leaves it out.
     pub weights: &'a [f32],
 }
 

@@ -77,7 +77,7 @@ pub fn collect(selection: &Selection) -> Result<Vec<Interaction>> {
 
 /// The companions that are worth examining with `suspect`, and their joint cases.
 ///
-/// Each pair falls to the one with more cases, so that one visit to a culprit's reports serves many.
+/// Each pair falls to the one with more cases, so one visit to a culprit's reports serves many.
 fn screen(selection: &Selection, suspect: usize) -> Vec<(usize, f64)> {
     let Selection { fit, assessments, settings, .. } = selection;
     let cases = fit.cases;
@@ -108,7 +108,7 @@ fn examine(
         let position = positions.get(suspect).copied().flatten();
         position.map_or(0.0, |at| fit.culprits[at as usize].rate(background))
     };
-    // For each partner's joint reports, the fitted cases: in all, of this suspect, and of the partner.
+    // The fitted cases of each partner's joint reports: all, this suspect's and the partner's.
     let mut fitted = vec![[0.0; 3]; partners.len()];
     cases.exposures.for_each_shared(cases.drugs[suspect], |pattern| {
         let background = fit.background.rates[fit.pools.pool_of[pattern.stratum] as usize];

@@ -4,9 +4,9 @@
 //!
 //! `w * (background[s] + sum over its drugs of (multiple * background[s] + constant))`
 //!
-//! times, so a drug may multiply the background, add to it, or both. Few drugs, the *culprits*, have
-//! such a term. The model is linear in them, so its Poisson likelihood needs only the *cases*, the
-//! reports that name the effect, and each drug's weight in each stratum.
+//! times, so a drug may multiply the background, add to it, or both. Few drugs, the *culprits*,
+//! have such a term. The model is linear in them, so its Poisson likelihood needs only the *cases*,
+//! the reports that name the effect, and each drug's weight in each stratum.
 
 mod background;
 mod cases;

@@ -13,7 +13,7 @@ use crate::strata::Pools;
 const PRIOR_CONTROLS: f64 = 2.0;
 /// A drug with less than this share of its cells is compared well enough with the background.
 const NEGLIGIBLE_DOMINANCE: f64 = 0.06;
-/// Nor is one with less than this share, unless it has about two standard errors of excess.
+/// So is one with less than this share, unless its excess has the score below.
 const HIGH_DOMINANCE: f64 = 0.4;
 const PROMISING_SCORE: f64 = 1.5;
 
@@ -85,18 +85,16 @@ impl<'a> Cells<'a> {
         let all_controls = self.fit.cases.strata.len() as f64 - smooth.cases + PRIOR_CASES;
         let inside_scale = smooth.cases / fitted_inside;
         let outside_scale = all_controls / (self.total_fitted - fitted_inside).max(PRIOR_CASES);
-        let (mut surplus, mut information) = (0.0, 0.0);
-        let groups = inside.iter().zip(&self.fitted).zip(&self.observed);
-        let groups =
-            groups.filter(|((inside, _), _)| **inside > 0.0).map(|((inside, all), observed)| {
-                let (cases, controls) =
-                    (inside * inside_scale, (all - inside).max(0.0) * outside_scale);
-                let share = cases / (cases + controls);
-                surplus += share * (observed - cases - controls);
-                information += share * controls;
-                (cases, controls)
-            });
-        let controls = support(groups) + PRIOR_CONTROLS;
+        let (mut surplus, mut information, mut groups) = (0.0, 0.0, Vec::new());
+        for cell in (0..inside.len()).filter(|&cell| inside[cell] > 0.0) {
+            let cases = inside[cell] * inside_scale;
+            let controls = (self.fitted[cell] - inside[cell]).max(0.0) * outside_scale;
+            let share = cases / (cases + controls);
+            surplus += share * (self.observed[cell] - cases - controls);
+            information += share * controls;
+            groups.push((cases, controls));
+        }
+        let controls = support(groups.into_iter()) + PRIOR_CONTROLS;
         let change =
             ((information + surplus).max(0.0) + PRIOR_CONTROLS) / (information + PRIOR_CONTROLS);
         let lost = (1.0 / controls - 1.0 / all_controls).max(0.0);

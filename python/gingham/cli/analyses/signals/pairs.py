@@ -81,7 +81,8 @@ def _remarks(pairs: pd.DataFrame) -> Iterator[str]:
         yield "A signal is an excess over other drugs' reports, so give those too."
         return
     explained = count(int(verdicts["bystander"] + verdicts["strata"]), "pair")
-    yield f"Adjusted for {', '.join(pairs.attrs['adjusted_for'])}, which explained away {explained}."
+    adjusted_for = ", ".join(pairs.attrs["adjusted_for"])
+    yield f"Adjusted for {adjusted_for}, which explained away {explained}."
     entangled = pairs[pairs["verdict"] == "inseparable from strata"]
     for (drug, variable), lines in entangled.groupby(["drug", "inseparable_from"], observed=True):
         if len(lines) >= len(entangled) / 3:

@@ -48,7 +48,7 @@ class Scope:
         notes = []
         if self.serious and "serious" not in reports.info:
             raise ValueError(
-                "--serious needs outcomes: VAERS' DATA file, FAERS' OUTC file, or a column 'serious'"
+                "--serious needs outcomes: VAERS' DATA, FAERS' OUTC, or a column named serious"
             )
         for condition in [*["serious=yes"] * self.serious, *self.where]:
             kept = _meet(reports.info, condition)
