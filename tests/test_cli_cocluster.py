@@ -120,6 +120,27 @@ def test_numbers_in_a_sheet_are_names_only_if_they_name_the_rows(blocks):
         assert list(pd.read_csv("out/rows.csv")["kind"]) == list(kinds)
 
 
+def test_known_labels_name_their_groups_and_reach_the_other_rows(blocks):
+    kinds = pd.Series(np.array(["owl", "cat", "eel"])[blocks.row_labels]).add_prefix("r")
+    kinds.where(np.arange(120) % 6 == 0).to_csv("rows.csv", header=["kind"])
+    assert "Group 0, cat: " in run("cocluster x.csv --samples rows.csv --known kind -o out")
+    assert list(pd.read_csv("out/rows.csv")["known_as"]) == list(kinds)
+    pd.Series({"c0": "b", "c1": "a", "c2": "c"}, name="kind").to_csv("columns.csv")
+    run("cocluster x.csv --samples columns.csv --known kind -o columns")
+    assert list(pd.read_csv("columns/columns.csv")["cluster"][:3]) == [1, 0, 2]
+
+
+def test_a_batch_is_pointed_out_and_can_be_left_out(blocks):
+    plates = pd.Series(np.arange(120) % 2, name="plate").add_prefix("r")
+    plates.to_csv("rows.csv")
+    effects = np.outer(plates, np.random.default_rng(0).normal(0, 30, 60))
+    write(blocks.X + effects, "x.csv")
+    line = "cocluster x.csv --samples rows.csv --json"
+    assert "--batch 'plate'" in run(f"{line} --row-clusters 2")["warnings"][0]
+    assert run(f"{line} --batch plate -o out")["recurrence"]["groups"] == 1
+    assert adjusted_rand_score(pd.read_csv("out/rows.csv")["cluster"], blocks.row_labels) == 1
+
+
 def test_classic3_is_three_subjects(data):
     run(["cocluster", str(data / "text/classic3.mtx.gz"), "--no-stability", "-o", "out"])
     groups, markers = pd.read_csv("out/rows.csv")["overview_group"], pd.read_csv("out/markers.csv")

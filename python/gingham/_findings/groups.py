@@ -45,7 +45,15 @@ class Recurrence(NamedTuple):
 class Groups:
     """A group is a cluster of the overview; a cluster is one of the model's own."""
 
-    def __init__(self, model: Any, X: Any, samples: pd.DataFrame | None = None) -> None:
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        samples: pd.DataFrame | None = None,
+        fit_params: dict[str, Any] | None = None,
+    ) -> None:
+        """`fit_params` are the labels that the model's `fit` was given beside `X`."""
+        self.fit_params = fit_params or {}
         self.model, self.tables = model, Tables(model, X)
         self.X = self.tables.rows(slice(None))
         self.coarse = _overview(model, self.X)
@@ -112,6 +120,16 @@ class Groups:
             or self.model.n_column_clusters_ != self.coarse.n_column_clusters_
         )
 
+    def known_as(self, model: Any) -> NDArray[Any]:
+        """For each row cluster of `model`, the label that its known rows were given, or ""."""
+        found = np.full(model.n_row_clusters_, "", object)
+        if (known := self.fit_params.get("known_rows")) is not None:
+            by_name = isinstance(known, pd.Series) and not known.index.equals(model.row_names_)
+            labels = pd.Series(known.reindex(model.row_names_) if by_name else known)
+            given = (labels.notna() & ~labels.isin([-1])).to_numpy()
+            found[model.row_labels_[given]] = labels[given].astype(str).to_numpy()
+        return found
+
     def probabilities(self, model: Any) -> NDArray[np.float64]:
         """Of each row's label under `model`, which is the fitted one or its overview."""
         parts = (
@@ -137,12 +155,12 @@ class Groups:
     def leading_columns(self, model: Any, table: int) -> list[Positions]:
         return leading_columns(model, table, self.markers)
 
-    def recurrence(self, **fitting: Any) -> Recurrence:
-        """Fits the model again from the next seed. `fitting` is what its `fit` was given."""
+    def recurrence(self) -> Recurrence:
+        """Fits the model again from the next seed."""
         seed = self.model.random_state
         seed = (int(seed) + 1) % 2**32 if isinstance(seed, int | np.integer) else 0
         other = clone(self.model).set_params(random_state=seed, checkpoint=None)
-        other.fit(self.X, **fitting)
+        other.fit(self.X, **self.fit_params)
         shared = _crossed(self.labels, _overview(other, self.X).row_labels_)
         jaccard = shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)
         finer = _crossed(self.model.row_labels_, other.row_labels_)

@@ -19,7 +19,7 @@ from gingham._findings.tables import for_model
 from gingham._io.files import FileError
 from gingham.cli.analyses.enrichment import GeneSets
 from gingham.cli.analyses.matrices import Source, take_steps
-from gingham.cli.analyses.samples import SampleSheet
+from gingham.cli.analyses.samples import SampleSheet, annotation, batch_labels
 from gingham.cli.inputs import read_table, take_reading
 from gingham.cli.progress import stage
 from gingham.cli.report.blocks import describe
@@ -34,6 +34,8 @@ def analyse(
     stability: bool,
     gene_sets: Path | None = None,
     samples: Path | None = None,
+    batch: str | None = None,
+    known: str | None = None,
     **arguments: Any,
 ) -> Result:
     options, steps = take_reading(arguments), take_steps(arguments)
@@ -51,17 +53,41 @@ def analyse(
     if len(sources) == 1 and "family" not in arguments:
         first.matrix = _as_survey_if_mixed(first.matrix)
     model, tables = _model_for(sources, common | arguments), [source.matrix for source in sources]
+    labels = _labels_for(tables, batch, known)
     started = time.monotonic()
     with stage("Finding clusters"):
-        model.fit(list(map(for_model, tables)) if tables[1:] else for_model(first.matrix))
+        X = list(map(for_model, tables)) if tables[1:] else for_model(first.matrix)
+        model.fit(X, **labels)
     seconds = time.monotonic() - started
     with stage("Finding the overview"):
-        groups = Groups(model, tables if tables[1:] else first.matrix)
+        groups = Groups(model, tables if tables[1:] else first.matrix, fit_params=labels)
     recurrence = _recurrence(groups, seconds) if stability else None
     with stage("Describing the groups"):
         result = describe(groups, inputs, sets, recurrence)
+    result.settings |= {name: v for name, v in (("batch", batch), ("known", known)) if v}
+    if batch is not None:
+        result.remarks.append(f"The effects of {batch!r} were left out.")
     first.add_files(result, {"gingham": groups.coarse, "gingham_fine": model})
     return result
+
+
+def _labels_for(
+    tables: list[LabelledMatrix], batch: str | None, known: str | None
+) -> dict[str, Any]:
+    """What `fit` takes beside the data, from the first file's annotations."""
+    rows, columns, labels = tables[0].row_info, tables[0].column_info, {}
+    if batch is not None:
+        if batch in columns and batch not in rows:
+            raise ValueError(f"--batch: {batch!r} is about the columns; add `transpose=True`")
+        labels["batch"] = batch_labels(rows, batch)
+    if known is not None and known in columns and known not in rows:
+        if _is_several_tables(tables[0].values):
+            raise ValueError("--known: the columns of a survey of mixed answers take no labels")
+        first = annotation(columns, known, "--known").to_numpy()
+        labels["known_columns"] = [first, *[None] * len(tables[1:])] if tables[1:] else first
+    elif known is not None:
+        labels["known_rows"] = annotation(rows, known, "--known").to_numpy()
+    return labels
 
 
 def _as_survey_if_mixed(matrix: LabelledMatrix) -> LabelledMatrix:

@@ -128,12 +128,16 @@ def _loose(names: Any) -> pd.Index:
     return text.str.casefold().str.replace(r"[\W_]", ".", regex=True)
 
 
-def batch_labels(info: pd.DataFrame, name: str) -> Any:
-    """The annotation `name`, in which samples with no label form a batch of their own."""
+def annotation(info: pd.DataFrame, name: str, flag: str) -> pd.Series[Any]:
     if name not in info.columns:
         known = f"there are {listed(info.columns)}" if len(info.columns) else "add --samples FILE"
-        raise ValueError(f"--batch: the samples have no annotation {name!r}; {known}")
-    labels = pd.factorize(info[name], use_na_sentinel=False)[0]
+        raise ValueError(f"{flag}: the samples have no annotation {name!r}; {known}")
+    return info[name].astype(object).mask(info[name].isin(_UNKNOWN))
+
+
+def batch_labels(info: pd.DataFrame, name: str) -> Any:
+    """The annotation `name`, in which samples with no label form a batch of their own."""
+    labels = pd.factorize(annotation(info, name, "--batch"), use_na_sentinel=False)[0]
     if len(np.unique(labels)) == len(labels):
         raise ValueError(f"--batch: {name!r} differs for every sample, so would leave nothing")
     return labels

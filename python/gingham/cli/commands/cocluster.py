@@ -15,6 +15,8 @@ from gingham.cli.commands.options import PATH, Count
 @argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
 @options.running
 @options.samples
+@options.batch
+@option("--known", metavar="COLUMN", help="The annotation that labels some; the rest are blank.")
 @option("--row-clusters", "n_row_clusters", type=Count(), help="Default: chosen by the ICL.")
 @option("--column-clusters", "n_column_clusters", type=Count(), help="Or one a table: 3,auto.")
 @option("--family", metavar="NAME", multiple=True, help="Such as poisson. Or one for each table.")

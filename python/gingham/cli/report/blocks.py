@@ -103,7 +103,11 @@ def _batch_warnings(groups: Groups) -> Iterator[str]:
         members = np.arange(labels.max() + 1)[:, None] == labels
         for name, shares in batch_shares(members * 1.0, found.annotations).items():
             if shares @ members.mean(axis=1) > _MOSTLY:
-                yield f"the groups of {axis} mostly follow {name!r}, which may be a batch"
+                turned = "" if axis == "rows" else " and `transpose=True`"
+                yield (
+                    f"the groups of {axis} mostly follow {name!r}; if that is a batch, "
+                    f"leave its effects out with `batch={name!r}`{turned}"
+                )
 
 
 def _add_findings(
@@ -145,10 +149,11 @@ def _best_matches(found: Associations, noun: str) -> list[Card]:
 
 def _group_cards(groups: Groups, recurrence: Recurrence | None) -> Iterator[Card]:
     sizes = np.bincount(groups.labels)
-    finer = _finer_clusters(groups)
+    finer, known_as = _finer_clusters(groups), groups.known_as(groups.coarse)
     few = sum(map(len, groups.column_names)) <= _FEW_COLUMNS
     for group, typical in enumerate(groups.typical_rows()):
-        title = f"Group {group}: {count(sizes[group], 'row')} ({share(sizes[group] / sizes.sum())})"
+        name = f"Group {group}, {known_as[group]}" if known_as[group] else f"Group {group}"
+        title = f"{name}: {count(sizes[group], 'row')} ({share(sizes[group] / sizes.sum())})"
         if recurrence and len(groups) > 1:
             title += f", stability {recurrence.by_group[group]:.2f}"
         markers = groups.markers[groups.markers["cluster"] == group]
@@ -215,6 +220,8 @@ def _tables(groups: Groups) -> list[Table]:
     rows["probability"] = groups.probabilities(model)
     rows["overview_group"] = groups.labels
     rows["overview_probability"] = groups.probabilities(groups.coarse)
+    if "known_rows" in groups.fit_params:
+        rows["known_as"] = groups.known_as(model)[model.row_labels_]
     rows = annotated(rows, groups.row_info, slice(None))
     columns = pd.concat(_columns(groups), ignore_index=True)
     clusters = pd.DataFrame(_clusters(groups))

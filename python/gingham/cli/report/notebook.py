@@ -59,6 +59,7 @@ def report(
     samples: pd.DataFrame | None = None,
     gene_sets: Any = None,
     stability: bool = True,
+    fit_params: dict[str, Any] | None = None,
 ) -> Report:
     """Describe a fitted estimator or a table of signals, as the commands do.
 
@@ -74,6 +75,8 @@ def report(
         As `enrichment` takes them.
     stability : bool, default=True
         Whether to fit a block model again from another seed, and say how well its groups recur.
+    fit_params : dict, optional
+        For that fit, the ``batch`` or known labels that the block model's own was given.
     """
     if isinstance(fitted, pd.DataFrame):
         from gingham.cli.analyses import signals
@@ -87,7 +90,7 @@ def report(
     if is_network(fitted):
         return Report(network.describe(Nodes(fitted, X, samples), "Network", notes))
     if is_block_model(fitted):
-        groups = Groups(fitted, X, samples)
+        groups = Groups(fitted, X, samples, fit_params)
         sizes = " and ".join(size_of(cells.matrix.values) for cells in groups.tables.cells)
         sets = None if gene_sets is None else GeneSets.match(gene_sets, groups.row_info)
         recurrence = groups.recurrence() if stability else None
