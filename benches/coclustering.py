@@ -21,7 +21,9 @@ from threadpoolctl import threadpool_limits
 
 from benches._timing import timed
 from gingham import LatentBlockModel, MultipleLatentBlockModel
-from gingham._blocks.fitting import Fit
+from gingham._blocks.describing import describe
+from gingham._blocks.search.phases import given_state
+from gingham._blocks.search.problem import Problem
 from gingham.datasets import make_blocks, make_shared_blocks
 
 CONTRASTS = {"bernoulli": 0.35, "poisson": 0.12, "gaussian": 0.15, "categorical": 0.25}
@@ -64,7 +66,7 @@ def fits() -> Iterator[Line]:
     }
     for name, (X, rows, columns) in [*workloads(), *larger.items()]:
         widths = (
-            [int(own.max()) + 1 for own in columns]
+            [int(labels.max()) + 1 for labels in columns]
             if isinstance(X, list)
             else int(columns.max()) + 1
         )
@@ -127,9 +129,10 @@ def bandwidth() -> float:
 def sweep_seconds(X: Any, rows: Any, columns: Any, n_jobs: int | None = None) -> float:
     """One V-Bayes sweep of rows and columns, from the true labels."""
     estimator = MultipleLatentBlockModel if isinstance(X, list) else LatentBlockModel
-    fit: Fit
-    with estimator(init=(rows, columns), dispersion=1, n_jobs=n_jobs)._fitting(X) as (fit, _):
-        refine = partial(fit.search.engine.refine, fit.given_state(), [])
+    with estimator(init=(rows, columns), dispersion=1, n_jobs=n_jobs)._opening(X) as opened:
+        _, contents, settings = opened
+        search = Problem(list(map(describe, contents, settings.tables)), settings).search(0)
+        refine = partial(search.engine.refine, given_state(search, settings.init), [])
         few, many = (timed(partial(refine, (True, (n, 1), -np.inf)), 7)[0] for n in (2, 22))
     return (many - few) / 20
 
@@ -172,7 +175,7 @@ def forms() -> Iterator[Line]:
     for name, X in inputs.items():
         seconds, model = timed(fitter(X, absent="missing"))
         methods = ("predict", "transform", "score", "impute")
-        times = {f"`{own}` (s)": timed(partial(getattr(model, own), X))[0] for own in methods}
+        times = {f"`{call}` (s)": timed(partial(getattr(model, call), X))[0] for call in methods}
         yield {"Input": name, "`fit` (s)": seconds} | times
 
 

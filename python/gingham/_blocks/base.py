@@ -280,9 +280,6 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self._fitted()
         return self._inputs(X, reset=False)
 
-    def _tables(self, X: Any, *, reset: bool) -> list[InputTable]:
-        return self._inputs(X, reset=reset)
-
     def as_tables(self, X: Any) -> list[LabelledMatrix]:
         """`X` as the fitted tables, with text and categories as positions in `categories_`."""
         return [

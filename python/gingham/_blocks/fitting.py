@@ -1,4 +1,4 @@
-"""One fit from start to finish: search, revise the tables' views around what is found, and go on."""
+"""One fit from start to finish: search, revise the views around what is found, and go on."""
 
 from __future__ import annotations
 

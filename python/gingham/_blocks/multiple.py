@@ -23,7 +23,7 @@ class MultipleLatentBlockModel(BaseBlockModel):
 
     `X` is a list of tables, each with its own family and column clusters. Frames are aligned by
     row name. One frame of mixed types, such as a survey, is split into a table for each type and
-    set of levels, with continuous columns standardised and counts taken without margins.
+    set of levels, with counts taken without margins.
 
     The parameters and attributes are those of `LatentBlockModel`, but for the following.
 

@@ -23,15 +23,18 @@ class LatentBlockModel(BaseBlockModel):
     ----------
     n_row_clusters, n_column_clusters : int, (int, int) or "auto", default="auto"
         A count, or the lowest and highest to choose between. "auto" is (1, 100).
-    family : {"auto", "bernoulli", "poisson", "gaussian", "categorical"}, default="auto"
-        "auto" is Bernoulli for 0/1; categorical for strings, categories and whole numbers up to
-        10 without zero; Poisson for other counts, and for weights that are mostly zero; Gaussian
-        for the rest.
+    family : {"auto", "bernoulli", "poisson", "gaussian", "ordinal", "categorical"}, default="auto"
+        "auto" is Bernoulli for 0/1; categorical for text; Poisson for numbers that vary as counts
+        do, and for weights that are mostly zero; ordinal for short scales; Gaussian for the rest.
     margins : bool, default=True
-        Poisson only: give each row and column an effect, so that they cluster by pattern and not
-        by total.
+        Give each row and column of counts or ratings an effect, so that they cluster by pattern
+        and not by level.
     dispersion : float or "auto", default="auto"
-        Poisson only: the variance per unit of mean. "auto" is 1 unless the data says otherwise.
+        Poisson only: the variance per unit of mean. "auto" is 1 unless the data says otherwise,
+        and then one for each row and column.
+    scaling : {"auto", "original", "standard", "ranks"}, default="auto"
+        Gaussian only: cluster the values as they are, standardised by column, or as their normal
+        scores within columns. "auto" chooses by the ICL. Results are in the data's own units.
     absent : {"zero", "missing"}, default="zero"
         What an entry that a sparse matrix does not store means. Use "missing" for ratings.
     algorithm : {"vbayes", "vem", "sem-gibbs", "gibbs"}, default="vbayes"
@@ -43,7 +46,8 @@ class LatentBlockModel(BaseBlockModel):
     proportion_prior : float or "auto", default="auto"
         The Dirichlet parameter of the proportions: 4, or 0.1 for the greedy search.
     block_prior : tuple or "auto", default="auto"
-        Bernoulli (a, b); Poisson (shape, rate); categorical (concentration,); Gaussian (mean,
+        Bernoulli (a, b); Poisson (shape, rate); categorical and ordinal
+        (concentration,); Gaussian (mean,
         weight, shape, rate) of a normal-inverse-gamma law.
     init : {"auto", "random", "gibbs"} or (row_labels, column_labels), default="auto"
         "auto" grows from one block. With both counts given, any other start is only refined.
@@ -67,15 +71,20 @@ class LatentBlockModel(BaseBlockModel):
     block_parameters_ : ndarray of shape (n_row_clusters_, n_column_clusters_, ...)
         Posterior means given the labels: a probability; a Poisson mean, or with margins a ratio
         of observed to expected; (mean, variance); or the probabilities of `categories_`.
+    block_means_ : ndarray of shape (n_row_clusters_, n_column_clusters_)
+        One number a block, which `block_quantity_` names: its mean, ratio or likeliest level.
     block_intervals_ : ndarray of shape (*block_parameters_.shape, 2) or None
         The Gibbs sampler's central 95% intervals.
     column_probabilities_ : ndarray of shape (n_columns, n_column_clusters_)
     family_, block_prior_, proportion_prior_, dispersion_, categories_
         What "auto" came to.
+    notes_ : list of str
+        The same in sentences, with how the table was adjusted.
     row_effects_, column_effects_ : ndarray or None
-        The margins, if any.
+        The margins of counts, or the effects of ratings, if any.
     icl_, bic_ : float
-        Higher is better. `icl_` is log p(x, labels) with every constant.
+        Higher is better. `icl_` is log p(x, labels) with every constant; for adjusted counts and
+        ratings, x is the adjusted table.
     search_path_ : DataFrame
         A line per model visited.
     hierarchy_ : DataFrame

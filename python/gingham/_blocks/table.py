@@ -1,4 +1,4 @@
-"""One table during a fit: its rows, its plain model, and the view of it that the search works on."""
+"""One table during a fit: its rows, its plain model, and the view that the search works on."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Views of a table in which its family's law holds, so that tails and units do not pass for clusters.
+"""Views of a table in which its family's law holds, so that tails and units make no clusters.
 
 Each is first estimated around one block, where it absorbs all that single rows and columns could
 explain. It is revised around the blocks that the search then finds.

@@ -160,7 +160,7 @@ def fitted_means(
 
 
 def level(by_row: Residuals, means: Means) -> float:
-    """The variance per unit of mean, allowing for the parameters that the means were fitted with."""
+    """The variance per unit of mean, allowing for the parameters that the means took."""
     cells, parameters = by_row.cells.sum(), means.blocks.size
     if np.ptp(means.column_effects) or np.ptp(means.row_effects):
         parameters += len(means.row_effects) + len(means.column_effects) - sum(means.blocks.shape)

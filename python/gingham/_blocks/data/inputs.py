@@ -26,7 +26,6 @@ class InputTable:
     ordered: bool = False
     #: The family that these columns of a mixed frame were found to follow.
     family: str | None = None
-    scales = None
 
 
 def check_levels(count: int, holder: str = "the table") -> None:

@@ -114,7 +114,7 @@ class Rows(ABC):
         return self._total(added, Chunk.stored_by_column)
 
     def log_jacobian(self) -> Floats:
-        """By column, the sum over stored cells of the log-derivative of the curves that they met."""
+        """By column, the sum over stored cells of the log-derivative of their curves."""
         return self._total(added, Chunk.log_jacobian)
 
     def residuals(self, means: Means, absent_missing: bool) -> tuple[Residuals, Residuals]:

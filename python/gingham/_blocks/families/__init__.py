@@ -1,4 +1,4 @@
-"""The laws that a table's cells can follow. Each has a file here and one in `src/lbm/src/family`."""
+"""The laws that cells can follow. Each has a file here and one in `src/lbm/src/family`."""
 
 from gingham._blocks.families.base import FAMILIES, Family, family_named
 from gingham._blocks.families.bernoulli import Bernoulli

@@ -65,7 +65,9 @@ def _contrasts(table: Table, rule: _core.Rule) -> tuple[Floats, Floats, Floats]:
         reference = family.levels.index(0) if 0 in family.levels else 0
         cells, counts = totals[:, :1], totals[:, 1:]
         counts = np.insert(counts, reference, cells[:, 0] - counts.sum(axis=1), axis=1)
-        return *_means(counts, cells), _excess(counts, cells)
+        # A share is as telling for the cells that lack the level as for those that have it.
+        having, lacking = _excess(counts, cells), _excess(cells - counts, cells)
+        return *_means(counts, cells), np.sign(having) * np.hypot(having, lacking)
     largest = contents.profile.largest or 1.0
     totals = contents.rows.audit([contents.model(Gaussian(scale=largest))], rule)[0].totals
     inside, outside = _means(largest * totals[:, 1:2], totals[:, :1])

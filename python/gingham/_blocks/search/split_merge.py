@@ -158,7 +158,7 @@ def _try_neighbours(search: Search, polish: bool) -> None:
 def _has_rivals(search: Search) -> bool:
     """Whether the rows are held at their bound, where other groupings may be about as good.
 
-    They may if the weakest cluster is faint, or if more clusters would gain a good part of what it does.
+    They may if the weakest cluster is faint, or if more would gain a good part of what it does.
     """
     best, highest = search.best, search.bounds[0][1]
     if search.frugal or best.counts[0] < highest or not 1 < highest <= SPARE:
@@ -168,7 +168,7 @@ def _has_rivals(search: Search) -> bool:
 
 
 def _regroup(search: Search) -> None:
-    """Merge back from far finer clusters; then free the sparse lines that hold each other in place."""
+    """Merge back from far finer clusters; then free sparse lines that hold each other fast."""
     fine = search.best
     for _ in range(3):
         fine = _doubled(search, fine, QUICK, [0])
