@@ -46,7 +46,7 @@ def split_and_merge(search: Search) -> Iterator[None]:
         yield
     while not search.is_over:
         counts = search.best.counts
-        if _has_rivals(search):
+        if all(visit.move != "regroup" for visit in progress.path) and _has_rivals(search):
             _regroup(search)
         if _is_small(search, search.best):
             _try_neighbours(search, polish=not search.criterion)
@@ -164,14 +164,13 @@ def _has_rivals(search: Search) -> bool:
     if search.frugal or best.counts[0] < highest or not 1 < highest <= SPARE:
         return False
     loss = best.icl - search.engine.contract(best, _exactly(_moved(best.counts, [0], -1))).icl
-    return loss < search.sizes[0] or _doubled(search, best, QUICK, [0]).icl - best.icl > loss / 4
+    return loss < 2 * search.sizes[0] or _doubled(search, best, QUICK, [0]).icl - best.icl > loss / 4
 
 
 def _regroup(search: Search) -> None:
     """Merge back from far finer clusters; then free sparse lines that hold each other fast."""
-    fine = search.best
-    for _ in range(3):
-        fine = _doubled(search, fine, QUICK, [0])
+    fine = _doubled(search, _doubled(search, search.best, THOROUGH, [0]), QUICK)
+    fine = _doubled(search, fine, QUICK, [0])
     search.offer("regroup", _merged(search, fine, search.bounds, PATIENT), criterion=True)
     heated = search.engine.heat(search.best, TEMPERATURE, HEATED_SWEEPS, search.draw_seed())
     search.offer("anneal", search.refine(heated, PATIENT.after_merges)[0], criterion=True)
