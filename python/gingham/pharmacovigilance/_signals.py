@@ -198,12 +198,16 @@ def _tabulate(found: Columns, judge: Judge, grouped: Grouped) -> pd.DataFrame:
     del order
 
     margins, pairs = Margins.of(reports), (found["drug"], found["effect"], found["observed"])
-    names = reports.drug_names, reports.effect_names
-    crude = tabulate(names, *pairs, compact(margins.expected(*pairs[:2])), margins.ratios(*pairs))
+    expected, names = (
+        compact(margins.expected(*pairs[:2])),
+        (reports.drug_names, reports.effect_names),
+    )
+    verdicts = judge.columns(found | {"expected": expected})
+    del found["cases"], found["explainer"], found["rival"]
+    crude = tabulate(names, *pairs, expected, margins.ratios(*pairs))
     adjusted = ("score", "q_value", "signal", "adjusted_ratio", "adjusted_lower", "adjusted_upper")
     columns: dict[Any, Any] = dict(crude.items())
-    columns |= {name: found[name] for name in adjusted}
-    columns |= judge.columns(found | {name: crude[name].to_numpy() for name in ("ic", "ic025")})
+    columns |= {name: found[name] for name in adjusted} | verdicts
     columns["mark"] = pd.Categorical.from_codes(found["mark"], pd.Index(MARKS))
     columns["duplicates"] = compact(found["duplicates"])
     if "serious" in reports.info:

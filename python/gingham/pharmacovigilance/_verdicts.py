@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gingham.pharmacovigilance._columns import MOST_PRECISE_LINES, Columns, in_chunks
 from gingham.pharmacovigilance._model import Design
+from gingham.pharmacovigilance.measures._disproportionality import information_component
 
 VERDICTS = (
     "nothing to compare",
@@ -49,7 +50,7 @@ class Judge(NamedTuple):
         return cls(design, drug_names, by_stratum.sum(1) == len(strata.codes), variable)
 
     def columns(self, figures: Columns) -> dict[str, Any]:
-        """``verdict``, ``explained_by`` and ``inseparable_from``, from the core's and the crude."""
+        """``verdict``, ``explained_by`` and ``inseparable_from``, from the pairs' figures."""
         codes = in_chunks(
             lambda *chunks: self._codes(dict(zip(figures, chunks, strict=True))), *figures.values()
         )
@@ -64,10 +65,11 @@ class Judge(NamedTuple):
     def _codes(self, pairs: Columns) -> Columns:
         design, signal = self.design, pairs["signal"]
         too_few, variable = pairs["cases"] < design.min_cases, self.filled_variable[pairs["drug"]]
-        suspect = ~signal & ~too_few & (pairs["ic025"] > 0)
+        crude = information_component(pairs["observed"], pairs["expected"])
+        suspect = ~signal & ~too_few & (crude["ic025"] > 0)
         entangled = suspect & (variable >= 0)
         # Adjusting must take away half the excess, and leave none that the interval is sure of.
-        most_left = np.minimum((1 + 2 ** pairs["ic"]) / 2, MOST_EXPLAINED_RATIO)
+        most_left = np.minimum((1 + 2 ** crude["ic"]) / 2, MOST_EXPLAINED_RATIO)
         explained = suspect & ~entangled & (pairs["adjusted_ratio"] <= most_left)
         explained &= pairs["adjusted_lower"] <= 1
         inseparable = signal & (pairs["rival"] >= 0)

@@ -119,7 +119,7 @@ def tabulate(
         "observed": compact(observed.astype(np.int32, copy=False)),
         "expected": compact(expected),
         **ratios,
-        **in_chunks(_information_component, observed, expected),
+        **in_chunks(information_component, observed, expected),
         **shrunk,
     }
     frame = pd.DataFrame(columns, copy=False)
@@ -127,7 +127,7 @@ def tabulate(
     return frame
 
 
-def _information_component(observed: Floats, expected: Floats) -> Columns:
+def information_component(observed: Floats, expected: Floats) -> Columns:
     return {
         "ic": np.log2((observed + 0.5) / (expected + 0.5)),
         "ic025": _ic_limit(observed, expected, 0.025),
