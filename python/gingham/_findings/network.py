@@ -1,4 +1,4 @@
-"""A fitted stochastic block model beside its network: the groups of its overview, and their links."""
+"""A fitted model beside its network: the groups of its overview, and their links."""
 
 from __future__ import annotations
 

@@ -224,16 +224,21 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
     def predict_cells(self, rows: Any, columns: Any) -> NDArray[Any]:
         """The chance of a link, the expected weight or the likeliest level, from node to node.
 
-        `rows` and `columns` are positions or names, paired as NumPy broadcasts them.
+        `rows` and `columns` are names or, unless nodes are named by whole numbers, positions.
+        They are paired as NumPy broadcasts them.
         """
         solution = self._fitted()
         partition = solution.seen if solution.form is Form.AS_GIVEN else solution.plain
-        sources, targets = np.broadcast_arrays(
-            *(positions(nodes, self.node_names_, "node") for nodes in (rows, columns))
-        )
+        sources, targets = np.broadcast_arrays(self._positions(rows), self._positions(columns))
         law = partition.law
         means = law.between.means(partition.network.posterior_means())
         return law.expected(means[self.labels_[sources], self.labels_[targets]], sources, targets)
+
+    def _positions(self, nodes: Any) -> NDArray[np.intp]:
+        names, nodes = self.node_names_, np.asarray(nodes)
+        if names.dtype.kind in "iu" and not names.equals(pd.RangeIndex(len(names))):
+            names, nodes = names.astype(str), nodes.astype(str)
+        return positions(nodes, names, "node")
 
     def summary(self) -> pd.DataFrame:
         """A line per block: its groups, their sizes and its parameters."""
@@ -243,8 +248,9 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
         sizes, family = np.bincount(self.labels_), partition.law.between
         frame = pd.DataFrame({"source": sources, "target": targets})
         frame = frame.assign(source_nodes=sizes[sources], target_nodes=sizes[targets])
-        names = family.parameter_names or [f"p({level:g})" for level in self.categories_]
-        frame[list(names)] = self.block_parameters_[sources, targets].reshape(len(frame), -1)
+        levels = () if family.categories is None else family.categories
+        names = [*family.parameter_names, *(f"p({level:g})" for level in levels)]
+        frame[names] = self.block_parameters_[sources, targets].reshape(len(frame), -1)
         return frame
 
     def __sklearn_tags__(self) -> Any:

@@ -46,7 +46,7 @@ def _holding(pairs: sp.csr_array, values: Any) -> sp.csr_array:
 
 
 def fitted_effects(links: Links, censored: bool) -> Floats:
-    """Each node's effects as a source and as a target, at which its exposures add up to its totals."""
+    """Each node's effects as a source and as a target, whose exposures add up to its totals."""
     totals, ones = links.totals, np.ones(links.n_nodes)
     effects = ratio(totals, np.sqrt(totals[0].sum()))
     for _ in range(30):

@@ -50,7 +50,9 @@ class Law:
         """The expected values of pairs, from the means of their blocks."""
         if self.effects is None:
             return means
-        rates = self.effects[0][sources] * self.effects[1][targets]
+        # A node with no link yet may still get one.
+        effects = self.effects.clip(min=self.effects.min(where=self.effects > 0, initial=1) / 2)
+        rates = effects[0][sources] * effects[1][targets]
         if not self.censored:
             return means * rates
         # The chance p at which p = mean * ((1 - p) * rate + p * exposure until linked).

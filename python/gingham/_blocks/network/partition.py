@@ -57,7 +57,7 @@ class Partition:
 
     def cut(self, bounds: tuple[int, int], runtime: _core.Runtime) -> NDArray[Any]:
         """Each group's number at the best level of the hierarchy that lies within `bounds`."""
-        merges = self.merges(runtime)
+        merges = self.merges(runtime) if self.count > bounds[0] else []
         fewest, most = (max(self.count - bound, 0) for bound in reversed(bounds))
         gains = np.cumsum([0, *(merge.gain for merge in merges)])
         new = np.arange(self.count)

@@ -15,11 +15,15 @@ from gingham._blocks.network.links import Links
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.search.split_merge import SPARE
 
-SPLITS = splits.inside, splits.across, splits.by_profile
-#: Up to so many nodes, moves are exact and rounds are thorough.
-FEW_NODES = 5_000
+SPLITS = splits.inside, splits.across
+#: The rounds in a row that must fail to end a search, and a thorough one.
+PATIENCE, LONG_PATIENCE = 3, 6
+#: Up to so many nodes and ordered pairs with a link, moves are exact and rounds are thorough.
+FEW_NODES, FEW_LINKS = 5_000, 200_000
 #: A round must add this share to the ICL's gain over one group to earn another.
 WORTHWHILE = 2e-3
+#: Passes stop when no more than this share of the nodes move.
+SETTLED = 2e-3
 #: Weak structure may pay for its labels only once so many groups show it.
 FEW_GROUPS = 8
 #: Passes of the Gibbs sampler, which free nodes that hold each other in place.
@@ -39,7 +43,7 @@ class Search:
     ) -> None:
         self.links, self.law, self.bounds, self.runtime = links, law, bounds, runtime
         self.graph, self.rng = law.graph(links), np.random.default_rng(seed)
-        self.small = links.n_nodes <= FEW_NODES
+        self.small = links.n_nodes <= FEW_NODES and links.values.nnz <= FEW_LINKS
 
     def moved(self, labels: NDArray[Any], passes: int, **how: Any) -> Partition:
         labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.uint32)[labels]
@@ -50,27 +54,29 @@ class Search:
         return Partition(self.law, labels, statistics)
 
     def merged(self, fine: Partition) -> Partition:
-        """Merge to the best count, move nodes, and merge any group that they have all but left."""
-        labels = fine.cut(self.bounds, self.runtime)[fine.labels]
-        partition = self.moved(labels, 8, tolerance=2e-3)
+        """The best level of the hierarchy, with its nodes moved to suit."""
+        return self.moved(fine.cut(self.bounds, self.runtime)[fine.labels], 8, tolerance=SETTLED)
+
+    def polished(self, partition: Partition) -> Partition:
+        """After exact moves, where they are cheap, and any merges that then gain."""
         if self.small:
-            partition = self.moved(partition.labels, 10, exact=True)
+            partition = self.moved(partition.labels, 10, exact=True, tolerance=SETTLED)
         return partition.relabelled(partition.cut(self.bounds, self.runtime))
 
     def climb(self, start: NDArray[Any] | None = None) -> tuple[Partition, list[Visit]]:
-        """Keep to one kind of split while it gains, and stop when each has failed in turn."""
+        """Keep to one kind of split while it gains, and stop when several rounds have failed."""
         best = one_group = self.moved(np.zeros(self.links.n_nodes, np.uint32), 0)
         path = [Visit("one group", 1, one_group.icl, True)]
         if start is not None and start.any():
             best = self.moved(start, 0)
             path.append(Visit("earlier fit", best.count, best.icl, True))
         kinds, failures = cycle(SPLITS), 0
-        split, patience = next(kinds), len(SPLITS) * (2 if self.small else 1)
+        split, patience = next(kinds), LONG_PATIENCE if self.small else PATIENCE
         # The count asked for is reached even if time is up.
         while best.count < self.bounds[0] or (
             failures < patience and not self.runtime.out_of_time()
         ):
-            found = self._round(best, split, deeper=failures >= len(SPLITS))
+            found = self._round(best, split, deeper=failures >= PATIENCE)
             gain = np.inf if best.count < self.bounds[0] else found.icl - best.icl
             path.append(Visit(f"split {split.__name__}", found.count, found.icl, gain > 0))
             if gain > 1 + WORTHWHILE * abs(best.icl - one_group.icl):
@@ -86,10 +92,10 @@ class Search:
             if fine.count < FEW_GROUPS or (deeper and fine.count <= 2 * start.count):
                 fine = self._doubled(fine, split)
         found = self.merged(fine)
-        if not self.small:
-            return found
-        shaken = self.merged(self.moved(found.labels, SHAKES, temperature=1.0))
-        return max(found, shaken, key=lambda partition: partition.icl)
+        if self.small:
+            shaken = self.merged(self.moved(found.labels, SHAKES, temperature=1.0))
+            found = max(found, shaken, key=lambda partition: partition.icl)
+        return self.polished(found)
 
     def _doubled(self, partition: Partition, split: splits.Split) -> Partition:
         """Each group cut at its mean position, the largest first while there is room."""
@@ -99,4 +105,4 @@ class Search:
         positions = positions + 1e-9 * (1 + np.abs(positions).max()) * noise
         cuts = np.bincount(labels, positions) / partition.sizes
         cuts[np.argsort(-partition.sizes)[self.bounds[1] + SPARE - partition.count :]] = np.inf
-        return self.moved(2 * labels + (positions > cuts[labels]), 4, tolerance=5e-3)
+        return self.moved(2 * labels + (positions > cuts[labels]), 4, tolerance=SETTLED)

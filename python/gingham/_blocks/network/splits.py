@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse as sp
 
-from gingham._blocks.network.links import Links, kept, row_numbers
+from gingham._blocks.network.links import Links, kept
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.table_model import Floats, ratio
 
@@ -78,19 +77,3 @@ def across(links: Links, partition: Partition, noise: Floats) -> Floats:
         now = sources.unit(sources.positions(links.values @ partners))
     # A node with few links going out is better placed by those that come in.
     return now + partners * (links.directed and np.sign(now @ partners))
-
-
-def by_profile(links: Links, partition: Partition, noise: Floats) -> Floats:
-    """By each node's totals with the groups, which show how its partners differ in kind."""
-    space, nodes = _Space(partition, slice(None)), np.arange(links.n_nodes)
-    members = sp.csr_array((np.ones(len(nodes)), (nodes, space.labels)))
-    ways = [links, links.reversed][: 1 + links.directed]
-    totals = sp.csr_array(sp.hstack([way.values @ members for way in ways]))
-    # Each group has its own direction, and so its own columns.
-    columns = space.labels[row_numbers(totals)] * totals.shape[1] + totals.indices
-    shape = len(nodes), partition.count * totals.shape[1]
-    totals = sp.csr_array((totals.data, columns, totals.indptr), shape)
-    weights, now = ratio(1, abs(totals).T @ np.ones(len(nodes))), space.centred(noise)
-    for _ in range(ITERATIONS // 2):
-        now = space.unit(space.positions(totals @ (weights * (totals.T @ now))))
-    return now

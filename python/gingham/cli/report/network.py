@@ -62,7 +62,7 @@ def _remarks(nodes: Nodes) -> Iterator[str]:
     if model.n_clusters_ == 1 and model.n_clusters != 1:
         yield "The nodes do not fall into groups that differ by more than chance."
         if model.node_effects_ is not None:
-            yield "A core that differs only in having more links needs degree correction turned off."
+            yield "To find a core that only has more links, turn off degree correction."
     if model.n_clusters_ > len(nodes):
         yield f"In finer detail there are {count(model.n_clusters_, 'cluster')}."
 

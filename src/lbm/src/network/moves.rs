@@ -32,6 +32,8 @@ const WINDOW: usize = 128;
 /// Exact moves go to the best few groups, if they score within so many nats of the node's own.
 const CANDIDATES: usize = 3;
 const REACH: f32 = 8.0;
+/// The scores of a group this small are too unsure to rule a move out.
+const FEW_NODES: f64 = 8.0;
 /// Gains under this are rounding.
 const LEAST_GAIN: f64 = 1e-6;
 
@@ -158,7 +160,10 @@ impl Mover<'_> {
         if passes.exact {
             for (at, node) in nodes.enumerate() {
                 let (scores, from) = (shares.scores_of(at), self.labels[node] as usize);
-                let near = |&to: &usize| to != from && scores[to] > scores[from] - REACH;
+                let unsure =
+                    |to: usize| self.groups.sizes[from].min(self.groups.sizes[to]) <= FEW_NODES;
+                let near =
+                    |&to: &usize| to != from && (unsure(to) || scores[to] > scores[from] - REACH);
                 let mut near = Vec::from_iter((0..scorer.bias.len()).filter(near));
                 near.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
                 offers.extend(near.into_iter().take(CANDIDATES).map(|to| (node, to)));
