@@ -16,18 +16,26 @@ from gingham._blocks.network.partition import Partition
 from gingham._blocks.search.split_merge import SPARE
 
 SPLITS = splits.inside, splits.across
-#: The rounds in a row that must fail to end a search, and a thorough one.
-PATIENCE, LONG_PATIENCE = 3, 6
-#: Up to so many nodes and ordered pairs with a link, moves are exact and rounds are thorough.
+#: Up to so many nodes and ordered pairs with a link, the search is thorough.
 FEW_NODES, FEW_LINKS = 5_000, 200_000
 #: A round must add this share to the ICL's gain over one group to earn another.
 WORTHWHILE = 2e-3
 #: Passes stop when no more than this share of the nodes move.
 SETTLED = 2e-3
-#: Weak structure may pay for its labels only once so many groups show it.
-FEW_GROUPS = 8
-#: Passes of the Gibbs sampler, which free nodes that hold each other in place.
-SHAKES = 20
+
+
+class Effort(NamedTuple):
+    #: The rounds in a row that must fail to end the search.
+    patience: int
+    #: Weak structure may pay for its labels only once many groups show it, so a round goes on
+    #: splitting towards this count.
+    groups: int
+    #: Passes of the Gibbs sampler, which free nodes that hold each other in place.
+    shakes: int
+    exact_passes: int
+
+
+QUICK, THOROUGH = Effort(3, 8, 0, 0), Effort(6, 32, 20, 10)
 
 
 class Visit(NamedTuple):
@@ -43,7 +51,8 @@ class Search:
     ) -> None:
         self.links, self.law, self.bounds, self.runtime = links, law, bounds, runtime
         self.graph, self.rng = law.graph(links), np.random.default_rng(seed)
-        self.small = links.n_nodes <= FEW_NODES and links.values.nnz <= FEW_LINKS
+        small = links.n_nodes <= FEW_NODES and links.values.nnz <= FEW_LINKS
+        self.effort = THOROUGH if small else QUICK
 
     def moved(self, labels: NDArray[Any], passes: int, **how: Any) -> Partition:
         labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.uint32)[labels]
@@ -59,8 +68,8 @@ class Search:
 
     def polished(self, partition: Partition) -> Partition:
         """After exact moves, where they are cheap, and any merges that then gain."""
-        if self.small:
-            partition = self.moved(partition.labels, 10, exact=True, tolerance=SETTLED)
+        if passes := self.effort.exact_passes:
+            partition = self.moved(partition.labels, passes, exact=True, tolerance=SETTLED)
         return partition.relabelled(partition.cut(self.bounds, self.runtime))
 
     def climb(self, start: NDArray[Any] | None = None) -> tuple[Partition, list[Visit]]:
@@ -71,12 +80,12 @@ class Search:
             best = self.moved(start, 0)
             path.append(Visit("earlier fit", best.count, best.icl, True))
         kinds, failures = cycle(SPLITS), 0
-        split, patience = next(kinds), LONG_PATIENCE if self.small else PATIENCE
+        split, patience = next(kinds), self.effort.patience
         # The count asked for is reached even if time is up.
         while best.count < self.bounds[0] or (
             failures < patience and not self.runtime.out_of_time()
         ):
-            found = self._round(best, split, deeper=failures >= PATIENCE)
+            found = self._round(best, split, deeper=failures >= QUICK.patience)
             gain = np.inf if best.count < self.bounds[0] else found.icl - best.icl
             path.append(Visit(f"split {split.__name__}", found.count, found.icl, gain > 0))
             if gain > 1 + WORTHWHILE * abs(best.icl - one_group.icl):
@@ -89,11 +98,11 @@ class Search:
     def _round(self, start: Partition, split: splits.Split, deeper: bool) -> Partition:
         fine = self._doubled(start, split)
         for _ in range(3):
-            if fine.count < FEW_GROUPS or (deeper and fine.count <= 2 * start.count):
+            if fine.count < self.effort.groups or (deeper and fine.count <= 2 * start.count):
                 fine = self._doubled(fine, split)
         found = self.merged(fine)
-        if self.small:
-            shaken = self.merged(self.moved(found.labels, SHAKES, temperature=1.0))
+        if self.effort.shakes:
+            shaken = self.merged(self.moved(found.labels, self.effort.shakes, temperature=1.0))
             found = max(found, shaken, key=lambda partition: partition.icl)
         return self.polished(found)
 
