@@ -80,7 +80,7 @@ class Search:
             best = self.moved(start, 0)
             path.append(Visit("earlier fit", best.count, best.icl, True))
         kinds, failures = cycle(SPLITS), 0
-        split, patience = next(kinds), self.effort.patience
+        split, patience = next(kinds), self.effort.patience if self.bounds[1] > 1 else 0
         # The count asked for is reached even if time is up.
         while best.count < self.bounds[0] or (
             failures < patience and not self.runtime.out_of_time()
