@@ -71,6 +71,16 @@ def test_results_keep_names_and_annotations():
     assert inside > 0.9 > 0.1 > across
 
 
+def test_weights_are_described():
+    pairs = np.argwhere(np.tri(36, k=-1))
+    save(
+        [(a, b, 1 if a // 18 == b // 18 else -1) for a, b in pairs],
+        "n{},n{},{}",
+        "from,to,weight\n",
+    )
+    assert run("network x.txt").count("1 inside, -1 to other groups") == 2
+
+
 def test_matrices_must_be_square():
     names = [f"n{node}" for node in NODES]
     pd.DataFrame(1 * (UPPER | UPPER.T), names, names).to_csv("x.csv")

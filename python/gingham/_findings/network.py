@@ -43,12 +43,9 @@ class Nodes:
             X.row_info if isinstance(X, LabelledMatrix) else pd.DataFrame(index=model.node_names_)
         )
         self.info = names.with_samples(info.set_axis(model.node_names_), samples)
-        cells = model.as_tables(X)[0].values
-        #: Ones, where a pair has an observed weight other than zero.
-        self.links = sp.csr_array(
-            (np.abs(cells.data) > 0, cells.indices, cells.indptr), cells.shape
-        )
-        self.links = self.links.astype(np.int32)
+        self.weights = model.as_tables(X)[0].values
+        self.weights.data = np.nan_to_num(self.weights.data)
+        self.links = (self.weights != 0).astype(np.int32)
         self.out_degrees, self.in_degrees = self.links.sum(axis=1), self.links.sum(axis=0)
 
     def __len__(self) -> int:
@@ -61,9 +58,17 @@ class Nodes:
     @cached_property
     def flows(self) -> NDArray[np.int64]:
         """The links from group to group. An undirected one counts at both of its ends."""
+        return self._by_group(self.links)
+
+    @cached_property
+    def weight_flows(self) -> NDArray[np.float64]:
+        """The total weights of `flows`."""
+        return self._by_group(self.weights)
+
+    def _by_group(self, values: sp.csr_array) -> NDArray[Any]:
         nodes = np.arange(len(self.labels))
         members = sp.csr_array((np.ones(len(nodes), np.int64), (nodes, self.labels)))
-        return (members.T @ self.links @ members).toarray()
+        return (members.T @ values @ members).toarray()
 
     def members(self) -> list[Positions]:
         """Of each group, the most linked first."""

@@ -59,9 +59,8 @@ def plain_law(links: Links, family: str, corrected: bool, runtime: _core.Runtime
     kind.check(contents.profile, fitting=True)
     if kind is Poisson:
         # The prior is worth about one link, in any unit.
-        return poisson_law(
-            links, corrected, 1.0 if links.binary else float(links.values.data.mean())
-        )
+        unit = 1.0 if links.binary else float(links.values.data.mean())
+        return poisson_law(links, corrected, unit)
     chosen = kind.for_table(contents)
     if isinstance(chosen, Gaussian) and not links.sparse:
         # Centred features keep single-precision scores accurate.

@@ -140,9 +140,8 @@ def _square(matrix: LabelledMatrix) -> LabelledMatrix:
     rows, columns = rows.astype(str), columns.astype(str)
     if rows.is_unique and set(rows) == set(columns):
         return replace(matrix, values=matrix.values[:, columns.get_indexer(rows)])
-    if not isinstance(matrix.column_names, pd.RangeIndex) and len(
-        shared := rows.intersection(columns)
-    ):
+    shared = rows.intersection(columns)
+    if len(shared) and not isinstance(matrix.column_names, pd.RangeIndex):
         raise ValueError(
             f"the rows and columns share {len(shared):,} of their {len(rows):,} names, "
             "but a network has the same nodes on both axes"

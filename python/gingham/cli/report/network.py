@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -70,12 +69,12 @@ def _remarks(nodes: Nodes) -> Iterator[str]:
 def _cards(nodes: Nodes) -> Iterator[Card]:
     model, flows = nodes.model, nodes.flows
     n_nodes = len(nodes.labels)
-    is_full = 2 * flows.sum() > n_nodes * (n_nodes - 1)
+    is_full = flows.sum() == n_nodes * (n_nodes - 1)
     for group, members in enumerate(nodes.members()):
         title = f"Group {group}: {count(len(members), 'node')} ({share(len(members) / n_nodes)})"
-        facts = list(
-            _weights(nodes.coarse, group) if is_full else _links(nodes, group, len(members))
-        )
+        facts = [] if is_full else list(_links(nodes, group, len(members)))
+        if not np.array_equal(flows, nodes.weight_flows):
+            facts.append(("mean weight", _weights(nodes, group)))
         facts += nodes.associations.in_words(group)
         first = some(model.node_names_[members[: _NAMES_IN_VIEW + 1]], _NAMES_IN_VIEW)
         facts.append(("members" if is_full else "most linked", first))
@@ -97,14 +96,15 @@ def _links(nodes: Nodes, group: int, size: int) -> Iterator[Fact]:
         yield label, text
 
 
-def _weights(model: Any, group: int) -> Iterator[Fact]:
-    """Where most pairs are linked, it is their weights that tell groups apart."""
-    means = model.block_means_[group]
-    text = f"{amount(means[group])} inside"
-    if others := [k for k in np.argsort(-means) if k != group]:
-        ends = dict.fromkeys([others[0], others[-1]])
-        text += "".join(f", {amount(means[k])} to group {k}" for k in ends)
-    yield model.block_quantity_, text
+def _weights(nodes: Nodes, group: int) -> str:
+    """Of the links inside the group, and of those that leave it."""
+    counts, totals = nodes.flows[group], nodes.weight_flows[group]
+    inside = np.arange(len(nodes)) == group
+    return ", ".join(
+        f"{amount(totals[targets].sum() / counts[targets].sum())} {where}"
+        for where, targets in (("inside", inside), ("to other groups", ~inside))
+        if counts[targets].any()
+    )
 
 
 def _tables(nodes: Nodes) -> list[Table]:
