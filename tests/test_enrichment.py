@@ -55,7 +55,7 @@ def test_the_universe_is_the_rows_of_the_matrix():
             .replace('"6', '6"')
             .replace('"8', '8"')
         ).encode(),
-        gzip.compress(GMT.encode()),
+        gzip.compress(GMT.encode(), mtime=0),
     ],
     ids=["plain", "spreadsheet", "old mac", "utf-16", "quoted", "gzip"],
 )

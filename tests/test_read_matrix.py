@@ -63,7 +63,7 @@ UNTIDY = {
     "commented header": "# from a BIOM file\n#OTU ID" + TABS.removeprefix("gene"),
     "total row": CLEAN + "Total,5.5,3.25,313.125\n",
     "HTSeq tallies": CLEAN + "__no_feature,9,9,9\n__ambiguous,1,1,1\n",
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "GCT": "#1.2\n3\t3\n" + with_columns(TABS, "Description", "17"),
     "numeric identifiers": with_columns(TABS, "Entrez_Gene_Id\tncbi_id", "7157\t12"),
     "PCL": with_columns(TABS, "NAME\tGWEIGHT", "x\t1").replace("\n", "\nEWEIGHT\t\t\t1\t1\t1\n", 1),
