@@ -85,6 +85,21 @@ def test_a_clean_diagonal_is_not_taken_for_dispersion(shape, count):
     assert (*counts(model), model.family_, model.dispersion_) == (count, count, "poisson", 1)
 
 
+@pytest.mark.parametrize(("count", "height", "width"), [(20, 5, 2), (30, 4, 8)])
+def test_many_small_blocks_are_not_taken_for_dispersion(count, height, width):
+    rng = np.random.default_rng(0)
+    rows, columns = (np.repeat(np.arange(count), size) for size in (height, width))
+    means = np.outer(*(rng.lognormal(0.8, 0.5, len(labels)) for labels in (rows, columns)))
+    assert (
+        counts(fit(rng.poisson(means * np.where(rows[:, None] == columns, 20, 1)))) == (count,) * 2
+    )
+
+
+def test_scattered_spikes_make_no_clusters():
+    rng = np.random.default_rng(0)
+    assert fit(rng.poisson(np.where(rng.random((500, 40)) < 0.02, 30, 3))).n_row_clusters_ == 1
+
+
 def with_cell(X, value):
     X = X.astype(float)
     X[3, 5] = value

@@ -105,11 +105,7 @@ class Fit:
         return possible and self._change_views(dispersion.relaxed, Phase.DONE)
 
     def _look_closer(self) -> bool:
-        search = self.search
-        blocks_found = min(search.best.counts[0], max(search.best.counts[1:])) > 1
-        if blocks_found or search.counts_given or search.progress.revisions:
-            return False
-        found = look_closer(self.problem, search.seed)
+        found = look_closer(self.problem, self.search)
         return found is not None and self._change_views(adjustments.revised, Phase.THOROUGH, found)
 
     def _change_views(

@@ -1,7 +1,7 @@
 """Finding blocks of counts that, unfound, pass for dispersion.
 
 Around one block, a clean diagonal is as dispersed as noise, and under that dispersion no split
-pays. So a search that ends with one block is followed by searches that suppose less of it.
+pays. So a search that ends overdispersed is followed by searches that suppose less of it.
 """
 
 from __future__ import annotations
@@ -15,21 +15,27 @@ from scipy.special import entr, gammaln
 from gingham._blocks.adjustments import dispersion
 from gingham._blocks.search import split_merge
 from gingham._blocks.search.problem import Problem
-from gingham._blocks.search.state import Phase
+from gingham._blocks.search.state import Phase, Search
 from gingham._blocks.table import Table
 from gingham._blocks.table_model import Clustering, Labels, by_block, ratio
 
 #: Strong blocks are supposed to leave the first share of the dispersion, and may leave the second.
 SUPPOSED, ALLOWED = 1 / 50, 1 / 6
 MOST_STRONG, MOST_FAINT = 50, 16
+#: A dispersion that is about Poisson's, and the fewest clusters that count as many.
+SLIGHT, MANY = 1.15, 8
 SAMPLE_CELLS, SAMPLE_LINES = 100_000, 1_000
 
 
-def look_closer(problem: Problem, seed: int) -> list[Clustering] | None:
-    """Blocks around which the dispersions are worth estimating again."""
-    if not any(map(dispersion.is_overdispersed, problem.tables)):
+def look_closer(problem: Problem, search: Search) -> list[Clustering] | None:
+    """Other blocks than the search's, around which to estimate the dispersions again."""
+    counts, seed = search.best.counts, search.seed
+    if search.counts_given or not any(map(dispersion.is_overdispersed, problem.tables)):
         return None
-    return _strong_blocks(problem, seed) or _faint_blocks(problem, seed)
+    found = None
+    if min(counts[0], max(counts[1:])) == 1 and not search.progress.revisions:
+        found = _strong_blocks(problem, seed) or _faint_blocks(problem, seed)
+    return found or _many_blocks(problem, search)
 
 
 def _search(problem: Problem, tables: list[Table], most: int, seed: int) -> list[Clustering]:
@@ -37,7 +43,8 @@ def _search(problem: Problem, tables: list[Table], most: int, seed: int) -> list
     hopeful = Problem(tables, replace(problem.settings, bounds=bounds))
     search = hopeful.search(seed)
     for _ in split_merge.split_and_merge(search):
-        if search.progress.phase > Phase.THOROUGH or search.runtime.out_of_time():
+        done = search.progress.phase > Phase.THOROUGH or max(search.best.counts) >= MOST_STRONG
+        if done or search.runtime.out_of_time():
             break
     return hopeful.clusterings(search.best)
 
@@ -102,6 +109,22 @@ def _strong_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
             saving -= max(_log_likelihood(table, one_block, level * more) for more in (1, 2, 4))
             cost += _cost_of_labels(clustering.columns) + _cost_of_blocks(table, clustering, left)
     return found if saving > cost else None
+
+
+def _many_blocks(problem: Problem, search: Search) -> list[Clustering] | None:
+    """Those of a small table taken as Poisson's, if they make it so.
+
+    Scattered spikes could be fitted too, but only by clusters of single lines.
+    """
+    tables = problem.tables
+    if sum(table.contents.n_rows * table.contents.width for table in tables) > SAMPLE_CELLS:
+        return None
+    if max(map(_dispersion, tables, problem.clusterings(search.best))) <= SLIGHT:
+        return None
+    found = _search(problem, [_hopeful(table, 1) for table in tables], MOST_STRONG, search.seed)
+    sizes = [np.bincount(labels) for labels in (found[0].rows, *(each.columns for each in found))]
+    repeated = all(len(size) >= MANY and np.median(size) > 1 for size in sizes)
+    return found if repeated and max(map(_dispersion, tables, found)) <= SLIGHT else None
 
 
 def _hopeful(table: Table, level: float) -> Table:

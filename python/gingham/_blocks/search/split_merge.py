@@ -164,7 +164,9 @@ def _has_rivals(search: Search) -> bool:
     if search.frugal or best.counts[0] < highest or not 1 < highest <= SPARE:
         return False
     loss = best.icl - search.engine.contract(best, _exactly(_moved(best.counts, [0], -1))).icl
-    return loss < 2 * search.sizes[0] or _doubled(search, best, QUICK, [0]).icl - best.icl > loss / 4
+    return (
+        loss < 2 * search.sizes[0] or _doubled(search, best, QUICK, [0]).icl - best.icl > loss / 4
+    )
 
 
 def _regroup(search: Search) -> None:
