@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
+from gingham._base.discoveries import false_discovery_rates
 from gingham._io.gene_sets import as_pairs, identify, normalise, read_gmt
 
 # Fewer matches than this share of the rows, and of the names in the sets, mean other identifiers.
@@ -180,15 +181,6 @@ def _match(pairs: pd.DataFrame, universe: pd.Index) -> tuple[pd.Series, sp.csr_a
     return terms, _indicator(
         terms.index.get_indexer(pd.Index(pairs["term"])), positions[positions >= 0], shape
     )
-
-
-def false_discovery_rates(p_values: NDArray[np.float64], n_tests: int) -> NDArray[np.float64]:
-    """Benjamini and Hochberg's, where the tests that are not listed have p = 1."""
-    from scipy.stats import false_discovery_control
-
-    if not len(p_values):
-        return p_values
-    return np.minimum(np.atleast_1d(false_discovery_control(p_values)) * n_tests / len(p_values), 1)
 
 
 def upper_tail(

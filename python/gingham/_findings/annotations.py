@@ -12,7 +12,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from gingham._enrichment.hypergeometric import false_discovery_rates, upper_tail
+from gingham._base.discoveries import false_discovery_rates
+from gingham._enrichment.hypergeometric import upper_tail
 from gingham._findings.words import amount
 
 FDR = 0.05

@@ -10,10 +10,10 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import gammaincinv, ndtr, ndtri
-from scipy.stats import false_discovery_control
 from sklearn.utils._param_validation import Interval
 
 from gingham import _core
+from gingham._base.discoveries import false_discovery_rates
 from gingham._base.runtime import COMMON_CONSTRAINTS, running
 from gingham.pharmacovigilance._columns import Columns, in_chunks
 from gingham.pharmacovigilance._reports import Reports, check_reports
@@ -166,8 +166,7 @@ def p_values(scores: Floats) -> Floats:
 def q_values(p: Floats, tested: NDArray[np.bool_], n_tests: float) -> Floats:
     """Benjamini and Hochberg's adjustment of the `p` of the `tested`. All others have p = 1."""
     q = np.ones(len(tested))
-    if len(p):
-        q[tested] = np.minimum(false_discovery_control(p) * max(n_tests / len(p), 1), 1)
+    q[tested] = false_discovery_rates(p, n_tests)
     return q
 
 

@@ -15,6 +15,7 @@ from gingham._expression import LARGEST_LOGARITHM
 from gingham._findings.annotations import Associations, usable
 from gingham._findings.modules import MOST_MAPPED, activity_map, families, leaders_first
 from gingham._findings.names import as_text
+from gingham._findings.network import is_network
 from gingham._findings.tables import by_table, is_block_model
 from gingham._findings.words import count, some
 from gingham._io.files import FileError
@@ -42,6 +43,10 @@ def analyse(
     **arguments: Any,
 ) -> Result:
     model, preparation = load_with_preparation(model_file)
+    if is_network(model):
+        raise FileError.at(
+            model_file, None, "is of a network; to add nodes, run gingham network again"
+        )
     if not hasattr(model, "row_names_"):
         raise FileError.at(model_file, None, "holds no fitted biclustering or block model")
     if fill and not is_block_model(model):
