@@ -1,4 +1,4 @@
-"""FLOC and Cheng-Church on planted biclusters, on noise and on the yeast matrix of their papers."""
+"""FLOC and Cheng-Church on real expression data, planted biclusters and their papers' yeast."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.cluster import SpectralCoclustering
 
 import gingham
+from benches import _expression
 from benches._timing import timed
 from gingham import FLOC, ChengChurch, metrics
 from gingham.datasets import make_biclusters
@@ -39,6 +40,8 @@ PAPER = partial(FLOC, 100, 300, init="random", max_overlap=None)
 
 
 def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
+    if data is not None:
+        yield "Real expression data", pd.DataFrame(_expression.compare(data / "expression"))
     yield "Planted biclusters", pd.DataFrame([planted(*case) for case in PLANTED.items()])
     yield "Planted biclusters beside peers", pd.DataFrame(beside_peers())
     if data is not None:
@@ -52,7 +55,7 @@ def planted(name: str, settings: dict[str, Any]) -> dict[str, Any]:
     runs = []
     for seed in range(1 if name.startswith("20,000") else 5):
         X, *truth = make_biclusters(**settings, random_state=seed)
-        model = FLOC(inverted_rows="inverted" in settings, random_state=seed)
+        model = FLOC(random_state=seed)
         seconds, _ = timed(partial(model.fit, X), repeats=1)
         scores = (
             score(model, truth)
@@ -132,7 +135,7 @@ def orders_and_seeds(yeast: gingham.LabelledMatrix) -> Iterator[dict[str, Any]]:
     settings = [(order, "mixed") for order in ("fixed", "random", "weighted")]
     for order, size in [*settings, *(("weighted", size) for size in (0.05, 0.1, 0.2))]:
         runs = []
-        for seed in range(10):
+        for seed in range(5):
             start = time.process_time()
             model = PAPER(action_order=order, seed_size=size, random_state=seed, n_jobs=1).fit(
                 yeast

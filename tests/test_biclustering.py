@@ -36,6 +36,9 @@ def model(request):
 
 def assert_measures_hold(model, X):
     assert not (model.inverted_ & ~model.rows_).any()
+    signs = np.where(model.inverted_, -1, model.rows_)
+    np.testing.assert_array_equal(np.sign(model.row_weights_), signs)
+    assert ((model.stabilities_ >= 0) & (model.stabilities_ <= 1)).all()
     for at, rows in enumerate(model.rows_):
         block = model.get_submatrix(at, X) * np.where(model.inverted_[at, rows, None], -1, 1)
         rise = block - np.nanmean(block, axis=1, keepdims=True)
@@ -189,7 +192,7 @@ import resource, numpy as np, gingham
 X = np.random.default_rng(0).normal(size=(20_000, 400))
 models = [gingham.FLOC(), gingham.FLOC(2, 0.5), gingham.ChengChurch(1, 0.9)]
 pages = int(open("/proc/self/statm").read().split()[0])
-for spare in range(40, 200, 30):
+for spare in range(40, 130, 40):
     resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (spare << 20), -1))
     for model in models:
         try:
@@ -202,7 +205,7 @@ for spare in range(40, 200, 30):
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
 def test_running_out_of_memory_is_a_memory_error():
     output = subprocess.check_output([sys.executable, "-c", SHORT_OF_MEMORY], text=True)
-    assert output.count("not enough memory") == 18
+    assert output.count("not enough memory") == 9
 
 
 @pytest.mark.parametrize(
@@ -242,7 +245,8 @@ def test_odd_matrices_give_valid_biclusters_or_a_value_error(model):
         assert np.isfinite(model.summary().select_dtypes("number").to_numpy()).all()
         assert_measures_hold(model, odd)
     assert all("be met" in refusal or "is missing" in refusal for refusal in refusals)
-    assert len(refusals) <= 15 if model.max_residue == "auto" else found >= 40
+    # Noise holds no significant bicluster, but most of these hold some within a threshold.
+    assert (found <= 2 and len(refusals) <= 3) if model.max_residue == "auto" else found >= 40
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

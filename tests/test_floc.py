@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
+from sklearn.datasets import make_biclusters as make_diagonal
 
 import gingham
-from gingham import FLOC, metrics
+from gingham import FLOC, ChengChurch, metrics
 from gingham.datasets import make_biclusters
 
 
@@ -27,7 +29,7 @@ def test_finds_planted_biclusters(settings, least):
     scores = []
     for seed in range(2):
         X, *truth = make_biclusters(**settings, random_state=seed)
-        model = FLOC(inverted_rows="inverted" in settings, random_state=seed).fit(X)
+        model = FLOC(random_state=seed).fit(X)
         assert model.summary().score.is_monotonic_decreasing
         assert (model.scores_ > 3).all()
         scores.append(metrics.consensus(model, truth))
@@ -116,21 +118,169 @@ def test_n_clusters_keeps_the_strongest_and_init_starts_the_search():
     assert metrics.consensus(FLOC(init=half).fit(X), (rows[:1], columns[:1])) > 0.95
 
 
-@pytest.mark.parametrize("size", [15, 20, 25])
-def test_published_planted_matrices(data, size):
-    stem = data / f"planted/square_{size}_{size}_typeV_data1"
-    X = pd.read_csv(f"{stem}.txt.gz", sep="\t", index_col=0).to_numpy()
-    i, j = (np.random.default_rng(0).permutation(length) for length in X.shape)
-    blocks = np.arange(size // 5)[:, None]
-    model = FLOC(random_state=0).fit(X[np.ix_(i, j)])
-    assert metrics.consensus(model, (i // size == blocks, j // size == blocks)) >= 0.99
+def modules(shape=(400, 80), seed=0):
+    """Rows 0 to 39 rise on 15 columns, the last ten of them mirrored; rows 40 to 69 fall on 20."""
+    rng = np.random.default_rng(seed)
+    weights, activities = np.zeros((2, shape[0])), np.zeros((2, shape[1]))
+    weights[0, :40] = np.linspace(3, 7, 40) * np.where(np.arange(40) < 30, 1, -1)
+    weights[1, 40:70] = 4
+    activities[0, :15], activities[1, 30:50] = 1, -1
+    X = rng.normal(rng.normal(8, 2, (shape[0], 1)), 1, shape) + weights.T @ activities
+    return pd.DataFrame(X).add_prefix("g", axis=0).add_prefix("s"), weights, activities
+
+
+def test_kinds_weights_and_activities_are_those_planted():
+    X, weights, activities = modules()
+    model = FLOC(random_state=0).fit(X)
+    order = np.argsort(model.rows_.argmax(axis=1))
+    assert model.kinds_[order].tolist() == ["raised", "lowered"]
+    np.testing.assert_array_equal(model.columns_[order], activities != 0)
+    np.testing.assert_array_equal(np.sign(model.row_weights_[order]), np.sign(weights))
+    np.testing.assert_allclose(model.row_weights_[order], weights, atol=1)
+    np.testing.assert_allclose(model.column_activities_[order], activities, atol=0.25)
+    assert model.stabilities_.min() > 0.9
+    assert model.why_none_ is None
+    names = model.get_names(order[0])[0]
+    assert pd.Series(abs(model.row_weights_[order[0]]), X.index)[names].is_monotonic_decreasing
+
+
+def test_a_pattern_at_the_usual_level_is_coherent_and_noise_is_unstable():
+    X, *_ = make_biclusters((300, 40), 2, random_state=0)
+    model = FLOC(random_state=0).fit(X)
+    assert model.kinds_.tolist() == ["coherent"] * 2
+    noise = np.random.default_rng(0).normal(size=X.shape)
+    forced = ChengChurch(3, 0.5, random_state=0).fit(noise)
+    assert forced.stabilities_.max() < 0.5 < model.stabilities_.min()
+
+
+def test_an_activity_that_goes_both_ways_keeps_both_its_tails():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 100))
+    X[:40, :24] += rng.uniform(1.5, 2.5, (40, 1)) * np.tile([-1, 1], 12)
+    model = FLOC(random_state=0).fit(X)
+    assert model.kinds_.tolist() == ["coherent"]
+    assert [list(lines) for lines in model.get_indices(0)] == [list(range(40)), list(range(24))]
+
+
+def test_activities_of_new_columns_match_rows_by_name():
+    (X, *_), (other, _, planted) = modules(), modules(seed=1)
+    model = FLOC(random_state=0).fit(X)
+    np.testing.assert_allclose(model.activities(X), model.column_activities_, atol=1e-9)
+    np.testing.assert_allclose(model.activities(sp.csr_array(X)), model.activities(X))
+    new = other.sub(other.iloc[:, 50:].mean(axis=1) - X.iloc[:, 50:].mean(axis=1), axis=0) + 3
+    some = new.sample(frac=0.7, random_state=0).mask(lambda frame: frame > 17)
+    order = np.argsort(model.rows_.argmax(axis=1))
+    np.testing.assert_allclose(model.activities(some)[order], planted, atol=0.35)
+    np.testing.assert_allclose(model.activities(some[["s3"]]), model.activities(some)[:, [3]])
+    assert np.isnan(model.activities(X[:40])[order[1]]).all()
+    for wrong, cause in [
+        (X.add_prefix("x", axis=0), "none of the model's rows"),
+        (X.to_numpy()[:9], "9 unnamed rows"),
+        (X.iloc[[0, 0, 1]], "repeat"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            model.activities(wrong)
+
+
+def test_a_batch_is_not_reported_and_the_rest_still_is():
+    X, weights, _ = modules()
+    batch = pd.Series(np.where(np.arange(80) % 3, "a", "b"), X.columns)
+    X.iloc[100:160] += 4 * (batch == "b").to_numpy()
+    assert FLOC(random_state=0).fit(X).n_clusters_ == 3
+    model = FLOC(random_state=0).fit(X, batch=batch[::-1])
+    assert sorted(model.rows_.tolist()) == sorted((weights != 0).tolist())
+    for parameters, labels, cause in [
+        ({}, batch.to_numpy()[1:], "each of the 80 columns"),
+        ({}, batch.where(batch == "b"), "no label for column 's1'"),
+        ({"max_residue": 1}, batch, "max_residue='auto'"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            FLOC(**parameters).fit(X, batch=labels)
+
+
+def test_says_why_nothing_was_found():
+    X, *_ = modules()
+    assert "shuffled" in FLOC().fit(X[100:]).why_none_
+    assert "only 3 columns" in FLOC().fit(X.iloc[:, 60:63]).why_none_
+    assert "limits on size" in FLOC(min_row_variance=50).fit(X).why_none_
+    assert "batches" in FLOC().fit(X, batch=np.arange(80)).why_none_
+
+
+@pytest.mark.parametrize("width", [4, 6])
+def test_a_few_samples_show_a_strong_response(width):
+    rng = np.random.default_rng(0)
+    X = rng.normal(rng.normal(8, 2, (3000, 1)), 0.2, (3000, width))
+    X[:300, : width // 2] += rng.uniform(1, 3, (300, 1))
+    model = FLOC(random_state=0).fit(X)
+    assert model.rows_[0, :300].sum() >= 0.95 * model.rows_[0].sum() > 100
+    assert model.get_indices(0)[1].tolist() == list(range(width // 2))
+
+
+def test_plain_blocks():
+    X, *truth = make_diagonal((200, 150), 4, noise=5, random_state=0)
+    assert metrics.consensus(FLOC().fit(X), truth) > 0.95
+    rows, columns = np.arange(60) < 15, np.arange(40) < 8
+    assert metrics.consensus(FLOC().fit(np.outer(rows, columns)), (rows, columns)) == 1
+
+
+def test_simulated_modules(workloads):
+    for shift in 1.5, 5:
+        X, *truth = workloads.raised_blocks(1, shift)
+        assert metrics.consensus(FLOC(random_state=0).fit(X), truth) > 0.9
+    counts, *truth = workloads.marker_counts(1)
+    X = np.log1p(counts / counts.sum(axis=0) * np.median(counts.sum(axis=0)))
+    assert metrics.consensus(FLOC(random_state=0).fit(X), truth) > 0.9
+    X, *truth = workloads.factors(1)
+    assert metrics.consensus(FLOC(random_state=0).fit(X), truth) > 0.7
+    nulls = [*workloads.noise(1).values(), workloads.switched_genes(1)]
+    assert not any(FLOC(random_state=0).fit(X).n_clusters_ for X in nulls)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "narrow_100_10",
+        "overlap_9_9",
+        "square_15_15_typeV",
+        "square_25_25_typeV",
+        *(f"square_20_20_type{kind}" for kind in ("I", "IV", "V", "VI")),
+    ],
+)
+def test_published_planted_matrices(data, real, name):
+    X, *truth = real.planted(data / f"planted/{name}_data1.txt.gz", 0)
+    least = 0.99 if name.endswith("typeV") else 0.9
+    assert metrics.consensus(FLOC(random_state=0).fit(X), truth) >= least
+
+
+def test_regulons_are_found_in_any_order_and_vanish_when_shuffled(data, real):
+    folder = data / "expression/saureus_precise"
+    X = real.expression(folder)
+    model = FLOC(random_state=0).fit(X)
+    assert real.score_modules(folder, X, model.rows_)["f1"] > 0.27
+    backwards = FLOC(20, random_state=1).fit(X.iloc[::-1, ::-1])
+    restored = [mask[:, ::-1] for mask in backwards.biclusters_]
+    assert metrics.consensus([mask[:20] for mask in model.biclusters_], restored) > 0.9
+    assert FLOC(random_state=0).fit(real.permuted(X, 0)).n_clusters_ == 0
+
+
+def test_tumour_classes_are_found_and_carry_over_to_new_samples(data, real):
+    folder = data / "expression/souto_khan-2001"
+    X = real.expression(folder)
+    assert real.score_classes(folder, X, FLOC(random_state=0).fit(X).columns_)["jaccard"] > 0.8
+    classes = pd.get_dummies(pd.read_csv(folder / "samples.tsv", sep="\t")["class"][1::2]).T
+    activities = FLOC(random_state=0).fit(X.iloc[:, ::2]).activities(X.iloc[:, 1::2])
+    assert np.corrcoef(classes, activities)[:4, 4:].max(axis=1).mean() > 0.8
 
 
 @pytest.mark.parametrize(
     "name",
     ["yeast/yeast.tsv", "expression_files/all_aml_train.gct", "expression_files/Dunham2002.pcl"],
 )
-def test_real_data_gives_neither_nothing_nor_everything(data, name):
-    matrix = gingham.read_matrix(data / name)
-    model = FLOC(random_state=0).fit(matrix)
-    assert 0 < (model.rows_.T @ model.columns_).mean() < 0.5
+def test_real_files_give_rows_that_agree_and_their_shuffles_nothing(data, name):
+    X = gingham.read_matrix(data / name).values
+    model = FLOC(10, random_state=0).fit(X)
+    assert model.n_clusters_ == 10
+    for weights in model.row_weights_:
+        signed = pd.DataFrame((X * np.sign(weights)[:, None])[weights != 0][:40].T)
+        assert np.nanmedian(signed.corr()) > 0.2
+    assert FLOC(random_state=0).fit(np.random.default_rng(0).permuted(X, axis=1)).n_clusters_ == 0

@@ -5,6 +5,8 @@ mod discovery;
 mod search;
 mod state;
 mod statistics;
+#[cfg(test)]
+mod tests;
 mod threshold;
 
 pub use description::Character;

@@ -8,7 +8,7 @@ use crate::description::{Description, describe};
 use crate::discovery::background::Background;
 use crate::discovery::background::density::Cells;
 use crate::discovery::patterns::Patterns;
-use crate::discovery::patterns::model::{Freedom, Pattern};
+use crate::discovery::patterns::model::Pattern;
 use crate::discovery::score::{self, SIGNIFICANT};
 use crate::discovery::selection::Selection;
 use crate::discovery::{Candidate, Source, candidates};
@@ -26,6 +26,9 @@ const MAX_COUNT: usize = 1000;
 
 /// How many random seeds a search for significant biclusters grows.
 const RANDOM_STARTS: usize = 100;
+
+/// The fruitless seeds after which the search for leads under a threshold ends.
+const LEADS_PATIENCE: usize = 24;
 
 /// The share of the matrix's own occupancy that a bicluster's lines need by default.
 const USUAL_OCCUPANCY: f64 = 2.0 / 3.0;
@@ -152,16 +155,24 @@ fn within_threshold(
     settings: &Settings,
     control: &Control,
 ) -> Result<Vec<Valid>> {
-    let (table, cells) = (Table::read(matrix, control)?, Cells::new(background, control)?);
-    let leads = || Patterns::leads(&cells, constraints.inverted_rows, settings.seed, control);
+    let table = Table::read(matrix, control)?;
+    let cells = Cells::new(background, constraints.inverted_rows, control)?;
+    let leads = || {
+        let mut search = Patterns { cells: &cells, control, finds: Vec::new() };
+        let mut random = stream(settings.seed, 1);
+        search.scan(&cells.values, table.shape.longer(), LEADS_PATIENCE, &mut random)?;
+        search.finds.retain(|find| find.candidate.score > SIGNIFICANT);
+        search.finds.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
+        Ok(search.finds.into_iter().map(|find| find.candidate.members).collect())
+    };
     let state = largest(&table, leads, constraints, settings, control)?;
     let mut valid = try_map(state.biclusters(), control, |bicluster| {
         let members = bicluster.members();
-        let pattern = Pattern::of_members(&cells, members, Freedom::new(constraints.inverted_rows));
+        let pattern = Pattern::of_members(&cells, members);
         Valid::new(
             &table,
             members.clone(),
-            score::pattern(&pattern, members, &cells),
+            score::pattern(&pattern, &members[Axis::Rows], &cells),
             Source::Pattern,
         )
     })?;
@@ -186,9 +197,8 @@ fn significant(
             Some((0..RANDOM_STARTS.max(settings.count.unwrap_or(0))).map(start).collect())
         }
     };
-    let mut candidates =
+    let candidates =
         candidates(background, &constraints, starts.as_deref(), settings.seed, control)?;
-    candidates.retain(|candidate| candidate.score > SIGNIFICANT);
     let (mut selection, mut kept) =
         (Selection::new(background, constraints.max_overlap), Vec::new());
     for candidate in &candidates {

@@ -11,7 +11,6 @@ pub mod score;
 pub mod seeds;
 pub mod selection;
 
-use matrix::parallel::try_map;
 use matrix::random::stream;
 use matrix::{Control, Result};
 
@@ -20,8 +19,9 @@ use crate::state::grid::{Axis, PerAxis};
 use crate::state::members::Members;
 use background::Background;
 use background::density::Cells;
-use modules::Modules;
+use modules::{Modules, Seed, activity};
 use patterns::Patterns;
+use patterns::model::Pattern;
 use seeds::clusters::clusters;
 use seeds::spectrum::Spectrum;
 
@@ -54,48 +54,27 @@ pub fn candidates(
     seed: u64,
     control: &Control,
 ) -> Result<Vec<Candidate>> {
-    let mut modules = match starts {
-        None => find_modules(background, constraints, control)?,
-        Some(starts) => {
-            let activities =
-                starts.iter().map(|start| modules::activity(background, &start[Axis::Rows]));
-            Modules { background, constraints, control }.of_seeds(
-                vec![Source::Factor; starts.len()],
-                None,
-                activities.collect(),
-            )?
-        }
-    };
-    modules.sort_by(|a, b| a.source.cmp(&b.source).then(b.score.total_cmp(&a.score)));
+    let mut modules = find_modules(background, constraints, starts, control)?;
     if background.shape.area() > MAX_PATTERN_CELLS || control.out_of_time() {
         return Ok(modules);
     }
-    let cells = Cells::new(background, control)?;
-    let mut search = Patterns::new(&cells, constraints.inverted_rows, control);
+    let cells = Cells::new(background, constraints.inverted_rows, control)?;
+    let mut search = Patterns { cells: &cells, control, finds: Vec::new() };
+    let of_start = |_: &_, start: &_| Some(Pattern::of_members(&cells, start));
     match starts {
-        None => search.search_pairs(&mut stream(seed, 0))?,
-        Some(starts) => search.search_starts(starts)?,
+        None => search.search_pairs(&modules, &mut stream(seed, 0))?,
+        Some(starts) => search.grow_until_stale(starts, u32::MAX as usize, of_start)?,
     }
     search.search_modules(&modules)?;
-    let mut patterns = selection::distinct_patterns(search.local(), background.shape);
-    for Candidate { members, .. } in &mut patterns {
-        for (row, twin) in background.twins.iter().enumerate() {
-            if let Some(twin) = twin.filter(|&twin| members[Axis::Rows].contains(twin)) {
-                let inverted = members[Axis::Rows].is_inverted(twin);
-                members[Axis::Rows].insert(row, inverted);
-            }
-        }
-    }
+    let patterns = selection::distinct_patterns(search.local().cloned().collect(), background);
     if !patterns.is_empty() {
         // A pattern correlates its rows a little, so a module has to hold without those cells.
         let mut rest = background.clone();
         patterns.iter().for_each(|pattern| rest.hide(&pattern.members));
         rest.ranks.calibrate(&background.lengths);
-        let holds = |module: Candidate| {
-            (2.0 * score::module(&rest, &module.members[Axis::Rows]) > module.score)
-                .then_some(module)
-        };
-        modules = try_map(modules, control, holds)?.into_iter().flatten().collect();
+        modules.retain(|module| {
+            2.0 * score::module(&rest, &module.members[Axis::Rows]) > module.score
+        });
     }
     Ok([patterns, modules].concat())
 }
@@ -103,8 +82,15 @@ pub fn candidates(
 fn find_modules(
     background: &mut Background,
     constraints: &Constraints,
+    starts: Option<&[PerAxis<Members>]>,
     control: &Control,
 ) -> Result<Vec<Candidate>> {
+    if let Some(starts) = starts {
+        let activities = starts.iter().map(|start| activity(background, &start[Axis::Rows]));
+        let seed = |activity| Seed { source: Source::Factor, activity, loadings: None };
+        let seeds = activities.map(seed).collect();
+        return Modules { background, constraints, control }.grow(seeds, Vec::new());
+    }
     let spectrum = Spectrum::new(background, control)?;
     let clusters = clusters(background, &spectrum, control)?;
     for mut twins in clusters.twins {
@@ -112,7 +98,5 @@ fn find_modules(
         twins[1..].iter().for_each(|&row| background.twins[row] = Some(twins[0]));
     }
     let modules = Modules { background, constraints, control };
-    let a = modules.of_factors(&spectrum)?;
-    let b = modules.of_classes(&spectrum)?;
-    Ok([a, b, modules.of_clusters(clusters.groups)?].concat())
+    modules.grow(modules.seeds(&spectrum)?, clusters.groups)
 }

@@ -12,8 +12,9 @@ use matrix::parallel::try_map;
 const MAX_CELLS: usize = 200_000_000;
 
 /// Rows or columns. A *line* is either; the lines of the other axis are its *crossings*.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Axis {
+    #[default]
     Rows,
     Columns,
 }

@@ -105,11 +105,17 @@ impl Members {
 }
 
 impl PerAxis<Members> {
+    pub fn area(&self) -> usize {
+        self[Axis::Rows].count * self[Axis::Columns].count
+    }
+
+    pub fn shared_cells(&self, other: &Self) -> usize {
+        PerAxis::from_fn(|axis| self[axis].shared_with(&other[axis])).area()
+    }
+
     /// The Jaccard index between the cells of two biclusters.
     pub fn jaccard(&self, other: &Self) -> f64 {
-        let area = |members: &Self| members[Axis::Rows].count * members[Axis::Columns].count;
-        let shared = PerAxis::from_fn(|axis| self[axis].shared_with(&other[axis])).area();
-        jaccard(shared, area(self) + area(other))
+        jaccard(self.shared_cells(other), self.area() + other.area())
     }
 }
 

@@ -46,12 +46,13 @@ pub fn bands(length: usize) -> impl Iterator<Item = Range<usize>> + Clone {
 
 /// `sum_k weights[k] * lines[k]` for each vector of weights, where `lines` are the matrix's rows.
 pub fn combine(
-    weights: &[Vec<f32>],
+    weights: &[impl AsRef<[f32]> + Sync],
     lines: ArrayView2<'_, f32>,
     control: &Control,
 ) -> Result<Vec<Vec<f32>>> {
     memory::ensure_room(4 * weights.len() * (lines.nrows() + 2 * lines.ncols()))?;
-    let stacked = Array2::from_shape_fn((weights.len(), lines.nrows()), |(k, i)| weights[k][i]);
+    let stacked =
+        Array2::from_shape_fn((weights.len(), lines.nrows()), |(k, i)| weights[k].as_ref()[i]);
     let tiles = parallel::try_map(bands(lines.ncols()), control, |band| {
         stacked.dot(&lines.slice(s![.., band]))
     })?;

@@ -3,6 +3,8 @@
 //! They are removed only if they clearly differ: an estimate that is mostly error would itself
 //! make quiet rows look alike, and would blur exact patterns.
 
+use std::f32::consts::FRAC_PI_2;
+
 use matrix::parallel::try_map;
 use matrix::simd::LANES;
 use matrix::{Control, Result};
@@ -37,7 +39,7 @@ pub fn remove_effects(cells: &mut [f32], levels: &mut [f32], control: &Control) 
         (centre, median(distances.clone()).ln(), distances.count() as f32)
     })?;
     let usual = median(raw.iter().map(|c| c.1));
-    let spread = robust_spread(raw.iter().map(|c| c.1 - usual)).powi(2);
+    let spread = FRAC_PI_2 * mean(raw.iter().map(|c| (c.1 - usual).abs())).powi(2);
     if spread > USUAL_SCALES.powi(2) + CLEAR * SCALE_ERROR / median(raw.iter().map(|c| c.2)) {
         let gain =
             |log_scale: f32| if log_scale.is_nan() { 1.0 } else { (usual - log_scale).exp() };

@@ -10,12 +10,13 @@ use matrix::{Control, Result, memory};
 
 use super::Background;
 use crate::state::grid::{Axis, Grid, PerAxis};
-use crate::statistics::{commonest, mean, median, shrunk, sorted_order, variance};
+use crate::statistics::density::{SHAPELY, normal_surprises, surprises};
+use crate::statistics::{commonest, mean, median, shrunk, variance};
 
 /// Values closer than this share of the usual spread count as equal.
 const FINEST: f32 = 2e-3;
-/// A shorter line cannot show its shape; if all are, the whole matrix does.
-const SHAPELY: usize = 20;
+/// A matrix with no longer axis than this pools all its cells to show their shape.
+const SMALL: usize = 100;
 /// The most cells from which the resolution is estimated.
 const SAMPLE: usize = 4096;
 /// A value that fills this share of a row is its baseline, which no pattern has to explain.
@@ -28,10 +29,11 @@ pub struct Cells {
     pub surprises: Grid<f32>,
     /// The least noise of a pattern: on a lattice, no value may have a probability above one.
     pub min_noise: f32,
+    pub inverted_rows: bool,
 }
 
 impl Cells {
-    pub fn new(background: &Background, control: &Control) -> Result<Self> {
+    pub fn new(background: &Background, inverted_rows: bool, control: &Control) -> Result<Self> {
         let (shape, levels) = (background.shape, &background.levels);
         memory::ensure_room(28 * shape.area())?;
         let raw = Grid::from_rows(shape, control, |row, out: &mut [f32]| {
@@ -42,29 +44,23 @@ impl Cells {
             out.iter_mut().filter(|x| Some(**x) == baseline).for_each(|x| *x = f32::NAN);
         })?;
         let resolution = resolution(&raw);
-        let [(centres, by_row), (_, by_column)] = [
-            line_densities(&raw, Axis::Rows, resolution, control)?,
-            line_densities(&raw, Axis::Columns, resolution, control)?,
-        ];
-        let pooled = is_small(shape).then(|| {
-            let cells = || raw.cells().iter().copied();
-            surprises(raw.cells(), mean(cells()), variance(cells()).sqrt(), Some(resolution))
-        });
+        let (centres, by_row) = line_densities(&raw, Axis::Rows, resolution, control)?;
+        let (_, by_column) = line_densities(&raw, Axis::Columns, resolution, control)?;
+        let all = if shape[shape.longer()] < SMALL { raw.cells() } else { &[] };
+        let (centre, spread) = (mean(all.iter().copied()), variance(all.iter().copied()).sqrt());
+        let pooled = surprises(all, normal_surprises(all, centre, spread), resolution);
         let surprises = Grid::from_rows(shape, control, |row, out: &mut [f32]| {
             for (column, out) in out.iter_mut().enumerate() {
-                let whole = pooled
-                    .as_ref()
-                    .map_or(f32::NAN, |all| all[row * shape[Axis::Columns] + column]);
-                *out = by_row[row][column].min(by_column[column][row]).min(whole);
+                let pooled = pooled.get(row * shape[Axis::Columns] + column).unwrap_or(&f32::NAN);
+                *out = by_row[row][column].min(by_column[column][row]).min(*pooled);
             }
         })?;
         drop((by_row, by_column));
         let values = Grid::from_rows(shape, control, |row, out: &mut [f32]| {
-            out.iter_mut()
-                .zip(raw.line(Axis::Rows, row))
-                .for_each(|(out, x)| *out = x - centres[row]);
+            let cells = raw.line(Axis::Rows, row);
+            out.iter_mut().zip(cells).for_each(|(out, x)| *out = x - centres[row]);
         })?;
-        Ok(Self { values, surprises, min_noise: resolution / TAU.sqrt() })
+        Ok(Self { values, surprises, min_noise: resolution / TAU.sqrt(), inverted_rows })
     }
 
     #[inline(always)]
@@ -73,23 +69,13 @@ impl Cells {
     }
 }
 
-/// The usual gap between the distinct values of a row, if rows have ties at all.
+/// The usual gap between distinct values, if a quarter of the values repeat others.
 fn resolution(raw: &Grid<f32>) -> f32 {
-    let mut sample: Vec<f32> =
-        raw.scattered_cells().take(SAMPLE).map(|cell| raw.get(cell)).collect();
+    let mut sample: Vec<_> = raw.scattered_cells().take(SAMPLE).map(|at| raw.get(at)).collect();
     sample.retain(|x| !x.is_nan());
     sample.sort_unstable_by(f32::total_cmp);
-    let gaps: Vec<f32> = sample
-        .windows(2)
-        .map(|pair| pair[1] - pair[0])
-        .filter(|&gap| gap > 0.01 * FINEST)
-        .collect();
-    let on_lattice = 4 * gaps.len() < 3 * sample.len();
-    if on_lattice { median(gaps).max(FINEST) } else { FINEST }
-}
-
-fn is_small(shape: PerAxis<usize>) -> bool {
-    shape[shape.longer()] < 5 * SHAPELY
+    let gaps = sample.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.01 * FINEST);
+    if 4 * gaps.clone().count() < 3 * sample.len() { median(gaps).max(FINEST) } else { FINEST }
 }
 
 /// The centre of each line of an axis, and the surprises of its cells.
@@ -105,52 +91,14 @@ fn line_densities(
         (mean(cells.clone()), variance(cells))
     })?;
     let centres = shrunk(moments.iter().map(|m| m.0), median(moments.iter().map(|m| m.1)) / length);
+    // Rounding adds a twelfth of the squared resolution to a variance.
     let log_spread = |m: &(f32, f32)| 0.5 * (m.1 + resolution * resolution / 12.0).ln();
     let log_spreads = shrunk(moments.iter().map(log_spread), 0.5 / (length - 1.0));
-    let shapely = !is_small(raw.shape) || length >= SHAPELY as f32;
-    let each = |line| {
-        surprises(
-            raw.line(axis, line),
-            centres[line],
-            log_spreads[line].exp(),
-            shapely.then_some(resolution),
-        )
-    };
-    let surprises = try_map(lines, control, each)?;
+    let pools = raw.shape[raw.shape.longer()] < SMALL && length < SHAPELY as f32;
+    let surprises = try_map(lines, control, |line| {
+        let cells = raw.line(axis, line);
+        let normal = normal_surprises(cells, centres[line], log_spreads[line].exp());
+        if pools { normal } else { surprises(cells, normal, resolution) }
+    })?;
     Ok((centres, surprises))
-}
-
-/// Minus the log density of each value: normal, or from the spacing of its neighbours in order
-/// (Vasicek 1976) if that fits clearly better.
-pub fn surprises(values: &[f32], centre: f32, spread: f32, resolution: Option<f32>) -> Vec<f32> {
-    let base = (spread * TAU.sqrt()).ln();
-    let normal: Vec<f32> =
-        values.iter().map(|x| base + 0.5 * ((x - centre) / spread).powi(2)).collect();
-    let order = sorted_order(values.iter().copied().zip(0..));
-    let Some(resolution) = resolution.filter(|_| order.len() > 2) else { return normal };
-    let is_short = values.len() < SHAPELY;
-    let (count, reach) = (order.len(), order.len().isqrt());
-    // The estimate is raised by its standard error, which would add up over a large pattern.
-    let error = (2.0 * reach as f32).sqrt().recip();
-    let (mut spaced, mut rank, mut gain) = (normal.clone(), 0usize, 0.0);
-    for run in order.chunk_by(|&a, &b| values[b] - values[a] < 0.01 * resolution) {
-        let (low, high) = (rank.saturating_sub(reach), (rank + run.len() + reach).min(count) - 1);
-        // A gap on one side, such as that to an outlier, says nothing of the density here.
-        let [lowest, value, highest] = [low, rank, high].map(|rank| values[order[rank]]);
-        let side = |ranks: usize, width: f32| {
-            if ranks >= reach { 0.5 * ranks as f32 / (width + resolution) } else { 0.0 }
-        };
-        let sides = side(rank - low, value - lowest).max(side(high - rank, highest - value));
-        let both = (high - low) as f32 / (highest - lowest + resolution);
-        let ties = if run.len() > 2 { (run.len() - 1) as f32 / resolution } else { 0.0 };
-        let density =
-            if is_short { (-normal[run[0]]).exp() * count as f32 } else { both.max(sides) };
-        let surprise = -(density.max(ties) / count as f32).max(f32::MIN_POSITIVE).ln();
-        for &at in run {
-            gain += normal[at] - surprise;
-            spaced[at] = surprise - error;
-        }
-        rank += run.len();
-    }
-    if gain > reach as f32 { spaced } else { normal }
 }

@@ -72,6 +72,10 @@ impl Background {
         self.rows.row(row).to_slice().expect("rows are contiguous")
     }
 
+    pub fn unit_row(&self, row: usize, sign: f32) -> Vec<f32> {
+        self.row(row).iter().map(|x| sign * x / self.lengths[row]).collect()
+    }
+
     /// A row's centred values, with NaN where they are missing.
     pub fn values(&self, row: usize) -> impl Iterator<Item = f32> {
         let cells = self.row(row).iter().zip(self.ranks.specified(row));

@@ -1,8 +1,5 @@
-//! Normal scores: each cell as the value that a normal sample is expected to have at its rank.
-//!
-//! Whatever a row's distribution, in a random order its scores are the conditional expectation of
-//! independent normal values. By Jensen's inequality, evidence that is calibrated for those is then
-//! cautious for the scores, with ties, gaps and three columns too.
+//! Normal scores: each cell as the value that a normal sample has at its rank. Whatever a row's
+//! distribution, in a random order they behave as noise of at most unit variance, ties and all.
 
 use matrix::vectorised;
 

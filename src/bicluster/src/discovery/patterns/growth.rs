@@ -41,8 +41,8 @@ impl Growth {
         Self::fit(pattern, cells, if self.is_established() { 6 } else { 3 })
     }
 
-    /// Adds and drops features until neither pays.
-    pub fn grow(mut self, cells: &Cells, control: &Control) -> Self {
+    /// Adds and drops features until neither pays, or until there are `enough`.
+    pub fn grow(mut self, cells: &Cells, enough: usize, control: &Control) -> Self {
         let mut may_lose = true;
         for _ in (0..MAX_STEPS).take_while(|_| control.check().is_ok() && !control.out_of_time()) {
             let mut changed = false;
@@ -55,7 +55,7 @@ impl Growth {
             if let Some(narrower) = self.narrowed(cells, !changed && self.is_established()) {
                 (self, changed) = (narrower, true);
             }
-            if !changed {
+            if !changed || self.pattern.features.len() >= enough {
                 break;
             }
         }

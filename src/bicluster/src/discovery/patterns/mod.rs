@@ -1,164 +1,139 @@
 //! Coherent patterns: rows that share a profile on some columns, and have nothing in common on the
 //! rest. They may lie at their usual level, where no correlation over all columns would show them.
 
+mod contrast;
 mod growth;
 pub mod model;
 mod offers;
 
 use matrix::parallel::try_map;
-use matrix::random::{Generator, stream};
+use matrix::random::Generator;
 use matrix::{Control, Result};
 
 use super::background::density::Cells;
 use super::score::{self, SIGNIFICANT};
 use super::seeds::pairs::{MAX_SEEDS, Pair, pairs};
 use super::{Candidate, Source};
-use crate::state::grid::{Axis, PerAxis};
+use crate::state::grid::{Axis, Grid, PerAxis};
 use crate::state::members::Members;
+use crate::statistics::splits::upper_class;
 use crate::statistics::{keep_best, mean};
+use contrast::is_local;
 use growth::Growth;
-use model::{Feature, Freedom, Pattern};
+use model::{Feature, Pattern};
 
 /// Seeds grown side by side; fixed, so that the result is the same on any number of threads.
 const BATCH: usize = 8;
-/// Each line of the shorter axis is paired with at most twice this many others.
-const PARTNERS: usize = 256;
+/// The differences that a scan may count along the longer axis, and along the shorter.
+const BUDGETS: [usize; 2] = [1 << 30, 1 << 22];
+/// A seed's window is taken to be this many standard deviations of its noise wide.
+const WINDOW_SPREADS: f32 = 2.5;
 /// Two finds that share this much of their cells are the same.
 const SAME: f64 = 0.6;
+/// A pattern with this many features must meet [`PROMISE`] of the margins, or it grows no more.
+const TRIAL: usize = 12;
+const PROMISE: f32 = 0.6;
 
 pub struct Find {
     pub candidate: Candidate,
     pattern: Pattern,
-    /// Whether a pattern describes it better than a module would.
-    pub is_local: bool,
+    is_local: bool,
 }
 
 pub struct Patterns<'a> {
-    cells: &'a Cells,
-    freedom: Freedom,
-    control: &'a Control,
+    pub cells: &'a Cells,
+    pub control: &'a Control,
     pub finds: Vec<Find>,
 }
 
-impl<'a> Patterns<'a> {
-    pub fn new(cells: &'a Cells, inverted_rows: bool, control: &'a Control) -> Self {
-        Self { cells, freedom: Freedom::new(inverted_rows), control, finds: Vec::new() }
-    }
-
-    /// The members of the patterns that a brief search finds, strongest first: starts for another.
-    pub fn leads(
-        cells: &'a Cells,
-        inverted_rows: bool,
-        seed: u64,
-        control: &'a Control,
-    ) -> Result<Vec<PerAxis<Members>>> {
-        let mut search = Self::new(cells, inverted_rows, control);
-        let seeds =
-            pairs(&cells.values, cells.shape().longer(), PARTNERS, &mut stream(seed, 1), control)?;
-        search.grow_until_stale(&seeds, 3 * BATCH, Self::of_pair)?;
-        search.finds.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
-        Ok(search.finds.into_iter().map(|find| find.candidate.members).collect())
-    }
-
-    /// Grows patterns from crowded windows along each axis. It looks again without the cells that
-    /// it found, if their seeds crowded others out or if it has met only a sample of the pairs.
-    pub fn search_pairs(&mut self, random: &mut Generator) -> Result<()> {
-        let shape = self.cells.shape();
-        let (long, patience) =
-            (shape.longer(), (shape.area().isqrt() / 2).clamp(3 * BATCH, MAX_SEEDS / 2));
-        let few_partners = ((1 << 26) / shape.area()).clamp(2, PARTNERS / 4);
-        for (axis, partners, patience) in
-            [(long, PARTNERS, patience), (long.other(), few_partners, 4 * BATCH)]
-        {
-            let mut unclaimed = std::borrow::Cow::Borrowed(&self.cells.values);
-            loop {
-                let (seeds, known) = (
-                    pairs(&unclaimed, axis, partners, random, self.control)?,
-                    self.local().count(),
-                );
-                self.grow_until_stale(&seeds, patience, Self::of_pair)?;
-                let taken: usize =
-                    self.local().map(|find| find.members[axis.other()].count().pow(2) / 2).sum();
-                let sampled = shape[long.other()] > 2 * partners;
-                if self.local().count() == known
-                    || axis != long
-                    || !(2 * taken > MAX_SEEDS || sampled)
-                {
-                    break;
-                }
-                self.local().for_each(|find| unclaimed.to_mut().fill(&find.members, f32::NAN));
+impl Patterns<'_> {
+    /// Grows patterns from crowded windows along each axis, outside the cells of `modules`. It
+    /// looks again if its finds' seeds crowded others out, or if it met only a sample of the pairs.
+    pub fn search_pairs(&mut self, modules: &[Candidate], random: &mut Generator) -> Result<()> {
+        let (shape, mut unclaimed) = (self.cells.shape(), self.cells.values.clone());
+        let (long, short) = (shape.longer(), shape.longer().other());
+        let patience = (shape.area().isqrt() / 2).clamp(3 * BATCH, MAX_SEEDS / 2);
+        modules.iter().for_each(|module| unclaimed.fill(&module.members, f32::NAN));
+        let sampled = shape.area() * shape[short] > 2 * BUDGETS[0];
+        loop {
+            let known =
+                self.local().inspect(|find| unclaimed.fill(&find.members, f32::NAN)).count();
+            self.scan(&unclaimed, long, patience, random)?;
+            let taken = self.local().skip(known).map(|find| find.members[short].count().pow(2));
+            if taken.sum::<usize>() <= if sampled { 0 } else { MAX_SEEDS } {
+                return self.scan(&unclaimed, short, 3 * BATCH, random);
             }
         }
-        Ok(())
+    }
+
+    pub fn scan(
+        &mut self,
+        values: &Grid<f32>,
+        axis: Axis,
+        patience: usize,
+        random: &mut Generator,
+    ) -> Result<()> {
+        let budget = BUDGETS[usize::from(axis != values.shape.longer())];
+        let seeds =
+            pairs(values, axis, budget.div_ceil(values.shape.area()), random, self.control)?;
+        self.grow_until_stale(&seeds, patience, |search, pair| {
+            let profiles = pair.crossings.into_iter().zip([0.5, -0.5].map(|x| x * pair.difference));
+            let features = profiles.map(|(index, profile)| Feature { index, profile }).collect();
+            let noise = (pair.width / WINDOW_SPREADS).max(search.cells.min_noise).powi(2);
+            let seed = || Pattern::new(search.cells, axis, features);
+            let is_new =
+                !search.finds.iter().any(|find| find.explains(pair) && !search.is_blend(find));
+            is_new.then(|| Pattern { noise, members: pair.excess, ..seed() })
+        })
     }
 
     /// Grows patterns from the rows of modules, on the columns where their signed mean is largest.
     pub fn search_modules(&mut self, modules: &[Candidate]) -> Result<()> {
-        let start = |search: &Self, module: &Candidate| {
-            let (rows, cells) = (&module.members[Axis::Rows], search.cells);
+        self.grow_until_stale(modules, 2 * BATCH, |Self { cells, .. }, module| {
+            let rows = &module.members[Axis::Rows];
             let size = |j| mean(rows.iter().map(|i| rows.sign(i) * cells.values.get((i, j)))).abs();
             let sizes: Vec<f32> = (0..cells.shape()[Axis::Columns]).map(size).collect();
-            let mut columns = crate::statistics::upper_class(&sizes, 3)?;
-            keep_best(&mut columns, 12, |&j| sizes[j]);
+            let mut columns = upper_class(&sizes, 3)?;
+            keep_best(&mut columns, TRIAL, |&j| sizes[j]);
             let members = PerAxis([rows.clone(), Members::new(sizes.len(), columns)]);
-            Some(Pattern::of_members(cells, &members, search.freedom))
-        };
-        self.grow_until_stale(modules, 2 * BATCH, start)
+            Some(Pattern::of_members(cells, &members))
+        })
     }
 
-    pub fn search_starts(&mut self, starts: &[PerAxis<Members>]) -> Result<()> {
-        let start = |search: &Self, members: &_| {
-            Some(Pattern::of_members(search.cells, members, search.freedom))
-        };
-        self.grow_until_stale(starts, usize::MAX, start)
+    /// Whether a find lies mostly within a stronger one, as the rows that two patterns share do.
+    fn is_blend(&self, Find { candidate: this, .. }: &Find) -> bool {
+        let mut stronger = self.local().filter(|other| other.score > this.score);
+        stronger.any(|other| 2 * this.members.shared_cells(&other.members) > this.members.area())
     }
 
+    /// The finds that a pattern describes better than a module would.
     pub fn local(&self) -> impl Iterator<Item = &Candidate> {
         self.finds.iter().filter(|find| find.is_local).map(|find| &find.candidate)
     }
 
-    fn of_pair(&self, pair: &Pair) -> Option<Pattern> {
-        let feature = |at: usize, half: f32| Feature {
-            index: pair.crossings[at],
-            profile: half * pair.difference,
-        };
-        let features = vec![feature(0, 0.5), feature(1, -0.5)];
-        let is_new = !self.finds.iter().any(|find| find.explains(pair));
-        is_new.then(|| {
-            Pattern::new(self.cells, pair.axis, features, (pair.width / 4.0).powi(2), pair.excess)
-        })
-    }
-
-    /// Grows seeds in order, until `patience` of them in a row bring nothing new. Returns whether
-    /// the seeds ran out first. One that grows into a module shows that the rest will, and counts for many.
-    fn grow_until_stale<T>(
+    /// Grows seeds in order, until `patience` of them in a row bring nothing new. One that grows
+    /// into a module shows that the rest will too, and counts for many.
+    pub fn grow_until_stale<T>(
         &mut self,
         seeds: &[T],
         patience: usize,
         start: impl Fn(&Self, &T) -> Option<Pattern>,
     ) -> Result<()> {
         let (mut seeds, mut failures) = (seeds.iter(), 0);
-        while failures < patience && !self.control.out_of_time() {
-            let starts: Vec<_> =
-                seeds.by_ref().filter_map(|seed| start(self, seed)).take(BATCH).collect();
-            if starts.is_empty() {
-                break;
-            }
-            self.control.advance(starts.len() as u64);
-            failures += starts.len();
-            for find in
-                try_map(starts, self.control, |start| self.grow(start))?.into_iter().flatten()
-            {
-                let (members, score) = (&find.candidate.members, find.candidate.score);
-                let same = self
-                    .finds
-                    .iter_mut()
-                    .find(|other| members.jaccard(&other.candidate.members) > SAME);
-                match same {
-                    Some(other) if score > other.candidate.score => *other = find,
+        while failures < patience && seeds.len() > 0 && !self.control.out_of_time() {
+            let starts = seeds.by_ref().filter_map(|seed| start(self, seed)).take(BATCH);
+            let grown = try_map(starts, self.control, |start| self.grow(start))?;
+            self.control.advance(grown.len() as u64);
+            failures += grown.len();
+            for find in grown.into_iter().flatten() {
+                failures += if find.is_local { 0 } else { patience / BATCH };
+                let Candidate { members, score, .. } = &find.candidate;
+                let same = |other: &&mut Find| members.jaccard(&other.candidate.members) > SAME;
+                match self.finds.iter_mut().find(same) {
+                    Some(other) if *score > other.candidate.score => *other = find,
                     Some(_) => {}
                     None => {
-                        failures = if find.is_local { 0 } else { failures + patience / BATCH };
+                        failures = if find.is_local { 0 } else { failures };
                         self.finds.push(find);
                     }
                 }
@@ -167,37 +142,40 @@ impl<'a> Patterns<'a> {
         Ok(())
     }
 
-    /// Grows a pattern to its best, first as it is and then along the rows with all its freedom.
+    /// Grows a pattern to its best: first as it is, and then along the rows with all its freedom.
     fn grow(&self, start: Pattern) -> Option<Find> {
-        let (cells, shape) = (self.cells, self.cells.shape());
-        let mut growth = Growth::fit(start, cells, 1).grow(cells, self.control);
-        if growth.is_established() && growth.pattern.freedom != self.freedom {
-            let freed =
-                Pattern::of_members(cells, &growth.pattern.likely_members(shape), self.freedom);
-            growth = Growth::fit(freed, cells, 6).grow(cells, self.control);
-        }
+        let (cells, shape, control) = (self.cells, self.cells.shape(), self.control);
+        let mut growth = Growth::fit(start, cells, 1).grow(cells, TRIAL, control);
         growth.is_established().then_some(())?;
-        let Growth { pattern, .. } = Growth::fit(growth.pattern, cells, 10);
-        let members = pattern.likely_members(shape);
-        let score = score::pattern(&pattern, &members, cells);
-        let is_local = score > SIGNIFICANT && score::is_local(&pattern, &members, cells);
-        let candidate = Candidate { members, score, source: Source::Pattern };
-        (score > SIGNIFICANT).then_some(Find { candidate, pattern, is_local })
+        let members = growth.pattern.likely_members(shape);
+        growth = Growth::fit(Pattern::of_members(cells, &members), cells, 6);
+        if members[Axis::Columns].count() < TRIAL {
+            growth = growth.grow(cells, TRIAL, control);
+        }
+        if growth.pattern.features.len() >= TRIAL
+            && self.judge(growth.pattern.clone(), PROMISE).is_local
+        {
+            growth = growth.grow(cells, usize::MAX, control);
+        }
+        let Growth { pattern, merit } = Growth::fit(growth.pattern, cells, 10);
+        (merit > SIGNIFICANT).then(|| self.judge(pattern, 1.0))
+    }
+
+    fn judge(&self, pattern: Pattern, share: f32) -> Find {
+        let members = pattern.likely_members(self.cells.shape());
+        let score = score::pattern(&pattern, &members[Axis::Rows], self.cells);
+        let is_local = score > SIGNIFICANT && is_local(&pattern, &members, self.cells, share);
+        Find { candidate: Candidate { members, score, source: Source::Pattern }, pattern, is_local }
     }
 }
 
 impl Find {
     /// Whether a seed would only lead here again.
     fn explains(&self, pair: &Pair) -> bool {
-        let crossings = &self.candidate.members[pair.axis.other()];
-        let profile = |index| {
-            self.pattern.features.iter().find(|f| f.index == index).map_or(0.0, |f| f.profile)
-        };
-        let gap = || {
-            (profile(pair.crossings[0]) - profile(pair.crossings[1])).abs() - pair.difference.abs()
-        };
-        pair.crossings.iter().all(|&crossing| crossings.contains(crossing))
-            && (pair.axis == Axis::Columns
-                || gap().abs() < 0.5 * pair.width + 2.0 * self.pattern.noise.sqrt())
+        let Pattern { features, noise, .. } = &self.pattern;
+        let at = |index| features.iter().find(|f| f.index == index).map_or(0.0, |f| f.profile);
+        let gap = || (at(pair.crossings[0]) - at(pair.crossings[1])).abs() - pair.difference.abs();
+        pair.crossings.iter().all(|&line| self.candidate.members[pair.axis.other()].contains(line))
+            && (pair.axis == Axis::Columns || gap().abs() < 0.5 * pair.width + 2.0 * noise.sqrt())
     }
 }

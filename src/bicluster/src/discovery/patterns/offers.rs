@@ -162,7 +162,7 @@ pub fn contributions<S: Simd>(simd: S, pattern: &Pattern, cells: &Cells) -> Vec<
         let (present, per_other) = (with.softplus(), 1.0 / (count - 1.0).at_least(1.0));
         let curvature = count * per_other * (0.5 / pattern.noise);
         for (feature, loss) in pattern.features.iter().zip(&mut losses) {
-            let residual = pattern.residuals(simd, cells, first, feature);
+            let residual = pattern.left(simd, cells, first, feature);
             let surprise = with.like(cells.surprises.lanes(pattern.axis, first, feature.index));
             let without = with - surprise - peak + residual.squared() * curvature + per_other * 0.5;
             // Far from the pattern, a difference of evidence is all rounding error.

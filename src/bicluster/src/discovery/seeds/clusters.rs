@@ -53,7 +53,7 @@ pub fn clusters(
     let (space, freedom) = (Space::new(background, spectrum), background.ranks.freedom);
     // Two of all the rows reach a correlation r by chance if (1 - r^2)^(freedom / 2) rows^2 > 0.01.
     let by_chance = (1.0 - (10.0 * space.rows.len() as f32).powf(-4.0 / (freedom - 1.0))).sqrt();
-    let [tight, loose] = [CUTS[0], CUTS[1]].map(|cut| cut + freedom.sqrt().recip());
+    let [tight, loose] = CUTS.map(|cut| cut + freedom.sqrt().recip());
     let same = by_chance.max(TWINS).min(0.9999);
     let mut cuts = space.link(
         space.links(spectrum, loose.min(same), control)?,

@@ -4,6 +4,8 @@
 //! Histograms are stacked as in a binary heap: the one of `b` bins lies at `b..2 b`, for every power
 //! of two from [`LANES`] up. A window has the position of its first bin.
 
+use std::f32::consts::LN_2;
+
 use matrix::random::Generator;
 use matrix::simd::{LANES, Lanes, ROUNDER, Simd, with_simd};
 use matrix::{Control, Result, parallel};
@@ -19,8 +21,9 @@ const REACH: f32 = 5.0;
 const POOLED_BINS: usize = 64;
 /// A window is this many bins wide.
 const WINDOW: usize = 3;
-/// The lines that the usual size of a difference counts for, beside a pair's own.
-const PRIOR_LINES: f32 = 200.0;
+/// A pair's mean difference moves its scale only beyond three standard errors, of 0.755 each, since
+/// a pattern moves it a little too.
+const SIZE_ERROR: f32 = 2.27;
 
 #[derive(Clone, Copy)]
 pub struct Pair {
@@ -58,14 +61,13 @@ pub fn pairs(
     let shifts = sample(random, width / 2, partners.min(width / 2)).into_vec();
     let wanted = (MAX_SEEDS / (width * shifts.len()).max(1)).clamp(1, 6);
     let found = parallel::try_map(0..width, control, |first| {
-        let (mut pairs, mut stack) = (Vec::new(), vec![0.0; 2 * scan.bins + WINDOW]);
-        let shifts = shifts
-            .iter()
-            .map(|shift| shift + 1)
-            .filter(|&shift| 2 * shift < width || first < shift);
-        for shift in shifts.take_while(|_| !control.out_of_time()) {
-            let crossings = [first, (first + shift) % width];
-            with_simd!(simd => scan.search(simd, crossings, wanted, &mut stack, &mut pairs));
+        let shifts = if control.out_of_time() { &[] } else { &shifts[..] };
+        let (mut pairs, mut histogram) = (Vec::new(), Histogram::new(&scan));
+        for shift in shifts.iter().map(|shift| shift + 1) {
+            if 2 * shift < width || first < shift {
+                let crossings = [first, (first + shift) % width];
+                with_simd!(simd => histogram.search(simd, crossings, wanted, &mut pairs));
+            }
         }
         pairs
     })?;
@@ -101,14 +103,15 @@ impl Scan {
         let usual_size = mean(usual.iter().flat_map(sizes)).max(f32::MIN_POSITIVE);
         let bins = length.next_power_of_two().clamp(POOLED_BINS, 2048);
         let mut scan = Self { axis, strips, usual_size, bins, expected: Vec::new() };
-        let (mut stack, mut pooled) = (vec![0.0; 2 * bins + WINDOW], [0.5; POOLED_BINS]);
+        let (mut histogram, mut pooled) = (Histogram::new(&scan), [0.5; POOLED_BINS]);
         for crossings in usual {
-            with_simd!(simd => scan.count(simd, crossings, &mut stack));
-            for (at, count) in stack[POOLED_BINS..2 * POOLED_BINS].iter().enumerate() {
+            with_simd!(simd => histogram.count(simd, crossings));
+            for (at, count) in histogram.stack[POOLED_BINS..2 * POOLED_BINS].iter().enumerate() {
                 pooled[at] += count;
                 pooled[POOLED_BINS - 1 - at] += count;
             }
         }
+        let mut stack = histogram.stack;
         let (merged, total) = ((bins / POOLED_BINS) as f32, pooled.iter().sum::<f32>());
         for (bin, share) in stack[bins..2 * bins].iter_mut().enumerate() {
             let at = ((bin as f32 + 0.5) / merged - 0.5).clamp(0.0, POOLED_BINS as f32 - 1.001);
@@ -116,81 +119,79 @@ impl Scan {
             *share = (left + (right - left) * at.fract()) / (total * merged);
         }
         coarsen(&mut stack, bins);
-        let is_window = |at: usize| at >= LANES && at.ilog2() == (at + WINDOW - 1).ilog2();
-        let root = |at| {
-            if is_window(at) {
-                stack[at..at + WINDOW].iter().sum::<f32>().sqrt()
-            } else {
-                f32::INFINITY
-            }
+        let root = |at: usize| match at >= LANES && at.ilog2() == (at + WINDOW - 1).ilog2() {
+            true => stack[at..at + WINDOW].iter().sum::<f32>().sqrt(),
+            false => f32::INFINITY,
         };
         scan.expected = (0..2 * bins).map(root).collect();
         scan
     }
+}
+
+struct Histogram<'a> {
+    scan: &'a Scan,
+    positions: Vec<[u16; LANES]>,
+    /// One count for each of the finest bins, and one for missing differences.
+    counts: Vec<i32>,
+    stack: Vec<f32>,
+}
+
+impl<'a> Histogram<'a> {
+    fn new(scan: &'a Scan) -> Self {
+        let (counts, stack) = (vec![0; scan.bins + 1], vec![0.0; 2 * scan.bins + WINDOW]);
+        Self { scan, positions: vec![[0; LANES]; scan.strips[0].len() / LANES], counts, stack }
+    }
 
     /// Stacks the histograms of a pair's differences. Returns their scale and their number.
     #[inline(always)]
-    fn count<S: Simd>(&self, simd: S, crossings: [usize; 2], stack: &mut [f32]) -> (f32, f32) {
-        let [a, b] = crossings.map(|crossing| self.strips[crossing].as_chunks().0);
+    fn count<S: Simd>(&mut self, simd: S, crossings: [usize; 2]) -> (f32, f32) {
+        let &Scan { usual_size, bins, ref strips, .. } = self.scan;
+        let [a, b] = crossings.map(|crossing| strips[crossing].as_chunks().0);
         let [mut sizes, mut lines] = [Lanes::splat(simd, 0.0); 2];
         for (a, b) in a.iter().zip(b) {
             let difference = Lanes::new(simd, *a) - Lanes::new(simd, *b);
             sizes += difference.if_specified(difference.at_least(-difference));
             lines += difference.if_specified(1.0);
         }
-        let lines = lines.total();
-        let scale = REACH * (sizes.total() + PRIOR_LINES * self.usual_size) / (lines + PRIOR_LINES);
-        // One more count takes the missing differences.
-        let (mut counts, bins) = ([0i32; 2049], self.bins as f32);
-        for (a, b) in a.chunks(8).zip(b.chunks(8)) {
-            let mut positions = [[0; LANES]; 8];
-            for ((positions, a), b) in positions.iter_mut().zip(a).zip(b) {
-                let difference = Lanes::new(simd, *a) - Lanes::new(simd, *b);
-                let squashed = difference / (difference.squared() + scale * scale).sqrt();
-                *positions =
-                    (((squashed + 1.0) * (0.4999 * bins) - 0.49).at_most(bins) + ROUNDER).rounded();
-            }
-            positions[..a.len()].as_flattened().iter().for_each(|&at| counts[usize::from(at)] += 1);
+        let (size, lines) = (sizes.total() / lines.total(), lines.total());
+        let error = SIZE_ERROR * usual_size / lines.sqrt();
+        let scale = REACH * usual_size.max(size - error).min(size + error);
+        for ((positions, a), b) in self.positions.iter_mut().zip(a).zip(b) {
+            let difference = Lanes::new(simd, *a) - Lanes::new(simd, *b);
+            let squashed = difference / (difference.squared() + scale * scale).sqrt();
+            let bin = (squashed + 1.0) * (0.4999 * bins as f32) - 0.49;
+            *positions = (bin.at_most(bins as f32) + ROUNDER).rounded();
         }
-        stack[self.bins..2 * self.bins]
-            .iter_mut()
-            .zip(&counts)
-            .for_each(|(total, &count)| *total = count as f32);
-        coarsen(stack, self.bins);
+        self.counts.fill(0);
+        self.positions.as_flattened().iter().for_each(|&at| self.counts[usize::from(at)] += 1);
+        let finest = self.stack[bins..2 * bins].iter_mut();
+        finest.zip(&self.counts).for_each(|(total, &count)| *total = count as f32);
+        coarsen(&mut self.stack, bins);
         (scale, lines)
     }
 
-    /// Adds a pair's `wanted` strongest windows that do not overlap.
+    /// Adds a pair's `most` strongest windows that do not overlap.
     #[inline(always)]
-    fn search<S: Simd>(
-        &self,
-        simd: S,
-        crossings: [usize; 2],
-        wanted: usize,
-        stack: &mut [f32],
-        pairs: &mut Vec<Pair>,
-    ) {
-        let (scale, lines) = self.count(simd, crossings, stack);
-        for _ in 0..wanted {
-            let (strength, at) = self.strongest(simd, stack, lines.sqrt());
-            let excess =
-                stack[at..at + WINDOW].iter().sum::<f32>() - lines * self.expected[at].powi(2);
+    fn search<S: Simd>(&mut self, simd: S, crossings: [usize; 2], most: usize, to: &mut Vec<Pair>) {
+        let ((scale, lines), &Scan { axis, bins, .. }) = (self.count(simd, crossings), self.scan);
+        for remaining in (0..most).rev() {
+            let (strength, at) = self.strongest(simd, lines.sqrt());
+            let count = self.stack[at..at + WINDOW].iter().sum::<f32>();
+            let excess = count - lines * self.scan.expected[at].powi(2);
             if excess < 1.5 || excess.is_nan() {
                 return;
             }
-            let resolution = 1 << at.ilog2();
-            let edges =
-                [at, at + WINDOW].map(|edge| (edge - resolution) as f32 / resolution as f32);
+            let edges = [at, at + WINDOW].map(|edge| edge as f32 / (1 << at.ilog2()) as f32 - 1.0);
             let [low, high] = edges.map(|edge| {
                 let squashed = (2.0 * edge - 1.0).clamp(-0.98, 0.98);
                 scale * squashed / (1.0 - squashed * squashed).sqrt()
             });
             let (difference, width) = (low.midpoint(high), high - low);
-            pairs.push(Pair { strength, axis: self.axis, crossings, difference, width, excess });
-            if wanted > 1 {
-                let [first, end] = edges.map(|edge| self.bins + (edge * self.bins as f32) as usize);
-                stack[first..end].fill(0.0);
-                coarsen(stack, self.bins);
+            to.push(Pair { strength, axis, crossings, difference, width, excess });
+            if remaining > 0 {
+                let [first, end] = edges.map(|edge| bins + (edge * bins as f32) as usize);
+                self.stack[first..end].fill(0.0);
+                coarsen(&mut self.stack, bins);
             }
         }
     }
@@ -198,19 +199,18 @@ impl Scan {
     /// The window with the highest Poisson log-likelihood ratio, about `2 (root count - root
     /// expected)^2`, less `ln 2` for each doubling of the number of windows.
     #[inline(always)]
-    fn strongest<S: Simd>(&self, simd: S, stack: &[f32], root: f32) -> (f32, usize) {
+    fn strongest<S: Simd>(&self, simd: S, root: f32) -> (f32, usize) {
         let (mut best, mut place) = (Lanes::splat(simd, f32::MIN), Lanes::splat(simd, 0.0));
-        for first in (LANES..2 * self.bins).step_by(LANES) {
-            let count = Lanes::load(simd, stack, first)
-                + Lanes::load(simd, stack, first + 1)
-                + Lanes::load(simd, stack, first + 2);
-            let surplus = (count - 0.5).sqrt() - Lanes::load(simd, &self.expected, first) * root;
-            let strength = surplus.at_least(0.0).squared() * 2.0
-                - std::f32::consts::LN_2 * first.ilog2() as f32;
+        for first in (LANES..2 * self.scan.bins).step_by(LANES) {
+            let mut count = Lanes::splat(simd, -0.5);
+            for bin in first..first + WINDOW {
+                count += Lanes::load(simd, &self.stack, bin);
+            }
+            let surplus = count.sqrt() - Lanes::load(simd, &self.scan.expected, first) * root;
+            let strength = surplus.at_least(0.0).squared() * 2.0 - LN_2 * first.ilog2() as f32;
             (best, place) = (strength.at_least(best), strength.if_above(best, first as f32, place));
         }
-        let lane =
-            (1..LANES).fold(0, |lane, l| if best.values[l] > best.values[lane] { l } else { lane });
+        let lane = (1..LANES).fold(0, |a, b| if best.values[b] > best.values[a] { b } else { a });
         (best.values[lane], place.values[lane] as usize + lane)
     }
 }

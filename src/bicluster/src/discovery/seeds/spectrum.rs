@@ -1,21 +1,18 @@
 //! The singular vectors that stand above chance, and their rotation to sparse factors.
 
-use matrix::algebra::{combine, gram, leading_eigenvectors, normalise, rotate};
-use matrix::simd::sum_pairs;
-use matrix::{Control, Result, vectorised};
+use matrix::algebra::{combine, gram, leading_eigenvectors, normalise};
+use matrix::{Control, Result};
 use ndarray::Array2;
 
 use crate::discovery::background::Background;
 use crate::state::grid::Axis;
+use crate::statistics::factors::edge;
 
 const MAX_FACTORS: usize = 64;
 /// The largest eigenvalue of noise lies within about this factor of its limit.
 const EDGE_MARGIN: f32 = 1.02;
 /// Eigenvalues below this share of the largest are rounding error.
 const ROUNDING: f32 = 1e-5;
-/// Varimax stops once no pair turns by this many radians, or after so many sweeps.
-const SETTLED: f32 = 2e-3;
-const MAX_SWEEPS: usize = 50;
 
 pub struct Spectrum {
     /// The squared singular values above chance, largest first, and the first that is not.
@@ -46,6 +43,14 @@ impl Spectrum {
         activities.truncate(count);
         Ok(Self { values, floor, loadings, activities, row_products: wide.then_some(products) })
     }
+
+    /// Each column's place among the factors, which count by the root of their singular values so
+    /// that a weak one can still set a small class apart.
+    pub fn column_points(&self) -> Vec<Vec<f32>> {
+        let factors = || self.activities.iter().zip(&self.values);
+        let point = |j: usize| factors().map(|(all, value)| all[j] * value.powf(0.25)).collect();
+        (0..self.activities.first().map_or(0, Vec::len)).map(point).collect()
+    }
 }
 
 /// How many eigenvalues pass what the rows would reach in a random order. Factors inflate the rows'
@@ -66,42 +71,5 @@ fn count_factors(background: &Background, values: &[f32], loadings: &[Vec<f32>])
             energies.iter_mut().zip(loading).for_each(|(energy, l)| *energy -= value * l * l);
         }
         count = passing;
-    }
-}
-
-/// The largest eigenvalue of independent rows with these variances `d` and `freedom` columns:
-/// the least of `freedom / t + sum_i d_i / (1 - t d_i)` (Silverstein and Choi 1995).
-pub fn edge(variances: &[f32], freedom: f32) -> f32 {
-    const TRIALS: usize = 64;
-    let largest = variances.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-    let bound = |trial| {
-        let t = trial as f32 / TRIALS as f32 / largest;
-        freedom / t + vectorised!(matrix::simd::sum(variances, |d| d / (1.0 - t * d)))
-    };
-    (1..TRIALS).map(bound).fold(f32::INFINITY, f32::min)
-}
-
-/// Turns orthonormal vectors, a pair at a time, until their fourth powers have the largest sum
-/// (Kaiser 1958). Each then has a few large entries, and the rest near zero.
-pub fn varimax(vectors: &mut [Vec<f32>], control: &Control) {
-    for _ in (0..MAX_SWEEPS).take_while(|_| control.check().is_ok() && !control.out_of_time()) {
-        let mut largest = 0f32;
-        for second in 1..vectors.len() {
-            let (earlier, later) = vectors.split_at_mut(second);
-            for first in earlier {
-                // The real and imaginary parts of the sum of (x + iy)^4.
-                let (real, imaginary) = vectorised!((
-                    sum_pairs(first, &later[0], |x, y| (x * x - y * y).powi(2)
-                        - (2.0 * x * y).powi(2)),
-                    sum_pairs(first, &later[0], |x, y| 4.0 * x * y * (x * x - y * y)),
-                ));
-                let angle = imaginary.atan2(real) / 4.0;
-                rotate(first, &mut later[0], angle.sin(), angle.cos());
-                largest = largest.max(angle.abs());
-            }
-        }
-        if largest < SETTLED {
-            break;
-        }
     }
 }

@@ -1,4 +1,11 @@
-//! Summaries of a sample. All skip NaN, and give NaN if nothing else is there.
+//! Textbook statistics that know nothing of biclusters.
+//!
+//! The summaries of a sample skip NaN, and give NaN if nothing else is there.
+
+pub mod density;
+pub mod factors;
+pub mod means;
+pub mod splits;
 
 use num_traits::Float;
 
@@ -65,62 +72,6 @@ pub fn commonest(values: &[f32], share: f32, least: usize) -> Option<f32> {
     (longest.len() >= enough).then(|| f32::from_bits(longest[0]))
 }
 
-/// The positions above the cut that leaves two classes of at least `least` values with the least
-/// variance within them (Otsu 1979). `None` if there is no such cut.
-pub fn upper_class(values: &[f32], least: usize) -> Option<Vec<usize>> {
-    above_best_cut(values, least, |[low, high]| low.scatter + high.scatter)
-}
-
-/// The same for two normal classes with sizes and variances of their own, such as a narrow one at
-/// rest and a wide one that is active (Kittler and Illingworth 1986).
-pub fn upper_component(values: &[f32], least: usize) -> Option<Vec<usize>> {
-    // Each variance is shrunk towards the pooled one, as if by this many more values.
-    let prior = f64::from(2.0);
-    let pw = f64::from(0.5);
-    above_best_cut(values, least, |classes| {
-        let pooled = (classes[0].scatter + classes[1].scatter) / values.len() as f64;
-        let variance = |class: &Class| (class.scatter + prior * pooled) / (class.count + prior);
-        classes
-            .iter()
-            .map(|class| {
-                class.count * (variance(class).max(1e-30).ln() - 2.0 * pw * class.count.ln())
-            })
-            .sum()
-    })
-}
-
-struct Class {
-    count: f64,
-    scatter: f64,
-}
-
-fn above_best_cut(
-    values: &[f32],
-    least: usize,
-    cost: impl Fn([Class; 2]) -> f64,
-) -> Option<Vec<usize>> {
-    let order = sorted_order(values.iter().copied().zip(0..));
-    let centre = f64::from(mean(values.iter().copied()));
-    let centred = |rank: usize| f64::from(values[order[rank]]) - centre;
-    let all_squares: f64 = (0..order.len()).map(|rank| centred(rank).powi(2)).sum();
-    let (mut total, mut squares, mut best) = (0.0, 0.0, (f64::INFINITY, None));
-    for below in 1..order.len() {
-        (total, squares) = (total + centred(below - 1), squares + centred(below - 1).powi(2));
-        if below.min(order.len() - below) >= least && all_squares > 0.0 {
-            let class = |count: usize, squares| Class {
-                count: count as f64,
-                scatter: squares - total * total / count as f64,
-            };
-            let cost =
-                cost([class(below, squares), class(order.len() - below, all_squares - squares)]);
-            if cost < best.0 {
-                best = (cost, Some(below));
-            }
-        }
-    }
-    best.1.map(|below| order[below..].to_vec())
-}
-
 /// Keeps the `count` items of highest worth, highest first.
 pub fn keep_best<T>(items: &mut Vec<T>, count: usize, worth: impl Fn(&T) -> f32) {
     let order = |a: &T, b: &T| worth(b).total_cmp(&worth(a));
@@ -129,4 +80,15 @@ pub fn keep_best<T>(items: &mut Vec<T>, count: usize, worth: impl Fn(&T) -> f32)
         items.truncate(count);
     }
     items.sort_unstable_by(order);
+}
+
+/// The log of the number of ways to choose `count` of `length`.
+pub fn choices(length: usize, count: usize) -> f32 {
+    let log_factorial = |n: usize| libm::lgamma(n as f64 + 1.0);
+    (log_factorial(length) - log_factorial(count) - log_factorial(length - count)) as f32
+}
+
+/// The cost of saying how many of `length` lines are members, and which.
+pub fn naming_cost(length: usize, count: usize) -> f32 {
+    choices(length, count) + (count as f32).ln_1p()
 }

@@ -1,30 +1,23 @@
-//! Classes of columns, such as subtypes or cell types, at every scale: k-means for each k in turn,
-//! from the classes before with one of them halved.
+//! Classes of points at every scale: k-means for each k in turn, from the classes before with one
+//! of them halved. Nothing is random, and the order of the points does not matter.
 
 use matrix::algebra::{add_scaled, dot, normalise};
 use matrix::{Control, Result, parallel};
 
-use super::spectrum::Spectrum;
-use crate::statistics::upper_class;
+use super::splits::upper_class;
 
-const SPLITS: usize = 16;
 /// The most steps of Lloyd's algorithm, and of the power method.
 const STEPS: usize = 20;
 
-/// The columns of both halves of each split.
-pub fn classes(spectrum: &Spectrum, control: &Control) -> Result<Vec<Vec<usize>>> {
-    let width = spectrum.activities.first().map_or(0, Vec::len);
-    // The root of each singular value, so that a weak factor can still set a small class apart.
-    let scales: Vec<f32> = spectrum.values.iter().map(|value| value.powf(0.25)).collect();
-    let point = |j: usize| spectrum.activities.iter().zip(&scales).map(|(a, s)| a[j] * s).collect();
-    let points: Vec<Vec<f32>> = (0..width).map(point).collect();
-    let (mut classes, mut found) = (vec![(0..width).collect::<Vec<_>>()], Vec::new());
-    for _ in (0..SPLITS).take_while(|_| !control.out_of_time()) {
-        let halves = parallel::try_map(&classes, control, |class| halve(&points, class))?;
+/// The points of both halves of each of at most `splits` splits.
+pub fn classes(points: &[Vec<f32>], splits: usize, control: &Control) -> Result<Vec<Vec<usize>>> {
+    let (mut classes, mut found) = (vec![(0..points.len()).collect::<Vec<_>>()], Vec::new());
+    for _ in (0..splits).take_while(|_| !control.out_of_time()) {
+        let halves = parallel::try_map(&classes, control, |class| halve(points, class))?;
         let splits = halves.into_iter().enumerate().filter_map(|(at, split)| Some((at, split?)));
         let Some((at, (_, halves))) = splits.max_by(|a, b| a.1.0.total_cmp(&b.1.0)) else { break };
         classes.remove(at);
-        classes = lloyd(&points, [classes, halves].concat());
+        classes = lloyd(points, [classes, halves].concat());
         found.extend_from_slice(&classes[classes.len() - 2..]);
         classes.retain(|class| !class.is_empty());
     }

@@ -1,0 +1,40 @@
+//! A pattern against its rival, a module, which would have the same noise in every column and an
+//! activity beyond the pattern's columns too.
+
+use super::model::Pattern;
+use crate::discovery::background::density::Cells;
+use crate::state::grid::{Axis, PerAxis};
+use crate::state::members::Members;
+use crate::statistics::{choices, mean, median, robust_spread, variance};
+
+/// A pattern's rows have at least this many times its noise variance on the other columns...
+const QUIETER: f32 = 2.5;
+/// ...and this many times as much evidence for it as for an activity there.
+const UNRELATED: f32 = 5.0;
+/// The efficiency of a spread that is estimated from the median.
+const EFFICIENCY: f32 = 0.37;
+
+/// Whether a pattern of these members beats a module, by this share of the usual margins.
+pub fn is_local(pattern: &Pattern, members: &PerAxis<Members>, cells: &Cells, share: f32) -> bool {
+    let (PerAxis([rows, columns]), PerAxis([height, width])) = (members, cells.shape());
+    let (count, inside) = (rows.count() as f32, columns.count() as f32);
+    let signs: Vec<(usize, f32)> = rows.iter().map(|i| (i, rows.sign(i))).collect();
+    let signed = |j| signs.iter().map(move |&(i, s)| s * cells.values.line(Axis::Columns, j)[i]);
+    let outside = (0..width).filter(|&j| !columns.contains(j)).map(|j| signed(j).collect());
+    let moments = |x: Vec<f32>| (mean(x.iter().copied()), variance(x.iter().copied()));
+    let (means, variances): (Vec<f32>, Vec<f32>) = outside.map(moments).unzip();
+    let (usual, noise) = (median(means.iter().copied()), median(variances) * count / (count - 1.0));
+    // The evidence, for each degree of freedom, that a variance is `ratio` times that expected.
+    let evidence = |ratio: f32| 0.5 * (ratio - 1.0 - ratio.ln());
+    let gain = (count - 1.0) * (inside - 1.0) * evidence(pattern.noise / noise);
+    let activity = robust_spread(means.iter().map(|mean| mean - usual)).powi(2) * count / noise;
+    let beyond = EFFICIENCY * means.len() as f32 * evidence(activity.max(1.0));
+    // A flat block far from the rows' level elsewhere is a module at rest, or fully on.
+    let is_plateau =
+        pattern.profile_variance() < pattern.noise && (pattern.level - usual).powi(2) > 2.0 * noise;
+    // With nearly every row it tells of the columns, and with nearly every column it has no outside.
+    let is_part = inside > 2.0 && 4 * rows.count() <= 3 * height && 6 * means.len() >= width;
+    let is_quieter =
+        noise > share * QUIETER * pattern.noise && gain > share * choices(width, means.len());
+    is_part && !is_plateau && is_quieter && gain > share * UNRELATED * beyond
+}

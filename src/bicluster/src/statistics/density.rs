@@ -1,0 +1,46 @@
+//! The density of a sample at each of its own values.
+
+use std::f32::consts::TAU;
+
+use super::sorted_order;
+
+/// A smaller sample cannot show its shape, only its ties.
+pub const SHAPELY: usize = 20;
+/// Spacings flatter a normal sample by up to about this many nats for each rank of their reach.
+const CLEARLY: f32 = 1.5;
+
+/// Minus the log of the normal density at each value.
+pub fn normal_surprises(values: &[f32], centre: f32, spread: f32) -> Vec<f32> {
+    let base = (spread * TAU.sqrt()).ln();
+    values.iter().map(|x| base + 0.5 * ((x - centre) / spread).powi(2)).collect()
+}
+
+/// Minus the log density of each value, from the spacing of its neighbours in order (Vasicek 1976)
+/// if that fits clearly better than `normal`. A value stands for a width of `resolution`.
+pub fn surprises(values: &[f32], normal: Vec<f32>, resolution: f32) -> Vec<f32> {
+    let order = sorted_order(values.iter().copied().zip(0..));
+    let (count, reach) = (order.len(), order.len().isqrt());
+    // The estimate is raised by its standard error, which would add up over many values.
+    let error = (2.0 * reach as f32).sqrt().recip();
+    let per_width = |ranks: usize, width: f32| ranks as f32 / (count as f32 * (width + resolution));
+    let (mut spaced, mut rank, mut gain) = (normal.clone(), 0usize, 0.0);
+    for run in order.chunk_by(|&a, &b| values[b] - values[a] < 0.01 * resolution) {
+        let (low, high) = (rank.saturating_sub(reach), (rank + run.len() + reach).min(count) - 1);
+        let [lowest, value, highest] = [low, rank, high].map(|rank| values[order[rank]]);
+        // A gap on one side, such as that to an outlier, says nothing of the density here.
+        let side = |ranks, width| if ranks >= reach { 0.5 * per_width(ranks, width) } else { 0.0 };
+        let sides = side(rank - low, value - lowest).max(side(high - rank, highest - value));
+        let smooth = match values.len() {
+            SHAPELY.. => per_width(high - low, highest - lowest).max(sides),
+            _ => (-normal[run[0]]).exp(),
+        };
+        let ties = if run.len() > 2 { per_width(run.len() - 1, 0.0) } else { 0.0 };
+        let surprise = -smooth.max(ties).max(f32::MIN_POSITIVE).ln();
+        for &at in run {
+            gain += normal[at] - surprise;
+            spaced[at] = surprise - error;
+        }
+        rank += run.len();
+    }
+    if gain > CLEARLY * reach as f32 { spaced } else { normal }
+}

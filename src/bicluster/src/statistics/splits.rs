@@ -1,0 +1,107 @@
+//! Which values of a sample stand apart from the rest.
+
+use super::{mean, median, robust_spread, sorted_order, variance};
+
+/// Each class's variance is shrunk towards the pooled one, as if by this many more values.
+const PRIOR_VALUES: f64 = 2.0;
+/// A value stands out beyond this many standard deviations of all the values...
+const OUTSTANDING: f32 = 4.0;
+/// ...or, if such values are so many that they set that deviation, this many of the others'.
+const CLEAR_OF_THE_REST: f32 = 3.0;
+/// Two classes are apart if their means differ by this many times the sum of their deviations.
+const GAP: f32 = 2.5;
+/// The bulk is at rest if the tails lie this many of its deviations away, on average.
+const AT_REST: f32 = 5.0;
+
+/// The positions above the cut that leaves two classes of at least `least` values with the least
+/// variance within them (Otsu 1979). `None` if there is no such cut.
+pub fn upper_class(values: &[f32], least: usize) -> Option<Vec<usize>> {
+    above_best_cut(values, least, |[low, high]| low.scatter + high.scatter)
+}
+
+/// The same for two normal classes with sizes and variances of their own, such as a narrow one at
+/// rest and a wide one that is active (Kittler and Illingworth 1986). The sizes count half as
+/// much as in their criterion, which would too readily cut off a lone outlier.
+pub fn upper_component(values: &[f32], least: usize) -> Option<Vec<usize>> {
+    above_best_cut(values, least, |classes| {
+        let pooled = (classes[0].scatter + classes[1].scatter) / values.len() as f64;
+        let variance =
+            |class: &Class| (class.scatter + PRIOR_VALUES * pooled) / (class.count + PRIOR_VALUES);
+        classes
+            .iter()
+            .map(|class| class.count * (variance(class).max(1e-30).ln() - class.count.ln()))
+            .sum()
+    })
+}
+
+struct Class {
+    count: f64,
+    scatter: f64,
+}
+
+fn above_best_cut(
+    values: &[f32],
+    least: usize,
+    cost: impl Fn([Class; 2]) -> f64,
+) -> Option<Vec<usize>> {
+    let order = sorted_order(values.iter().copied().zip(0..));
+    let centre = f64::from(mean(values.iter().copied()));
+    let centred = |rank: usize| f64::from(values[order[rank]]) - centre;
+    let all_squares: f64 = (0..order.len()).map(|rank| centred(rank).powi(2)).sum();
+    let (mut total, mut squares, mut best) = (0.0, 0.0, (f64::INFINITY, None));
+    for below in 1..order.len() {
+        (total, squares) = (total + centred(below - 1), squares + centred(below - 1).powi(2));
+        if below.min(order.len() - below) >= least && all_squares > 0.0 {
+            let class = |count: usize, squares| Class {
+                count: count as f64,
+                scatter: squares - total * total / count as f64,
+            };
+            let cost =
+                cost([class(below, squares), class(order.len() - below, all_squares - squares)]);
+            if cost < best.0 {
+                best = (cost, Some(below));
+            }
+        }
+    }
+    best.1.map(|below| order[below..].to_vec())
+}
+
+/// The positions far from the median on either side, if the rest are clearly at rest and each side
+/// has a quarter of them.
+pub fn both_tails(values: &[f32]) -> Option<Vec<usize>> {
+    let centre = median(values.iter().copied());
+    let sizes: Vec<f32> = values.iter().map(|x| (x - centre).abs()).collect();
+    let tails = upper_component(&sizes, 2)?;
+    let above = tails.iter().filter(|&&at| values[at] > centre).count();
+    let is_clear = mean(tails.iter().map(|&at| sizes[at])) > AT_REST * narrow_spread(&sizes);
+    (is_clear && 4 * above.min(tails.len() - above) >= tails.len()).then_some(tails)
+}
+
+/// The values in units of the least size that lies above a clear gap in their sizes, if any.
+pub fn beyond_gap(values: Vec<f32>) -> Option<Vec<f32>> {
+    let sizes: Vec<f32> = values.iter().map(|x| x.abs()).collect();
+    let least = sizes[upper_class(&sizes, 1)?[0]];
+    let high = sizes.iter().copied().filter(|&size| size >= least);
+    let low = sizes.iter().copied().filter(|&size| size < least);
+    let spreads = variance(high.clone()).sqrt() + variance(low.clone()).sqrt();
+    (mean(high) - mean(low) > GAP * spreads).then(|| values.iter().map(|x| x / least).collect())
+}
+
+/// Each value's distance from the median, in units of the distance at which it stands out.
+pub fn standings(values: &[f32]) -> Vec<f32> {
+    let centre = median(values.iter().copied());
+    let sizes: Vec<f32> = values.iter().map(|x| (x - centre).abs()).collect();
+    let spread = mean(sizes.iter().map(|size| size * size)).sqrt();
+    let upper = upper_class(&sizes, 1).map_or(f32::INFINITY, |upper| sizes[upper[0]]);
+    let limit = (OUTSTANDING * spread).min(upper.max(CLEAR_OF_THE_REST * narrow_spread(&sizes)));
+    values.iter().map(|x| (x - centre) / limit.max(f32::MIN_POSITIVE)).collect()
+}
+
+/// The deviation of the normal bulk of a sample, from the sizes of its values. A normal sample cut
+/// off at 2.5 deviations keeps 0.955 of that deviation.
+fn narrow_spread(sizes: &[f32]) -> f32 {
+    (0..4).fold(robust_spread(sizes.iter().copied()), |spread, _| {
+        let within = sizes.iter().filter(|&&size| size <= 2.5 * spread);
+        mean(within.map(|size| size * size)).sqrt() / 0.955
+    })
+}
