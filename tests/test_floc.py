@@ -276,11 +276,16 @@ def test_tumour_classes_are_found_and_carry_over_to_new_samples(data, real):
     "name",
     ["yeast/yeast.tsv", "expression_files/all_aml_train.gct", "expression_files/Dunham2002.pcl"],
 )
-def test_real_files_give_rows_that_agree_and_their_shuffles_nothing(data, name):
-    X = gingham.read_matrix(data / name).values
+def test_real_files_give_what_they_claim_and_their_shuffles_nothing(data, name):
+    raw = gingham.read_matrix(data / name).values
+    X = np.log2(raw.clip(100)) if name.endswith(".gct") else raw
     model = FLOC(10, random_state=0).fit(X)
     assert model.n_clusters_ == 10
-    for weights in model.row_weights_:
-        signed = pd.DataFrame((X * np.sign(weights)[:, None])[weights != 0][:40].T)
-        assert np.nanmedian(signed.corr()) > 0.2
+    standard = pd.DataFrame(X.T).pipe(lambda rows: (rows - rows.mean()) / rows.std()).T
+    for weights, columns, kind in zip(
+        model.row_weights_, model.columns_, model.kinds_, strict=True
+    ):
+        level = standard.mul(np.sign(weights), axis=0)[weights != 0].mean()
+        shift = level[columns].mean() - level[~columns].mean()
+        assert shift * {"raised": 1, "lowered": -1}[kind] > 0.7
     assert FLOC(random_state=0).fit(np.random.default_rng(0).permuted(X, axis=1)).n_clusters_ == 0

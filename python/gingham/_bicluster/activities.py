@@ -33,9 +33,8 @@ def least_squares(values: Any, rows: NDArray[np.intp], weights: Floats, levels: 
     `rows` says which row of `values` each column of `weights` and each of `levels` stands for. A
     column's own level, the mean departure of the rows in no bicluster, is taken off first.
     """
-    reference = ~weights.any(axis=0)
-    if reference.sum() < _FEWEST_REFERENCE_ROWS:
-        reference[:] = False
+    reference = np.count_nonzero(weights, axis=0) == 0
+    reference &= reference.sum() >= _FEWEST_REFERENCE_ROWS
     factors = sp.csc_array(np.vstack([weights, reference]))
     products, totals, squares = np.zeros((3, factors.shape[0], values.shape[1]))
     for part, band in _bands(values, rows):

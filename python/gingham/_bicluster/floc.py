@@ -242,7 +242,7 @@ def _batch_numbers(batch: Any, column_names: pd.Index[Any]) -> NDArray[np.intp]:
         raise ValueError(f"batch must have {expected}, got shape {labels.shape}")
     numbers: NDArray[np.intp] = pd.factorize(labels)[0]
     if (numbers < 0).any():
-        raise ValueError(f"batch has no label for column {column_names[numbers.argmin()]!r}")
+        raise ValueError(f"batch has no label for column {column_names[int(numbers.argmin())]!r}")
     return numbers
 
 

@@ -14,8 +14,8 @@ use crate::statistics::{median, naming_cost, variance};
 
 /// The least score of a significant bicluster.
 pub const SIGNIFICANT: f32 = 3.0;
-/// The most rows from which the usual row is estimated.
-const SAMPLE: usize = 200;
+/// The most rows from which a summary of many is estimated.
+pub const SAMPLE: usize = 200;
 
 /// What the signed scores of some rows have in common.
 pub struct Agreement {

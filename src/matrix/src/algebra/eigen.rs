@@ -95,7 +95,7 @@ mod tests {
     #[test]
     fn eigenvectors_are_orthonormal_and_satisfy_the_definition() {
         let (control, mut random) = (Control::default(), stream(1, 0));
-        let noise = Array2::from_shape_fn((300, 40), |_| random.random::<f32>() - 0.5);
+        let noise = Array2::from_shape_fn((520, 40), |_| random.random::<f32>() - 0.5);
         // Equal blocks have a repeated eigenvalue, which one Lanczos sequence cannot reveal.
         let blocks = Array2::from_shape_fn((30, 9), |(i, j)| f32::from(i / 10 == j / 3));
         for (lines, third) in [(noise, None), (blocks, Some(30.0))] {

@@ -12,7 +12,7 @@ use crate::simd::sum_pairs;
 use crate::{Control, Result, memory, parallel, vectorised};
 
 /// The side of the tiles into which a product is cut for the threads.
-const TILE: usize = 256;
+const TILE: usize = 512;
 
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     vectorised!(sum_pairs(a, b, |x, y| x * y))

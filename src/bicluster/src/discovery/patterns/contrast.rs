@@ -3,6 +3,7 @@
 
 use super::model::Pattern;
 use crate::discovery::background::density::Cells;
+use crate::discovery::score::SAMPLE;
 use crate::state::grid::{Axis, PerAxis};
 use crate::state::members::Members;
 use crate::statistics::{choices, mean, median, robust_spread, variance};
@@ -17,8 +18,9 @@ const EFFICIENCY: f32 = 0.37;
 /// Whether a pattern of these members beats a module, by this share of the usual margins.
 pub fn is_local(pattern: &Pattern, members: &PerAxis<Members>, cells: &Cells, share: f32) -> bool {
     let (PerAxis([rows, columns]), PerAxis([height, width])) = (members, cells.shape());
-    let (count, inside) = (rows.count() as f32, columns.count() as f32);
-    let signs: Vec<(usize, f32)> = rows.iter().map(|i| (i, rows.sign(i))).collect();
+    let sample = rows.iter().step_by(rows.count().div_ceil(SAMPLE).max(1));
+    let signs: Vec<(usize, f32)> = sample.map(|i| (i, rows.sign(i))).collect();
+    let (count, inside) = (signs.len() as f32, columns.count() as f32);
     let signed = |j| signs.iter().map(move |&(i, s)| s * cells.values.line(Axis::Columns, j)[i]);
     let outside = (0..width).filter(|&j| !columns.contains(j)).map(|j| signed(j).collect());
     let moments = |x: Vec<f32>| (mean(x.iter().copied()), variance(x.iter().copied()));

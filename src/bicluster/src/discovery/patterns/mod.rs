@@ -52,7 +52,7 @@ impl Patterns<'_> {
     pub fn search_pairs(&mut self, modules: &[Candidate], random: &mut Generator) -> Result<()> {
         let (shape, mut unclaimed) = (self.cells.shape(), self.cells.values.clone());
         let (long, short) = (shape.longer(), shape.longer().other());
-        let patience = (shape.area().isqrt() / 2).clamp(3 * BATCH, MAX_SEEDS / 2);
+        let patience = (shape.area().isqrt() / 2).clamp(3 * BATCH, MAX_SEEDS / 4);
         modules.iter().for_each(|module| unclaimed.fill(&module.members, f32::NAN));
         let sampled = shape.area() * shape[short] > 2 * BUDGETS[0];
         loop {

@@ -54,7 +54,7 @@ pub fn clusters(
     // Two of all the rows reach a correlation r by chance if (1 - r^2)^(freedom / 2) rows^2 > 0.01.
     let by_chance = (1.0 - (10.0 * space.rows.len() as f32).powf(-4.0 / (freedom - 1.0))).sqrt();
     let [tight, loose] = CUTS.map(|cut| cut + freedom.sqrt().recip());
-    let same = by_chance.max(TWINS).min(0.9999);
+    let same = if by_chance > TWINS { by_chance.min(0.9999) } else { TWINS };
     let mut cuts = space.link(
         space.links(spectrum, loose.min(same), control)?,
         &[same, tight, loose],
