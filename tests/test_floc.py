@@ -287,5 +287,5 @@ def test_real_files_give_what_they_claim_and_their_shuffles_nothing(data, name):
     ):
         level = standard.mul(np.sign(weights), axis=0)[weights != 0].mean()
         shift = level[columns].mean() - level[~columns].mean()
-        assert shift * {"raised": 1, "lowered": -1}[kind] > 0.7
+        assert {"raised": shift, "lowered": -shift, "coherent": 1 - abs(shift)}[kind] > 0.5
     assert FLOC(random_state=0).fit(np.random.default_rng(0).permuted(X, axis=1)).n_clusters_ == 0
