@@ -287,5 +287,8 @@ def test_real_files_give_what_they_claim_and_their_shuffles_nothing(data, name):
     ):
         level = standard.mul(np.sign(weights), axis=0)[weights != 0].mean()
         shift = level[columns].mean() - level[~columns].mean()
-        assert {"raised": shift, "lowered": -shift, "coherent": 1 - abs(shift)}[kind] > 0.5
+        if kind == "coherent":
+            assert level[columns].std() > 1.5 * level[~columns].std()
+        else:
+            assert (shift if kind == "raised" else -shift) > 0.7
     assert FLOC(random_state=0).fit(np.random.default_rng(0).permuted(X, axis=1)).n_clusters_ == 0
