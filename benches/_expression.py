@@ -42,7 +42,7 @@ def floc(X: Floats, classes: int) -> tuple[Masks, Masks]:
 
 def ica(X: Floats, classes: int) -> tuple[Masks, Masks]:
     """Genes beyond 4 standard deviations of a source; samples beyond 1 of its activity."""
-    model = FastICA(min(30, X.shape[1] // 2), random_state=0)
+    model = FastICA(min(30 if classes else 100, X.shape[1] // 2), random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         sources = model.fit_transform(_centred(X)).T

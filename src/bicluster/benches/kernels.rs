@@ -3,7 +3,7 @@
 use divan::Bencher;
 use divan::counter::ItemsCount;
 use gingham_bicluster::{
-    Action, Axis, Bicluster, Constraints, Kind, Members, Order, PerAxis, Settings, Start, Table,
+    Action, Axis, Bicluster, Constraints, Kind, Members, Order, PerAxis, Settings, Start, Values,
 };
 use matrix::random::stream;
 use matrix::{Control, Matrix};
@@ -17,16 +17,19 @@ fn main() {
     divan::main();
 }
 
-fn noise(missing: f64) -> Table {
+fn cells(missing: f64) -> Array2<f64> {
     let mut random = stream(0, 0);
     let cell =
         |_| if random.random_bool(missing) { f64::NAN } else { random.sample(StandardNormal) };
-    let x = Array2::from_shape_fn(SHAPE, cell);
-    Table::read(&Matrix::dense(x.view()), &Control::default()).unwrap()
+    Array2::from_shape_fn(SHAPE, cell)
+}
+
+fn noise(missing: f64) -> Values {
+    Values::read(&Matrix::dense(cells(missing).view()), &Control::default()).unwrap()
 }
 
 /// A tenth of the rows on half of the columns.
-fn bicluster(table: &Table) -> Bicluster<'_> {
+fn bicluster(table: &Values) -> Bicluster<'_> {
     let every = |length, step| Members::new(length, (0..length).step_by(step));
     Bicluster::new(table, PerAxis([every(SHAPE.0, 10), every(SHAPE.1, 2)]))
 }
@@ -55,16 +58,24 @@ fn rebuild_the_sums(bencher: Bencher) {
 
 #[divan::bench(args = [f64::INFINITY, 0.4], sample_count = 5)]
 fn floc(bencher: Bencher, max_residue: f64) {
-    let (table, constraints) =
-        (noise(0.0), Constraints { max_residue, max_overlap: 0.25, ..Default::default() });
-    let settings =
-        Settings { count: None, constraints, start: Start::Auto, order: Order::Weighted, seed: 0 };
-    bencher.bench(|| gingham_bicluster::floc(&table, &settings, &Control::default()));
+    let constraints = Constraints { max_residue, max_overlap: 0.25, ..Default::default() };
+    let (cells, start, order) = (cells(0.0), Start::Auto, Order::Weighted);
+    let settings = Settings {
+        count: None,
+        constraints,
+        min_occupancy: None,
+        start,
+        order,
+        batch: None,
+        seed: 0,
+    };
+    let matrix = Matrix::dense(cells.view());
+    bencher.bench(|| gingham_bicluster::floc(&matrix, &settings, &Control::default()));
 }
 
 #[divan::bench(sample_count = 5)]
 fn cheng_church(bencher: Bencher) {
-    let (table, constraints) = (noise(0.0), Constraints { max_residue: 0.4, ..Default::default() });
-    bencher
-        .bench(|| gingham_bicluster::cheng_church(&table, 1, constraints, 0, &Control::default()));
+    let (cells, control) = (cells(0.0), Control::default());
+    let matrix = Matrix::dense(cells.view());
+    bencher.bench(|| gingham_bicluster::cheng_church(&matrix, 1, Some(0.4), false, 0, &control));
 }

@@ -13,7 +13,7 @@ pub use description::Character;
 pub use search::{Found, Outcome, Settings, Start, cheng_church, floc};
 pub use state::bicluster::{Action, Bicluster, Kind};
 pub use state::constraints::Constraints;
-pub use state::grid::{Axis, Grid, PerAxis, Table};
+pub use state::grid::{Axis, Grid, PerAxis, Values};
 pub use state::members::Members;
 pub use state::sums::Measures;
 pub use threshold::iterations::{Order, gain};

@@ -15,7 +15,7 @@ use crate::discovery::{Candidate, Source, candidates};
 use crate::state::bicluster::Bicluster;
 use crate::state::biclustering::Biclustering;
 use crate::state::constraints::Constraints;
-use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::grid::{Axis, PerAxis, Values};
 use crate::state::members::Members;
 use crate::state::repair::Means;
 use crate::state::sums::Measures;
@@ -75,7 +75,7 @@ struct Valid {
 }
 
 impl Valid {
-    fn new(table: &Table, mut members: PerAxis<Members>, score: f32, source: Source) -> Self {
+    fn new(table: &Values, mut members: PerAxis<Members>, score: f32, source: Source) -> Self {
         members[Axis::Rows].prefer_upright();
         let measures = Bicluster::new(table, members.clone()).measures();
         Self { candidate: Candidate { members, score, source }, measures }
@@ -108,7 +108,7 @@ pub fn cheng_church(
     control: &Control,
 ) -> Result<(Vec<Found>, f64)> {
     let (table, background) =
-        (Table::read(matrix, control)?, Background::fit(matrix, None, control)?);
+        (Values::read(matrix, control)?, Background::fit(matrix, None, control)?);
     let max_residue = max_residue.unwrap_or_else(|| cheng_church::usual_max_residue(&table));
     let constraints = Constraints { max_residue, inverted_rows, ..Default::default() };
     let found = cheng_church::search(
@@ -155,7 +155,7 @@ fn within_threshold(
     settings: &Settings,
     control: &Control,
 ) -> Result<Vec<Valid>> {
-    let table = Table::read(matrix, control)?;
+    let table = Values::read(matrix, control)?;
     let cells = Cells::new(background, constraints.inverted_rows, control)?;
     let leads = || {
         let mut search = Patterns { cells: &cells, control, finds: Vec::new() };
@@ -214,7 +214,7 @@ fn significant(
     kept.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
     kept.truncate(settings.count.unwrap_or(MAX_COUNT));
     if constraints.min_coverage != PerAxis::default() {
-        let table = Table::read(matrix, control)?;
+        let table = Values::read(matrix, control)?;
         let mut state = Biclustering::new(&table, constraints);
         kept.iter().for_each(|valid| {
             _ = state.push(Bicluster::new(&table, valid.candidate.members.clone()))
@@ -232,7 +232,7 @@ fn significant(
     Ok((kept, candidates.len()))
 }
 
-/// A candidate less the lines that break a constraint, if it then meets all and is still significant.
+/// A candidate less the lines that break a constraint, if it is then valid and significant.
 fn trim(
     matrix: &Matrix<'_>,
     background: &Background,
@@ -241,7 +241,7 @@ fn trim(
     control: &Control,
 ) -> Result<Option<Valid>> {
     let lines = PerAxis::from_fn(|axis| candidate.members[axis].iter().collect::<Vec<_>>());
-    let table = Table::read_part(matrix, &lines, control)?;
+    let table = Values::read_part(matrix, &lines, control)?;
     let signed =
         |axis| lines[axis].iter().map(move |&line| candidate.members[axis].is_inverted(line));
     let whole =

@@ -3,18 +3,18 @@
 use approx::assert_relative_eq;
 use gingham_bicluster::{
     Action, Axis, Bicluster, Constraints, Kind, Measures, Members, Order, PerAxis, Settings, Start,
-    Table, cheng_church, floc, gain,
+    Values, cheng_church, floc, gain,
 };
 use matrix::random::stream;
 use matrix::{Control, Error, Matrix};
 use ndarray::{Array2, array};
 use rand::RngExt;
 
-fn table(x: &Array2<f64>) -> Table {
-    Table::read(&Matrix::dense(x.view()), &Control::default()).unwrap()
+fn table(x: &Array2<f64>) -> Values {
+    Values::read(&Matrix::dense(x.view()), &Control::default()).unwrap()
 }
 
-fn bicluster<'a>(table: &'a Table, rows: &[usize], columns: &[usize]) -> Bicluster<'a> {
+fn bicluster<'a>(table: &'a Values, rows: &[usize], columns: &[usize]) -> Bicluster<'a> {
     let members = |axis, lines: &[usize]| Members::new(table.shape[axis], lines.iter().copied());
     Bicluster::new(table, PerAxis([members(Axis::Rows, rows), members(Axis::Columns, columns)]))
 }

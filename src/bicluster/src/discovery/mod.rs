@@ -46,7 +46,7 @@ pub struct Candidate {
     pub source: Source,
 }
 
-/// Every module and pattern that the seeds lead to, or `starts` if there are any, in order of claim.
+/// Every significant module and pattern that the seeds or `starts` lead to, in order of claim.
 pub fn candidates(
     background: &mut Background,
     constraints: &Constraints,

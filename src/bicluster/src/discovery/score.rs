@@ -38,8 +38,8 @@ impl Agreement {
         Self { total, rows, square: squares / rows, product }
     }
 
-    /// The evidence that `k` rows share a normal activity, which is integrated out. If their mean
-    /// correlation is `r = product / square`, it is `-f / 2 ((k - 1) ln(1 - r) + ln(1 + (k - 1) r))`.
+    /// The evidence that `k` rows share a normal activity, which is integrated out. At the mean
+    /// correlation `r = product / square`, it is `-f / 2 ((k - 1) ln(1 - r) + ln(1 + (k - 1) r))`.
     pub fn evidence(&self, freedom: f32, square: f32) -> f32 {
         let (others, r) = (self.rows - 1.0, (self.product / square).clamp(0.0, 0.99));
         -0.5 * freedom * (others * (-r).ln_1p() + (others * r).ln_1p())

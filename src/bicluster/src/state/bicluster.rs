@@ -2,7 +2,7 @@
 
 use matrix::vectorised;
 
-use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::grid::{Axis, PerAxis, Values};
 use crate::state::members::Members;
 use crate::state::sums::{Change, Measures, Sums};
 
@@ -63,13 +63,13 @@ impl Prices {
 /// rounding drift.
 #[derive(Clone)]
 pub struct Bicluster<'a> {
-    pub table: &'a Table,
+    pub table: &'a Values,
     members: PerAxis<Members>,
     sums: Sums,
 }
 
 impl<'a> Bicluster<'a> {
-    pub fn new(table: &'a Table, members: PerAxis<Members>) -> Self {
+    pub fn new(table: &'a Values, members: PerAxis<Members>) -> Self {
         let sums = Sums::new(table, &members, table.shape.longer());
         Self { table, members, sums }
     }

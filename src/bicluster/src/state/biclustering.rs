@@ -4,12 +4,12 @@ use matrix::parallel;
 
 use crate::state::bicluster::{Action, Bicluster};
 use crate::state::constraints::Constraints;
-use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::grid::{Axis, PerAxis, Values};
 use crate::state::sums::Measures;
 
 #[derive(Clone)]
 pub struct Biclustering<'a> {
-    pub table: &'a Table,
+    pub table: &'a Values,
     pub constraints: Constraints,
     biclusters: Vec<Bicluster<'a>>,
     /// The lines that each pair has in common; not kept when overlap is free.
@@ -20,7 +20,7 @@ pub struct Biclustering<'a> {
 }
 
 impl<'a> Biclustering<'a> {
-    pub fn new(table: &'a Table, constraints: Constraints) -> Self {
+    pub fn new(table: &'a Values, constraints: Constraints) -> Self {
         let holders = PerAxis::from_fn(|axis| vec![0; table.shape[axis]]);
         let (biclusters, shared, covered) = Default::default();
         Self { table, constraints, biclusters, shared, holders, covered }

@@ -178,9 +178,9 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
 }
 
 /// The data, with NaN for a missing cell.
-pub type Table = Grid<f64>;
+pub type Values = Grid<f64>;
 
-impl Table {
+impl Values {
     pub fn read(matrix: &Matrix<'_>, control: &Control) -> Result<Self> {
         let (height, width) = matrix.shape();
         check_shape(height, width, MAX_CELLS)?;

@@ -10,7 +10,7 @@
 //! where `w_j = s n_j / (n_j + s)`. Only differences are squared, so large offsets do no harm.
 //! The same holds for a column, with the axes swapped.
 
-use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::grid::{Axis, PerAxis, Values};
 use crate::state::members::Members;
 
 /// What the gain and the constraints need to know of a bicluster.
@@ -88,7 +88,7 @@ pub struct Sums {
 
 impl Sums {
     /// Sums from scratch, in two passes over the bicluster's cells.
-    pub fn new(table: &Table, members: &PerAxis<Members>, axis: Axis) -> Self {
+    pub fn new(table: &Values, members: &PerAxis<Members>, axis: Axis) -> Self {
         let (lines, across) = (&members[axis], &members[axis.other()]);
         let crossing =
             |index| Crossing { index, sign: sign(across.is_inverted(index)), ..Default::default() };
@@ -171,10 +171,10 @@ impl Sums {
             for l in 0..lines {
                 let weight = if step[l] < 0.0 { c.leaving_weight } else { c.joining_weight };
                 let deviation = signs[l] * c.sign * x[l] - base[l];
-                let (own, level) = (deviation - c.deviation, base[l] - c.base);
+                let (gap, level) = (deviation - c.deviation, base[l] - c.base);
                 let (rise, share) =
-                    if by_rows { (deviation, step[l]) } else { (own + level, weight) };
-                misfit[l] += if x[l].is_nan() { 0.0 } else { weight * (own * own - level * level) };
+                    if by_rows { (deviation, step[l]) } else { (gap + level, weight) };
+                misfit[l] += if x[l].is_nan() { 0.0 } else { weight * (gap * gap - level * level) };
                 scatter[l] += if x[l].is_nan() { 0.0 } else { share * rise * rise };
             }
         }

@@ -10,7 +10,7 @@ const OUTSTANDING: f32 = 4.0;
 const CLEAR_OF_THE_REST: f32 = 3.0;
 /// Two classes are apart if their means differ by this many times the sum of their deviations.
 const GAP: f32 = 2.5;
-/// The bulk is at rest if the tails lie this many of its deviations away, on average.
+/// The bulk is at rest if a tail lies this many of its deviations away, on average.
 const AT_REST: f32 = 5.0;
 
 /// The positions above the cut that leaves two classes of at least `least` values with the least
@@ -66,15 +66,17 @@ fn above_best_cut(
     best.1.map(|below| order[below..].to_vec())
 }
 
-/// The positions far from the median on either side, if the rest are clearly at rest and each side
-/// has a quarter of them.
+/// The positions far from the median on either side, if each side has a quarter of them and
+/// stands clear of the rest.
 pub fn both_tails(values: &[f32]) -> Option<Vec<usize>> {
     let centre = median(values.iter().copied());
     let sizes: Vec<f32> = values.iter().map(|x| (x - centre).abs()).collect();
     let tails = upper_component(&sizes, 2)?;
-    let above = tails.iter().filter(|&&at| values[at] > centre).count();
-    let is_clear = mean(tails.iter().map(|&at| sizes[at])) > AT_REST * narrow_spread(&sizes);
-    (is_clear && 4 * above.min(tails.len() - above) >= tails.len()).then_some(tails)
+    let is_clear = |above: bool| {
+        let side = tails.iter().filter(|&&at| (values[at] > centre) == above).map(|&at| sizes[at]);
+        4 * side.clone().count() >= tails.len() && mean(side) > AT_REST * narrow_spread(&sizes)
+    };
+    (is_clear(true) && is_clear(false)).then_some(tails)
 }
 
 /// The values in units of the least size that lies above a clear gap in their sizes, if any.

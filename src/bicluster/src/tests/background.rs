@@ -66,8 +66,8 @@ fn two_rows_in_one_order_have_the_evidence_of_that_coincidence() {
 #[test]
 fn evidence_is_the_likelihood_ratio_of_equal_correlations() {
     let (count, width, r) = (6, 20_000, 0.4f64);
-    let (own, shared) = (noise((count, width), 0), noise((1, width), 1));
-    let rows = own * (1.0 - r).sqrt() + shared * r.sqrt();
+    let (private, shared) = (noise((count, width), 0), noise((1, width), 1));
+    let rows = private * (1.0 - r).sqrt() + shared * r.sqrt();
     let agreement =
         Agreement::new(rows.outer_iter().map(|row| row.iter().map(|&x| x as f32).collect()));
     let log_determinant = 5.0 * (1.0 - r).ln() + (1.0 + 5.0 * r).ln();

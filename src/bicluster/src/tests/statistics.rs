@@ -57,6 +57,14 @@ fn active_values_are_told_from_a_narrow_rest() {
 }
 
 #[test]
+fn a_rare_class_does_not_make_the_rests_own_tail_active() {
+    let mut values = sample(50_000, 0);
+    values[..400].iter_mut().for_each(|x| *x = 25.0 + 5.0 * *x);
+    values[400..].iter_mut().for_each(|x| *x *= x.abs().sqrt());
+    assert!(both_tails(&values).is_none());
+}
+
+#[test]
 fn a_few_or_many_values_stand_out() {
     let standing = |all: Vec<f32>| (0..300).filter(|&at| all[at].abs() >= 1.0).collect::<Vec<_>>();
     let shifted = |count| {

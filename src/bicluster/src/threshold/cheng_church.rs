@@ -7,7 +7,7 @@ use rand::RngExt;
 use crate::state::bicluster::Bicluster;
 use crate::state::biclustering::Biclustering;
 use crate::state::constraints::Constraints;
-use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::grid::{Axis, PerAxis, Values};
 use crate::state::members::Members;
 use crate::state::repair::Means;
 use crate::threshold::deletion::delete;
@@ -16,7 +16,7 @@ use crate::threshold::deletion::delete;
 const USUAL_SHARE: f64 = 0.25;
 
 /// The threshold used when none is given.
-pub fn usual_max_residue(table: &Table) -> f64 {
+pub fn usual_max_residue(table: &Values) -> f64 {
     let whole = PerAxis::from_fn(|axis| Members::new(table.shape[axis], 0..table.shape[axis]));
     let rounding = (1e-12 * table.largest_magnitude()).powi(2).max(f64::MIN_POSITIVE);
     (USUAL_SHARE * Bicluster::new(table, whole).measures().residue()).max(rounding)
@@ -26,7 +26,7 @@ pub fn usual_max_residue(table: &Table) -> f64 {
 ///
 /// Of `constraints`, it reads the residue, the occupancy and whether rows may be inverted.
 pub fn search(
-    table: &Table,
+    table: &Values,
     count: usize,
     constraints: Constraints,
     seed: u64,
@@ -98,13 +98,13 @@ fn add(state: &mut Biclustering<'_>, at: usize, control: &Control) -> Result<()>
 
 /// The data, with uniform random values over missing cells and over the biclusters found.
 struct Masked {
-    table: Table,
+    table: Values,
     range: (f64, f64),
     random: Generator,
 }
 
 impl Masked {
-    fn new(data: &Table, random: Generator, control: &Control) -> Result<Self> {
+    fn new(data: &Values, random: Generator, control: &Control) -> Result<Self> {
         let (cells, width) = (data.cells(), data.shape[Axis::Columns]);
         let range =
             cells.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));

@@ -2,7 +2,7 @@
 
 use matrix::{Control, Result, vectorised};
 
-use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::grid::{Axis, PerAxis, Values};
 use crate::state::members::Members;
 use matrix::simd::sum;
 
@@ -14,7 +14,7 @@ const LONG: usize = 100;
 /// Deletes lines from the whole table until its residue is within `max_residue`, or until only
 /// two rows and two columns are left. `None` if time ran out.
 pub fn delete(
-    table: &Table,
+    table: &Values,
     max_residue: f64,
     control: &Control,
 ) -> Result<Option<PerAxis<Members>>> {
@@ -49,7 +49,7 @@ struct Block {
 }
 
 impl Block {
-    fn whole(table: &Table) -> Self {
+    fn whole(table: &Values) -> Self {
         let long = table.shape.longer();
         let lines = PerAxis::from_fn(|axis| (0..table.shape[axis]).collect::<Vec<_>>());
         let strips =

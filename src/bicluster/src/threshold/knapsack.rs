@@ -58,7 +58,7 @@ impl Knapsack<'_> {
                 .residue
                 .iter()
                 .zip(&needs.variance)
-                .map(|(own, lack)| own + price as f32 * lack)
+                .map(|(cost, lack)| cost + price as f32 * lack)
                 .collect();
             let lines = cheapest(&costs, capacity, guess, (fewest, most));
             let mean = |of: &[f32]| {

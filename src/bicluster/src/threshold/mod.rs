@@ -13,7 +13,7 @@ use crate::search::{Settings, Start};
 use crate::state::bicluster::Bicluster;
 use crate::state::biclustering::Biclustering;
 use crate::state::constraints::Constraints;
-use crate::state::grid::{PerAxis, Table};
+use crate::state::grid::{PerAxis, Values};
 use crate::state::members::Members;
 use crate::state::repair::Means;
 use matrix::parallel::try_map;
@@ -27,7 +27,7 @@ const ATTEMPTS: usize = 30;
 
 /// The paper's task: the largest biclusters within `max_residue`.
 pub fn largest<'a>(
-    table: &'a Table,
+    table: &'a Values,
     leads: impl FnOnce() -> Result<Vec<PerAxis<Members>>>,
     constraints: Constraints,
     settings: &Settings,
@@ -67,7 +67,7 @@ pub fn largest<'a>(
 
 /// Repairs each candidate in turn against those before it, with fresh ones in place of failures.
 fn admit<'a>(
-    table: &'a Table,
+    table: &'a Values,
     constraints: Constraints,
     candidates: Vec<Bicluster<'a>>,
     fresh: &mut impl FnMut() -> Bicluster<'a>,

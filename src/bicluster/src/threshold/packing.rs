@@ -13,7 +13,7 @@ use rand::seq::index::sample;
 
 use crate::state::bicluster::Bicluster;
 use crate::state::constraints::Constraints;
-use crate::state::grid::{Axis, PerAxis, Table};
+use crate::state::grid::{Axis, PerAxis, Values};
 use crate::state::members::Members;
 use crate::threshold::knapsack::{Knapsack, Pick, Rival};
 use matrix::parallel::try_map;
@@ -40,7 +40,7 @@ struct Contender<'a> {
 }
 
 struct Packing<'a> {
-    table: &'a Table,
+    table: &'a Values,
     constraints: Constraints,
     axis: Axis,
     contenders: Vec<Contender<'a>>,
@@ -51,7 +51,7 @@ struct Packing<'a> {
 ///
 /// `leads` are known biclusters that are worth a try as starts.
 pub fn pack<'a>(
-    table: &'a Table,
+    table: &'a Values,
     constraints: Constraints,
     count: usize,
     leads: &[PerAxis<Members>],

@@ -31,12 +31,12 @@ pub fn is_local(pattern: &Pattern, members: &PerAxis<Members>, cells: &Cells, sh
     let gain = (count - 1.0) * (inside - 1.0) * evidence(pattern.noise / noise);
     let activity = robust_spread(means.iter().map(|mean| mean - usual)).powi(2) * count / noise;
     let beyond = EFFICIENCY * means.len() as f32 * evidence(activity.max(1.0));
-    // A flat block far from the rows' level elsewhere is a module at rest, or fully on.
-    let is_plateau =
-        pattern.profile_variance() < pattern.noise && (pattern.level - usual).powi(2) > 2.0 * noise;
-    // With nearly every row it tells of the columns, and with nearly every column it has no outside.
+    // A flat block far from its rows' level elsewhere is a module at rest, or fully on.
+    let is_flat = pattern.profile_variance() < pattern.noise;
+    let is_plateau = is_flat && (pattern.level - usual).powi(2) > 2.0 * noise;
+    // With nearly all the rows it tells of the columns; with nearly all those it has no outside.
     let is_part = inside > 2.0 && 4 * rows.count() <= 3 * height && 6 * means.len() >= width;
-    let is_quieter =
-        noise > share * QUIETER * pattern.noise && gain > share * choices(width, means.len());
-    is_part && !is_plateau && is_quieter && gain > share * UNRELATED * beyond
+    let is_quieter = noise > share * QUIETER * pattern.noise;
+    let rival = choices(width, means.len()).max(UNRELATED * beyond);
+    is_part && !is_plateau && is_quieter && gain > share * rival
 }

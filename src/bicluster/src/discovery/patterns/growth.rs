@@ -78,7 +78,7 @@ impl Growth {
         bold.or_else(|| offers.get(..1).map(with))
     }
 
-    /// Without the features that do not pay, if that is better. A `thorough` look also tries the weakest.
+    /// Without the features that do not pay or, if `thorough`, the weakest, if that is better.
     fn narrowed(&self, cells: &Cells, thorough: bool) -> Option<Self> {
         (self.pattern.features.len() > if self.is_established() { 2 } else { 3 }).then_some(())?;
         let mut ranked = with_simd!(simd => contributions(simd, &self.pattern, cells));

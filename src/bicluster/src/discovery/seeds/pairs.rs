@@ -1,8 +1,8 @@
 //! On two columns of a coherent pattern, its rows all differ by about the same amount. So look, in
-//! each pair of columns, for a window of differences that holds more rows than other pairs put there.
+//! each pair of columns, for a window of differences that holds unusually many rows.
 //!
-//! Histograms are stacked as in a binary heap: the one of `b` bins lies at `b..2 b`, for every power
-//! of two from [`LANES`] up. A window has the position of its first bin.
+//! Histograms are stacked as in a binary heap: the one of `b` bins lies at `b..2 b`, for every
+//! power of two from [`LANES`] up. A window has the position of its first bin.
 
 use std::f32::consts::LN_2;
 
