@@ -121,6 +121,13 @@ def test_kept_block_models_give_the_answers_that_they_gave(file, path):
                 np.testing.assert_array_equal(found[name], then, err_msg=name)
 
 
+def test_a_checkpoint_knows_the_order_of_its_rows(path):
+    X = saved_blocks.CASES["counts"][1]()
+    saved_blocks.unfitted("counts", checkpoint=path).fit(X)
+    with pytest.raises(ValueError, match="not a checkpoint of this data"):
+        saved_blocks.unfitted("counts", checkpoint=path).fit(X[::-1])
+
+
 @kept_blocks("checkpoint")
 def test_kept_checkpoints_resume_and_know_their_data(file, path):
     X, then = saved_blocks.CASES[file.stem][1](), np.load(file.with_suffix(".npz"))["labels"]

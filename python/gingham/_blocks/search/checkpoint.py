@@ -14,7 +14,7 @@ from gingham._blocks.search.problem import Problem
 from gingham._blocks.search.state import Phase, Progress, Search, Visit
 from gingham._blocks.settings import Settings
 from gingham._blocks.table import Table, View
-from gingham._blocks.table_model import Labels, TableModel
+from gingham._blocks.table_model import Clustering, Labels, TableModel
 from gingham._io.files import reading
 from gingham._io.saved import block_parts
 from gingham._io.saved.archive import Archive, read_archive, write_archive
@@ -37,9 +37,11 @@ class Checkpoint:
 
     @classmethod
     def of(cls, path: Any, tables: list[Table], settings: Settings) -> Checkpoint:
-        contents = []
+        # Views hold a number for each row, so the totals must tell the rows' order too.
+        n_rows, contents = tables[0].contents.n_rows, []
+        halves = np.random.RandomState(0).randint(2, size=n_rows, dtype=np.uint8).astype(np.uint32)
         for table in tables:
-            totals = table.rows.totals(table.plain, _core.Rule())
+            totals = table.rows.totals(table.plain, Clustering(halves, halves[:0]).rule)
             # Three digits, so that the rounding of another processor does not matter.
             contents.append([tuple(table.contents.profile), np.frexp(totals)[0].astype(np.float16)])
         return cls(Path(path), str(joblib.hash([contents, asdict(settings)])))
