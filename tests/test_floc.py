@@ -77,10 +77,12 @@ NULLS = {
     "ratings": lambda g, n, m: g.integers(1, 6, (n, m)),
     "floored": lambda g, n, m: g.normal(g.normal(0, 2, (n, 1)), 1, (n, m)).clip(0),
     "every row twice": lambda g, n, m: g.normal(size=(n // 2, m)).repeat(2, axis=0),
+    "replicates": lambda g, n, m: g.normal(g.normal(size=(n, m))[:, np.arange(m) // 4]),
 }
+FAILING = {"replicates": pytest.mark.xfail(reason="columns count as independent", strict=True)}
 
 
-@pytest.mark.parametrize("kind", NULLS)
+@pytest.mark.parametrize("kind", [pytest.param(k, marks=FAILING.get(k, ())) for k in NULLS])
 def test_finds_nothing_in_noise(kind):
     shapes = [(12, 8)] * 10 + [(100, 50)] * 6 + [(400, 30)] * 3 + [(1500, 12)]
     noise = (NULLS[kind](np.random.default_rng(s), *shape) for s, shape in enumerate(shapes))
