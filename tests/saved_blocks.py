@@ -3,6 +3,7 @@
 Run this file to save them under tests/saved. Once a version is released, never remake its folder.
 """
 
+import math
 import sys
 from pathlib import Path
 
@@ -45,7 +46,8 @@ CASES = {
     "binary": ({"algorithm": "gibbs"}, lambda: with_gaps(levels() > 0.5)),
     "counts": ({}, lambda: with_gaps(np.floor(np.exp(5 * levels())))),
     "counts-without-margins": ({"margins": False}, lambda: np.floor(np.exp(4 * levels()))),
-    "measurements": ({}, lambda: with_gaps(np.exp(3 * levels()))),
+    # NumPy's exp rounds by processor, and a scale of ranks bends at the values themselves.
+    "measurements": ({}, lambda: with_gaps(np.vectorize(math.exp)(3 * levels()))),
     "sparse-measurements": ({}, lambda: sp.csr_array((levels() - 0.6) * (levels() > 0.3))),
     "ratings": ({"absent": "missing"}, lambda: sp.csr_array(np.nan_to_num(ratings()))),
     "words": ({}, lambda: np.array(["low", "middle", "high"])[(2.9 * levels()).astype(int)]),

@@ -247,7 +247,7 @@ def test_bad_settings_are_refused(options, message):
 
 def test_ctrl_c_stops_the_core():
     # Each of 3,000 drugs could stand in for every other, for each of 3,000 effects.
-    block = sp.vstack([np.ones((5, 3000)), sp.csr_array((100, 3000))])
+    block = sp.vstack([np.ones((5, 3000)), sp.csr_array((100, 3000))]).tocsr()
     design = Design.of(pv.Reports(block, block[:, :1]), None, 1.25, 3, True, 1)
     runtime = _core.Runtime(1, None, lambda steps: _thread.interrupt_main())
     with pytest.raises(KeyboardInterrupt):

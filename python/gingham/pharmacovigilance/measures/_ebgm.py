@@ -6,6 +6,7 @@ Everything depends on a pair only through (N, E), so it is worked out on a grid 
 
 from __future__ import annotations
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +122,9 @@ def _fit(N: Floats, E: Floats, weights: Floats) -> Prior:
     # The second start is a table of mostly null pairs, which the first can miss.
     starts = START, np.log([1, 50, 0.2, 50, 1 / 20])
     options = {"jac": True, "method": "SLSQP", "bounds": [(-12, 12)] * 5, "tol": 1e-12}
-    fits = [minimize(loss, start, **options) for start in starts]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Values in x were outside bounds")
+        fits = [minimize(loss, start, **options) for start in starts]
     return Prior.of(min(fits, key=lambda fit: fit.fun).x)
 
 
