@@ -15,9 +15,9 @@ impl Model {
                 effects == table.width && effects > 0,
                 "the column effects do not fit the table"
             );
-            let shape = (table.width, table.n_statistics(), table.n_statistics());
+            let (shape, two_features) = ((table.width, 3, 3), table.n_statistics() == 3);
             ensure!(
-                table.column_maps.as_ref().is_none_or(|maps| maps.0.dim() == shape),
+                table.column_maps.as_ref().is_none_or(|maps| two_features && maps.0.dim() == shape),
                 "the column maps do not fit the table"
             );
             ensure!(

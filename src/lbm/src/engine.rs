@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use matrix::{Control, Result};
-use ndarray::{Array1, Array2, Array3, Axis};
+use ndarray::{Array1, Array2, Axis};
 
-use crate::columns::{self, Columns, Pick};
+use crate::by_column::ByColumn;
+use crate::columns::{self, Columns, Pick, Scores};
 use crate::family::Estimate;
 use crate::model::{Blocks, Model, Parameters, pooled};
 use crate::rule::{Linear, Rule, Stage, count_clusters};
@@ -24,19 +25,10 @@ pub struct State {
 }
 
 impl State {
-    pub(crate) fn memberships(&self) -> Vec<Columns> {
-        hard(&self.columns, &self.blocks)
-    }
-
     /// Whether every axis has at least this many clusters.
     pub(crate) fn reaches(&self, counts: &[usize]) -> bool {
         self.blocks.counts().iter().zip(counts).all(|(has, needs)| has >= needs)
     }
-}
-
-fn hard(labels: &[Vec<u32>], blocks: &Blocks) -> Vec<Columns> {
-    let tables = labels.iter().zip(&blocks.sizes[1..]);
-    tables.map(|(labels, sizes)| Columns::Hard(labels.clone(), sizes.len())).collect()
 }
 
 /// Numbers the clusters that are in use from 0; the others get 0.
@@ -52,12 +44,22 @@ fn renumber(used: impl Iterator<Item = bool>) -> Vec<u32> {
 impl Totals {
     /// The totals after row cluster `k` becomes `new[k]`.
     fn relabelled(&self, new: &[u32]) -> Self {
-        let tables = self.tables.iter().map(|totals| pooled(totals, Axis(2), new)).collect();
+        let clusters = count_clusters(new);
+        let tables = self.tables.iter().map(|totals| totals.relabelled(new, clusters)).collect();
         Self { sizes: pooled(&self.sizes, Axis(0), new), entropy: 0.0, tables }
     }
 }
 
 impl Model {
+    pub(crate) fn memberships(&self, state: &State) -> Vec<Columns> {
+        self.labelled(&state.columns, &state.blocks.counts()[1..])
+    }
+
+    fn labelled(&self, labels: &[Vec<u32>], counts: &[usize]) -> Vec<Columns> {
+        let tables = labels.iter().zip(counts).zip(&self.tables);
+        tables.map(|((labels, &count), table)| Columns::labelled(labels, count, table)).collect()
+    }
+
     /// The state with these rows and columns, its empty clusters dropped.
     pub(crate) fn state(
         &self,
@@ -77,9 +79,8 @@ impl Model {
             let new = renumber(used.into_iter());
             labels.iter_mut().for_each(|label| *label = new[*label as usize]);
         }
-        let memberships =
-            columns.iter().map(|labels| Columns::Hard(labels.clone(), count_clusters(labels)));
-        let blocks = columns::blocks(&totals, &memberships.collect::<Vec<_>>());
+        let counts: Vec<_> = columns.iter().map(|labels| count_clusters(labels)).collect();
+        let blocks = columns::blocks(&totals, &self.labelled(&columns, &counts));
         State { icl: self.icl(&blocks), rule, columns, blocks, totals }
     }
 
@@ -98,7 +99,8 @@ impl Model {
     /// The scores `log p(row, cluster)` under the posterior means, less the row's base measure.
     /// `centred` scores give the same memberships more accurately, and nothing else.
     pub fn row_scores(&self, blocks: &Blocks, columns: &[Vec<u32>], centred: bool) -> Linear {
-        columns::row_scores(&self.estimate(blocks, Estimate::Mean), &hard(columns, blocks), centred)
+        let columns = self.labelled(columns, &blocks.counts()[1..]);
+        self.scores(&self.estimate(blocks, Estimate::Mean), &columns, Scores::Any { centred })
     }
 
     /// Scores that are a row's statistics: by table, then column cluster, then statistic.
@@ -109,9 +111,16 @@ impl Model {
         let length = lengths.iter().sum();
         let weights = tables().enumerate().map(|(at, (table, labels))| {
             let start: usize = lengths[..at].iter().sum();
-            Array3::from_shape_fn((table.width, table.n_statistics(), length), |(j, s, output)| {
-                f64::from(output == start + labels[j] as usize * table.n_statistics() + s)
-            })
+            let shape = (table.width, table.n_statistics(), length);
+            let mut weights = ByColumn::zeros(shape, false);
+            let line = weights.line;
+            weights.change(|mut group| {
+                for (j, s) in group.columns.clone().flat_map(|j| (0..shape.1).map(move |s| (j, s)))
+                {
+                    group.column(j)[s * line + start + labels[j] as usize * shape.1 + s] = 1.0;
+                }
+            });
+            weights
         });
         Linear { weights: weights.collect(), bias: Array1::zeros(length) }
     }
@@ -119,8 +128,11 @@ impl Model {
     /// For each table, the probability of each column's cluster given the rows' labels.
     pub fn column_probabilities(&self, state: &State) -> Vec<Array2<f64>> {
         let parameters = self.estimate(&state.blocks, Estimate::Mean);
-        let tables = 0..self.tables.len();
-        tables.map(|table| self.column_shares(&state.totals, &parameters, table).0).collect()
+        self.assign_columns(&state.totals, &parameters, || Pick::Soft)
+            .0
+            .iter()
+            .map(Columns::shares)
+            .collect()
     }
 }
 
@@ -131,24 +143,13 @@ pub struct Engine<'a> {
     pub control: &'a Control,
 }
 
-/// Where a sweep that gives each item one cluster leaves them. Clusters may be empty.
-pub(crate) struct Labelled {
+/// Where a sweep leaves the rows and columns. Clusters may be empty.
+pub(crate) struct Swept {
     pub rule: Rule,
     pub totals: Totals,
-    pub columns: Vec<Vec<u32>>,
-    pub blocks: Blocks,
-}
-
-impl Labelled {
-    pub fn memberships(&self) -> Vec<Columns> {
-        hard(&self.columns, &self.blocks)
-    }
-}
-
-/// Where a sweep that gives each item shares of the clusters leaves them.
-pub(crate) struct Shared {
     pub columns: Vec<Columns>,
     pub blocks: Blocks,
+    /// Of all the memberships.
     pub entropy: f64,
 }
 
@@ -165,54 +166,31 @@ impl Engine<'_> {
         self.source.sweep(rule)
     }
 
-    /// Labels the rows, `fit`s the parameters again, and labels the columns.
-    pub(crate) fn label(
+    /// Assigns the rows, `fit`s the parameters again, and assigns the columns.
+    pub(crate) fn step(
         &self,
         parameters: &Parameters,
         columns: &[Columns],
         mut pick: impl FnMut() -> Pick,
         mut fit: impl FnMut(&Blocks) -> Parameters,
-    ) -> Result<Labelled> {
-        let scores = Arc::new(columns::row_scores(parameters, columns, true));
+    ) -> Result<Swept> {
+        let scores = Arc::new(self.model.scores(parameters, columns, Scores::Fitted));
         let rule = Rule::from(match pick() {
             Pick::Best => Stage::Best(scores),
             Pick::Draw(seed) => Stage::Draw(scores, seed),
+            Pick::Soft => Stage::Soft(scores),
         })
         .pinning(&self.model.known[0]);
         let totals = self.sweep(&rule)?;
-        let before = columns::blocks(&totals, columns);
-        let parameters = fit(&before);
-        let tables = 0..columns.len();
-        let columns: Vec<_> = tables
-            .map(|table| self.model.column_labels(&totals, &parameters, table, pick()))
-            .collect();
-        Ok(Labelled {
-            blocks: columns::blocks(&totals, &hard(&columns, &before)),
-            rule,
-            totals,
-            columns,
-        })
-    }
-
-    /// As [`Self::label`], with shares in place of labels: one step of a variational algorithm.
-    pub(crate) fn share(
-        &self,
-        parameters: &Parameters,
-        columns: &[Columns],
-        fit: impl Fn(&Blocks) -> Parameters,
-    ) -> Result<Shared> {
-        let scores = Arc::new(columns::row_scores(parameters, columns, true));
-        let totals = self.sweep(&Rule::from(Stage::Soft(scores)).pinning(&self.model.known[0]))?;
         let parameters = fit(&columns::blocks(&totals, columns));
-        let (shares, entropies): (Vec<_>, Vec<f64>) = (0..columns.len())
-            .map(|table| self.model.column_shares(&totals, &parameters, table))
-            .unzip();
-        let columns: Vec<_> = shares.into_iter().map(Columns::Soft).collect();
-        let entropy = totals.entropy + entropies.iter().sum::<f64>();
-        Ok(Shared { blocks: columns::blocks(&totals, &columns), columns, entropy })
+        let (columns, entropy) = self.model.assign_columns(&totals, &parameters, pick);
+        let (blocks, entropy) = (columns::blocks(&totals, &columns), totals.entropy + entropy);
+        Ok(Swept { rule, totals, columns, blocks, entropy })
     }
 
-    pub(crate) fn finish(&self, sweep: Labelled) -> State {
-        self.model.state(sweep.rule, Arc::new(sweep.totals), sweep.columns)
+    /// The state after a step that gave each item one cluster.
+    pub(crate) fn finish(&self, step: Swept) -> State {
+        let labels = step.columns.iter().map(Columns::labels).collect();
+        self.model.state(step.rule, Arc::new(step.totals), labels)
     }
 }

@@ -69,7 +69,8 @@ impl Engine<'_> {
     }
 
     fn column_items(&self, state: &State, table: usize) -> Items<'_> {
-        let (totals, family) = (&state.totals.tables[table], &*self.model.tables[table].family);
+        let totals = state.totals.tables[table].to_totals(&self.model.tables[table]);
+        let family = &*self.model.tables[table].family;
         let (width, length, clusters) = totals.dim();
         Items {
             statistics: Array2::from_shape_fn((width, clusters * length), |(j, at)| {

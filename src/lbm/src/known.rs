@@ -5,8 +5,6 @@
 
 use std::sync::Arc;
 
-use ndarray::Array2;
-
 /// The label of a line whose cluster is not known.
 pub const FREE: u32 = u32::MAX;
 
@@ -42,18 +40,6 @@ impl Known {
 
     pub(crate) fn pin(&self, labels: &mut [u32]) {
         self.lines(0, labels.len()).for_each(|(line, label)| labels[line] = label);
-    }
-
-    /// Gives each known line all its share in its cluster, and returns the entropy that this loses.
-    pub(crate) fn pin_shares(&self, shares: &mut Array2<f64>) -> f64 {
-        let mut lost = 0.0;
-        for (line, label) in self.lines(0, shares.nrows()) {
-            let mut shares = shares.row_mut(line);
-            lost += entropy(shares.iter().copied());
-            shares.fill(0.0);
-            shares[label as usize] = 1.0;
-        }
-        lost
     }
 }
 

@@ -5,8 +5,8 @@
 //! [`Engine`]'s steps turn one [`State`] into another; the caller strings them into a search.
 
 mod adjust;
+mod by_column;
 mod check;
-mod column_search;
 mod columns;
 mod curves;
 mod engine;
@@ -27,6 +27,7 @@ mod sweep;
 mod table;
 
 pub use adjust::{Batches, Cells, Factors, Step};
+pub use by_column::ByColumn;
 pub use curves::Curves;
 pub use engine::{Engine, State};
 pub use known::Known;

@@ -34,13 +34,14 @@ impl Engine<'_> {
         floor: &[usize],
     ) -> Result<(State, Vec<f64>)> {
         let Soft { blocks, columns, path } =
-            self.vary(start.blocks.clone(), start.memberships(), effort)?;
+            self.vary(start.blocks.clone(), self.model.memberships(start), effort)?;
         let improves = |state: &State| state.icl >= start.icl;
         let mut best = self.classify(&blocks, &columns, effort, floor)?.filter(improves);
         if best.is_none() && !path.is_empty() {
             // Shares can blur clusters that are worth having as labels.
-            best =
-                self.classify(&start.blocks, &start.memberships(), effort, floor)?.filter(improves);
+            best = self
+                .classify(&start.blocks, &self.model.memberships(start), effort, floor)?
+                .filter(improves);
         }
         Ok((best.unwrap_or_else(|| start.clone()), path))
     }
@@ -56,18 +57,15 @@ impl Engine<'_> {
         effort: &Effort,
         counts: &[usize],
     ) -> Result<(Option<State>, Vec<f64>)> {
-        let (mut blocks, mut columns) = (start.blocks.clone(), start.memberships());
+        let (mut blocks, mut columns) = (start.blocks.clone(), self.model.memberships(start));
         if blocks.counts() != counts {
             let brief = Effort { variational_sweeps: effort.variational_sweeps / 3, ..*effort };
             let fine = self.vary(blocks, columns, &brief)?;
             let new = self.model.merge_shares(&fine.blocks, counts, self.control)?;
             blocks = fine.blocks.relabelled(&new);
-            columns = fine
-                .columns
-                .iter()
-                .zip(&new[1..])
-                .map(|(table, new)| table.relabelled(new))
-                .collect();
+            let tables = fine.columns.iter().zip(&new[1..]).zip(&self.model.tables);
+            columns =
+                tables.map(|((columns, new), table)| columns.relabelled(new, table)).collect();
         }
         let Soft { blocks, columns, path } = self.vary(blocks, columns, effort)?;
         Ok((self.classify(&blocks, &columns, effort, counts)?, path))
@@ -77,7 +75,7 @@ impl Engine<'_> {
         let fit = |blocks: &Blocks| self.model.estimate(blocks, effort.estimate);
         let (mut parameters, mut path) = (fit(&blocks), Vec::<f64>::new());
         while path.len() < effort.variational_sweeps && !self.control.out_of_time() {
-            let step = self.share(&parameters, &columns, fit)?;
+            let step = self.step(&parameters, &columns, || Pick::Soft, fit)?;
             (blocks, columns) = (step.blocks, step.columns);
             parameters = fit(&blocks);
             let bound = self.model.log_likelihood(&blocks, &parameters) + step.entropy;
@@ -100,7 +98,7 @@ impl Engine<'_> {
     ) -> Result<Option<State>> {
         let fit = |blocks: &Blocks| self.model.estimate(blocks, Estimate::Mean);
         let sweep = |blocks: &Blocks, columns: &[Columns]| {
-            let state = self.finish(self.label(&fit(blocks), columns, || Pick::Best, fit)?);
+            let state = self.finish(self.step(&fit(blocks), columns, || Pick::Best, fit)?);
             Ok(state.reaches(floor).then_some(state))
         };
         let Some(mut best) = sweep(blocks, columns)? else { return Ok(None) };
@@ -108,7 +106,7 @@ impl Engine<'_> {
             if self.control.out_of_time() {
                 break;
             }
-            let Some(next) = sweep(&best.blocks, &best.memberships())? else { break };
+            let Some(next) = sweep(&best.blocks, &self.model.memberships(&best))? else { break };
             let gain = next.icl - best.icl;
             if gain >= 0.0 {
                 best = next;
@@ -123,7 +121,8 @@ impl Engine<'_> {
     /// The variational bound on the log-likelihood one sweep on from `state`, less the constant.
     pub fn bound(&self, state: &State) -> Result<f64> {
         let fit = |blocks: &Blocks| self.model.estimate(blocks, Estimate::Likelihood);
-        let step = self.share(&fit(&state.blocks), &state.memberships(), fit)?;
+        let step =
+            self.step(&fit(&state.blocks), &self.model.memberships(state), || Pick::Soft, fit)?;
         Ok(self.model.log_likelihood(&step.blocks, &fit(&step.blocks)) + step.entropy)
     }
 }

@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array3};
+use ndarray::Array1;
 
+use crate::by_column::ByColumn;
 use crate::known::Known;
 
 /// Scores that are linear in a row's statistics.
@@ -15,7 +16,7 @@ use crate::known::Known;
 /// statistic_s(cell j) * weights[table][j, s, k]`.
 #[derive(Clone)]
 pub struct Linear {
-    pub weights: Vec<Array3<f64>>,
+    pub weights: Vec<ByColumn<f32>>,
     pub bias: Array1<f64>,
 }
 

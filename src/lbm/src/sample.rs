@@ -5,8 +5,8 @@ use matrix::random::stream;
 use ndarray::Array3;
 use rand::RngExt;
 
-use crate::columns::Pick;
-use crate::engine::{Engine, Labelled, State};
+use crate::columns::{Columns, Pick};
+use crate::engine::{Engine, State, Swept};
 use crate::family::Estimate;
 use crate::model::Blocks;
 
@@ -49,15 +49,14 @@ impl Engine<'_> {
             }
             Sampler::Gibbs => self.model.draw(blocks, &mut generator),
         };
-        let (mut parameters, mut columns) = (fit(&start.blocks), start.memberships());
-        let mut last: Option<Labelled> = None;
+        let (mut parameters, mut columns) = (fit(&start.blocks), self.model.memberships(start));
+        let mut last: Option<Swept> = None;
         for _ in (0..sweeps).take_while(|&sweep| sweep == 0 || !self.control.out_of_time()) {
-            let step =
-                self.label(&parameters, &columns, || Pick::Draw(seeds.random()), &mut fit)?;
-            (parameters, columns) = (fit(&step.blocks), step.memberships());
+            let step = self.step(&parameters, &columns, || Pick::Draw(seeds.random()), &mut fit)?;
+            (parameters, columns) = (fit(&step.blocks), step.columns.clone());
             visit(Draw {
                 blocks: step.blocks.clone(),
-                columns: step.columns.clone(),
+                columns: columns.iter().map(Columns::labels).collect(),
                 parameters: parameters.blocks.clone(),
             });
             last = Some(step);

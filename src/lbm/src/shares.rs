@@ -7,6 +7,7 @@ use matrix::vectorised;
 use pulp::{Simd, WithSimd};
 use rand::RngExt;
 
+use crate::columns::Pick;
 use crate::known::entropy;
 
 /// A vector that starts on a cache line.
@@ -89,18 +90,6 @@ impl Shares {
         }
     }
 
-    /// Writes the memberships into a line of `clusters` zeros for each item.
-    pub fn write(&self, out: &mut [f64], clusters: usize) {
-        vectorised!(for (item, out) in out.chunks_exact_mut(clusters).enumerate() {
-            match self.labels[item] {
-                SPREAD => {
-                    out.iter_mut().zip(self.scores_of(item)).for_each(|(o, &s)| *o = s.into())
-                }
-                label => out[label as usize] = 1.0,
-            }
-        });
-    }
-
     /// Gives these items these labels and this weight, and returns the entropy that they had.
     pub fn pin(&mut self, known: impl Iterator<Item = (usize, u32)>, weight: f32) -> f64 {
         let mut lost = 0.0;
@@ -112,6 +101,16 @@ impl Shares {
             self.weights[item] = weight;
         }
         lost
+    }
+
+    /// Turns scores into memberships, for items numbered from `first`, and returns their entropy.
+    pub fn assign(&mut self, pick: Pick, first: usize) -> f64 {
+        match pick {
+            Pick::Best => self.pick_best(),
+            Pick::Draw(seed) => self.draw(seed, first),
+            Pick::Soft => return self.soften(),
+        }
+        0.0
     }
 
     pub fn pick_best(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lbm::{Blocks, Known, Linear, Rule, Stage, Totals};
+use lbm::{Blocks, ByColumn, Known, Linear, Model, Rule, Stage, Totals};
 use ndarray::{Array, Dimension, Ix1, Ix3};
 use numpy::{Element, IntoPyArray, PyArray, PyReadonlyArray};
 use pyo3::exceptions::PyValueError;
@@ -84,11 +84,15 @@ impl Plain for Linear {
     type Form = PlainLinear;
 
     fn into_plain(self) -> PlainLinear {
-        (wrap(self.weights), Owned(self.bias))
+        (self.weights.iter().map(|weights| Owned(weights.to_weights())).collect(), Owned(self.bias))
     }
 
     fn from_plain((weights, bias): PlainLinear) -> PyResult<Self> {
-        Ok(Self { weights: unwrap(weights), bias: bias.0 })
+        if weights.iter().any(|weights| weights.0.is_empty()) {
+            return Err(PyValueError::new_err("the scores do not fit the tables"));
+        }
+        let weights = weights.iter().map(|weights| ByColumn::from_weights(weights.0.view()));
+        Ok(Self { weights: weights.collect(), bias: bias.0 })
     }
 }
 
@@ -141,16 +145,20 @@ impl Plain for Rule {
 /// Sizes, entropy and tables.
 pub type PlainTotals = (Owned<f64, Ix1>, f64, ByTable);
 
-impl Plain for Totals {
-    type Form = PlainTotals;
+pub fn plain_totals(Totals { sizes, entropy, tables }: Totals, model: &Model) -> PlainTotals {
+    let tables = tables.iter().zip(&model.tables);
+    (Owned(sizes), entropy, tables.map(|(totals, table)| Owned(totals.to_totals(table))).collect())
+}
 
-    fn into_plain(self) -> PlainTotals {
-        (Owned(self.sizes), self.entropy, wrap(self.tables))
+pub fn totals_from((sizes, entropy, tables): PlainTotals, model: &Model) -> PyResult<Totals> {
+    let shapes =
+        model.tables.iter().map(|table| (table.width, table.n_statistics(), sizes.0.len()));
+    if sizes.0.is_empty() || !shapes.eq(tables.iter().map(|totals| totals.0.dim())) {
+        return Err(PyValueError::new_err("the totals do not fit the model"));
     }
-
-    fn from_plain((sizes, entropy, tables): PlainTotals) -> PyResult<Self> {
-        Ok(Self { sizes: sizes.0, entropy, tables: unwrap(tables) })
-    }
+    let tables = tables.iter().zip(&model.tables);
+    let tables = tables.map(|(totals, table)| ByColumn::from_totals(table, totals.0.view()));
+    Ok(Totals { tables: tables.collect(), sizes: sizes.0, entropy })
 }
 
 /// Sizes by axis and statistics by table.

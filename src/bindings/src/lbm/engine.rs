@@ -8,7 +8,7 @@ use matrix::Error;
 use ndarray::{Array2, Ix2};
 use pyo3::prelude::*;
 
-use super::convert::{ByTable, Owned, Plain, PlainBlocks, PlainColumns, wrap};
+use super::convert::{ByTable, Owned, Plain, PlainBlocks, PlainColumns, totals_from, wrap};
 use super::model::Model;
 use super::rule::Rule;
 use super::shard::Shard;
@@ -223,13 +223,14 @@ impl Engine {
             return shard.get().with_rows(py, model, |rows, control| step(rows, control));
         }
         // On this thread, so that Ctrl-C reaches the Python code that waits for other processes.
-        let remote = Remote { rows: &self.rows, failure: Mutex::new(None) };
+        let remote = Remote { model: &model.0, rows: &self.rows, failure: Mutex::new(None) };
         let outcome = self.runtime.get().run_here(py, |control| step(&remote, control));
         remote.failure.into_inner().ok().flatten().map_or(outcome, Err)
     }
 }
 
 struct Remote<'a> {
+    model: &'a lbm::Model,
     rows: &'a Py<PyAny>,
     /// The exception that ended the step, to be raised as it was.
     failure: Mutex<Option<PyErr>>,
@@ -249,7 +250,7 @@ impl Remote<'_> {
 impl Source for Remote<'_> {
     fn sweep(&self, rule: &lbm::Rule) -> matrix::Result<Totals> {
         self.call(|rows| {
-            Plain::from_plain(rows.call_method1("sweep", (Rule(rule.clone()),))?.extract()?)
+            totals_from(rows.call_method1("sweep", (Rule(rule.clone()),))?.extract()?, self.model)
         })
     }
 

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use lbm::family::{Estimate, Settings, family};
-use lbm::{Blocks, ColumnMaps, Coverage, Known, Merge, Table, Totals};
+use lbm::{Blocks, ColumnMaps, Coverage, Known, Merge, Table};
 use matrix::random::stream;
 use ndarray::{Array2, Axis, Ix1, Ix2, Ix3, IxDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::convert::{
-    ByTable, Labels, Owned, Plain, PlainBlocks, PlainColumns, PlainLinear, PlainTotals, wrap,
+    ByTable, Labels, Owned, Plain, PlainBlocks, PlainColumns, PlainLinear, PlainTotals,
+    totals_from, wrap,
 };
 use crate::runtime::{Runtime, translate};
 
@@ -124,10 +125,10 @@ impl Model {
         start: PlainColumns,
         most: usize,
     ) -> PyResult<(f64, PlainColumns)> {
+        let size = totals.2.iter().map(|table| table.0.len()).sum();
         let (totals, start): (_, Vec<Vec<u32>>) =
-            (Totals::from_plain(totals)?, Plain::from_plain(start)?);
+            (totals_from(totals, &self.0)?, Plain::from_plain(start)?);
         self.0.check_columns(&start, None).map_err(translate)?;
-        let size = totals.tables.iter().map(|table| table.len()).sum();
         let state = runtime
             .run_sized(py, size, |control| self.0.cluster_columns(totals, start, most, control))?;
         Ok((state.icl, state.columns.into_plain()))

@@ -6,7 +6,7 @@ use ndarray::{Ix2, Ix3};
 use numpy::PyReadwriteArray1;
 use pyo3::prelude::*;
 
-use super::convert::{Labels, Owned, Plain, PlainLinear, PlainTotals};
+use super::convert::{Labels, Owned, Plain, PlainLinear, PlainTotals, plain_totals};
 use super::model::Model;
 use super::rule::Rule;
 use super::step::{Line, Step, factors};
@@ -100,7 +100,7 @@ impl Shard {
     }
 
     fn sweep(&self, py: Python<'_>, model: &Model, rule: &Rule) -> PyResult<PlainTotals> {
-        Ok(self.with_rows(py, model, |rows, _| rows.sweep(&rule.0))?.into_plain())
+        Ok(plain_totals(self.with_rows(py, model, |rows, _| rows.sweep(&rule.0))?, &model.0))
     }
 
     fn labels(&self, py: Python<'_>, model: &Model, rule: &Rule) -> PyResult<Labels> {

@@ -1,5 +1,5 @@
-use matrix::Result;
 use matrix::random::Generator;
+use matrix::{Result, vectorised};
 
 use super::log_gamma::{Shape, lgamma};
 use super::{Estimate, Family, Settings, draw_gamma};
@@ -69,8 +69,11 @@ impl Family for Bernoulli {
             + Estimate::Mode.pseudo_count(self.b.value) * (-p[0]).ln_1p()
     }
 
-    fn whiten(&self, p: &[f64], pooled: &[f64], residual: &mut [f64]) {
-        let p = p[0].midpoint(pooled[0]);
-        residual[0] /= p * (1.0 - p);
+    fn whiten(&self, p: &[f64], pooled: &[f64], residuals: &mut [f64]) {
+        let pooled = pooled[0];
+        vectorised!(for (residual, p) in residuals.iter_mut().zip(p) {
+            let p = 0.5 * (p + pooled);
+            *residual /= p * (1.0 - p);
+        });
     }
 }

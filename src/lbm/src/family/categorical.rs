@@ -65,8 +65,8 @@ impl Family for Categorical {
             * p.iter().map(|p| p.ln()).sum::<f64>()
     }
 
-    fn whiten(&self, p: &[f64], pooled: &[f64], residual: &mut [f64]) {
-        self.levels.whiten(p, pooled, residual);
+    fn whiten(&self, p: &[f64], pooled: &[f64], residuals: &mut [f64]) {
+        self.levels.whiten(p, pooled, residuals);
     }
 
     /// As the default, with the level looked up once so that the loop vectorises.

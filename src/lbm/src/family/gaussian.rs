@@ -1,7 +1,7 @@
 use std::f64::consts::TAU;
 
-use matrix::Result;
 use matrix::random::Generator;
+use matrix::{Result, vectorised};
 use rand_distr::{Distribution, StandardNormal};
 
 use super::log_gamma::lgamma;
@@ -125,10 +125,18 @@ impl Family for Gaussian {
         -(prior.shape + 1.5) * variance.ln() - squares / variance
     }
 
-    fn whiten(&self, parameters: &[f64], _: &[f64], residual: &mut [f64]) {
+    fn whiten(&self, parameters: &[f64], _: &[f64], residuals: &mut [f64]) {
+        let (means, variances) = parameters.split_at(parameters.len() / 2);
+        let (first, second) = residuals.split_at_mut(means.len());
+        let (centre, scale, inverse) = (self.centre, self.scale, self.scale.recip());
+        let blocks = means.iter().zip(variances);
         // u and (u - mean)^2 are uncorrelated, with variances v and 2 v^2.
-        let (mean, variance) = self.standardised(parameters);
-        residual[1] = (residual[1] - 2.0 * mean * residual[0]) / (2.0 * variance * variance);
-        residual[0] = residual[0] / variance - 2.0 * mean * residual[1];
+        vectorised!(for ((first, second), (mean, variance)) in
+            first.iter_mut().zip(second).zip(blocks)
+        {
+            let (mean, precision) = ((mean - centre) * inverse, scale / variance * scale);
+            *second = (*second - 2.0 * mean * *first) * 0.5 * precision * precision;
+            *first = *first * precision - 2.0 * mean * *second;
+        });
     }
 }

@@ -36,12 +36,15 @@ impl Levels {
         }
     }
 
-    pub fn whiten(&self, p: &[f64], pooled: &[f64], residual: &mut [f64]) {
+    pub fn whiten(&self, p: &[f64], pooled: &[f64], residuals: &mut [f64]) {
         // The inverse of diag(p) - p p' is diag(1 / p) + 1 / p_reference.
-        let p = |level: usize| p[level].midpoint(pooled[level]);
-        let shared = residual.iter().sum::<f64>() / p(self.reference);
-        for (feature, residual) in residual.iter_mut().enumerate() {
-            *residual = *residual / p(self.of_feature(feature)) + shared;
+        let line = p.len() / pooled.len();
+        for k in 0..line {
+            let p = |level: usize| 0.5 * (p[level * line + k] + pooled[level]);
+            let shared = residuals.iter().skip(k).step_by(line).sum::<f64>() / p(self.reference);
+            for (feature, residual) in residuals.iter_mut().skip(k).step_by(line).enumerate() {
+                *residual = *residual / p(self.of_feature(feature)) + shared;
+            }
         }
     }
 }

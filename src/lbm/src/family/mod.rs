@@ -80,11 +80,12 @@ pub trait Family: Send + Sync {
     /// The log-density, up to a constant, of the prior whose mode [`Estimate::Mode`] finds.
     fn log_prior(&self, parameters: &[f64]) -> f64;
 
-    /// Multiplies `residual` by the inverse covariance of one cell's features.
+    /// Multiplies residuals by the inverse covariance of one cell's features, in a line of blocks.
+    /// There is a line of `parameters` for each parameter, and of `residuals` for each feature.
     ///
     /// Discrete families lean on the whole table's `pooled` parameters, so that one stray count
     /// in a nearly empty block does not look like structure.
-    fn whiten(&self, parameters: &[f64], pooled: &[f64], residual: &mut [f64]);
+    fn whiten(&self, parameters: &[f64], pooled: &[f64], residuals: &mut [f64]);
 
     /// The part of a cell's log-density that no parameter touches; zero at `x = 0`.
     fn log_base(&self, _x: f64) -> f64 {

@@ -152,8 +152,8 @@ impl Family for Ordinal {
         forks.sum()
     }
 
-    fn whiten(&self, p: &[f64], pooled: &[f64], residual: &mut [f64]) {
-        self.levels.whiten(p, pooled, residual);
+    fn whiten(&self, p: &[f64], pooled: &[f64], residuals: &mut [f64]) {
+        self.levels.whiten(p, pooled, residuals);
     }
 
     /// As the default, with the level looked up once so that the loop vectorises.

@@ -1,5 +1,5 @@
-use matrix::Result;
 use matrix::random::Generator;
+use matrix::{Result, vectorised};
 
 use super::log_gamma::{Shape, lgamma};
 use super::{Estimate, Family, Settings, TINY, draw_gamma};
@@ -76,8 +76,11 @@ impl Family for Poisson {
         Estimate::Mode.pseudo_count(self.shape.value) * rate.ln() - self.rate * rate
     }
 
-    fn whiten(&self, mean: &[f64], pooled: &[f64], residual: &mut [f64]) {
-        residual[0] /= self.dispersion * mean[0].midpoint(pooled[0]);
+    fn whiten(&self, means: &[f64], pooled: &[f64], residuals: &mut [f64]) {
+        let (dispersion, pooled) = (self.dispersion, pooled[0]);
+        vectorised!(for (residual, mean) in residuals.iter_mut().zip(means) {
+            *residual /= dispersion * 0.5 * (mean + pooled);
+        });
     }
 
     fn log_base(&self, x: f64) -> f64 {

@@ -1,13 +1,15 @@
 //! Splitting column clusters, from the totals alone.
 
-use matrix::parallel;
 use matrix::random::{Generator, stream};
-use ndarray::Array3;
+use matrix::simd::{sum, sum_pairs};
+use matrix::{parallel, vectorised};
 use rand::RngExt;
 
-use super::{Metric, allowed, ratio};
+use super::{Metric, allowed};
+use crate::by_column::{ByColumn, add_scaled, ratio};
 use crate::engine::State;
 use crate::model::Model;
+use crate::table::Table;
 
 impl Model {
     /// Splits column clusters along their leading directions, up to the `most` for each table.
@@ -21,9 +23,10 @@ impl Model {
                 if !allowed[l] {
                     return vec![false; members.len()];
                 }
-                let cluster = ColumnCluster::new(state, table, l, members);
-                cluster
-                    .sides(&metrics[table], &mut stream(seed, (l * columns.len() + table) as u64))
+                let (totals, metric) = (&state.totals.tables[table], &metrics[table]);
+                let mut generator = stream(seed, (l * columns.len() + table) as u64);
+                ColumnCluster::new(&self.tables[table], totals, metric, l, members)
+                    .sides(&mut generator)
             });
             for (&column, side) in members.iter().flatten().zip(sides.into_iter().flatten()) {
                 columns[table][column] += u32::from(side) * members.len() as u32;
@@ -34,65 +37,63 @@ impl Model {
 }
 
 /// The columns of one cluster, as residuals from its blocks.
-struct ColumnCluster {
+struct ColumnCluster<'a> {
+    metric: &'a Metric<'a>,
     label: usize,
-    /// By member, row cluster and feature.
-    residuals: Array3<f64>,
+    /// For each member, a line of row clusters for each feature.
+    residuals: Vec<f64>,
     /// By member.
     exposures: Vec<f64>,
-    /// By row cluster.
-    block_exposures: Vec<f64>,
 }
 
-impl ColumnCluster {
+impl<'a> ColumnCluster<'a> {
     const ITERATIONS: usize = 6;
 
-    fn new(state: &State, table: usize, label: usize, members: &[usize]) -> Self {
-        let (totals, blocks) = (&state.totals.tables[table], &state.blocks.statistics[table]);
-        let (_, statistics, clusters) = totals.dim();
-        let mean = |k, s| ratio(blocks[[k, label, s]], blocks[[k, label, 0]]);
-        let means = ndarray::Array2::from_shape_fn((clusters, statistics), |(k, s)| mean(k, s));
-        let residual = |j, k, s| totals[[j, s, k]] - means[[k, s]] * totals[[j, 0, k]];
-        Self {
-            label,
-            residuals: Array3::from_shape_fn(
-                (members.len(), clusters, statistics - 1),
-                |(m, k, f)| residual(members[m], k, 1 + f),
-            ),
-            exposures: members
-                .iter()
-                .map(|&j| (0..clusters).map(|k| totals[[j, 0, k]]).sum())
-                .collect(),
-            block_exposures: (0..clusters).map(|k| blocks[[k, label, 0]]).collect(),
-        }
+    fn new(
+        table: &Table,
+        totals: &ByColumn<f64>,
+        metric: &'a Metric<'a>,
+        label: usize,
+        members: &[usize],
+    ) -> Self {
+        let means = metric.means.line(label);
+        let mut residuals = Vec::with_capacity(members.len() * means.len());
+        let mut exposures = Vec::with_capacity(members.len());
+        vectorised!(for &j in members {
+            let ((exposure, features), scale) = (totals.parts(j), totals.exposure_scale(table, j));
+            for (feature, means) in
+                features.chunks_exact(totals.line).zip(means.chunks(totals.line))
+            {
+                let terms = feature.iter().zip(means).zip(exposure);
+                residuals.extend(terms.map(|((total, mean), e)| total - mean * scale * e));
+            }
+            exposures.push(scale * exposure.iter().sum::<f64>());
+        });
+        Self { metric, label, residuals, exposures }
     }
 
     /// Which half each member goes to.
-    fn sides(&self, metric: &Metric<'_>, generator: &mut Generator) -> Vec<bool> {
-        let (members, clusters, features) = self.residuals.dim();
-        let residuals = self.residuals.view().into_shape_with_order((members, clusters * features));
-        let residuals = residuals.expect("standard layout");
+    fn sides(&self, generator: &mut Generator) -> Vec<bool> {
+        let length = self.residuals.len() / self.exposures.len();
         let mut positions: Vec<f64> =
-            (0..members).map(|_| generator.random::<f64>() - 0.5).collect();
-        for _ in (0..Self::ITERATIONS).filter(|_| features > 0) {
-            let lines =
-                || residuals.as_slice().expect("standard").chunks_exact(clusters * features);
-            let mut direction = vec![0.0; clusters * features];
-            for (line, position) in lines().zip(&positions) {
-                direction.iter_mut().zip(line).for_each(|(d, residual)| *d += position * residual);
+            self.exposures.iter().map(|_| generator.random::<f64>() - 0.5).collect();
+        let of_blocks = &self.metric.exposures.line(self.label)[..self.metric.line];
+        vectorised!(for _ in (0..Self::ITERATIONS).filter(|_| length > 0) {
+            let mut direction = vec![0.0; length];
+            for (line, &position) in self.residuals.chunks_exact(length).zip(&positions) {
+                add_scaled(&mut direction, position, line);
             }
-            for (k, direction) in direction.chunks_exact_mut(features).enumerate() {
-                metric.whiten(k, self.label, direction);
-                direction.iter_mut().for_each(|d| *d = ratio(*d, self.block_exposures[k]));
-            }
-            let norm: f64 = direction.iter().map(|d| d.abs()).sum();
-            for ((position, line), exposure) in
-                positions.iter_mut().zip(lines()).zip(&self.exposures)
+            self.metric.whiten(self.label, &mut direction);
+            direction
+                .iter_mut()
+                .zip(of_blocks.iter().cycle())
+                .for_each(|(d, &e)| *d = ratio(*d, e));
+            let (norm, lines) = (sum(&direction, f64::abs), self.residuals.chunks_exact(length));
+            for ((position, line), exposure) in positions.iter_mut().zip(lines).zip(&self.exposures)
             {
-                *position =
-                    ratio(line.iter().zip(&direction).map(|(r, d)| r * d).sum(), exposure * norm);
+                *position = ratio(sum_pairs(line, &direction, |r, d| r * d), exposure * norm);
             }
-        }
+        });
         let cut = two_means_cut(&positions, &self.exposures);
         positions.iter().map(|&position| position > cut).collect()
     }

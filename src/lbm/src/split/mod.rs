@@ -8,12 +8,14 @@ mod rows;
 
 use matrix::Result;
 use matrix::random::stream;
-use ndarray::{Array1, Array3, Axis};
+use ndarray::{Array1, Axis};
 use rand::RngExt;
 
+use crate::by_column::{Number, ratio};
+use crate::columns::ByCluster;
 use crate::engine::{Engine, State};
 use crate::family::{Estimate, Family};
-use crate::model::{Model, block};
+use crate::model::Model;
 use crate::rule::Stage;
 
 /// How to split the row clusters.
@@ -28,10 +30,15 @@ pub struct Split {
     pub most: usize,
 }
 
-/// The covariance of the cells in each block of one table.
+/// The blocks of one table, as lines of row clusters for each column cluster.
 struct Metric<'a> {
     family: &'a dyn Family,
-    parameters: Array3<f64>,
+    line: usize,
+    exposures: ByCluster,
+    /// Of each feature, per unit of exposure.
+    means: ByCluster,
+    parameters: ByCluster,
+    /// The parameters of the whole table.
     pooled: Vec<f64>,
 }
 
@@ -40,16 +47,37 @@ impl<'a> Metric<'a> {
         let tables = model.tables.iter().zip(&state.blocks.statistics);
         (tables.zip(model.estimate(&state.blocks, Estimate::Mean).blocks))
             .map(|((table, statistics), parameters)| {
-                let mut pooled = vec![0.0; table.family.n_parameters()];
+                let (family, (rows, columns, _)) = (&*table.family, statistics.dim());
+                let (mut pooled, line) = (vec![0.0; family.n_parameters()], f64::line(rows));
                 let all = statistics.sum_axis(Axis(0)).sum_axis(Axis(0)).to_vec();
-                table.family.estimate(&all, Estimate::Mean, &mut pooled);
-                Self { family: &*table.family, parameters, pooled }
+                family.estimate(&all, Estimate::Mean, &mut pooled);
+                let lines = |count: usize, value: &dyn Fn(usize, usize, usize) -> f64| {
+                    let mut lines = ByCluster::zeros(columns, count * line);
+                    for (l, at) in
+                        (0..columns).flat_map(|l| (0..count * line).map(move |at| (l, at)))
+                    {
+                        lines.line_mut(l)[at] = value(at % line, l, at / line);
+                    }
+                    lines
+                };
+                // The padding has no exposure, and parameters that keep its arithmetic finite.
+                let total = |k, l, s| statistics.get([k, l, s]).map_or(0.0, |&total| total);
+                let exposures = lines(1, &total);
+                let means = lines(family.n_features(), &|k, l, f| {
+                    ratio(total(k, l, 1 + f), total(k, l, 0))
+                });
+                let parameters = lines(pooled.len(), &|k, l, p| {
+                    *parameters.get([k, l, p]).unwrap_or(&pooled[p])
+                });
+                Self { family, line, exposures, means, parameters, pooled }
             })
             .collect()
     }
 
-    fn whiten(&self, k: usize, l: usize, residual: &mut [f64]) {
-        self.family.whiten(block(&self.parameters, k, l), &self.pooled, residual);
+    /// Whitens a line of residuals for each feature, in the blocks of column cluster `l`.
+    fn whiten(&self, l: usize, residuals: &mut [f64]) {
+        let parameters = &self.parameters.line(l)[..self.pooled.len() * self.line];
+        self.family.whiten(parameters, &self.pooled, residuals);
     }
 }
 
@@ -62,10 +90,6 @@ fn allowed(sizes: &Array1<f64>, most: usize) -> Vec<bool> {
         .take(most.saturating_sub(sizes.len()))
         .for_each(|&cluster| allowed[cluster] = true);
     allowed
-}
-
-fn ratio(amount: f64, per: f64) -> f64 {
-    if per > 0.0 { amount / per } else { 0.0 }
 }
 
 impl Engine<'_> {

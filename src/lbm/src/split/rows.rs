@@ -3,140 +3,185 @@
 use std::sync::Arc;
 
 use matrix::random::{Generator, stream};
-use matrix::{Result, parallel, vectorised};
-use ndarray::{Array1, Array3};
+use matrix::{Result, vectorised};
+use ndarray::Array1;
 use rand::RngExt;
 
-use super::{Metric, Split, allowed, ratio};
+use super::{Metric, Split, allowed};
+use crate::by_column::{ByColumn, GROUP, ratio};
+use crate::columns::Columns;
 use crate::engine::{Engine, State};
-use crate::model::block;
 use crate::rule::{Linear, Rule, Stage};
+use crate::table::Table;
 
 /// The search for each row cluster's direction in one table.
 struct RowDirection<'a> {
     metric: Metric<'a>,
+    table: &'a Table,
+    totals: &'a ByColumn<f64>,
     labels: &'a [u32],
-    /// By column, statistic and row cluster: first the exposure, then each feature's mean.
-    means: Array3<f64>,
-    /// By row cluster, column cluster and statistic.
-    blocks: &'a Array3<f64>,
-    sizes: &'a Array1<f64>,
+    columns: Columns,
     detail: f64,
 }
 
-impl<'a> RowDirection<'a> {
-    fn new(metric: Metric<'a>, state: &'a State, table: usize, detail: f64) -> Self {
-        let mut means = state.totals.tables[table].clone();
-        let (_, statistics, clusters) = means.dim();
-        for column in
-            means.as_slice_mut().expect("standard").chunks_exact_mut(statistics * clusters)
-        {
-            let (exposure, features) = column.split_at_mut(clusters);
-            features.iter_mut().zip(exposure.iter().cycle()).for_each(|(f, &e)| *f = ratio(*f, e));
-        }
-        let (blocks, sizes) = (&state.blocks.statistics[table], &state.blocks.sizes[1 + table]);
-        Self { metric, labels: &state.columns[table], means, blocks, sizes, detail }
-    }
+/// A direction in one table, before it is scaled.
+struct Direction {
+    weights: ByColumn<f64>,
+    /// By cluster, the sum of the weights' sizes.
+    norms: Vec<f64>,
+}
 
-    /// Totals such as random row weights might give, to start from.
-    fn noise(&self, generator: &mut Generator) -> Array3<f64> {
-        Array3::from_shape_fn(self.means.dim(), |(j, s, k)| {
-            if s == 0 {
-                0.0
-            } else {
-                (generator.random::<f64>() - 0.5) * self.means[[j, 0, k]].max(0.0).sqrt()
-            }
-        })
-    }
-
-    /// Turns the totals of rows weighted by their projections into the next direction.
-    fn advance(&self, totals: &mut Array3<f64>) {
-        let (_, statistics, clusters) = totals.dim();
-        let length = statistics * clusters;
-        let totals = totals.as_slice_mut().expect("standard");
-        let means = self.means.as_slice().expect("standard");
-        let mut pooled = vec![0.0; self.sizes.len() * length];
-        let columns = totals.chunks_exact_mut(length).zip(means.chunks_exact(length));
-        vectorised!(for ((column, means), &l) in columns.zip(self.labels) {
-            let (exposure, features) = column.split_at_mut(clusters);
-            for (feature, means) in
-                features.chunks_exact_mut(clusters).zip(means[clusters..].chunks_exact(clusters))
-            {
-                feature
-                    .iter_mut()
-                    .zip(means)
-                    .zip(&*exposure)
-                    .for_each(|((f, mean), e)| *f -= mean * e);
-            }
-            pooled[l as usize * length..]
-                .iter_mut()
-                .zip(&*column)
-                .for_each(|(pooled, column)| *pooled += column);
-        });
-        let grain = 1 + (1 << 13) / length;
-        let chunks = totals.chunks_mut(grain * length).zip(means.chunks(grain * length));
-        parallel::map(chunks.zip(self.labels.chunks(grain)), |((totals, means), labels)| {
-            let mut direction = vec![0.0; statistics - 1];
-            let columns = totals.chunks_exact_mut(length).zip(means.chunks_exact(length));
-            for ((column, means), &l) in columns.zip(labels) {
-                let (l, pooled) = (l as usize, &pooled[l as usize * length..]);
-                for k in 0..clusters {
-                    let exposure = block(self.blocks, k, l)[0];
-                    // Rare columns lean on the average, or they would capture the direction.
-                    let fine = ratio(2.0 * self.detail, means[k] + exposure / self.sizes[l]);
-                    let coarse = ratio(1.0 - self.detail, exposure);
-                    let features = (1..statistics).map(|s| s * clusters + k);
-                    for (direction, at) in direction.iter_mut().zip(features.clone()) {
-                        *direction = fine * column[at] + coarse * pooled[at];
-                    }
-                    self.metric.whiten(k, l, &mut direction);
-                    column[k] = 0.0;
-                    for (&direction, at) in direction.iter().zip(features) {
-                        column[at] = direction;
-                        column[k] -= direction * means[at];
-                    }
+impl RowDirection<'_> {
+    /// Residuals such as random row weights might give, to start from.
+    fn noise(&self, generator: &mut Generator) -> ByColumn<f64> {
+        let (mut noise, seed) =
+            (ByColumn::for_table(self.table, self.totals.clusters), generator.random());
+        noise.change(|mut group| {
+            let mut generator = stream(seed, (group.columns.start / GROUP) as u64);
+            for j in group.columns.clone() {
+                let (exposure, scale) =
+                    (self.totals.parts(j).0, self.totals.exposure_scale(self.table, j));
+                for line in group.parts(j).1.chunks_exact_mut(exposure.len()) {
+                    line.fill_with(|| generator.random::<f64>() - 0.5);
+                    line.iter_mut()
+                        .zip(exposure)
+                        .for_each(|(x, e)| *x *= (scale * e).max(0.0).sqrt());
                 }
             }
         });
+        noise
+    }
+
+    /// Takes each column's mean in each cluster out of totals of weighted rows.
+    fn residuals(&self, mut weighted: ByColumn<f64>) -> ByColumn<f64> {
+        let shared = weighted.shared_exposure.clone();
+        weighted.change(|mut group| {
+            let mut weights = vec![0.0; self.totals.line];
+            vectorised!(for j in group.columns.clone() {
+                let ((exposure, features), (own, residuals)) =
+                    (self.totals.parts(j), group.parts(j));
+                let pairs = shared.as_deref().unwrap_or(own).iter().zip(exposure);
+                weights.iter_mut().zip(pairs).for_each(|(w, (&a, &b))| *w = ratio(a, b));
+                let lines = residuals.chunks_exact_mut(weights.len());
+                for (residuals, feature) in lines.zip(features.chunks_exact(weights.len())) {
+                    let terms = feature.iter().zip(&weights);
+                    residuals.iter_mut().zip(terms).for_each(|(r, (total, w))| *r -= w * total);
+                }
+            });
+        });
+        weighted
+    }
+
+    /// The whitened residuals of single columns and of their clusters, with weights for exposure
+    /// that give the average row a score of zero.
+    fn direction(&self, mut residuals: ByColumn<f64>) -> Direction {
+        let (pooled, line) = (self.columns.sums(&residuals), self.totals.line);
+        let first_feature = (1 - residuals.first()) * line;
+        let of_groups = residuals.change(|mut group| {
+            let [mut norms, mut whole, mut centre] = [(); 3].map(|()| vec![0.0; line]);
+            vectorised!(for j in group.columns.clone() {
+                let l = self.labels[j] as usize;
+                let ((exposure, features), (own, direction)) =
+                    (self.totals.parts(j), group.parts(j));
+                let (scale, of_blocks) =
+                    (self.totals.exposure_scale(self.table, j), self.metric.exposures.line(l));
+                let (per_column, pooled) =
+                    (self.columns.sizes[l].recip(), &pooled.line(l)[first_feature..]);
+                for (direction, pooled) in
+                    direction.chunks_exact_mut(line).zip(pooled.chunks_exact(line))
+                {
+                    let terms = pooled.iter().zip(exposure).zip(of_blocks);
+                    for (d, ((&pooled, e), &block)) in direction.iter_mut().zip(terms) {
+                        // Rare columns lean on the average, or they would capture the direction.
+                        let fine = 2.0 * ratio(*d, scale * e + block * per_column);
+                        *d = self.detail * fine + (1.0 - self.detail) * ratio(pooled, block);
+                    }
+                }
+                self.metric.whiten(l, direction);
+                centre.fill(0.0);
+                for (direction, feature) in
+                    direction.chunks_exact(line).zip(features.chunks_exact(line))
+                {
+                    for ((centre, d), total) in centre.iter_mut().zip(direction).zip(feature) {
+                        *centre -= d * total;
+                    }
+                    norms.iter_mut().zip(direction).for_each(|(norm, d)| *norm += d.abs());
+                }
+                own.iter_mut()
+                    .zip(&centre)
+                    .zip(exposure)
+                    .for_each(|((to, &c), &e)| *to = ratio(c, e));
+                whole.iter_mut().zip(&centre).for_each(|(whole, centre)| *whole += centre);
+            });
+            (norms, whole)
+        });
+        let (mut norms, mut whole) = (vec![0.0; line], vec![0.0; line]);
+        for (more_norms, more) in &of_groups {
+            crate::sweep::add(&mut norms, more_norms);
+            crate::sweep::add(&mut whole, more);
+        }
+        if let Some(exposure) = &self.totals.shared_exposure {
+            let all_columns = self.table.all_columns();
+            let weights = whole.iter().zip(exposure).map(|(&c, e)| ratio(c, e * all_columns));
+            residuals.shared_exposure = Some(weights.collect());
+        }
+        Direction { weights: residuals, norms }
     }
 }
 
 /// Scales each cluster's direction so that single precision holds it, or to zero if not `allowed`.
-fn normalised(mut weights: Vec<Array3<f64>>, allowed: &[bool]) -> Linear {
-    let clusters = allowed.len();
-    let mut norms = vec![0.0; clusters];
-    for line in weights.iter().flat_map(|w| w.as_slice().expect("standard").chunks_exact(clusters))
-    {
-        norms.iter_mut().zip(line).for_each(|(norm, weight)| *norm += weight.abs());
-    }
-    norms.iter_mut().zip(allowed).for_each(|(norm, &allowed)| *norm = ratio(allowed.into(), *norm));
-    for line in weights
-        .iter_mut()
-        .flat_map(|w| w.as_slice_mut().expect("standard").chunks_exact_mut(clusters))
-    {
-        line.iter_mut().zip(&norms).for_each(|(weight, scale)| *weight *= scale);
-    }
-    Linear { weights, bias: Array1::zeros(clusters) }
+fn normalised(directions: &[Direction], allowed: &[bool]) -> Linear {
+    let norm = |k: usize| directions.iter().map(|direction| direction.norms[k]).sum();
+    let scales: Vec<_> = (0..allowed.len()).map(|k| ratio(allowed[k].into(), norm(k))).collect();
+    let scaled = |Direction { weights, .. }: &Direction| {
+        let mut out = ByColumn::zeros(weights.dim(), weights.shared_exposure.is_some());
+        let line = out.line;
+        let scale = |to: &mut [f32], from: &[f64]| {
+            vectorised!(for (to, from) in
+                to.chunks_exact_mut(line).zip(from.chunks_exact(weights.line))
+            {
+                to.iter_mut().zip(from).zip(&scales).for_each(|((to, w), s)| *to = (w * s) as f32);
+            })
+        };
+        out.shared_exposure
+            .iter_mut()
+            .zip(&weights.shared_exposure)
+            .for_each(|(to, from)| scale(to, from));
+        out.change(|group| scale(group.values, weights.columns(group.columns)));
+        out
+    };
+    Linear { weights: directions.iter().map(scaled).collect(), bias: Array1::zeros(allowed.len()) }
 }
 
 impl Engine<'_> {
     /// Splits every row cluster along its leading direction, at the mean.
     pub fn split_rows(&self, state: &State, split: Split) -> Result<State> {
-        let metrics = Metric::of_tables(self.model, state).into_iter().enumerate();
-        let searches: Vec<_> = metrics
-            .map(|(table, metric)| RowDirection::new(metric, state, table, split.detail))
-            .collect();
-        let allowed = allowed(&state.totals.sizes, split.most);
-        let advance = |mut totals: Vec<Array3<f64>>| {
-            searches.iter().zip(&mut totals).for_each(|(search, totals)| search.advance(totals));
-            Arc::new(normalised(totals, &allowed))
-        };
+        let metrics = Metric::of_tables(self.model, state).into_iter();
+        let searches = metrics.zip(self.model.memberships(state)).enumerate().map(
+            |(at, (metric, columns))| {
+                let (table, totals) = (&self.model.tables[at], &state.totals.tables[at]);
+                RowDirection {
+                    metric,
+                    table,
+                    totals,
+                    labels: &state.columns[at],
+                    columns,
+                    detail: split.detail,
+                }
+            },
+        );
+        let (searches, allowed) =
+            (Vec::from_iter(searches), allowed(&state.totals.sizes, split.most));
         let mut generator = stream(split.seed, 0);
-        let mut direction =
-            advance(searches.iter().map(|search| search.noise(&mut generator)).collect());
+        let start = searches.iter().map(|search| search.direction(search.noise(&mut generator)));
+        let mut direction = Arc::new(normalised(&Vec::from_iter(start), &allowed));
         let rule = self.source.pinned(&state.rule)?;
         for _ in (0..split.iterations).take_while(|_| !self.control.out_of_time()) {
-            direction = advance(self.sweep(&rule.then(Stage::Project(direction)))?.tables);
+            let tables =
+                searches.iter().zip(self.sweep(&rule.then(Stage::Project(direction)))?.tables);
+            let next =
+                tables.map(|(search, weighted)| search.direction(search.residuals(weighted)));
+            direction = Arc::new(normalised(&Vec::from_iter(next), &allowed));
         }
         // The new halves are numbered last, and known rows stay in the old ones.
         let count = allowed.len() as u32;

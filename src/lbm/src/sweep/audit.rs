@@ -3,9 +3,10 @@
 use matrix::{Result, StoredRows, ensure, vectorised};
 use ndarray::Array3;
 
-use super::layout::Layout;
-use super::{Shard, add};
+use super::Shard;
+use super::layout::{self, Layout};
 use crate::rule::{Rule, Stage};
+use crate::shares::padded;
 
 /// Exact sums over one table.
 pub struct Audit {
@@ -24,10 +25,7 @@ struct Auditor<'a> {
 }
 
 struct Sums {
-    /// By row cluster, plane and column.
-    planes: Vec<f64>,
-    /// By row cluster, the sum of the rows' effects.
-    whole_rows: Vec<f64>,
+    statistics: layout::Sums,
     constant: f64,
 }
 
@@ -48,6 +46,7 @@ impl Shard<'_> {
         let auditors: Vec<_> = self.layouts.iter().copied().map(Auditor::new).collect();
         let sums = self.fold(
             rule.reads_cells(),
+            clusters,
             || auditors.iter().map(|auditor| auditor.start(clusters)).collect::<Vec<_>>(),
             |sums, window| {
                 label(window);
@@ -61,20 +60,19 @@ impl Shard<'_> {
                         effect,
                     });
                     let rows: Vec<_> = rows.collect();
-                    auditor.add_statistics(cells, &rows, sums);
+                    auditor.add_statistics(cells, &rows, &mut sums.statistics);
                     sums.constant += auditor.constant(cells, &rows);
                 }
             },
             |mut sums, more| {
                 for (sums, more) in sums.iter_mut().zip(more) {
-                    add(&mut sums.planes, &more.planes);
-                    add(&mut sums.whole_rows, &more.whole_rows);
+                    sums.statistics.add(&more.statistics);
                     sums.constant += more.constant;
                 }
                 sums
             },
         )?;
-        Ok(auditors.iter().zip(&sums).map(|(auditor, sums)| auditor.finish(sums)).collect())
+        Ok(auditors.iter().zip(sums).map(|(auditor, sums)| auditor.finish(sums)).collect())
     }
 }
 
@@ -85,23 +83,24 @@ fn log_effect(effect: f64) -> f64 {
 
 impl<'a> Auditor<'a> {
     fn new(layout: Layout<'a>) -> Self {
-        let table = layout.table;
+        // Whatever the cells' layout, a row adds to the lines of one cluster.
+        let (table, layout) = (layout.table, Layout { dense: true, ..layout });
         let log_column_effects = (0..table.width).map(|j| log_effect(table.column_effect(j)));
         let bases = std::array::from_fn(|x| table.family.log_base(x as f64));
         Self { layout, log_column_effects: log_column_effects.collect(), bases }
     }
 
     fn start(&self, clusters: usize) -> Sums {
-        let planes = vec![0.0; clusters * self.layout.n_planes() * self.layout.table.width];
-        Sums { planes, whole_rows: vec![0.0; clusters], constant: 0.0 }
+        Sums { statistics: self.layout.empty_sums(clusters), constant: 0.0 }
     }
 
     /// Where the sums of one statistic in one row cluster begin.
     fn start_of(&self, cluster: usize, statistic: usize) -> usize {
-        (cluster * self.layout.n_planes() + statistic - self.layout.first) * self.layout.table.width
+        (cluster * self.layout.n_planes() + statistic - self.layout.first)
+            * padded(self.layout.table.width)
     }
 
-    fn add_statistics(&self, cells: &StoredRows, rows: &[Row], sums: &mut Sums) {
+    fn add_statistics(&self, cells: &StoredRows, rows: &[Row], sums: &mut layout::Sums) {
         let Layout { table, whole_rows, first, .. } = self.layout;
         let (mut plane, mut observed) = (Vec::new(), Vec::new());
         for (row, bounds) in rows.iter().zip(cells.offsets.windows(2)) {
@@ -152,15 +151,7 @@ impl<'a> Auditor<'a> {
         rows.iter().enumerate().map(of_row).sum()
     }
 
-    fn finish(&self, sums: &Sums) -> Audit {
-        let Layout { table, first, .. } = self.layout;
-        let shape = (table.width, table.n_statistics(), sums.whole_rows.len());
-        let mut totals = Array3::from_shape_fn(shape, |(j, statistic, k)| {
-            let sum =
-                if statistic < first { 0.0 } else { sums.planes[self.start_of(k, statistic) + j] };
-            if statistic == 0 { table.column_effect(j) * (sum + sums.whole_rows[k]) } else { sum }
-        });
-        table.column_maps.iter().for_each(|maps| maps.apply(&mut totals, false));
-        Audit { totals, constant: sums.constant }
+    fn finish(&self, Sums { statistics, constant }: Sums) -> Audit {
+        Audit { totals: self.layout.unpack(statistics).to_totals(self.layout.table), constant }
     }
 }

@@ -1,9 +1,14 @@
 //! Where the kernels keep each of a table's statistics, and the way there and back.
+//!
+//! The sparse kernels work on a [`ByColumn`] as it is. The dense ones work on its transpose.
 
-use matrix::Matrix;
-use ndarray::{Array3, ArrayView3};
+use std::borrow::Cow;
 
-use super::sparse::{sums_line, weights_line};
+use matrix::{Matrix, parallel, vectorised};
+use ndarray::{ArrayViewMut2, Axis};
+
+use super::add;
+use crate::by_column::{ByColumn, GROUP, Number, add_scaled, convert};
 use crate::shares::{Aligned, padded, zeros};
 use crate::table::{Coverage, Table};
 
@@ -23,22 +28,35 @@ pub struct Layout<'a> {
     pub first: usize,
 }
 
-/// One table's part of a [`crate::Linear`], or its sums by cluster.
-pub struct Packed<T> {
-    pub planes: Aligned<T>,
-    /// By cluster, the value for whole rows, per unit of row effect.
-    pub whole_rows: Vec<T>,
+/// One table's part of a [`crate::Linear`].
+pub struct Weights<'a> {
+    pub planes: Cow<'a, Aligned<f32>>,
+    /// By cluster, the weight of a whole row, per unit of its effect.
+    pub whole_rows: Vec<f32>,
+}
+
+/// One table's sums over some rows.
+pub struct Sums {
+    pub planes: Aligned<f64>,
+    /// By cluster, the sum of the effects of whole rows.
+    pub whole_rows: Vec<f64>,
+}
+
+impl Sums {
+    pub fn add(&mut self, more: &Self) {
+        add(&mut self.planes, &more.planes);
+        add(&mut self.whole_rows, &more.whole_rows);
+    }
 }
 
 impl<'a> Layout<'a> {
     pub fn new(table: &'a Table, matrix: &Matrix<'_>) -> Self {
         let sparse = matches!(matrix, Matrix::Sparse(_));
-        let complete = table.coverage == Coverage::Complete;
         Self {
             table,
             dense: !sparse && table.width >= NARROW,
-            whole_rows: complete || (sparse && table.coverage == Coverage::Gaps),
-            first: usize::from(complete),
+            whole_rows: table.is_complete() || (sparse && table.coverage == Coverage::Gaps),
+            first: usize::from(table.is_complete()),
         }
     }
 
@@ -51,67 +69,107 @@ impl<'a> Layout<'a> {
         self.n_planes() * if self.dense { padded(self.table.width) } else { self.table.width }
     }
 
-    /// The steps from one column, plane and cluster to the next, given the sparse line's length.
-    fn strides(&self, line: usize) -> [usize; 3] {
-        if self.dense {
-            [1, padded(self.table.width), self.length()]
-        } else {
-            [self.n_planes() * line, line, 1]
-        }
+    pub fn pack<'w>(&self, weights: &'w ByColumn<f32>) -> Weights<'w> {
+        let (weights, mut whole_rows) = match &weights.shared_exposure {
+            Some(shared) if self.first == 1 && self.table.column_maps.is_none() => {
+                let all_columns = self.table.all_columns();
+                (
+                    Cow::Borrowed(weights),
+                    shared.iter().map(|&w| all_columns * f64::from(w)).collect(),
+                )
+            }
+            _ => self.for_plain_cells(weights),
+        };
+        whole_rows.truncate(weights.clusters);
+        let whole_rows = whole_rows.iter().map(|&w| if self.whole_rows { w as f32 } else { 0.0 });
+        let planes = match weights {
+            _ if self.dense => Cow::Owned(self.transposed(&weights)),
+            Cow::Borrowed(weights) => Cow::Borrowed(&weights.values),
+            Cow::Owned(weights) => Cow::Owned(weights.values),
+        };
+        Weights { planes, whole_rows: whole_rows.collect() }
     }
 
-    fn packed<T: Default + Clone>(&self, clusters: usize, line: usize) -> Packed<T> {
-        let planes = zeros(self.length() * if self.dense { clusters } else { line });
-        Packed { planes, whole_rows: vec![T::default(); clusters] }
-    }
-
-    pub fn pack(&self, weights: ArrayView3<'_, f64>) -> Packed<f32> {
-        let (_, statistics, clusters) = weights.dim();
-        let mut packed = self.packed(clusters, weights_line(clusters));
-        let [by_column, by_plane, by_cluster] = self.strides(weights_line(clusters));
-        let mut whole_rows = vec![0.0; clusters];
-        let weights = weights.as_standard_layout();
-        let columns = weights.as_slice().expect("standard").chunks_exact(statistics * clusters);
-        for (column, weights) in columns.enumerate() {
-            let effect = self.table.column_effect(column);
-            whole_rows.iter_mut().zip(weights).for_each(|(total, w)| *total += effect * w);
-            for statistic in self.first..statistics {
-                let scale = if statistic == 0 { effect } else { 1.0 };
-                let start = column * by_column + (statistic - self.first) * by_plane;
-                for (k, weight) in weights[statistic * clusters..][..clusters].iter().enumerate() {
-                    packed.planes[start + k * by_cluster] = (scale * weight) as f32;
+    /// The weights with the columns' maps and effects folded in, and those of whole rows.
+    fn for_plain_cells<'w>(&self, weights: &ByColumn<f32>) -> (Cow<'w, ByColumn<f32>>, Vec<f64>) {
+        let (table, mut plain) = (self.table, ByColumn::for_table(self.table, weights.clusters));
+        let of_groups = plain.change(|mut group| {
+            let (mut whole_rows, mut exposure) = (vec![0.0; weights.line], vec![0.0; weights.line]);
+            vectorised!(for j in group.columns.clone() {
+                let (from, to) = (weights.parts(j), group.parts(j));
+                convert(&mut exposure, from.0);
+                convert(to.1, from.1);
+                if let Some(maps) = &table.column_maps {
+                    maps.map_weights(j, &mut exposure, to.1);
                 }
-            }
-        }
-        if self.whole_rows {
-            packed.whole_rows = whole_rows.iter().map(|&total| total as f32).collect();
-        }
-        packed
+                let effect = table.column_effect(j);
+                add_scaled(&mut whole_rows, effect, &exposure);
+                to.0.iter_mut().zip(&exposure).for_each(|(to, w)| *to = (effect * w) as f32);
+            });
+            whole_rows
+        });
+        let mut whole_rows = vec![0.0; weights.line];
+        of_groups.iter().for_each(|more| add(&mut whole_rows, more));
+        (Cow::Owned(plain), whole_rows)
     }
 
-    pub fn empty_sums(&self, clusters: usize) -> Packed<f64> {
-        self.packed(clusters, sums_line(clusters))
-    }
-
-    /// The sums by column, statistic and cluster.
-    pub fn unpack(&self, sums: &Packed<f64>) -> Array3<f64> {
-        let (statistics, clusters) = (self.table.n_statistics(), sums.whole_rows.len());
-        let [by_column, by_plane, by_cluster] = self.strides(sums_line(clusters));
-        let mut totals = Array3::zeros((self.table.width, statistics, clusters));
-        let columns = totals.as_slice_mut().expect("new").chunks_exact_mut(statistics * clusters);
-        for (column, totals) in columns.enumerate() {
-            for statistic in self.first..statistics {
-                let start = column * by_column + (statistic - self.first) * by_plane;
-                for (k, total) in totals[statistic * clusters..][..clusters].iter_mut().enumerate()
-                {
-                    *total = sums.planes[start + k * by_cluster];
+    /// By cluster, plane and padded column.
+    fn transposed(&self, weights: &ByColumn<f32>) -> Aligned<f32> {
+        let (n_planes, width) = (self.n_planes(), self.table.width);
+        let mut planes = zeros(weights.clusters * self.length());
+        let shape = (weights.clusters * n_planes, padded(width));
+        let mut lines = ArrayViewMut2::from_shape(shape, &mut planes).expect("whole planes");
+        parallel::map(
+            lines.axis_chunks_iter_mut(Axis(1), GROUP).enumerate(),
+            |(group, mut lines)| {
+                let from = weights.columns(group * GROUP..width.min((group + 1) * GROUP));
+                for (line, to) in lines.outer_iter_mut().enumerate() {
+                    let at = line % n_planes * weights.line + line / n_planes;
+                    let pairs = to.into_slice().expect("contiguous").iter_mut();
+                    pairs
+                        .zip(from.chunks_exact(weights.length()))
+                        .for_each(|(to, from)| *to = from[at]);
                 }
-            }
-            let effect = self.table.column_effect(column);
-            for (exposure, whole) in totals.iter_mut().zip(&sums.whole_rows) {
-                *exposure = effect * (*exposure + whole);
-            }
+            },
+        );
+        planes
+    }
+
+    pub fn empty_sums(&self, clusters: usize) -> Sums {
+        let lines = if self.dense { clusters } else { f64::line(clusters) };
+        Sums { planes: zeros(self.length() * lines), whole_rows: vec![0.0; clusters] }
+    }
+
+    pub fn unpack(&self, Sums { planes, mut whole_rows }: Sums) -> ByColumn<f64> {
+        let (table, clusters, n_planes) = (self.table, whole_rows.len(), self.n_planes());
+        let (width, statistics, line) = (table.width, table.n_statistics(), f64::line(clusters));
+        let (values, planes) =
+            if self.dense { (zeros(width * n_planes * line), planes) } else { (planes, zeros(0)) };
+        whole_rows.resize(line, 0.0);
+        let shared_exposure = table.is_complete().then(|| whole_rows.clone());
+        let mut totals = ByColumn { values, shared_exposure, width, statistics, clusters, line };
+        if table.is_complete() && !self.dense && table.column_maps.is_none() {
+            return totals;
         }
+        totals.change(|mut group| {
+            for (at, from) in planes.chunks_exact(padded(width)).enumerate() {
+                group.set(at % n_planes * line + at / n_planes, from);
+            }
+            vectorised!(for j in group.columns.clone() {
+                let ((exposure, features), effect) = (group.parts(j), table.column_effect(j));
+                exposure
+                    .iter_mut()
+                    .zip(&whole_rows)
+                    .for_each(|(e, whole)| *e = effect * (*e + whole));
+                if let Some(maps) = &table.column_maps {
+                    maps.map_totals(
+                        j,
+                        if exposure.is_empty() { &whole_rows } else { exposure },
+                        features,
+                    );
+                }
+            });
+        });
         totals
     }
 }

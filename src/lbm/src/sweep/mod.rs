@@ -7,18 +7,18 @@ mod layout;
 mod panel;
 pub(crate) mod sparse;
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use matrix::random::stream;
 use matrix::{Control, Result, ensure, parallel};
-use ndarray::{Array1, Array2, Array3};
+use ndarray::{Array1, Array2};
 use rand::RngExt;
 
 pub use self::audit::Audit;
-use self::layout::{Layout, Packed};
+use self::layout::{Layout, Sums, Weights};
 use self::panel::{Panel, tally};
 use crate::adjust::Cells;
+use crate::by_column::{ByColumn, Number};
 use crate::rule::{Linear, Rule, Stage};
 use crate::shares::Shares;
 use crate::table::Table;
@@ -31,7 +31,7 @@ pub struct Totals {
     /// The entropy of the row memberships.
     pub entropy: f64,
     /// For each table, statistics by column, statistic and row cluster.
-    pub tables: Vec<Array3<f64>>,
+    pub tables: Vec<ByColumn<f64>>,
 }
 
 /// The rows of all tables, wherever they are kept.
@@ -63,8 +63,8 @@ pub struct Shard<'a> {
 }
 
 /// A [`Linear`] as the kernels read it.
-struct Scorer {
-    tables: Vec<Packed<f32>>,
+struct Scorer<'a> {
+    tables: Vec<Weights<'a>>,
     bias: Vec<f64>,
 }
 
@@ -75,10 +75,10 @@ struct Window<'a> {
     shares: Shares,
 }
 
-struct Sums {
+struct ChunkSums {
     sizes: Vec<f64>,
     entropy: f64,
-    tables: Vec<Packed<f64>>,
+    tables: Vec<Sums>,
 }
 
 impl<'a> Shard<'a> {
@@ -112,15 +112,24 @@ impl<'a> Shard<'a> {
         self.layouts.iter().any(|layout| layout.dense)
     }
 
-    /// The rows in a window and in a chunk. Neither depends on the number of threads.
-    fn cuts(&self) -> (usize, usize) {
-        let window = if self.is_dense() { 48 } else { 240 };
-        // A chunk has sums of its own, and must hold enough work to repay them.
-        let stored: usize = self.cells.iter().map(|cells| cells.matrix.stored()).sum();
-        let overhead = |l: &Layout<'_>| if l.dense { 192 * l.table.width } else { 10 * l.length() };
-        let overhead = 30_000 + self.layouts.iter().map(overhead).sum::<usize>();
+    /// The rows in a window and in a chunk that has sums for so many `clusters`. Neither depends
+    /// on the number of threads.
+    fn cuts(&self, clusters: usize) -> (usize, usize) {
+        let dense_length: usize = self.layouts.iter().filter(|l| l.dense).map(Layout::length).sum();
+        // A window's features should stay in cache from the first product to the second.
+        let window = (1usize << 21)
+            .checked_div(dense_length)
+            .map_or(240, |rows| 3 * (rows / 3).clamp(2, 16));
+        // A chunk must hold enough cells to repay its sums. A dense cell is a tenth of the work.
+        let work = |l: &Layout<'_>, cells: &Cells<'_>| {
+            cells.matrix.stored() / if l.dense { 10 } else { 1 }
+        };
+        let work: usize =
+            self.layouts.iter().zip(self.cells).map(|(l, cells)| work(l, cells)).sum();
+        let sums: usize = self.layouts.iter().map(|l| l.length() * f64::line(clusters)).sum();
+        let work = (work + 4 * self.rows.len()) / self.stride;
         let chunks =
-            1 << ((stored + 4 * self.rows.len()) / overhead / self.stride).clamp(1, 128).ilog2();
+            1 << (work / (15_000 + sums)).max((work / 15_000).min(2)).clamp(1, 128).ilog2();
         (window, self.rows.len().div_ceil(chunks).max(1).next_multiple_of(window))
     }
 
@@ -129,11 +138,12 @@ impl<'a> Shard<'a> {
     fn fold<T: Send>(
         &self,
         loaded: bool,
+        clusters: usize,
         start: impl Fn() -> T + Sync,
         visit: impl Fn(&mut T, &mut Window<'a>) + Sync,
         merge: impl Fn(T, T) -> T + Sync,
     ) -> Result<T> {
-        let (height, chunk) = self.cuts();
+        let (height, chunk) = self.cuts(clusters);
         let fold_chunk = |rows: Range<usize>| {
             self.control.check()?;
             let panels = self
@@ -178,14 +188,9 @@ impl<'a> Shard<'a> {
         rows.start - self.rows.start..rows.end - self.rows.start
     }
 
-    fn scorer(&self, linear: &Linear) -> Scorer {
-        let mut bias = linear.bias.to_vec();
-        let tables =
-            parallel::map(self.layouts.iter().zip(&linear.weights), |(layout, weights)| {
-                let mut weights = Cow::Borrowed(weights);
-                layout.table.column_maps.iter().for_each(|maps| maps.apply(weights.to_mut(), true));
-                layout.pack(weights.view())
-            });
+    fn scorer<'l>(&self, linear: &'l Linear) -> Scorer<'l> {
+        let (mut bias, tables) = (linear.bias.to_vec(), self.layouts.iter().zip(&linear.weights));
+        let tables: Vec<_> = tables.map(|(layout, weights)| layout.pack(weights)).collect();
         for (layout, packed) in self.layouts.iter().zip(&tables) {
             if layout.table.column_effects.is_none() {
                 bias.iter_mut().zip(&packed.whole_rows).for_each(|(b, &w)| *b += f64::from(w));
@@ -197,7 +202,8 @@ impl<'a> Shard<'a> {
     /// A function that labels a window by `rule`, and returns the entropy of its memberships.
     fn labeller(&self, rule: &Rule) -> Result<impl Fn(&mut Window<'a>) -> f64 + Sync> {
         rule.check(self.layouts.iter().map(|layout| layout.table), self.rows.end)?;
-        let scorers = parallel::map(&rule.0, |stage| stage.linear().map(|l| self.scorer(l)));
+        let scorers: Vec<_> =
+            rule.0.iter().map(|stage| Some(self.scorer(stage.linear()?))).collect();
         let margins = self.layouts.iter().all(|layout| layout.table.column_effects.is_some());
         Ok(move |window: &mut Window<'a>| {
             let mut entropy = 0.0;
@@ -212,7 +218,7 @@ impl<'a> Shard<'a> {
 }
 
 impl Window<'_> {
-    fn score(&mut self, scorer: &Scorer, assigned_only: bool) {
+    fn score(&mut self, scorer: &Scorer<'_>, assigned_only: bool) {
         self.shares.start_scores(&scorer.bias);
         for (panel, weights) in self.panels.iter().zip(&scorer.tables) {
             panel.score(weights, assigned_only, &mut self.shares);
@@ -264,9 +270,10 @@ fn concatenate<T>(mut first: Vec<T>, second: Vec<T>) -> Vec<T> {
 impl<'a> Source for Shard<'a> {
     fn sweep(&self, rule: &Rule) -> Result<Totals> {
         let (label, clusters) = (self.labeller(rule)?, rule.n_clusters());
-        let mut sums = self.fold(
+        let sums = self.fold(
             true,
-            || Sums {
+            clusters,
+            || ChunkSums {
                 sizes: vec![0.0; clusters],
                 entropy: 0.0,
                 tables: self.layouts.iter().map(|layout| layout.empty_sums(clusters)).collect(),
@@ -281,23 +288,17 @@ impl<'a> Source for Shard<'a> {
             |mut sums, more| {
                 sums.entropy += more.entropy;
                 add(&mut sums.sizes, &more.sizes);
-                for (sums, more) in sums.tables.iter_mut().zip(&more.tables) {
-                    add(&mut sums.planes, &more.planes);
-                    add(&mut sums.whole_rows, &more.whole_rows);
-                }
+                sums.tables.iter_mut().zip(&more.tables).for_each(|(sums, more)| sums.add(more));
                 sums
             },
         )?;
-        let tables =
-            parallel::map(self.layouts.iter().zip(&mut sums.tables), |(layout, packed)| {
-                if layout.whole_rows && layout.table.column_effects.is_none() {
-                    packed.whole_rows.clone_from(&sums.sizes);
-                }
-                let mut totals = layout.unpack(packed);
-                layout.table.column_maps.iter().for_each(|maps| maps.apply(&mut totals, false));
-                totals
-            });
-        Ok(Totals { sizes: sums.sizes.into(), entropy: sums.entropy, tables })
+        let tables = self.layouts.iter().zip(sums.tables).map(|(layout, mut of_table)| {
+            if layout.whole_rows && layout.table.column_effects.is_none() {
+                of_table.whole_rows.clone_from(&sums.sizes);
+            }
+            layout.unpack(of_table)
+        });
+        Ok(Totals { tables: tables.collect(), sizes: sums.sizes.into(), entropy: sums.entropy })
     }
 
     fn pinned(&self, rule: &Rule) -> Result<Rule> {
@@ -314,7 +315,7 @@ impl<'a> Source for Shard<'a> {
             label(window);
             labels.extend(&window.shares.labels);
         };
-        self.fold(rule.reads_cells(), Vec::new, visit, concatenate)
+        self.fold(rule.reads_cells(), 0, Vec::new, visit, concatenate)
     }
 
     fn scores(&self, linear: &Linear) -> Result<Array2<f32>> {
@@ -328,7 +329,7 @@ impl<'a> Source for Shard<'a> {
             (0..window.rows.len())
                 .for_each(|i| scores.extend(&window.shares.scores_of(i)[..outputs]));
         };
-        let scores = self.fold(true, Vec::new, visit, concatenate)?;
+        let scores = self.fold(true, 0, Vec::new, visit, concatenate)?;
         Ok(Array2::from_shape_vec((self.rows.len(), outputs), scores).expect("a line per row"))
     }
 }

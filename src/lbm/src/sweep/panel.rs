@@ -5,7 +5,7 @@ use std::ops::Range;
 use matrix::{Matrix, StoredRows, simd, vectorised};
 
 use super::effects::Effects;
-use super::layout::{Layout, Packed};
+use super::layout::{Layout, Sums, Weights};
 use super::{dense, sparse};
 use crate::adjust::Cells;
 use crate::shares::{Aligned, SPREAD, Shares, padded, zeros};
@@ -40,7 +40,7 @@ impl<'a> Panel<'a> {
         Self {
             layout,
             source,
-            all_columns: layout.table.column_effects.iter().flatten().sum(),
+            all_columns: layout.table.all_columns(),
             effects: Vec::new(),
             cells: StoredRows::default(),
             planes: zeros(0),
@@ -169,9 +169,9 @@ impl<'a> Panel<'a> {
         sparse::Entries { offsets, features, values }
     }
 
-    /// Adds this table's part of a linear score, less what [`Packed::whole_rows`] gives to rows
+    /// Adds this table's part of a linear score, less what [`Weights::whole_rows`] gives to rows
     /// that all have the same effect. With `assigned_only`, just each row's own cluster is sure of it.
-    pub fn score(&self, weights: &Packed<f32>, assigned_only: bool, shares: &mut Shares) {
+    pub fn score(&self, weights: &Weights<'_>, assigned_only: bool, shares: &mut Shares) {
         if self.layout.table.column_effects.is_some() {
             let rows = shares.scores.chunks_exact_mut(shares.stride).zip(&self.effects);
             vectorised!(for (scores, &effect) in rows {
@@ -195,7 +195,7 @@ impl<'a> Panel<'a> {
     }
 
     /// Adds the rows' statistics to the sums of their clusters.
-    pub fn add_to(&mut self, shares: &Shares, sums: &mut Packed<f64>) {
+    pub fn add_to(&mut self, shares: &Shares, sums: &mut Sums) {
         let clusters = sums.whole_rows.len();
         if self.layout.whole_rows && self.layout.table.column_effects.is_some() {
             // Rounded as in the exposure plane, so that missing cells cancel exactly.

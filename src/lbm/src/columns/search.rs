@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use matrix::{Control, Result};
 
-use crate::columns::Pick;
+use super::{Columns, Pick};
 use crate::engine::State;
 use crate::family::Estimate;
 use crate::model::Model;
@@ -32,9 +32,8 @@ impl Model {
             let mut state = self.split_columns(&best, &vec![most; self.tables.len()], 0);
             for _ in 0..LABELLINGS {
                 let parameters = self.estimate(&state.blocks, Estimate::Mean);
-                let label =
-                    |table| self.column_labels(&state.totals, &parameters, table, Pick::Best);
-                let labels = (0..self.tables.len()).map(label).collect();
+                let (columns, _) = self.assign_columns(&state.totals, &parameters, || Pick::Best);
+                let labels = columns.iter().map(Columns::labels).collect();
                 state = self.state(state.rule, state.totals, labels);
             }
             let state = self.contract(&state, &bounds, control)?;
