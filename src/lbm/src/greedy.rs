@@ -2,24 +2,68 @@
 //!
 //! It is sequential, and holds every row's statistics by column cluster in memory.
 
-use std::ops::Range;
-
-use matrix::Result;
 use matrix::random::{Generator, stream};
-use ndarray::Array2;
+use matrix::{Result, vectorised};
+use ndarray::{Array3, ArrayView2, s};
 use rand::seq::SliceRandom;
 
+use crate::by_column::add_scaled;
 use crate::engine::{Engine, State};
 use crate::family::Family;
-use crate::known::Known;
 use crate::rule::{Stage, count_clusters};
 
-/// The items of one axis, each with its statistics in the blocks that cross the axis.
+/// The items of one axis, in the blocks of one table.
 struct Items<'a> {
-    statistics: Array2<f64>,
-    /// Each block's family and place in a line of statistics.
-    blocks: Vec<(&'a dyn Family, Range<usize>)>,
-    known: &'a Known,
+    family: &'a dyn Family,
+    /// By item, statistic and cluster of the table's other axis.
+    statistics: Array3<f64>,
+}
+
+/// The blocks of one table, as its items move between clusters.
+struct Tally<'a> {
+    items: &'a Items<'a>,
+    /// By statistic, cluster, and cluster of the other axis.
+    sums: Vec<f64>,
+    trial: Vec<f64>,
+    marginals: Vec<f64>,
+}
+
+impl<'a> Tally<'a> {
+    fn new(items: &'a Items<'a>, labels: &[u32], count: usize) -> Self {
+        let (_, statistics, across) = items.statistics.dim();
+        let (sums, marginals) = (vec![0.0; statistics * count * across], vec![0.0; count * across]);
+        let mut tally = Self { items, trial: sums.clone(), sums, marginals };
+        labels.iter().enumerate().for_each(|(item, &label)| tally.add(item, label as usize, 1.0));
+        tally
+    }
+
+    fn lines(&self, item: usize) -> std::slice::ChunksExact<'a, f64> {
+        let (_, statistics, across) = self.items.statistics.dim();
+        let all = self.items.statistics.as_slice().expect("standard layout");
+        all[item * statistics * across..][..statistics * across].chunks_exact(across)
+    }
+
+    fn add(&mut self, item: usize, cluster: usize, sign: f64) {
+        for (line, sums) in self.lines(item).zip(self.sums.chunks_exact_mut(self.marginals.len())) {
+            add_scaled(&mut sums[cluster * line.len()..], sign, line);
+        }
+    }
+
+    /// Adds to each cluster's term its blocks' marginals, with the item times that cluster's sign.
+    fn add_terms(&mut self, item: usize, sign: impl Fn(usize) -> f64, terms: &mut [f64]) {
+        let (lines, across) = (self.lines(item), self.items.statistics.dim().2);
+        self.trial.copy_from_slice(&self.sums);
+        vectorised!(for (line, trial) in
+            lines.zip(self.trial.chunks_exact_mut(self.marginals.len()))
+        {
+            for (cluster, trial) in trial.chunks_exact_mut(across).enumerate() {
+                add_scaled(trial, sign(cluster), line);
+            }
+        });
+        self.items.family.log_marginals(&self.trial, &mut self.marginals);
+        let of_clusters = self.marginals.chunks_exact(across).map(|line| line.iter().sum::<f64>());
+        terms.iter_mut().zip(of_clusters).for_each(|(term, marginals)| *term += marginals);
+    }
 }
 
 /// Gains under this are rounding.
@@ -38,15 +82,15 @@ impl Engine<'_> {
         let mut rows = self.source.labels(&state.rule)?;
         for _ in (0..sweeps).take_while(|_| !self.control.out_of_time()) {
             let mut moved =
-                self.move_items(&self.row_items(&state)?, &mut rows, floor[0], &mut generator)?;
+                self.move_items(0, &self.row_items(&state)?, &mut rows, floor[0], &mut generator)?;
             if moved {
                 state = self.state(Stage::Given(rows.as_slice().into()).into(), state.columns)?;
                 rows = self.source.labels(&state.rule)?;
             }
             let mut columns = state.columns.clone();
             for (table, labels) in columns.iter_mut().enumerate() {
-                let items = self.column_items(&state, table);
-                moved |= self.move_items(&items, labels, floor[1 + table], &mut generator)?;
+                let (axis, items) = (1 + table, [self.column_items(&state, table)]);
+                moved |= self.move_items(axis, &items, labels, floor[axis], &mut generator)?;
             }
             if !moved {
                 break;
@@ -56,83 +100,68 @@ impl Engine<'_> {
         Ok(state)
     }
 
-    fn row_items(&self, state: &State) -> Result<Items<'_>> {
-        let (mut blocks, mut start) = (Vec::new(), 0);
-        for (table, sizes) in self.model.tables.iter().zip(&state.blocks.sizes[1..]) {
-            for _ in 0..sizes.len() {
-                blocks.push((&*table.family, start..start + table.n_statistics()));
-                start += table.n_statistics();
-            }
-        }
-        let sums = self.source.scores(&self.model.row_sums(&state.columns))?;
-        Ok(Items { statistics: sums.mapv(f64::from), blocks, known: &self.model.known[0] })
+    fn row_items(&self, state: &State) -> Result<Vec<Items<'_>>> {
+        let (sums, mut start) = (self.source.scores(&self.model.row_sums(&state.columns))?, 0);
+        let items = self.model.tables.iter().zip(&state.blocks.sizes[1..]).map(|(table, sizes)| {
+            let shape = (sums.nrows(), table.n_statistics(), sizes.len());
+            let sums: ArrayView2<'_, f32> = sums.slice(s![.., start..]);
+            start += shape.1 * shape.2;
+            let statistics =
+                Array3::from_shape_fn(shape, |(i, s, l)| sums[[i, l * shape.1 + s]].into());
+            Items { family: &*table.family, statistics }
+        });
+        Ok(items.collect())
     }
 
-    fn column_items(&self, state: &State, table: usize) -> Items<'_> {
-        let totals = state.totals.tables[table].to_totals(&self.model.tables[table]);
-        let family = &*self.model.tables[table].family;
-        let (width, length, clusters) = totals.dim();
-        Items {
-            statistics: Array2::from_shape_fn((width, clusters * length), |(j, at)| {
-                totals[[j, at % length, at / length]]
-            }),
-            blocks: (0..clusters).map(|k| (family, k * length..(k + 1) * length)).collect(),
-            known: &self.model.known[1 + table],
-        }
+    fn column_items(&self, state: &State, at: usize) -> Items<'_> {
+        let table = &self.model.tables[at];
+        Items { family: &*table.family, statistics: state.totals.tables[at].to_totals(table) }
     }
 
-    /// Offers each item its best move, in random order, and says whether any moved.
+    /// Offers each item of an axis its best move, in random order, and says whether any moved.
     fn move_items(
         &self,
-        items: &Items<'_>,
+        axis: usize,
+        tables: &[Items<'_>],
         labels: &mut [u32],
         floor: usize,
         generator: &mut Generator,
     ) -> Result<bool> {
         let mut count = count_clusters(labels);
-        let (mut sizes, mut sums) =
-            (vec![0.0; count], Array2::zeros((count, items.statistics.ncols())));
-        for (&label, of_item) in labels.iter().zip(items.statistics.outer_iter()) {
-            sizes[label as usize] += 1.0;
-            sums.row_mut(label as usize).scaled_add(1.0, &of_item);
-        }
-        // A cluster's part of the ICL if an item joined it (1), left it (-1) or neither (0).
-        let mut line = vec![0.0; items.statistics.ncols()];
-        let mut term =
-            |sums: &Array2<f64>, sizes: &[f64], cluster: usize, item: usize, sign: f64| {
-                let (sums, of_item) = (sums.row(cluster), items.statistics.row(item));
-                line.iter_mut()
-                    .zip(sums)
-                    .zip(of_item)
-                    .for_each(|((line, sum), of_item)| *line = sum + sign * of_item);
-                let blocks =
-                    items.blocks.iter().map(|(family, at)| family.log_marginal(&line[at.clone()]));
-                let size = sizes[cluster] + sign;
-                if size > 0.0 { self.model.size_term(size) + blocks.sum::<f64>() } else { 0.0 }
-            };
-        let mut terms: Vec<f64> = (0..count).map(|k| term(&sums, &sizes, k, 0, 0.0)).collect();
+        let mut tallies: Vec<_> =
+            tables.iter().map(|items| Tally::new(items, labels, count)).collect();
+        let mut sizes = vec![0; count];
+        labels.iter().for_each(|&label| sizes[label as usize] += 1);
+        // The cells' part of the ICL in each cluster: as it is, and if the item joined or left it.
+        let (mut terms, mut changed) = (vec![0.0; count], vec![0.0; count]);
+        tallies.iter_mut().for_each(|tally| tally.add_terms(0, |_| 0.0, &mut terms));
+        let growth = |size: usize| (size as f64 + self.model.proportion_prior).ln();
+        let growths: Vec<_> = (0..=labels.len()).map(growth).collect();
         let (mut order, mut moved) = (Vec::from_iter(0..labels.len()), false);
         order.shuffle(generator);
         for item in order.into_iter().take_while(|_| !self.control.out_of_time()) {
             self.control.check()?;
             let from = labels[item] as usize;
-            let empties = sizes[from] == 1.0;
-            if count == 1 || items.known.holds(item) || (empties && count <= floor) {
+            let empties = sizes[from] == 1;
+            if count == 1 || self.model.known[axis].holds(item) || (empties && count <= floor) {
                 continue;
             }
-            let left = term(&sums, &sizes, from, item, -1.0);
+            changed.fill(0.0);
+            let sign = |cluster| if cluster == from { -1.0 } else { 1.0 };
+            tallies.iter_mut().for_each(|tally| tally.add_terms(item, sign, &mut changed));
             let count_term = |count| self.model.count_term(count, labels.len() as f64);
-            let leaving = left - terms[from]
-                + if empties { count_term(count - 1) - count_term(count) } else { 0.0 };
-            let others = (0..sizes.len()).filter(|&to| to != from && sizes[to] > 0.0);
-            let offers = others.map(|to| (to, term(&sums, &sizes, to, item, 1.0) - terms[to]));
+            let rest =
+                if empties { count_term(count - 1) - count_term(count) } else { changed[from] };
+            let leaving = rest - terms[from] - growths[sizes[from] - 1];
+            let others = (0..sizes.len()).filter(|&to| to != from && sizes[to] > 0);
+            let offers = others.map(|to| (to, changed[to] - terms[to] + growths[sizes[to]]));
             let (to, joining) = offers.max_by(|a, b| a.1.total_cmp(&b.1)).expect("another cluster");
             if leaving + joining > LEAST_GAIN {
-                for (cluster, sign) in [(from, -1.0), (to, 1.0)] {
-                    sizes[cluster] += sign;
-                    sums.row_mut(cluster).scaled_add(sign, &items.statistics.row(item));
+                for cluster in [from, to] {
+                    tallies.iter_mut().for_each(|tally| tally.add(item, cluster, sign(cluster)));
+                    terms[cluster] = changed[cluster];
                 }
-                (terms[from], terms[to]) = (left, terms[to] + joining);
+                (sizes[from], sizes[to]) = (sizes[from] - 1, sizes[to] + 1);
                 (labels[item], count, moved) = (to as u32, count - usize::from(empties), true);
             }
         }

@@ -1,9 +1,12 @@
 //! Greedy merging of clusters by the exact change in ICL. It needs only the block statistics.
 
-use matrix::{Control, Result, parallel};
-use ndarray::{Array1, Array2, Axis};
+use std::ops::Range;
+
+use matrix::{Control, Result, parallel, vectorised};
+use ndarray::{Array2, Axis};
 
 use crate::engine::State;
+use crate::family::Family;
 use crate::model::{Blocks, Model, block};
 
 /// Cluster `second` joins cluster `first`, the lower number. Clusters keep their numbers.
@@ -27,11 +30,22 @@ struct Merger<'a> {
     blocks: Blocks,
     /// For each axis, the clusters that are left.
     alive: Vec<Vec<usize>>,
-    /// For each table, each block's log marginal likelihood.
-    marginals: Vec<Array2<f64>>,
-    /// For each axis and pair `first < second`, the gain of merging, less the count's term.
+    /// For each axis and pair `first < second`, what the cells and sizes gain by a merge.
     gains: Vec<Array2<f64>>,
 }
+
+/// The blocks in which one cluster meets the living clusters of another axis.
+struct Crossing<'a> {
+    family: &'a dyn Family,
+    /// A line of blocks for each statistic.
+    statistics: Vec<f64>,
+    marginals: Vec<f64>,
+    /// -1 for blocks that no longer exist, whose gains are taken back, and else 1.
+    sign: f64,
+}
+
+/// A position among the living clusters, paired with each of some others.
+type Pairs = (usize, Range<usize>);
 
 impl Model {
     /// The best run of merges that brings each axis within its `(lowest, highest)` bounds.
@@ -93,12 +107,6 @@ impl<'a> Merger<'a> {
         control: &'a Control,
     ) -> Self {
         let counts = blocks.counts();
-        let marginals = model.tables.iter().zip(&blocks.statistics).map(|(table, statistics)| {
-            let (rows, columns, _) = statistics.dim();
-            Array2::from_shape_fn((rows, columns), |(k, l)| {
-                table.family.log_marginal(block(statistics, k, l))
-            })
-        });
         let mut merger = Self {
             model,
             bounds,
@@ -106,11 +114,10 @@ impl<'a> Merger<'a> {
             label_weight: f64::from(with_labels),
             blocks: blocks.clone(),
             alive: counts.iter().map(|&count| (0..count).collect()).collect(),
-            marginals: marginals.collect(),
             gains: counts.iter().map(|&count| Array2::zeros((count, count))).collect(),
         };
-        for axis in 0..counts.len() {
-            merger.add_gains(axis, |_| true, |merger, pair, sum| merger.gain(axis, pair, sum));
+        for (axis, &count) in counts.iter().enumerate() {
+            merger.find_gains(axis, &all_pairs(count));
         }
         merger
     }
@@ -136,30 +143,10 @@ impl<'a> Merger<'a> {
         Ok(merges)
     }
 
-    /// Adds `gain` to the gains of the chosen pairs of an axis.
-    fn add_gains(
-        &mut self,
-        axis: usize,
-        chosen: impl Fn([usize; 2]) -> bool,
-        gain: impl Fn(&Self, [usize; 2], &mut Vec<f64>) -> f64 + Sync,
-    ) {
-        let pairs: Vec<_> = self.pairs(axis).filter(|&pair| chosen(pair)).collect();
-        let gains = parallel::map(pairs.chunks(256), |pairs| {
-            let mut sum = Vec::new();
-            let gain =
-                |&pair| if self.control.check().is_ok() { gain(self, pair, &mut sum) } else { 0.0 };
-            pairs.iter().map(gain).collect::<Vec<_>>()
-        });
-        pairs
-            .iter()
-            .zip(gains.iter().flatten())
-            .for_each(|(&pair, gain)| self.gains[axis][pair] += gain);
-    }
-
     /// The pairs that could merge: none at the lowest count, and none of two known clusters.
     fn pairs(&self, axis: usize) -> impl Iterator<Item = [usize; 2]> {
         let alive = &self.alive[axis];
-        let firsts = alive.iter().enumerate().filter(move |_| alive.len() > self.bounds[axis].0);
+        let firsts = alive.iter().enumerate().filter(move |_| self.can_merge(axis));
         // Known clusters come first, and are all alive.
         let known = self.model.known[axis].count.min(alive.len());
         firsts.flat_map(move |(at, &first)| {
@@ -168,39 +155,73 @@ impl<'a> Merger<'a> {
     }
 
     /// The tables that an axis runs through, each with its other axis.
-    fn crossings(&self, axis: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+    fn tables(&self, axis: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
         let tables = if axis == 0 { 0..self.model.tables.len() } else { axis - 1..axis };
         tables.map(move |table| (table, if axis == 0 { 1 + table } else { 0 }))
     }
 
-    fn gain(&self, axis: usize, pair: [usize; 2], sum: &mut Vec<f64>) -> f64 {
-        let [first, second] = pair.map(|cluster| self.blocks.sizes[axis][cluster]);
-        let size_term = |size| self.label_weight * self.model.size_term(size);
-        let mut gain = size_term(first + second) - size_term(first) - size_term(second);
-        for (table, other) in self.crossings(axis) {
-            for &across in &self.alive[other] {
-                gain += self.block_gain(table, axis, pair, across, sum);
+    fn crossing(&self, table: usize, axis: usize, across: usize, sign: f64) -> Crossing<'a> {
+        let (family, alive) = (&*self.model.tables[table].family, &self.alive[axis]);
+        let mut statistics = vec![0.0; (1 + family.n_features()) * alive.len()];
+        for (at, &cluster) in alive.iter().enumerate() {
+            let (k, l) = if axis == 0 { (cluster, across) } else { (across, cluster) };
+            for (s, &total) in block(&self.blocks.statistics[table], k, l).iter().enumerate() {
+                statistics[s * alive.len() + at] = total;
             }
         }
-        gain
+        let mut marginals = vec![0.0; alive.len()];
+        family.log_marginals(&statistics, &mut marginals);
+        Crossing { family, statistics, marginals, sign }
     }
 
-    /// The gain of joining the two blocks in which a pair meets one cluster of the other axis.
-    fn block_gain(
-        &self,
-        table: usize,
-        axis: usize,
-        pair: [usize; 2],
-        across: usize,
-        sum: &mut Vec<f64>,
-    ) -> f64 {
-        let [first, second] =
-            pair.map(|cluster| if axis == 0 { (cluster, across) } else { (across, cluster) });
-        let statistics = |(k, l)| block(&self.blocks.statistics[table], k, l);
-        sum.clear();
-        sum.extend(statistics(first).iter().zip(statistics(second)).map(|(a, b)| a + b));
-        let apart = self.marginals[table][first] + self.marginals[table][second];
-        self.model.tables[table].family.log_marginal(sum) - apart
+    fn can_merge(&self, axis: usize) -> bool {
+        self.alive[axis].len() > self.bounds[axis].0
+    }
+
+    /// Works out the gains of these pairs afresh.
+    fn find_gains(&mut self, axis: usize, pairs: &[Pairs]) {
+        if !self.can_merge(axis) {
+            return;
+        }
+        let (alive, sizes) = (&self.alive[axis], &self.blocks.sizes[axis]);
+        let size_term = |size| self.label_weight * self.model.size_term(size);
+        let apart: Vec<_> = sizes.iter().map(|&size| size_term(size)).collect();
+        for [a, b] in each_pair(pairs, alive) {
+            self.gains[axis][[a, b]] = size_term(sizes[a] + sizes[b]) - apart[a] - apart[b];
+        }
+        let crossings = self.tables(axis).flat_map(|(table, other)| {
+            self.alive[other].iter().map(move |&across| (table, across))
+        });
+        let crossings = crossings.map(|(table, across)| self.crossing(table, axis, across, 1.0));
+        self.add_gains(axis, pairs, &crossings.collect::<Vec<_>>());
+    }
+
+    /// Adds to the gains of these pairs what they gain in these blocks.
+    fn add_gains(&mut self, axis: usize, pairs: &[Pairs], crossings: &[Crossing<'_>]) {
+        let tasks = pairs.chunks(1 + 4096 / (self.alive[axis].len() * crossings.len().min(8)));
+        let gains = parallel::map(tasks, |pairs| {
+            let count = pairs.iter().map(|(_, others)| others.len()).sum();
+            let (mut gains, mut joint, mut sums) = (vec![0.0; count], vec![0.0; count], Vec::new());
+            for crossing in crossings.iter().take_while(|_| self.control.check().is_ok()) {
+                let Crossing { family, statistics, marginals, sign } = crossing;
+                sums.clear();
+                for line in statistics.chunks_exact(marginals.len()).chain([&marginals[..]]) {
+                    vectorised!(for (one, others) in pairs {
+                        sums.extend(line[others.clone()].iter().map(|other| line[*one] + other));
+                    });
+                }
+                let (statistics, apart) = sums.split_at(sums.len() - count);
+                family.log_marginals(statistics, &mut joint);
+                let changes = gains.iter_mut().zip(&joint).zip(apart);
+                vectorised!(
+                    changes.for_each(|((gain, joint), apart)| *gain += sign * (joint - apart))
+                );
+            }
+            gains
+        });
+        for (pair, gain) in each_pair(pairs, &self.alive[axis]).zip(gains.into_iter().flatten()) {
+            self.gains[axis][pair] += gain;
+        }
     }
 
     fn best(&self, forced: bool) -> Option<Merge> {
@@ -224,39 +245,33 @@ impl<'a> Merger<'a> {
 
     fn apply(&mut self, &Merge { axis, first, second, .. }: &Merge) {
         self.alive[axis].retain(|&cluster| cluster != second);
-        let sizes: &mut Array1<f64> = &mut self.blocks.sizes[axis];
+        let sizes = &mut self.blocks.sizes[axis];
         sizes[first] += std::mem::take(&mut sizes[second]);
-        for (table, other) in self.crossings(axis) {
-            self.add_gains(
-                other,
-                |_| true,
-                |merger, pair, sum| {
-                    -[first, second]
-                        .map(|across| merger.block_gain(table, other, pair, across, sum))
-                        .iter()
-                        .sum::<f64>()
-                },
-            );
+        for (table, other) in self.tables(axis) {
+            let [a, b] = [first, second].map(|across| self.crossing(table, other, across, -1.0));
             let (statistics, along) = (&mut self.blocks.statistics[table], Axis(axis.min(1)));
             let joining = statistics.index_axis(along, second).to_owned();
             statistics.index_axis_mut(along, first).scaled_add(1.0, &joining);
-            for &across in &self.alive[other] {
-                let (k, l) = if axis == 0 { (first, across) } else { (across, first) };
-                self.marginals[table][[k, l]] =
-                    self.model.tables[table].family.log_marginal(block(statistics, k, l));
+            if self.can_merge(other) {
+                let crossings = [a, b, self.crossing(table, other, first, 1.0)];
+                self.add_gains(other, &all_pairs(self.alive[other].len()), &crossings);
             }
-            self.add_gains(
-                other,
-                |_| true,
-                |merger, pair, sum| merger.block_gain(table, other, pair, first, sum),
-            );
         }
-        self.gains[axis].row_mut(first).fill(0.0);
-        self.gains[axis].column_mut(first).fill(0.0);
-        self.add_gains(
-            axis,
-            |pair| pair.contains(&first),
-            |merger, pair, sum| merger.gain(axis, pair, sum),
-        );
+        let (at, count) =
+            (self.alive[axis].partition_point(|&k| k < first), self.alive[axis].len());
+        self.find_gains(axis, &[(at, 0..at), (at, at + 1..count)]);
     }
+}
+
+fn all_pairs(count: usize) -> Vec<Pairs> {
+    (0..count).map(|one| (one, one + 1..count)).collect()
+}
+
+/// The numbers of the clusters in each pair, the lower first.
+fn each_pair<'p>(pairs: &'p [Pairs], alive: &'p [usize]) -> impl Iterator<Item = [usize; 2]> + 'p {
+    pairs.iter().flat_map(move |(one, others)| {
+        alive[others.clone()]
+            .iter()
+            .map(move |&other| [other.min(alive[*one]), other.max(alive[*one])])
+    })
 }

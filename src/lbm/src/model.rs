@@ -1,11 +1,10 @@
 //! The model at the level of blocks: exact ICL, parameter estimates and the variational bound.
 
-use libm::lgamma;
 use matrix::random::Generator;
 use matrix::vectorised;
 use ndarray::{Array, Array1, Array2, Array3, ArrayRef, Axis, Dimension};
 
-use crate::family::{Estimate, Family, draw_gamma, normalise};
+use crate::family::{Estimate, Family, draw_gamma, lgamma, normalise};
 use crate::known::Known;
 use crate::rule::count_clusters;
 use crate::table::Table;

@@ -12,8 +12,8 @@ use rand::RngExt;
 
 use crate::family::{Estimate, Settings, family};
 use crate::{
-    Cells, ColumnMaps, Coverage, Curves, Effort, Engine, Factors, Linear, Means, Model, Rule,
-    Sampler, Shard, Source, Stage, State, Step, Table,
+    ByColumn, Cells, ColumnMaps, Coverage, Curves, Effort, Engine, Factors, Linear, Means, Model,
+    Rule, Sampler, Shard, Source, Stage, State, Step, Table,
 };
 
 const FAMILIES: [&str; 5] = ["bernoulli", "poisson", "categorical", "gaussian", "ordinal"];
@@ -83,7 +83,10 @@ fn random_linear(table: &Table, clusters: usize, size: f64) -> Arc<Linear> {
     let mut draw = || size * (generator.random::<f64>() - 0.5);
     let weights =
         Array3::from_shape_simple_fn((table.width, table.n_statistics(), clusters), &mut draw);
-    Arc::new(Linear { weights: vec![weights], bias: Array1::from_shape_simple_fn(clusters, draw) })
+    Arc::new(Linear {
+        weights: vec![ByColumn::from_weights(weights.view())],
+        bias: Array1::from_shape_simple_fn(clusters, draw),
+    })
 }
 
 /// Runs a check on the cells held densely and on the same cells held sparsely.
@@ -116,7 +119,8 @@ fn sweeps_match_their_definition() {
                 (random_linear(&table, clusters, size), cell_statistics(&table, &cells));
             let features =
                 features.into_shape_with_order((shape.0, shape.1 * table.n_statistics())).unwrap();
-            let weights = linear.weights[0].to_shape((features.ncols(), clusters)).unwrap();
+            let weights = linear.weights[0].to_weights();
+            let weights = weights.to_shape((features.ncols(), clusters)).unwrap();
             let scores = features.dot(&weights) + &linear.bias;
             let mut soft = scores.clone();
             for mut row in soft.outer_iter_mut() {
@@ -147,7 +151,8 @@ fn sweeps_match_their_definition() {
                     (bisected, &halves),
                 ] {
                     let totals = shard.sweep(&rule).unwrap();
-                    for (found, expected) in totals.tables[0].iter().zip(&features.t().dot(shares))
+                    for (found, expected) in
+                        totals.tables[0].to_totals(&tables[0]).iter().zip(&features.t().dot(shares))
                     {
                         assert_relative_eq!(found, expected, epsilon = 2e-3, max_relative = 1e-4);
                     }

@@ -1,13 +1,13 @@
 use matrix::random::Generator;
 use matrix::{Result, vectorised};
 
-use super::log_gamma::{Shape, lgamma};
-use super::{Estimate, Family, Settings, draw_gamma};
+use super::log_gamma::lgamma;
+use super::{Estimate, Family, Settings, draw_gamma, vectorised_marginals};
 
 /// Zeros and ones. The parameter is the probability of a one, under a Beta(a, b) prior.
 pub struct Bernoulli {
-    a: Shape,
-    b: Shape,
+    a: f64,
+    b: f64,
     log_normaliser: f64,
 }
 
@@ -15,10 +15,11 @@ impl Bernoulli {
     pub fn new(settings: &Settings) -> Result<Self> {
         let [a, b] = settings.prior(0, "a Bernoulli block_prior of two positive numbers (a, b)")?;
         let log_normaliser = lgamma(a) + lgamma(b) - lgamma(a + b);
-        Ok(Self { a: Shape::new(a), b: Shape::new(b), log_normaliser })
+        Ok(Self { a, b, log_normaliser })
     }
 }
 
+#[inline(always)]
 fn ones_and_zeros(statistics: &[f64]) -> (f64, f64) {
     (statistics[1], (statistics[0] - statistics[1]).max(0.0))
 }
@@ -37,26 +38,25 @@ impl Family for Bernoulli {
         x
     }
 
+    #[inline(always)]
     fn log_marginal(&self, statistics: &[f64]) -> f64 {
         let (ones, zeros) = ones_and_zeros(statistics);
-        let total = lgamma(self.a.value + self.b.value + ones + zeros);
-        self.a.lgamma_plus(ones) + self.b.lgamma_plus(zeros) - total - self.log_normaliser
+        let total = lgamma(self.a + self.b + ones + zeros);
+        lgamma(self.a + ones) + lgamma(self.b + zeros) - total - self.log_normaliser
+    }
+
+    fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
+        vectorised_marginals::<2>(self, statistics, out);
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, p: &mut [f64]) {
         let (ones, zeros) = ones_and_zeros(statistics);
-        p[0] = share(
-            ones + estimate.pseudo_count(self.a.value),
-            zeros + estimate.pseudo_count(self.b.value),
-        );
+        p[0] = share(ones + estimate.pseudo_count(self.a), zeros + estimate.pseudo_count(self.b));
     }
 
     fn draw(&self, statistics: &[f64], generator: &mut Generator, p: &mut [f64]) {
         let (ones, zeros) = ones_and_zeros(statistics);
-        p[0] = share(
-            draw_gamma(self.a.value + ones, generator),
-            draw_gamma(self.b.value + zeros, generator),
-        );
+        p[0] = share(draw_gamma(self.a + ones, generator), draw_gamma(self.b + zeros, generator));
     }
 
     fn natural(&self, p: &[f64], natural: &mut [f64]) {
@@ -65,8 +65,8 @@ impl Family for Bernoulli {
     }
 
     fn log_prior(&self, p: &[f64]) -> f64 {
-        Estimate::Mode.pseudo_count(self.a.value) * p[0].ln()
-            + Estimate::Mode.pseudo_count(self.b.value) * (-p[0]).ln_1p()
+        Estimate::Mode.pseudo_count(self.a) * p[0].ln()
+            + Estimate::Mode.pseudo_count(self.b) * (-p[0]).ln_1p()
     }
 
     fn whiten(&self, p: &[f64], pooled: &[f64], residuals: &mut [f64]) {

@@ -4,8 +4,8 @@ use matrix::random::Generator;
 use matrix::{Result, vectorised};
 use rand_distr::{Distribution, StandardNormal};
 
-use super::log_gamma::lgamma;
-use super::{Estimate, Family, Settings, TINY, draw_gamma};
+use super::log_gamma::{HALF_LN_TAU, lgamma, ln};
+use super::{Estimate, Family, Settings, TINY, draw_gamma, vectorised_marginals};
 
 /// Real values. The parameters are the mean and variance, under a normal-inverse-gamma prior.
 ///
@@ -30,8 +30,9 @@ struct NormalInverseGamma {
 }
 
 impl NormalInverseGamma {
+    #[inline(always)]
     fn log_normaliser(&self) -> f64 {
-        lgamma(self.shape) - self.shape * self.rate.ln() - 0.5 * self.weight.ln()
+        lgamma(self.shape) - self.shape * ln(self.rate) - 0.5 * ln(self.weight)
     }
 }
 
@@ -48,12 +49,14 @@ impl Gaussian {
     }
 
     /// The number of cells, and the mean and the sum of squared deviations of their `u`.
+    #[inline(always)]
     fn moments(&self, statistics: &[f64]) -> (f64, f64, f64) {
         let n = statistics[0].max(0.0);
         let mean = statistics[1] / n.max(TINY);
         (n, mean, (statistics[2] - mean * statistics[1]).max(0.0) + n * self.blur)
     }
 
+    #[inline(always)]
     fn posterior(&self, statistics: &[f64]) -> NormalInverseGamma {
         let (prior, (n, mean, squares)) = (&self.prior, self.moments(statistics));
         let (weight, shift) = (prior.weight + n, mean - prior.mean);
@@ -85,9 +88,14 @@ impl Family for Gaussian {
         if feature == 0 { u } else { u * u }
     }
 
+    #[inline(always)]
     fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        let per_cell = 0.5 * TAU.ln() + self.scale.ln();
+        let per_cell = HALF_LN_TAU + ln(self.scale);
         self.posterior(statistics).log_normaliser() - self.log_normaliser - statistics[0] * per_cell
+    }
+
+    fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
+        vectorised_marginals::<3>(self, statistics, out);
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, parameters: &mut [f64]) {

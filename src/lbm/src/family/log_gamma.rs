@@ -1,24 +1,64 @@
-//! The log-gamma function, where merging and greedy moves spend their time.
+//! The logarithm and the log-gamma function, where merging and greedy moves spend their time.
+//!
+//! Both are plain arithmetic, so that loops over them vectorise. They take positive numbers.
 
-/// From here on, Stirling's series is exact to double precision and quicker than the library.
-const LARGE: usize = 16;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
-#[inline]
-pub fn lgamma(x: f64) -> f64 {
-    if x < LARGE as f64 {
-        return libm::lgamma(x);
+/// `ln(2 pi) / 2`.
+pub const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
+
+#[inline(always)]
+fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
+    let mut sum = coefficients[N - 1];
+    for at in (0..N - 1).rev() {
+        sum = sum * x + coefficients[at];
     }
-    let inverse = x.recip();
-    let square = inverse * inverse;
-    let series =
-        1.0 / 12.0 - square * (1.0 / 360.0 - square * (1.0 / 1260.0 - square * (1.0 / 1680.0)));
-    (x - 0.5) * x.ln() - x + 0.5 * std::f64::consts::TAU.ln() + inverse * series
+    sum
 }
+
+/// `x = 2^e m` with `m` within a factor of `sqrt(2)` of 1, and `ln m = 2 atanh((m - 1) / (m + 1))`.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    // The number whose last 52 bits are its integer part.
+    const WHOLE: f64 = (1u64 << 52) as f64;
+    const ATANH: [f64; 10] = {
+        let (mut terms, mut at) = ([0.0; 10], 0);
+        while at < 10 {
+            terms[at] = 2.0 / (2 * at + 1) as f64;
+            at += 1;
+        }
+        terms
+    };
+    let pivot = FRAC_1_SQRT_2.to_bits();
+    let shifted = x.to_bits().wrapping_add(1f64.to_bits() - pivot);
+    let power = f64::from_bits(WHOLE.to_bits() | shifted >> 52) - (WHOLE + 1023.0);
+    let mantissa = f64::from_bits((shifted & ((1 << 52) - 1)) + pivot);
+    let z = (mantissa - 1.0) / (mantissa + 1.0);
+    power * LN_2 + z * polynomial(z * z, ATANH)
+}
+
+/// Stirling's series, after `Gamma(x) = Gamma(x + 8) / (x (x + 1) ... (x + 7))` where it needs that.
+#[inline(always)]
+pub fn lgamma(x: f64) -> f64 {
+    const STIRLING: [f64; 6] =
+        [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0, -691.0 / 360_360.0];
+    let (x, steps) = if x < 8.0 {
+        // (x + i) (x + 7 - i) = ends + i (7 - i).
+        let ends = x * (x + 7.0);
+        (x + 8.0, ln(ends * (ends + 6.0) * ((ends + 10.0) * (ends + 12.0))))
+    } else {
+        (x, 0.0)
+    };
+    let inverse = x.recip();
+    (x - 0.5) * ln(x) - x + HALF_LN_TAU + inverse * polynomial(inverse * inverse, STIRLING) - steps
+}
+
+const SMALL: usize = 16;
 
 /// A prior's shape parameter, with `ln Gamma(shape + count)` at hand for small whole counts.
 pub struct Shape {
     pub value: f64,
-    small: [f64; LARGE],
+    small: [f64; SMALL],
 }
 
 impl Shape {
@@ -33,5 +73,18 @@ impl Shape {
             Some(&known) if f64::from(whole) == count => known,
             _ => lgamma(self.value + count),
         }
+    }
+}
+
+#[test]
+fn they_match_the_library() {
+    for x in (-2000..2000).map(|step| 1.03f64.powi(step)).chain([1e-300, 1.0, 2.0, 8.0, 1e300]) {
+        approx::assert_relative_eq!(ln(x), x.ln(), max_relative = 1e-15);
+        approx::assert_relative_eq!(
+            lgamma(x),
+            libm::lgamma(x),
+            epsilon = 3e-14,
+            max_relative = 3e-15
+        );
     }
 }

@@ -18,6 +18,7 @@ use matrix::random::Generator;
 use matrix::{Error, Result, vectorised};
 use rand_distr::{Distribution, Gamma};
 
+pub(crate) use self::log_gamma::lgamma;
 pub use self::settings::Settings;
 
 /// The family of this name.
@@ -69,6 +70,15 @@ pub trait Family: Send + Sync {
 
     /// The block's likelihood with its parameters integrated out, less [`Self::log_base`].
     fn log_marginal(&self, statistics: &[f64]) -> f64;
+
+    /// [`Self::log_marginal`] of a line of blocks, given a line for each statistic.
+    fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
+        let (blocks, mut block) = (out.len(), vec![0.0; 1 + self.n_features()]);
+        for (at, out) in out.iter_mut().enumerate() {
+            block.iter_mut().enumerate().for_each(|(s, to)| *to = statistics[s * blocks + at]);
+            *out = self.log_marginal(&block);
+        }
+    }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, parameters: &mut [f64]);
 
@@ -125,6 +135,32 @@ fn encode<F: Family + ?Sized, T>(
         let value = family.feature(x, feature);
         *out = convert(if x.is_nan() { 0.0 } else { value });
     }
+}
+
+/// [`Family::log_marginals`] on vectors, for a marginal of `N` statistics that is plain arithmetic.
+fn vectorised_marginals<const N: usize>(family: &impl Family, statistics: &[f64], out: &mut [f64]) {
+    const LANES: usize = 8;
+    let blocks = out.len();
+    vectorised!(for first in (0..blocks).step_by(LANES) {
+        let (count, mut lines) = (LANES.min(blocks - first), [[0.0; LANES]; N]);
+        for (s, line) in lines.iter_mut().enumerate() {
+            let values = &statistics[s * blocks + first..];
+            match values.first_chunk() {
+                Some(whole) => *line = *whole,
+                None => line[..count].copy_from_slice(&values[..count]),
+            }
+        }
+        let mut marginals = [0.0; LANES];
+        for (lane, marginal) in marginals.iter_mut().enumerate() {
+            let mut block = [0.0; N];
+            block.iter_mut().zip(&lines).for_each(|(to, line)| *to = line[lane]);
+            *marginal = family.log_marginal(&block);
+        }
+        match out[first..].first_chunk_mut() {
+            Some(whole) => *whole = marginals,
+            None => out[first..].copy_from_slice(&marginals[..count]),
+        }
+    });
 }
 
 /// A draw from Gamma(shape, 1), never exactly zero.

@@ -1,15 +1,15 @@
 use matrix::random::Generator;
 use matrix::{Result, vectorised};
 
-use super::log_gamma::{Shape, lgamma};
-use super::{Estimate, Family, Settings, TINY, draw_gamma};
+use super::log_gamma::{lgamma, ln};
+use super::{Estimate, Family, Settings, TINY, draw_gamma, vectorised_marginals};
 
 /// Counts or weights: `x / dispersion` is Poisson, its rate under a Gamma(shape, rate) prior.
 ///
 /// The parameter is the mean of `x` per unit of exposure: with margins, the block's ratio of
 /// observed to expected.
 pub struct Poisson {
-    shape: Shape,
+    shape: f64,
     rate: f64,
     dispersion: f64,
     /// The dispersion if exposure is in the units of `x`, as margins are, and otherwise 1.
@@ -24,9 +24,10 @@ impl Poisson {
         let dispersion = settings.positive("dispersion")?;
         let exposure_unit = if settings.number("margins")? == 0.0 { 1.0 } else { dispersion };
         let log_normaliser = lgamma(shape) - shape * rate.ln();
-        Ok(Self { shape: Shape::new(shape), rate, dispersion, exposure_unit, log_normaliser })
+        Ok(Self { shape, rate, dispersion, exposure_unit, log_normaliser })
     }
 
+    #[inline(always)]
     fn count_and_exposure(&self, statistics: &[f64]) -> (f64, f64) {
         (statistics[1].max(0.0) / self.dispersion, statistics[0].max(0.0) / self.exposure_unit)
     }
@@ -47,23 +48,26 @@ impl Family for Poisson {
         x
     }
 
+    #[inline(always)]
     fn log_marginal(&self, statistics: &[f64]) -> f64 {
         let (count, exposure) = self.count_and_exposure(statistics);
-        let shape = self.shape.value + count;
-        self.shape.lgamma_plus(count) - shape * (self.rate + exposure).ln() - self.log_normaliser
+        let shape = self.shape + count;
+        lgamma(shape) - shape * ln(self.rate + exposure) - self.log_normaliser
+    }
+
+    fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
+        vectorised_marginals::<2>(self, statistics, out);
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, mean: &mut [f64]) {
         let (count, exposure) = self.count_and_exposure(statistics);
         let rate = if estimate == Estimate::Likelihood { TINY } else { self.rate };
-        mean[0] =
-            self.unit() * (count + estimate.pseudo_count(self.shape.value)) / (exposure + rate);
+        mean[0] = self.unit() * (count + estimate.pseudo_count(self.shape)) / (exposure + rate);
     }
 
     fn draw(&self, statistics: &[f64], generator: &mut Generator, mean: &mut [f64]) {
         let (count, exposure) = self.count_and_exposure(statistics);
-        mean[0] =
-            self.unit() * draw_gamma(self.shape.value + count, generator) / (self.rate + exposure);
+        mean[0] = self.unit() * draw_gamma(self.shape + count, generator) / (self.rate + exposure);
     }
 
     fn natural(&self, mean: &[f64], natural: &mut [f64]) {
@@ -73,7 +77,7 @@ impl Family for Poisson {
 
     fn log_prior(&self, mean: &[f64]) -> f64 {
         let rate = mean[0] / self.unit();
-        Estimate::Mode.pseudo_count(self.shape.value) * rate.ln() - self.rate * rate
+        Estimate::Mode.pseudo_count(self.shape) * rate.ln() - self.rate * rate
     }
 
     fn whiten(&self, means: &[f64], pooled: &[f64], residuals: &mut [f64]) {
