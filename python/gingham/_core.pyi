@@ -50,6 +50,9 @@ _Effort = tuple[bool, tuple[int, int], float]
 _Linear = tuple[list[_Floats], _Floats]
 
 def pooled(values: _Floats, axis: int, new: _Labels) -> _Floats: ...
+def normal_posteriors(
+    runtime: Runtime, prior: _Floats, precisions: _Floats, evidence: _Floats
+) -> list[_Floats]: ...
 
 class Rule:
     def __init__(self, stages: list[Any] = ...) -> None: ...

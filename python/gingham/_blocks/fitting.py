@@ -10,7 +10,7 @@ from gingham._blocks import adjustments
 from gingham._blocks.adjustments import dispersion
 from gingham._blocks.fitted.conclusion import conclude
 from gingham._blocks.fitted.solution import Solution
-from gingham._blocks.search import phases
+from gingham._blocks.search import phases, wide
 from gingham._blocks.search.checkpoint import Checkpoint, Snapshot
 from gingham._blocks.search.closer_look import look_closer
 from gingham._blocks.search.problem import Problem
@@ -48,6 +48,8 @@ class Fit:
         labels: list[Labels] | None = None,
     ) -> Fit:
         """A new fit of plain tables, or one that carries on from earlier `labels`."""
+        if not labels and wide.is_wide(tables, settings):
+            return cls._after_a_sample_of_columns(tables, settings, seed, checkpoint)
         problem = Problem([adjustments.revised(table, None) for table in tables], settings)
         fit = cls(problem, seed, Progress(), checkpoint)
         if labels:
@@ -55,6 +57,27 @@ class Fit:
             fit.search.progress.revisions = 1
         else:
             phases.start(problem, fit.search)
+            if fit.search.progress.phase != Phase.QUICK:
+                fit._revise()
+        return fit
+
+    @classmethod
+    def _after_a_sample_of_columns(
+        cls, tables: list[Table], settings: Settings, seed: int, checkpoint: Checkpoint | None
+    ) -> Fit:
+        chosen = [wide.chosen_columns(table, seed) for table in tables]
+        sample = cls.begun(list(map(wide.sampled, tables, chosen)), settings, seed + 1)
+        labels = sample.run().solution.labels
+        # A view is costly to estimate, so a table gets one only if its sample has kept one.
+        tables = [
+            adjustments.revised(table, None) if adjustments.may_change(part) else table
+            for table, part in zip(tables, sample.problem.tables, strict=True)
+        ]
+        fit = cls(Problem(tables, settings), seed, Progress(), checkpoint)
+        fit.search.start_from("one block", fit.search.one_block)
+        fit.search.offer("search of a sample", wide.extended(fit.search, chosen, labels))
+        fit.search.progress.phase = fit.search.phase_to_confirm
+        fit._revise()
         return fit
 
     @classmethod
@@ -97,8 +120,7 @@ class Fit:
         if not (due and any(map(adjustments.may_change, self.problem.tables))):
             return False
         progress.revised_at = search.best.icl
-        phase = progress.phase if search.counts_given else Phase.THOROUGH
-        return self._change_views(adjustments.revised, phase)
+        return self._change_views(adjustments.revised, search.phase_to_confirm)
 
     def _relax(self) -> bool:
         possible = any(map(dispersion.can_relax, self.problem.tables))

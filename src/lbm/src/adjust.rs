@@ -77,7 +77,18 @@ impl<'a> Cells<'a> {
 
     /// As [`Matrix::read_stored`], after the steps.
     pub fn read(&self, rows: Range<usize>, cells: &mut StoredRows) {
-        self.read_and_measure(rows, cells, |_, _| ());
+        self.read_strip(rows, 0..self.matrix.shape().1, cells);
+    }
+
+    /// As [`Matrix::read_strip`], after the steps.
+    pub(crate) fn read_strip(
+        &self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        cells: &mut StoredRows,
+    ) {
+        self.matrix.read_strip(rows.clone(), columns, cells);
+        self.change(rows.start, cells, |_, _| ());
     }
 
     /// Also shows `stretch` the column and the log-derivative of each cell that meets a curve.
@@ -85,21 +96,26 @@ impl<'a> Cells<'a> {
         &self,
         rows: Range<usize>,
         cells: &mut StoredRows,
-        mut stretch: impl FnMut(usize, f64),
+        stretch: impl FnMut(usize, f64),
     ) {
         self.matrix.read_stored(rows.clone(), cells);
+        self.change(rows.start, cells, stretch);
+    }
+
+    /// Takes cells of the rows from `first` on through the steps.
+    fn change(&self, first: usize, cells: &mut StoredRows, mut stretch: impl FnMut(usize, f64)) {
         for step in &self.steps {
             match step {
-                Step::Shift(factors) => factors.apply(cells, rows.start, |x, a, b| x + a + b),
-                Step::Scale(factors) => factors.apply(cells, rows.start, |x, a, b| x * a * b),
+                Step::Shift(factors) => factors.apply(cells, first, |x, a, b| x + a + b),
+                Step::Scale(factors) => factors.apply(cells, first, |x, a, b| x * a * b),
                 Step::Damp(factors, unit) => {
-                    factors.apply(cells, rows.start, |x, a, b| damped(x, a * b, *unit))
+                    factors.apply(cells, first, |x, a, b| damped(x, a * b, *unit))
                 }
                 Step::Curves(curves) => curves.apply(cells, &mut stretch),
                 Step::Batches(batches) if batches.multiplicative => {
-                    batches.apply(cells, rows.start, |x, effect| x / effect)
+                    batches.apply(cells, first, |x, effect| x / effect)
                 }
-                Step::Batches(batches) => batches.apply(cells, rows.start, |x, effect| x - effect),
+                Step::Batches(batches) => batches.apply(cells, first, |x, effect| x - effect),
                 Step::Within(lowest, highest) => {
                     let strays =
                         cells.values.iter_mut().filter(|x| **x < *lowest || **x > *highest);
@@ -207,11 +223,13 @@ fn change_cells<'a>(
     numbers: impl Fn(usize) -> (f64, &'a [f64]),
     change: impl Fn(f64, f64, f64) -> f64,
 ) {
-    let StoredRows { offsets, columns, values } = cells;
+    let StoredRows { offsets, columns, values, first_column } = cells;
     vectorised!(for (at, bounds) in offsets.windows(2).enumerate() {
         let (values, (row, by_column)) = (values[bounds[0]..bounds[1]].iter_mut(), numbers(at));
         if columns.is_empty() {
-            values.zip(by_column).for_each(|(x, &column)| *x = change(*x, row, column));
+            values
+                .zip(&by_column[*first_column..])
+                .for_each(|(x, &column)| *x = change(*x, row, column));
         } else {
             let columns = columns[bounds[0]..].iter().map(|&j| by_column[j as usize]);
             values.zip(columns).for_each(|(x, column)| *x = change(*x, row, column));

@@ -13,6 +13,9 @@ use crate::table::Table;
 /// The columns in one task. Their numbers stay in cache from one step to the next.
 pub(crate) const GROUP: usize = 256;
 
+/// The numbers of columns, statistics and clusters.
+type Shape = (usize, usize, usize);
+
 pub trait Number: AsPrimitive<f64> + Default + Send + Sync {
     /// The length of a line that holds so many clusters.
     fn line(clusters: usize) -> usize;
@@ -50,6 +53,8 @@ impl Number for f64 {
 pub struct ByColumn<T> {
     pub(crate) values: Aligned<T>,
     pub(crate) shared_exposure: Option<Vec<T>>,
+    /// For each column, one that has the same numbers; or empty. Reading those saves cache.
+    pub(crate) twins: Vec<u32>,
     pub(crate) width: usize,
     pub(crate) statistics: usize,
     pub(crate) clusters: usize,
@@ -65,10 +70,10 @@ pub(crate) struct Group<'a, T> {
 }
 
 impl<T: Copy> Group<'_, T> {
-    /// Sets one place in each column, from a value for every column of the table.
+    /// Sets one place in each column, from values that start at the group's first.
     pub fn set(&mut self, at: usize, values: &[T]) {
         let columns = self.values.chunks_exact_mut(self.length);
-        columns.zip(&values[self.columns.clone()]).for_each(|(column, &value)| column[at] = value);
+        columns.zip(values).for_each(|(column, &value)| column[at] = value);
     }
 
     #[inline(always)]
@@ -107,22 +112,22 @@ pub(crate) fn ratio(amount: f64, per: f64) -> f64 {
 }
 
 impl<T: Number> ByColumn<T> {
-    /// For so many columns, statistics and clusters.
-    pub(crate) fn zeros(
-        (width, statistics, clusters): (usize, usize, usize),
-        shared: bool,
-    ) -> Self {
-        let line = T::line(clusters);
-        let values = zeros(width * (statistics - usize::from(shared)) * line);
-        let shared_exposure = shared.then(|| vec![T::default(); line]);
-        Self { values, shared_exposure, width, statistics, clusters, line }
+    pub(crate) fn zeros(shape: Shape, shared: bool) -> Self {
+        let line = T::line(shape.2);
+        let values = zeros(shape.0 * (shape.1 - usize::from(shared)) * line);
+        Self::new(shape, values, shared.then(|| vec![T::default(); line]))
+    }
+
+    pub(crate) fn new(shape: Shape, values: Aligned<T>, shared_exposure: Option<Vec<T>>) -> Self {
+        let ((width, statistics, clusters), line) = (shape, T::line(shape.2));
+        Self { values, shared_exposure, twins: Vec::new(), width, statistics, clusters, line }
     }
 
     pub(crate) fn for_table(table: &Table, clusters: usize) -> Self {
         Self::zeros((table.width, table.n_statistics(), clusters), table.is_complete())
     }
 
-    pub fn dim(&self) -> (usize, usize, usize) {
+    pub fn dim(&self) -> Shape {
         (self.width, self.statistics, self.clusters)
     }
 

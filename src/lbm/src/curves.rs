@@ -88,7 +88,8 @@ impl Curves {
             let columns = cells.columns.get(bounds[0]..bounds[1]);
             for (at, x) in cells.values[bounds[0]..bounds[1]].iter_mut().enumerate() {
                 if !x.is_nan() {
-                    let column = columns.map_or(at, |columns| columns[at] as usize);
+                    let column =
+                        columns.map_or(cells.first_column + at, |columns| columns[at] as usize);
                     let (height, log_slope) = self.at(column * stride, *x);
                     *x = height;
                     stretch(column, log_slope);

@@ -5,7 +5,7 @@ use matrix::Result;
 use crate::columns::{Columns, Pick};
 use crate::engine::{Engine, State};
 use crate::family::Estimate;
-use crate::model::Blocks;
+use crate::model::{Blocks, Parameters};
 
 /// How long to refine a state.
 pub struct Effort {
@@ -73,15 +73,21 @@ impl Engine<'_> {
 
     fn vary(&self, mut blocks: Blocks, mut columns: Vec<Columns>, effort: &Effort) -> Result<Soft> {
         let fit = |blocks: &Blocks| self.model.estimate(blocks, effort.estimate);
-        let (mut parameters, mut path) = (fit(&blocks), Vec::<f64>::new());
+        let objective = |blocks: &Blocks, parameters: &Parameters| {
+            let bayesian = effort.estimate == Estimate::Mode;
+            let prior = if bayesian { self.model.log_prior(parameters) } else { 0.0 };
+            self.model.log_likelihood(blocks, parameters) + prior
+        };
+        let (mut parameters, mut path) = (fit(&blocks), Vec::new());
+        // Labels have no entropy. For shares this is too low, which costs one more sweep at most.
+        let mut before = objective(&blocks, &parameters);
         while path.len() < effort.variational_sweeps && !self.control.out_of_time() {
             let step = self.step(&parameters, &columns, || Pick::Soft, fit)?;
             (blocks, columns) = (step.blocks, step.columns);
             parameters = fit(&blocks);
-            let bound = self.model.log_likelihood(&blocks, &parameters) + step.entropy;
-            let bayesian = effort.estimate == Estimate::Mode;
-            path.push(bound + if bayesian { self.model.log_prior(&parameters) } else { 0.0 });
-            if matches!(path[..], [.., before, after] if after - before < effort.tolerance) {
+            let after = objective(&blocks, &parameters) + step.entropy;
+            path.push(after);
+            if after - std::mem::replace(&mut before, after) < effort.tolerance {
                 break;
             }
         }

@@ -62,6 +62,12 @@ impl Shares {
         self.weights.resize(items, 1.0);
     }
 
+    /// The same items, with scores of zero.
+    pub fn unscored(&self) -> Self {
+        let (labels, weights) = (self.labels.clone(), self.weights.clone());
+        Self { labels, weights, scores: zeros(self.scores.len()), ..*self }
+    }
+
     /// Sets each item's scores to `bias`, with padding that never wins.
     pub fn start_scores(&mut self, bias: &[f64]) {
         self.stride = padded(bias.len());
@@ -199,7 +205,6 @@ impl WithSimd for Soften<'_> {
                 (labels[item], *overflowed) = (0, true);
                 continue;
             };
-            let best = position(simd, scores, highest);
             let (mut total, mut moment) = (zero, zero);
             for score in scores.iter_mut() {
                 let gap = simd.max_f32s(simd.sub_f32s(*score, highest), negligible);
@@ -210,7 +215,7 @@ impl WithSimd for Soften<'_> {
             }
             let total = simd.reduce_sum_f32s(total);
             if total <= 1.0 {
-                labels[item] = best;
+                labels[item] = position(simd, scores, simd.splat_f32s(1.0));
                 continue;
             }
             labels[item] = SPREAD;

@@ -7,9 +7,10 @@ use approx::assert_relative_eq;
 use libm::lgamma;
 use matrix::random::stream;
 use matrix::{Control, Indices, Matrix, Sparse};
-use ndarray::{Array1, Array2, Array3, array, aview1, s};
+use ndarray::{Array1, Array2, Array3, ArrayView1, array, aview1, s};
 use rand::RngExt;
 
+use crate::columns::{Pick, Scores};
 use crate::family::{Estimate, Settings, family};
 use crate::{
     ByColumn, Cells, ColumnMaps, Coverage, Curves, Effort, Engine, Factors, Linear, Means, Model,
@@ -60,17 +61,16 @@ fn example(name: &str, shape: (usize, usize), gaps: bool) -> (Table, Array2<f64>
 /// Each cell's statistics, by row, column and statistic.
 fn cell_statistics(table: &Table, cells: &Array2<f64>) -> Array3<f64> {
     let shape = (cells.nrows(), table.width, table.n_statistics());
-    let plain = Array3::from_shape_fn(shape, |(i, j, s)| {
-        let seen = || (0..table.width).filter(|&j| !cells[[i, j]].is_nan());
-        match (s, &table.column_effects) {
-            _ if cells[[i, j]].is_nan() => 0.0,
-            (0, None) => 1.0,
-            (0, Some(effects)) => {
-                effects[j] * seen().map(|j| cells[[i, j]]).sum::<f64>()
-                    / seen().map(|j| effects[j]).sum::<f64>()
-            }
-            _ => table.family.feature(cells[[i, j]], s - 1),
-        }
+    let row_effect = |row: ArrayView1<'_, f64>| {
+        let seen = || (0..table.width).filter(|&j| !row[j].is_nan());
+        seen().map(|j| row[j]).sum::<f64>() / seen().map(|j| table.column_effect(j)).sum::<f64>()
+    };
+    let row_effects: Vec<_> = cells.outer_iter().map(row_effect).collect();
+    let plain = Array3::from_shape_fn(shape, |(i, j, s)| match (s, &table.column_effects) {
+        _ if cells[[i, j]].is_nan() => 0.0,
+        (0, None) => 1.0,
+        (0, Some(effects)) => effects[j] * row_effects[i],
+        _ => table.family.feature(cells[[i, j]], s - 1),
     });
     let Some(maps) = &table.column_maps else { return plain };
     Array3::from_shape_fn(shape, |(i, j, s)| {
@@ -110,8 +110,13 @@ fn in_both_layouts(cells: &Array2<f64>, check: impl Fn(Matrix<'_>)) {
 
 #[test]
 fn sweeps_match_their_definition() {
-    let cases =
-        [((301, 5), 2, 1.0), ((53, 41), 9, 8.0), ((50, 1100), 6, 0.2), ((97, 30), 150, 20.0)];
+    let cases = [
+        ((301, 5), 2, 1.0),
+        ((53, 41), 9, 8.0),
+        ((50, 1100), 6, 0.2),
+        ((97, 30), 150, 20.0),
+        ((51, 17_000), 3, 0.05),
+    ];
     for (name, gaps) in FAMILIES.into_iter().flat_map(|name| [(name, false), (name, true)]) {
         for (shape, clusters, size) in cases {
             let (table, cells) = example(name, shape, gaps);
@@ -122,12 +127,7 @@ fn sweeps_match_their_definition() {
             let weights = linear.weights[0].to_weights();
             let weights = weights.to_shape((features.ncols(), clusters)).unwrap();
             let scores = features.dot(&weights) + &linear.bias;
-            let mut soft = scores.clone();
-            for mut row in soft.outer_iter_mut() {
-                let highest = row.fold(f64::MIN, |a, &b| a.max(b));
-                row.mapv_inplace(|score| (score - highest).exp());
-                row /= row.sum();
-            }
+            let soft = softmax(scores.clone());
             let best = |i: usize| {
                 (0..clusters).max_by(|&a, &b| scores[[i, a]].total_cmp(&scores[[i, b]])).unwrap()
             };
@@ -236,6 +236,67 @@ fn shards_draw_what_the_whole_would() {
         Shard::new(&tables, &matrices, from, None, &control).unwrap().labels(&rule).unwrap()
     };
     assert_eq!([labels(0, 133), labels(133, 500)].concat(), labels(0, 500));
+}
+
+#[test]
+fn columns_take_their_shares_by_the_definition() {
+    for (name, gaps) in FAMILIES.into_iter().flat_map(|name| [(name, false), (name, true)]) {
+        for (shape, clusters) in [((30, 700), 3), ((400, 300), 29)] {
+            with_engine(vec![example(name, shape, gaps)], clusters, |engine, state| {
+                let (model, table) = (engine.model, &engine.model.tables[0]);
+                let parameters = model.estimate(&state.blocks, Estimate::Mean);
+                let totals = state.totals.tables[0].to_totals(table);
+                let totals = totals.to_shape((shape.1, totals.len() / shape.1)).unwrap();
+                let scores = totals.dot(&parameters.natural[0]) + &parameters.log_proportions[1];
+                let (columns, _) = model.assign_columns(&state.totals, &parameters, || Pick::Soft);
+                let shares = columns[0].shares();
+                assert_close(&shares, &softmax(scores), 1e-5);
+                let pooled = columns[0].pool(&state.totals.tables[0]).permuted_axes([1, 2, 0]);
+                assert_close(&pooled, &shares.t().dot(&totals), 1e-9);
+                let linear = model.scores(&parameters, &columns, Scores::Any { centred: false });
+                let weights = linear.weights[0].to_weights();
+                assert_close(&weights, &shares.dot(&parameters.natural[0].t()), 1e-6);
+                let [fitted, any] = [Scores::Fitted, Scores::Any { centred: true }]
+                    .map(|kind| engine.source.scores(&model.scores(&parameters, &columns, kind)));
+                assert_close(&fitted.unwrap().mapv(f64::from), &any.unwrap().mapv(f64::from), 1e-3);
+            });
+        }
+    }
+}
+
+fn softmax(mut scores: Array2<f64>) -> Array2<f64> {
+    for mut line in scores.outer_iter_mut() {
+        let highest = line.fold(f64::MIN, |a, &b| a.max(b));
+        line.mapv_inplace(|score| (score - highest).exp());
+        line /= line.sum();
+    }
+    scores
+}
+
+fn assert_close<'a>(found: impl IntoIterator<Item = &'a f64>, expected: &Array2<f64>, within: f64) {
+    let found = Vec::from_iter(found);
+    assert_eq!(found.len(), expected.len());
+    for (found, expected) in found.into_iter().zip(expected) {
+        assert_relative_eq!(found, expected, epsilon = within, max_relative = within);
+    }
+}
+
+#[test]
+fn twin_columns_score_as_their_own_weights_do() {
+    let (table, cells) = example("categorical", (20, 5000), false);
+    let (model, control) = (Model::new(vec![table], 2.0).unwrap(), Control::default());
+    in_both_layouts(&cells, |matrix| {
+        let matrices = [matrix.into()];
+        let source = Shard::new(&model.tables, &matrices, 0, None, &control).unwrap();
+        let engine = Engine { model: &model, source: &source, control: &control };
+        let (rule, columns) = (Stage::Given((0..20).collect()), (0..5000).map(|j| j % 7));
+        let state = engine.state(rule.into(), vec![columns.collect()]).unwrap();
+        let parameters = model.estimate(&state.blocks, Estimate::Mean);
+        let mut linear = model.scores(&parameters, &model.memberships(&state), Scores::Fitted);
+        let with_twins = source.scores(&linear).unwrap();
+        linear.weights[0].twins.clear();
+        assert_eq!(with_twins, source.scores(&linear).unwrap());
+    });
 }
 
 /// Runs a check on an engine over these tables, from labels that know nothing of the data.

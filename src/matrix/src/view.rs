@@ -59,13 +59,19 @@ impl<'a> Matrix<'a> {
 
     /// Reads the cells of `rows` that are held in memory: all of them, if the matrix is dense.
     pub fn read_stored(&self, rows: Range<usize>, out: &mut StoredRows) {
+        self.read_strip(rows, 0..self.shape().1, out);
+    }
+
+    /// As [`Self::read_stored`], for some `columns` of a dense matrix. A sparse one gives all.
+    pub fn read_strip(&self, rows: Range<usize>, columns: Range<usize>, out: &mut StoredRows) {
         out.offsets.clear();
         out.columns.clear();
+        out.first_column = columns.start;
         match self {
             Self::Dense(dense) => {
-                out.offsets.extend((0..=rows.len()).map(|row| row * dense.shape.1));
-                out.values.resize(rows.len() * dense.shape.1, 0.0);
-                self.read(rows, &mut out.values);
+                out.offsets.extend((0..=rows.len()).map(|row| row * columns.len()));
+                out.values.resize(rows.len() * columns.len(), 0.0);
+                dense.cells.read(rows, columns, &mut out.values);
             }
             Self::Sparse(sparse) => {
                 let entries = sparse.offsets.get(rows.start)..sparse.offsets.get(rows.end);
@@ -93,6 +99,8 @@ pub struct StoredRows {
     pub offsets: Vec<usize>,
     /// Each value's column; empty for dense rows.
     pub columns: Vec<u32>,
+    /// Where dense rows begin.
+    pub first_column: usize,
     pub values: Vec<f64>,
 }
 
@@ -103,7 +111,9 @@ impl StoredRows {
         let entries = self.offsets[row]..self.offsets[row + 1];
         let columns = self.columns.get(entries.clone());
         let cells = self.values[entries].iter().enumerate();
-        cells.map(move |(at, &x)| (columns.map_or(at, |columns| columns[at] as usize), x))
+        cells.map(move |(at, &x)| {
+            (columns.map_or(self.first_column + at, |columns| columns[at] as usize), x)
+        })
     }
 }
 
@@ -163,10 +173,10 @@ impl Indices<'_> {
     }
 
     fn append<T>(self, range: Range<usize>, out: &mut Vec<T>, convert: impl Fn(usize) -> T) {
-        match self {
+        vectorised!(match self {
             Self::Narrow(indices) => out.extend(indices[range].iter().map(|&i| convert(i as _))),
             Self::Wide(indices) => out.extend(indices[range].iter().map(|&i| convert(i as _))),
-        }
+        });
     }
 }
 

@@ -14,11 +14,10 @@ from gingham import _core
 from gingham._blocks.adjustments.scale_candidates import Candidate, Candidates, moments
 from gingham._blocks.adjustments.scaling import Scaling
 from gingham._blocks.data.contents import Contents
-from gingham._blocks.data.rows import LocalRows
 from gingham._blocks.table import Table
 from gingham._blocks.table_model import Clustering, Labels
 
-#: A larger table is judged on a sample of about so many cells, in at most so many columns.
+#: A larger table is judged on a sample of about so many cells, and its ICL on so many columns.
 JUDGED_CELLS, JUDGED_COLUMNS = 60_000, 200
 
 
@@ -45,21 +44,22 @@ def revised(table: Table, clustering: Clustering | None) -> Table:
 
 
 def _sample(whole: Candidates) -> Candidates:
-    """Evenly spread rows and columns, unless they would miss what sets the table apart."""
+    """Evenly spread rows and columns, with any wild values that they would miss."""
     contents, profile = whole.contents, whole.contents.profile
     cells = contents.n_rows * contents.width
     if cells < 2 * JUDGED_CELLS or 4 * profile.non_zero < cells:
         return whole
-    columns = slice(None, None, 1 + (contents.width - 1) // JUDGED_COLUMNS)
+    width = max(JUDGED_COLUMNS, JUDGED_CELLS // contents.n_rows)
+    columns = slice(None, None, 1 + (contents.width - 1) // width)
     width = len(range(contents.width)[columns])
     step = max(1, contents.n_rows * width // JUDGED_CELLS)
-    rows = LocalRows.of(
-        [contents.rows.sample(step, columns, contents.absent_missing)], contents.rows.runtime
-    )
-    part = Contents(rows, width, False, rows.profile())
-    # Normal values do not reach half as far again in a whole table as in such a sample.
-    if not profile.highest - profile.lowest < 1.5 * (part.stored.highest - part.stored.lowest):
+    cells = contents.rows.sample(step, columns, contents.absent_missing).copy()
+    if np.isnan(cells).all():
         return whole
+    # Normal values do not reach half as far again in a whole table as in such a sample.
+    if not profile.highest - profile.lowest < 1.5 * (np.nanmax(cells) - np.nanmin(cells)):
+        cells.flat[[np.nanargmin(cells), np.nanargmax(cells)]] = profile.lowest, profile.highest
+    part = Contents.of(cells, contents.rows.runtime)
     table = Table.unadjusted(part, None, whole.table.settings, part.model(whole.table.plain.family))
     blocks = Clustering(
         _renumbered(whole.blocks.rows[::step]), _renumbered(whole.blocks.columns[columns])

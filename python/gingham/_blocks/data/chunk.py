@@ -120,7 +120,7 @@ class Chunk:
         rows = slice(piece.first_row + skipped, piece.rows.stop, step)
         return replace(piece, matrix=matrix).copied(self.runtime, rows).matrix
 
-    def sample(self, step: int, columns: slice, absent_missing: bool) -> Floats:
+    def sample(self, step: int, columns: slice | Labels, absent_missing: bool) -> Floats:
         matrix = self._every(step)
         if not sp.issparse(matrix):
             return np.asarray(matrix[:, columns], dtype=float)

@@ -27,6 +27,11 @@ class Contents:
     #: The cells that a change has made missing.
     set_aside: int = 0
 
+    @classmethod
+    def of(cls, cells: Floats, runtime: _core.Runtime) -> Contents:
+        rows = LocalRows.of([cells], runtime)
+        return cls(rows, cells.shape[1], False, rows.profile())
+
     @property
     def n_rows(self) -> int:
         return self.rows.n_rows

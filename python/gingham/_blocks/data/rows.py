@@ -100,7 +100,7 @@ class Rows(ABC):
         """The distinct stored values, or more than `limit` of them if there are more."""
         return self._total(set.union, Chunk.levels, limit)
 
-    def sample(self, step: int, columns: slice, absent_missing: bool) -> Floats:
+    def sample(self, step: int, columns: slice | Labels, absent_missing: bool) -> Floats:
         """Some columns of every `step`-th row, dense, with NaN for missing cells."""
         samples = self._each(Chunk.sample, step, columns, absent_missing)
         return samples[0] if len(samples) == 1 else np.concatenate(samples)

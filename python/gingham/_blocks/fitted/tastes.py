@@ -60,8 +60,9 @@ def fitted_tastes(table: Table, probabilities: Floats) -> Tastes | None:
     shares /= shares.sum(axis=1, keepdims=True)
     groups = shares.argmax(axis=1).astype(np.uint32)
     sums = _sums(table, effects, groups)
-    covariance, noise = _law(sums[:: 1 + len(sums) // _batch(groups)], effects.row_shrinkage)
-    return _under(Tastes(shares, covariance, noise, np.empty(0)), sums, effects)
+    step = 1 + len(sums) // max(200, ENTRIES // sums.shape[1] ** 2)
+    covariance, noise = _law(sums[::step], effects.row_shrinkage, table.rows.runtime)
+    return _under(Tastes(shares, covariance, noise, np.empty(0)), sums, effects, table.rows.runtime)
 
 
 def new_tastes(table: Table, fitted: Tastes | None) -> Tastes | None:
@@ -69,11 +70,7 @@ def new_tastes(table: Table, fitted: Tastes | None) -> Tastes | None:
     effects = table.view.adjustment
     if fitted is None or not isinstance(effects, RatingEffects):
         return None
-    return _under(fitted, _sums(table, effects, fitted.groups), effects)
-
-
-def _batch(groups: Labels) -> int:
-    return max(200, ENTRIES // (int(groups.max()) + 1) ** 2)
+    return _under(fitted, _sums(table, effects, fitted.groups), effects, table.rows.runtime)
 
 
 def _sums(table: Table, effects: RatingEffects, groups: Labels) -> Floats:
@@ -88,31 +85,30 @@ def _sums(table: Table, effects: RatingEffects, groups: Labels) -> Floats:
     )
 
 
-def _under(law: Tastes, sums: Floats, effects: RatingEffects) -> Tastes:
-    parts = np.array_split(sums, 1 + len(sums) // _batch(law.groups))
-    means = [
-        np.linalg.solve(_precisions(p, law.covariance, law.noise), p[:, :, 1:2]) for p in parts
-    ]
-    return law._replace(values=np.concatenate(means)[..., 0] / law.noise - effects.rows[:, None])
+def _under(law: Tastes, sums: Floats, effects: RatingEffects, runtime: _core.Runtime) -> Tastes:
+    means = _posteriors(sums, law.covariance, law.noise, runtime)[0]
+    return law._replace(values=means - effects.rows[:, None])
 
 
-def _precisions(sums: Floats, covariance: Floats, noise: float) -> Floats:
-    return np.linalg.inv(covariance) + sums[:, :, :1] * np.eye(len(covariance)) / noise
+def _posteriors(
+    sums: Floats, covariance: Floats, noise: float, runtime: _core.Runtime
+) -> list[Floats]:
+    """By row and group, the tastes' means and variances; and the sum of the rows' covariances."""
+    prior = np.linalg.inv(covariance)
+    return _core.normal_posteriors(runtime, prior, sums[..., 0] / noise, sums[..., 1] / noise)
 
 
-def _law(sums: Floats, row_shrinkage: float) -> tuple[Floats, float]:
+def _law(sums: Floats, row_shrinkage: float, runtime: _core.Runtime) -> tuple[Floats, float]:
     cells, totals, squares = np.moveaxis(sums, -1, 0)
     variance = float(ratio(squares.sum(), cells.sum())) or 1.0
     identity, noise = np.eye(cells.shape[1]), variance * row_shrinkage / (1 + row_shrinkage)
     # EM shrinks a variance more readily than it grows one, so tastes start out generous.
     covariance = variance - noise + 0.2 * noise * identity
     for _ in range(EM_STEPS):
-        covariances = np.linalg.inv(_precisions(sums, covariance, noise))
-        means = np.einsum("ilm,im->il", covariances, totals) / noise
-        covariance = means.T @ means / len(means) + covariances.mean(axis=0)
+        means, variances, covariances = _posteriors(sums, covariance, noise, runtime)
+        # Not a BLAS product, whose threads would go on spinning beside the core's.
+        covariance = (np.einsum("il,im->lm", means, means) + covariances) / len(means)
         covariance += 1e-6 * variance * identity
-        errors = (
-            squares - 2 * means * totals + cells * (means**2 + np.einsum("ill->il", covariances))
-        )
+        errors = squares - 2 * means * totals + cells * (means**2 + variances)
         noise = max(float(ratio(errors.sum(), cells.sum())), 1e-6 * variance)
     return covariance, noise

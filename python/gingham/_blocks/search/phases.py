@@ -40,6 +40,7 @@ def start(problem: Problem, search: Search) -> None:
                 break
         state = search.engine.state(sample.best.rule, sample.best.columns)
         search.offer("search of a sample", search.refine(state, (3, 3))[0])
+        search.progress.phase = search.phase_to_confirm
 
 
 def _start_from_known_rows(problem: Problem, search: Search, known: Labels) -> None:
@@ -99,6 +100,6 @@ def finish(problem: Problem, search: Search) -> Finish:
     path = split_merge.settle_doubts(search) if by_default else None
     if path is None:
         least = search.best.counts if search.criterion else None
-        state, path = search.refine(search.best, (100, 30), 1e-4, least)
+        state, path = search.refine(search.best, (100, 30), 1e-3 if search.frugal else 1e-4, least)
         search.start_from("final sweeps", state)
     return Finish(path)

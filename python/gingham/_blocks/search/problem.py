@@ -10,6 +10,7 @@ import numpy as np
 from gingham import _core
 from gingham._blocks.data.rows import Rows
 from gingham._blocks.search.state import Progress, Search
+from gingham._blocks.search.wide import is_wide
 from gingham._blocks.settings import Settings
 from gingham._blocks.table import Table
 from gingham._blocks.table_model import Clustering, TableModel
@@ -39,7 +40,7 @@ class Problem:
         """The factor by which the rows are more than a first search needs."""
         contents, n_rows = [table.contents for table in self.tables], self.rows.n_rows
         cells = sum(c.profile.non_zero if c.sparse else c.profile.observed for c in contents)
-        stride = max(n_rows // 150_000, min(n_rows // 20_000, cells // 10_000_000))
+        stride = max(n_rows // 150_000, min(n_rows // 20_000, cells // 2_000_000))
         # A sample could miss all the members of a known cluster.
         return stride if stride >= 3 and self.settings.known is None else 1
 
@@ -61,7 +62,7 @@ class Problem:
             bayesian=settings.algorithm != "vem",
             criterion=partial(self._bic, engine) if by_bic else None,
             progress=progress or Progress(),
-            frugal=self.sample_stride > stride,
+            frugal=self.sample_stride > stride or is_wide(self.tables, settings),
         )
 
     def _bic(self, engine: _core.Engine, state: _core.State) -> float:

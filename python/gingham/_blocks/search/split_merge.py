@@ -129,6 +129,10 @@ def _merged(search: Search, state: State, bounds: Bounds, effort: Effort) -> Sta
     merged = search.engine.contract(state, bounds)
     if merged.counts == state.counts:
         return state
+    alike = search.tolerance(merged, 1e-3) if search.frugal else LEAST_GAIN
+    if merged.counts == search.best.counts and abs(merged.icl - search.best.icl) < alike:
+        # The merges took back the splits, and that state has been refined already.
+        return merged
     return search.refine(merged, effort.after_merges, least=floor(merged, bounds))[0]
 
 

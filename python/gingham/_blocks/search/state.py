@@ -93,6 +93,11 @@ class Search:
         """Small steps change the counts, so there are none to take if those are given."""
         return self.progress.phase >= (Phase.SMALL_STEPS if self.counts_given else Phase.DONE)
 
+    @property
+    def phase_to_confirm(self) -> Phase:
+        """Where to take up a search that has ended on a sample, or in another view."""
+        return self.progress.phase if self.counts_given else Phase.THOROUGH
+
     def allows(self, counts: list[int]) -> bool:
         return all(low <= n <= high for n, (low, high) in zip(counts, self.bounds, strict=True))
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use lbm::family::{Estimate, Settings, family};
-use lbm::{Blocks, ColumnMaps, Coverage, Known, Merge, Table};
+use lbm::{Blocks, ColumnMaps, Coverage, Known, Merge, Posteriors, Table};
 use matrix::random::stream;
 use ndarray::{Array2, Axis, Ix1, Ix2, Ix3, IxDyn};
 use pyo3::exceptions::PyValueError;
@@ -62,6 +62,21 @@ pub fn pooled(values: Owned<f64, IxDyn>, axis: usize, new: Labels) -> PyResult<O
         return Err(PyValueError::new_err("the labels do not fit the values to be pooled"));
     }
     Ok(Owned(lbm::pooled(&values.0, Axis(axis), &new)))
+}
+
+/// The means, variances and summed covariances of [`Posteriors::new`].
+#[pyfunction]
+pub fn normal_posteriors(
+    py: Python<'_>,
+    runtime: &Runtime,
+    prior: Owned<f64, Ix2>,
+    precisions: Owned<f64, Ix2>,
+    evidence: Owned<f64, Ix2>,
+) -> PyResult<[Owned<f64, Ix2>; 3]> {
+    let found = runtime.run_sized(py, prior.0.len() * precisions.0.nrows(), |control| {
+        Posteriors::new(prior.0.view(), precisions.0.view(), evidence.0.view(), control)
+    })?;
+    Ok([found.means, found.variances, found.covariances].map(Owned))
 }
 
 #[pyclass(frozen, module = "gingham._core")]

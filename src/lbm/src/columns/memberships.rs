@@ -2,11 +2,13 @@
 //!
 //! A column that has settled in one cluster costs a line of work. Only the others cost a product.
 
+use std::ops::Range;
+
 use matrix::{parallel, vectorised};
 use ndarray::{Array1, Array2, Array3};
 
 use super::product::{PADDING, Strided, add_product};
-use crate::by_column::{ByColumn, GROUP, add_scaled, convert};
+use crate::by_column::{ByColumn, GROUP, add_scaled, convert, groups};
 use crate::rule::count_clusters;
 use crate::shares::{Aligned, SPREAD, Shares, zeros};
 use crate::sweep::add;
@@ -27,6 +29,8 @@ pub(super) struct Members {
     labels: Vec<u32>,
     /// A line of clusters for each column whose label is [`SPREAD`].
     shares: Vec<f32>,
+    /// By cluster, the weight of its members, and then the sum of their effects.
+    tallies: Vec<f64>,
 }
 
 /// A line of numbers for each column cluster, laid out as a column of totals and then padded.
@@ -53,51 +57,60 @@ impl ByCluster {
 }
 
 impl Members {
-    pub fn new(all: Shares, clusters: usize) -> Self {
+    /// For the columns from `first` on.
+    fn new(
+        labels: Vec<u32>,
+        shares: Vec<f32>,
+        clusters: usize,
+        table: &Table,
+        first: usize,
+    ) -> Self {
+        let (mut tallies, mut lines) = (vec![0.0; 2 * clusters], shares.chunks_exact(clusters));
+        let (sizes, effects) = tallies.split_at_mut(clusters);
+        vectorised!(for (j, &label) in (first..).zip(&labels) {
+            if label == SPREAD {
+                let line = lines.next().expect("a line for each");
+                add_scaled(sizes, 1.0, line);
+                add_scaled(effects, table.column_effect(j), line);
+            } else {
+                sizes[label as usize] += 1.0;
+                effects[label as usize] += table.column_effect(j);
+            }
+        });
+        Self { labels, shares, tallies }
+    }
+
+    pub fn assigned(all: Shares, clusters: usize, table: &Table, first: usize) -> Self {
         let spread = || (0..all.labels.len()).filter(|&item| all.labels[item] == SPREAD);
         let mut shares = Vec::with_capacity(spread().count() * clusters);
         spread().for_each(|item| shares.extend(&all.scores_of(item)[..clusters]));
-        Self { labels: all.labels, shares }
+        Self::new(all.labels, shares, clusters, table, first)
     }
 
     fn exact_shares(&self) -> Vec<f64> {
         vectorised!(self.shares.iter().map(|&share| share.into()).collect())
     }
-
-    /// `totals[l] += value(i) * (member i's share in cluster l)`.
-    #[inline(always)]
-    fn tally(&self, value: impl Fn(usize) -> f64, totals: &mut [f64]) {
-        let mut shares = self.shares.chunks_exact(totals.len());
-        for (member, &label) in self.labels.iter().enumerate() {
-            match label {
-                SPREAD => add_scaled(totals, value(member), shares.next().expect("a line")),
-                _ => totals[label as usize] += value(member),
-            }
-        }
-    }
 }
 
 impl Columns {
-    pub(super) fn new(groups: Vec<Members>, clusters: usize, table: &Table) -> Self {
-        let tally = |effects: Option<&[f64]>| {
-            let mut totals = vec![0.0; clusters];
-            let of_groups = parallel::map(groups.iter().enumerate(), |(group, members)| {
-                let mut totals = vec![0.0; clusters];
-                let effect = |member| effects.map_or(1.0, |all| all[group * GROUP + member]);
-                vectorised!(members.tally(effect, &mut totals));
-                totals
-            });
-            of_groups.iter().for_each(|more| add(&mut totals, more));
-            Array1::from(totals)
-        };
-        let sizes = tally(None);
-        let effects = table.column_effects.as_ref().map_or(sizes.clone(), |all| tally(Some(all)));
-        Self { groups, sizes, effects }
+    pub(super) fn new(groups: Vec<Members>) -> Self {
+        let mut sizes = vec![0.0; groups[0].tallies.len()];
+        groups.iter().for_each(|members| add(&mut sizes, &members.tallies));
+        let effects = sizes.split_off(sizes.len() / 2);
+        Self { groups, sizes: sizes.into(), effects: effects.into() }
     }
 
     pub fn labelled(labels: &[u32], clusters: usize, table: &Table) -> Self {
-        let members = |labels: &[u32]| Members { labels: labels.to_vec(), shares: Vec::new() };
-        Self::new(labels.chunks(GROUP).map(members).collect(), clusters, table)
+        let members = |columns: Range<usize>| {
+            Members::new(
+                labels[columns.clone()].to_vec(),
+                Vec::new(),
+                clusters,
+                table,
+                columns.start,
+            )
+        };
+        Self::new(groups(labels.len()).map(members).collect())
     }
 
     /// Each column's cluster, or [`SPREAD`].
@@ -122,22 +135,26 @@ impl Columns {
     /// The memberships after cluster `l` becomes `new[l]`.
     pub fn relabelled(&self, new: &[u32], table: &Table) -> Self {
         let clusters = count_clusters(new);
-        let groups = parallel::map(&self.groups, |Members { labels, shares }| {
-            let mut pooled = vec![0.0; shares.len() / new.len() * clusters];
-            for (to, from) in pooled.chunks_exact_mut(clusters).zip(shares.chunks_exact(new.len()))
-            {
-                new.iter().zip(from).for_each(|(&l, share)| to[l as usize] += share);
-            }
-            let labels = labels.iter().map(|&l| if l == SPREAD { l } else { new[l as usize] });
-            Members { labels: labels.collect(), shares: pooled }
-        });
-        Self::new(groups, clusters, table)
+        let groups = parallel::map(
+            self.groups.iter().enumerate(),
+            |(at, Members { labels, shares, .. })| {
+                let mut pooled = vec![0.0; shares.len() / new.len() * clusters];
+                for (to, from) in
+                    pooled.chunks_exact_mut(clusters).zip(shares.chunks_exact(new.len()))
+                {
+                    new.iter().zip(from).for_each(|(&l, share)| to[l as usize] += share);
+                }
+                let labels = labels.iter().map(|&l| if l == SPREAD { l } else { new[l as usize] });
+                Members::new(labels.collect(), pooled, clusters, table, at * GROUP)
+            },
+        );
+        Self::new(groups)
     }
 
     /// Adds up the columns of `totals` by cluster.
     pub fn sums(&self, totals: &ByColumn<f64>) -> ByCluster {
         let clusters = self.sizes.len();
-        let of_groups = |groups: std::ops::Range<usize>| {
+        let of_groups = |groups: Range<usize>| {
             let mut sums = ByCluster::zeros(clusters, totals.length());
             let (length, mut spread) = (sums.length, zeros(0));
             for group in groups {
@@ -176,6 +193,11 @@ impl Columns {
     /// Gives each column of `out` its expectation of `values`, which are laid out as those columns.
     pub fn spread(&self, values: &ByCluster, out: &mut ByColumn<f32>) {
         let clusters = self.sizes.len();
+        let mut first_settled = vec![None; clusters];
+        let twin = |(j, label)| {
+            if label == SPREAD { j } else { *first_settled[label as usize].get_or_insert(j) }
+        };
+        out.twins = (0..).zip(self.labels()).map(twin).collect();
         out.change(|mut group| {
             let members = &self.groups[group.columns.start / GROUP];
             let mut mixed = ByCluster::zeros(members.shares.len() / clusters, values.length);

@@ -87,10 +87,10 @@ impl Model {
             simd::arch().dispatch(AddRelative { scores: &scores, shares: &mut shares });
             let entropy = shares.assign(pick, columns.start);
             let lost = shares.pin(self.known[1 + at].lines(columns.start, columns.len()), 1.0);
-            (Members::new(shares, clusters), entropy - lost)
+            (Members::assigned(shares, clusters, table, columns.start), entropy - lost)
         });
         let (groups, entropies): (_, Vec<f64>) = assigned.into_iter().unzip();
-        (Columns::new(groups, clusters, table), entropies.iter().sum())
+        (Columns::new(groups), entropies.iter().sum())
     }
 
     /// The scores `log p(row, cluster)`, plus a term of the row alone if they are centred.

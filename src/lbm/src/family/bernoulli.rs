@@ -1,8 +1,8 @@
 use matrix::random::Generator;
 use matrix::{Result, vectorised};
 
-use super::log_gamma::lgamma;
-use super::{Estimate, Family, Settings, draw_gamma, vectorised_marginals};
+use super::log_gamma::{lgamma, lgamma_on};
+use super::{Closed, Estimate, Family, Settings, draw_gamma, vectorised_marginals};
 
 /// Zeros and ones. The parameter is the probability of a one, under a Beta(a, b) prior.
 pub struct Bernoulli {
@@ -28,6 +28,17 @@ fn share(ones: f64, zeros: f64) -> f64 {
     (ones / (ones + zeros)).min(1.0 - 1e-15)
 }
 
+impl Closed<2> for Bernoulli {
+    #[inline(always)]
+    fn marginal<const VECTORS: bool>(&self, statistics: &[f64]) -> f64 {
+        let (ones, zeros) = ones_and_zeros(statistics);
+        let total = lgamma_on::<VECTORS>(self.a + self.b + ones + zeros);
+        lgamma_on::<VECTORS>(self.a + ones) + lgamma_on::<VECTORS>(self.b + zeros)
+            - total
+            - self.log_normaliser
+    }
+}
+
 impl Family for Bernoulli {
     fn n_features(&self) -> usize {
         1
@@ -38,15 +49,12 @@ impl Family for Bernoulli {
         x
     }
 
-    #[inline(always)]
     fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        let (ones, zeros) = ones_and_zeros(statistics);
-        let total = lgamma(self.a + self.b + ones + zeros);
-        lgamma(self.a + ones) + lgamma(self.b + zeros) - total - self.log_normaliser
+        self.marginal::<false>(statistics)
     }
 
     fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
-        vectorised_marginals::<2>(self, statistics, out);
+        vectorised_marginals(self, statistics, out);
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, p: &mut [f64]) {

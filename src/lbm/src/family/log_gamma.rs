@@ -1,6 +1,6 @@
 //! The logarithm and the log-gamma function, where merging and greedy moves spend their time.
 //!
-//! Both are plain arithmetic, so that loops over them vectorise. They take positive numbers.
+//! Each has a form that is plain arithmetic, so that loops over it vectorise. They take positive numbers.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
@@ -37,23 +37,34 @@ pub fn ln(x: f64) -> f64 {
     power * LN_2 + z * polynomial(z * z, ATANH)
 }
 
-/// Stirling's series, after `Gamma(x) = Gamma(x + 8) / (x (x + 1) ... (x + 7))` where it needs that.
+/// Exact to double precision from 8 on.
 #[inline(always)]
-pub fn lgamma(x: f64) -> f64 {
-    const STIRLING: [f64; 6] =
+fn stirling(x: f64) -> f64 {
+    const TERMS: [f64; 6] =
         [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0, -691.0 / 360_360.0];
-    let (x, steps) = if x < 8.0 {
-        // (x + i) (x + 7 - i) = ends + i (7 - i).
-        let ends = x * (x + 7.0);
-        (x + 8.0, ln(ends * (ends + 6.0) * ((ends + 10.0) * (ends + 12.0))))
-    } else {
-        (x, 0.0)
-    };
     let inverse = x.recip();
-    (x - 0.5) * ln(x) - x + HALF_LN_TAU + inverse * polynomial(inverse * inverse, STIRLING) - steps
+    (x - 0.5) * ln(x) - x + HALF_LN_TAU + inverse * polynomial(inverse * inverse, TERMS)
 }
 
 const SMALL: usize = 16;
+
+#[inline]
+pub fn lgamma(x: f64) -> f64 {
+    if x < SMALL as f64 { libm::lgamma(x) } else { stirling(x) }
+}
+
+/// [`lgamma`] or, on `VECTORS`, a form whose error on small numbers is up to 3e-14.
+#[inline(always)]
+pub fn lgamma_on<const VECTORS: bool>(x: f64) -> f64 {
+    if !VECTORS {
+        return lgamma(x);
+    }
+    // Gamma(x) = Gamma(x + 8) / (x (x + 1) ... (x + 7)), and (x + i) (x + 7 - i) = ends + i (7 - i).
+    let ends = x * (x + 7.0);
+    let steps = ln(ends * (ends + 6.0) * ((ends + 10.0) * (ends + 12.0)));
+    let (x, steps) = if x < 8.0 { (x + 8.0, steps) } else { (x, 0.0) };
+    stirling(x) - steps
+}
 
 /// A prior's shape parameter, with `ln Gamma(shape + count)` at hand for small whole counts.
 pub struct Shape {
@@ -77,11 +88,11 @@ impl Shape {
 }
 
 #[test]
-fn they_match_the_library() {
+fn the_vector_forms_match_the_library() {
     for x in (-2000..2000).map(|step| 1.03f64.powi(step)).chain([1e-300, 1.0, 2.0, 8.0, 1e300]) {
         approx::assert_relative_eq!(ln(x), x.ln(), max_relative = 1e-15);
         approx::assert_relative_eq!(
-            lgamma(x),
+            lgamma_on::<true>(x),
             libm::lgamma(x),
             epsilon = 3e-14,
             max_relative = 3e-15

@@ -137,8 +137,17 @@ fn encode<F: Family + ?Sized, T>(
     }
 }
 
-/// [`Family::log_marginals`] on vectors, for a marginal of `N` statistics that is plain arithmetic.
-fn vectorised_marginals<const N: usize>(family: &impl Family, statistics: &[f64], out: &mut [f64]) {
+/// A family whose marginal is plain arithmetic on `N` statistics.
+trait Closed<const N: usize> {
+    fn marginal<const VECTORS: bool>(&self, statistics: &[f64]) -> f64;
+}
+
+/// [`Family::log_marginals`] on vectors.
+fn vectorised_marginals<const N: usize>(
+    family: &impl Closed<N>,
+    statistics: &[f64],
+    out: &mut [f64],
+) {
     const LANES: usize = 8;
     let blocks = out.len();
     vectorised!(for first in (0..blocks).step_by(LANES) {
@@ -154,7 +163,7 @@ fn vectorised_marginals<const N: usize>(family: &impl Family, statistics: &[f64]
         for (lane, marginal) in marginals.iter_mut().enumerate() {
             let mut block = [0.0; N];
             block.iter_mut().zip(&lines).for_each(|(to, line)| *to = line[lane]);
-            *marginal = family.log_marginal(&block);
+            *marginal = family.marginal::<true>(&block);
         }
         match out[first..].first_chunk_mut() {
             Some(whole) => *whole = marginals,

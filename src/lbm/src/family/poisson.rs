@@ -1,8 +1,8 @@
 use matrix::random::Generator;
 use matrix::{Result, vectorised};
 
-use super::log_gamma::{lgamma, ln};
-use super::{Estimate, Family, Settings, TINY, draw_gamma, vectorised_marginals};
+use super::log_gamma::{lgamma, lgamma_on, ln};
+use super::{Closed, Estimate, Family, Settings, TINY, draw_gamma, vectorised_marginals};
 
 /// Counts or weights: `x / dispersion` is Poisson, its rate under a Gamma(shape, rate) prior.
 ///
@@ -38,6 +38,15 @@ impl Poisson {
     }
 }
 
+impl Closed<2> for Poisson {
+    #[inline(always)]
+    fn marginal<const VECTORS: bool>(&self, statistics: &[f64]) -> f64 {
+        let (count, exposure) = self.count_and_exposure(statistics);
+        let shape = self.shape + count;
+        lgamma_on::<VECTORS>(shape) - shape * ln(self.rate + exposure) - self.log_normaliser
+    }
+}
+
 impl Family for Poisson {
     fn n_features(&self) -> usize {
         1
@@ -48,15 +57,12 @@ impl Family for Poisson {
         x
     }
 
-    #[inline(always)]
     fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        let (count, exposure) = self.count_and_exposure(statistics);
-        let shape = self.shape + count;
-        lgamma(shape) - shape * ln(self.rate + exposure) - self.log_normaliser
+        self.marginal::<false>(statistics)
     }
 
     fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
-        vectorised_marginals::<2>(self, statistics, out);
+        vectorised_marginals(self, statistics, out);
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, mean: &mut [f64]) {

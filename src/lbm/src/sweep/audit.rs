@@ -84,7 +84,8 @@ fn log_effect(effect: f64) -> f64 {
 impl<'a> Auditor<'a> {
     fn new(layout: Layout<'a>) -> Self {
         // Whatever the cells' layout, a row adds to the lines of one cluster.
-        let (table, layout) = (layout.table, Layout { dense: true, ..layout });
+        let (table, layout) =
+            (layout.table, Layout { dense: true, strip: padded(layout.table.width), ..layout });
         let log_column_effects = (0..table.width).map(|j| log_effect(table.column_effect(j)));
         let bases = std::array::from_fn(|x| table.family.log_base(x as f64));
         Self { layout, log_column_effects: log_column_effects.collect(), bases }
@@ -96,8 +97,7 @@ impl<'a> Auditor<'a> {
 
     /// Where the sums of one statistic in one row cluster begin.
     fn start_of(&self, cluster: usize, statistic: usize) -> usize {
-        (cluster * self.layout.n_planes() + statistic - self.layout.first)
-            * padded(self.layout.table.width)
+        (cluster * self.layout.n_planes() + statistic - self.layout.first) * self.layout.strip
     }
 
     fn add_statistics(&self, cells: &StoredRows, rows: &[Row], sums: &mut layout::Sums) {

@@ -2,6 +2,7 @@
 //!
 //! A row is `length` features. Weights and sums hold one such row per cluster.
 
+use matrix::algebra::dot;
 use pulp::{Simd, WithSimd};
 
 use crate::shares::Shares;
@@ -68,6 +69,15 @@ impl Score<'_> {
         for (i, sums) in (row..rows).zip(sums) {
             let scores = &mut self.shares.scores[i * self.shares.stride..][cluster..clusters];
             scores.iter_mut().zip(sums).for_each(|(score, sum)| *score += sum);
+        }
+    }
+
+    /// Only the score of the cluster that each row is in.
+    pub fn assigned(self) {
+        let Self { features, weights, length, shares } = self;
+        let rows = features.chunks_exact(length).zip(shares.scores.chunks_exact_mut(shares.stride));
+        for ((features, scores), &label) in rows.zip(&shares.labels) {
+            scores[label as usize] += dot(features, &weights[label as usize * length..][..length]);
         }
     }
 }

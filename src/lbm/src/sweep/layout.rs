@@ -1,11 +1,12 @@
 //! Where the kernels keep each of a table's statistics, and the way there and back.
 //!
-//! The sparse kernels work on a [`ByColumn`] as it is. The dense ones work on its transpose.
+//! The sparse kernels work on a [`ByColumn`] as it is. The dense ones work on *strips* of
+//! its columns, each by cluster, plane and column. All but very long rows are a single strip.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use matrix::{Matrix, parallel, vectorised};
-use ndarray::{ArrayViewMut2, Axis};
 
 use super::add;
 use crate::by_column::{ByColumn, GROUP, Number, add_scaled, convert};
@@ -14,6 +15,10 @@ use crate::table::{Coverage, Table};
 
 /// A dense table narrower than this is quicker through the sparse kernels.
 const NARROW: usize = 6;
+/// A window of dense rows with more features than this would not stay in cache.
+const LONG_ROW: usize = 1 << 14;
+/// So many weights stay in the second-level cache beside the sums.
+const CACHED_WEIGHTS: usize = 1 << 17;
 
 /// A table's statistics as *planes*: one per feature, after one for exposure if cells are missing.
 #[derive(Clone, Copy)]
@@ -26,11 +31,15 @@ pub struct Layout<'a> {
     pub whole_rows: bool,
     /// The statistic in the first plane.
     pub first: usize,
+    /// The columns in a strip of a dense table, padding included.
+    pub strip: usize,
 }
 
 /// One table's part of a [`crate::Linear`].
 pub struct Weights<'a> {
     pub planes: Cow<'a, Aligned<f32>>,
+    /// For each feature of the sparse kernels, one that has the same weights; or empty.
+    pub twins: Vec<u32>,
     /// By cluster, the weight of a whole row, per unit of its effect.
     pub whole_rows: Vec<f32>,
 }
@@ -52,8 +61,15 @@ impl Sums {
 impl<'a> Layout<'a> {
     pub fn new(table: &'a Table, matrix: &Matrix<'_>) -> Self {
         let sparse = matches!(matrix, Matrix::Sparse(_));
+        let n_planes = table.n_statistics() - usize::from(table.is_complete());
+        let strip = if sparse || n_planes * table.width <= LONG_ROW {
+            padded(table.width)
+        } else {
+            (GROUP * (8 / n_planes).max(1)).min(padded(table.width))
+        };
         Self {
             table,
+            strip,
             dense: !sparse && table.width >= NARROW,
             whole_rows: table.is_complete() || (sparse && table.coverage == Coverage::Gaps),
             first: usize::from(table.is_complete()),
@@ -64,9 +80,17 @@ impl<'a> Layout<'a> {
         self.table.n_statistics() - self.first
     }
 
-    /// The number of features in a row, padding included.
+    pub fn n_strips(&self) -> usize {
+        self.table.width.div_ceil(self.strip)
+    }
+
+    pub fn columns_of(&self, strip: usize) -> Range<usize> {
+        strip * self.strip..self.table.width.min((strip + 1) * self.strip)
+    }
+
+    /// The number of features in a row of one strip, padding included.
     pub fn length(&self) -> usize {
-        self.n_planes() * if self.dense { padded(self.table.width) } else { self.table.width }
+        self.n_planes() * if self.dense { self.strip } else { self.table.width }
     }
 
     pub fn pack<'w>(&self, weights: &'w ByColumn<f32>) -> Weights<'w> {
@@ -82,12 +106,16 @@ impl<'a> Layout<'a> {
         };
         whole_rows.truncate(weights.clusters);
         let whole_rows = whole_rows.iter().map(|&w| if self.whole_rows { w as f32 } else { 0.0 });
+        let worth_a_lookup = !self.dense && weights.values.len() > CACHED_WEIGHTS;
+        let n_planes = self.n_planes() as u32;
+        let twins = weights.twins.iter().filter(|_| worth_a_lookup);
+        let twins = twins.flat_map(|&j| j * n_planes..(j + 1) * n_planes).collect();
         let planes = match weights {
             _ if self.dense => Cow::Owned(self.transposed(&weights)),
             Cow::Borrowed(weights) => Cow::Borrowed(&weights.values),
             Cow::Owned(weights) => Cow::Owned(weights.values),
         };
-        Weights { planes, whole_rows: whole_rows.collect() }
+        Weights { planes, twins, whole_rows: whole_rows.collect() }
     }
 
     /// The weights with the columns' maps and effects folded in, and those of whole rows.
@@ -113,31 +141,29 @@ impl<'a> Layout<'a> {
         (Cow::Owned(plain), whole_rows)
     }
 
-    /// By cluster, plane and padded column.
     fn transposed(&self, weights: &ByColumn<f32>) -> Aligned<f32> {
-        let (n_planes, width) = (self.n_planes(), self.table.width);
-        let mut planes = zeros(weights.clusters * self.length());
-        let shape = (weights.clusters * n_planes, padded(width));
-        let mut lines = ArrayViewMut2::from_shape(shape, &mut planes).expect("whole planes");
-        parallel::map(
-            lines.axis_chunks_iter_mut(Axis(1), GROUP).enumerate(),
-            |(group, mut lines)| {
-                let from = weights.columns(group * GROUP..width.min((group + 1) * GROUP));
-                for (line, to) in lines.outer_iter_mut().enumerate() {
+        let (n_planes, block) = (self.n_planes(), weights.clusters * self.length());
+        let mut planes = zeros(self.n_strips() * block);
+        parallel::map(planes.chunks_mut(block.max(1)).enumerate(), |(strip, lines)| {
+            let columns = weights.columns(self.columns_of(strip));
+            for (group, from) in columns.chunks(GROUP * weights.length()).enumerate() {
+                for (line, to) in lines.chunks_exact_mut(self.strip).enumerate() {
                     let at = line % n_planes * weights.line + line / n_planes;
-                    let pairs = to.into_slice().expect("contiguous").iter_mut();
-                    pairs
-                        .zip(from.chunks_exact(weights.length()))
-                        .for_each(|(to, from)| *to = from[at]);
+                    let pairs =
+                        to[group * GROUP..].iter_mut().zip(from.chunks_exact(weights.length()));
+                    pairs.for_each(|(to, from)| *to = from[at]);
                 }
-            },
-        );
+            }
+        });
         planes
     }
 
     pub fn empty_sums(&self, clusters: usize) -> Sums {
         let lines = if self.dense { clusters } else { f64::line(clusters) };
-        Sums { planes: zeros(self.length() * lines), whole_rows: vec![0.0; clusters] }
+        Sums {
+            planes: zeros(self.n_strips() * self.length() * lines),
+            whole_rows: vec![0.0; clusters],
+        }
     }
 
     pub fn unpack(&self, Sums { planes, mut whole_rows }: Sums) -> ByColumn<f64> {
@@ -147,13 +173,16 @@ impl<'a> Layout<'a> {
             if self.dense { (zeros(width * n_planes * line), planes) } else { (planes, zeros(0)) };
         whole_rows.resize(line, 0.0);
         let shared_exposure = table.is_complete().then(|| whole_rows.clone());
-        let mut totals = ByColumn { values, shared_exposure, width, statistics, clusters, line };
+        let mut totals = ByColumn::new((width, statistics, clusters), values, shared_exposure);
         if table.is_complete() && !self.dense && table.column_maps.is_none() {
             return totals;
         }
         totals.change(|mut group| {
-            for (at, from) in planes.chunks_exact(padded(width)).enumerate() {
-                group.set(at % n_planes * line + at / n_planes, from);
+            let (strip, skipped) =
+                (group.columns.start / self.strip, group.columns.start % self.strip);
+            let lines = planes.chunks_exact(self.strip).skip(strip * clusters * n_planes);
+            for (at, from) in lines.take(clusters * n_planes).enumerate() {
+                group.set(at % n_planes * line + at / n_planes, &from[skipped..]);
             }
             vectorised!(for j in group.columns.clone() {
                 let ((exposure, features), effect) = (group.parts(j), table.column_effect(j));

@@ -112,25 +112,30 @@ impl<'a> Shard<'a> {
         self.layouts.iter().any(|layout| layout.dense)
     }
 
-    /// The rows in a window and in a chunk that has sums for so many `clusters`. Neither depends
-    /// on the number of threads.
-    fn cuts(&self, clusters: usize) -> (usize, usize) {
-        let dense_length: usize = self.layouts.iter().filter(|l| l.dense).map(Layout::length).sum();
-        // A window's features should stay in cache from the first product to the second.
-        let window = (1usize << 21)
-            .checked_div(dense_length)
-            .map_or(240, |rows| 3 * (rows / 3).clamp(2, 16));
-        // A chunk must hold enough cells to repay its sums. A dense cell is a tenth of the work.
-        let work = |l: &Layout<'_>, cells: &Cells<'_>| {
-            cells.matrix.stored() / if l.dense { 10 } else { 1 }
-        };
-        let work: usize =
-            self.layouts.iter().zip(self.cells).map(|(l, cells)| work(l, cells)).sum();
-        let sums: usize = self.layouts.iter().map(|l| l.length() * f64::line(clusters)).sum();
-        let work = (work + 4 * self.rows.len()) / self.stride;
-        let chunks =
-            1 << (work / (15_000 + sums)).max((work / 15_000).min(2)).clamp(1, 128).ilog2();
-        (window, self.rows.len().div_ceil(chunks).max(1).next_multiple_of(window))
+    fn has_strips(&self) -> bool {
+        self.layouts.iter().any(|layout| layout.n_strips() > 1)
+    }
+
+    /// The rows in a window. Dense sums are rounded once a window, and a checkpoint knows its data
+    /// by such sums: another height needs another file format.
+    fn window(&self) -> usize {
+        if self.is_dense() { 48 } else { 240 }
+    }
+
+    /// The rows in a chunk, which must hold enough cells to repay sums for so many `clusters`.
+    /// It does not depend on the number of threads.
+    fn chunk(&self, window: usize, clusters: usize) -> usize {
+        let (mut work, mut sums) = (4 * self.rows.len(), 15_000);
+        for (layout, cells) in self.layouts.iter().zip(self.cells) {
+            // A dense cell is a tenth of the work of a sparse one.
+            work += cells.matrix.stored() / if layout.dense { 10 } else { 1 };
+            sums += layout.n_strips() * layout.length() * f64::line(clusters);
+        }
+        let work = work / self.stride;
+        // A second thread repays any sums, unless strips already give it work.
+        let fewest = if self.has_strips() { 1 } else { (work / 15_000).clamp(1, 2) };
+        let chunks = 1 << (work / sums).clamp(fewest, 128).ilog2();
+        self.rows.len().div_ceil(chunks).max(1).next_multiple_of(window)
     }
 
     /// Folds each chunk's windows into a value of its own, and merges those in a fixed order.
@@ -143,7 +148,8 @@ impl<'a> Shard<'a> {
         visit: impl Fn(&mut T, &mut Window<'a>) + Sync,
         merge: impl Fn(T, T) -> T + Sync,
     ) -> Result<T> {
-        let (height, chunk) = self.cuts(clusters);
+        let height = self.window();
+        let chunk = self.chunk(height, clusters);
         let fold_chunk = |rows: Range<usize>| {
             self.control.check()?;
             let panels = self
@@ -302,8 +308,9 @@ impl<'a> Source for Shard<'a> {
     }
 
     fn pinned(&self, rule: &Rule) -> Result<Rule> {
-        // Reading a dense row costs more than labelling it, so an extra pass would not pay.
-        if rule.0.is_empty() || self.stride > 1 || self.rows.start > 0 || self.is_dense() {
+        // Reading a dense row costs more than scoring a few clusters, so a pass would not pay.
+        let cheap = self.is_dense() && !self.has_strips() && rule.n_clusters() <= 8;
+        if rule.0.is_empty() || self.stride > 1 || self.rows.start > 0 || cheap {
             return Ok(rule.clone());
         }
         Ok(Stage::Given(self.labels(rule)?.into()).into())

@@ -1,14 +1,18 @@
 //! A few rows of one table, decoded into features that stay in cache for both products.
+//!
+//! Rows too long for that are decoded for each product, a strip at a time and in parallel.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use matrix::{Matrix, StoredRows, simd, vectorised};
+use matrix::algebra::add_scaled;
+use matrix::{Matrix, StoredRows, parallel, simd, vectorised};
 
 use super::effects::Effects;
 use super::layout::{Layout, Sums, Weights};
 use super::{dense, sparse};
 use crate::adjust::Cells;
-use crate::shares::{Aligned, SPREAD, Shares, padded, zeros};
+use crate::shares::{Aligned, SPREAD, Shares, zeros};
 
 /// Dense rows shorter than this are not worth reading one at a time.
 const SHORT_ROW: usize = 200;
@@ -18,6 +22,7 @@ pub struct Panel<'a> {
     source: &'a Cells<'a>,
     /// The sum of the column effects.
     all_columns: f64,
+    rows: Range<usize>,
     /// Each row's effect; all 1 without margins.
     pub effects: Vec<f64>,
     cells: StoredRows,
@@ -25,6 +30,7 @@ pub struct Panel<'a> {
     planes: Aligned<f32>,
     /// Sparse: the planes' non-zero values, row by row.
     listed: Listed,
+    /// Dense: by cluster, its rows and their weights.
     members: Vec<Vec<(usize, f32)>>,
 }
 
@@ -41,6 +47,7 @@ impl<'a> Panel<'a> {
             layout,
             source,
             all_columns: layout.table.all_columns(),
+            rows: 0..0,
             effects: Vec::new(),
             cells: StoredRows::default(),
             planes: zeros(0),
@@ -53,7 +60,8 @@ impl<'a> Panel<'a> {
         self.effects.clear();
         let Layout { table, dense, .. } = self.layout;
         let (length, n_planes, step) =
-            (self.layout.length(), self.layout.n_planes(), padded(table.width));
+            (self.layout.length(), self.layout.n_planes(), self.layout.strip);
+        self.rows = rows.clone();
         if !dense {
             self.source.read(rows, &mut self.cells);
             self.planes.resize(self.cells.values.len() * n_planes, 0.0);
@@ -61,6 +69,11 @@ impl<'a> Panel<'a> {
             if !self.is_listed_as_stored() {
                 self.list();
             }
+        } else if self.layout.n_strips() > 1 && table.column_effects.is_none() {
+            self.effects.resize(rows.len(), 1.0);
+        } else if self.layout.n_strips() > 1 {
+            let effect = |row| Self::new(self.layout, self.source).read(row..row + 1).1[0];
+            self.effects = parallel::map(rows, effect);
         } else if table.width >= SHORT_ROW {
             self.planes.resize(rows.len() * length, 0.0);
             for (at, row) in rows.enumerate() {
@@ -116,23 +129,28 @@ impl<'a> Panel<'a> {
     fn encode(&mut self, start: usize, step: usize) {
         let first_row = self.effects.len();
         self.append_effects();
-        let (Layout { table, first, whole_rows, .. }, cells) = (self.layout, &self.cells);
-        for statistic in first..table.n_statistics() {
-            let plane =
-                &mut self.planes[start + (statistic - first) * step..][..cells.values.len()];
-            if statistic > 0 {
-                table.family.encode(&cells.values, statistic - 1, plane);
-                continue;
-            }
-            table.family.mark_observed(&cells.values, plane);
-            if whole_rows || table.column_effects.is_some() {
-                for (row, &effect) in cells.offsets.windows(2).zip(&self.effects[first_row..]) {
-                    for seen in &mut plane[row[0]..row[1]] {
-                        *seen = (*seen - f32::from(whole_rows)) * effect as f32;
-                    }
-                }
-            }
+        encode(
+            self.layout,
+            &self.cells,
+            &self.effects[first_row..],
+            &mut self.planes[start..],
+            step,
+        );
+    }
+
+    /// Dense: each row's planes in one strip.
+    fn features(&self, strip: usize) -> Cow<'_, Aligned<f32>> {
+        let (layout, mut cells) = (self.layout, StoredRows::default());
+        if layout.n_strips() == 1 {
+            return Cow::Borrowed(&self.planes);
         }
+        let mut planes = zeros(self.rows.len() * layout.length());
+        let rows = self.rows.clone().zip(&self.effects);
+        for ((row, &effect), planes) in rows.zip(planes.chunks_exact_mut(layout.length())) {
+            self.source.read_strip(row..row + 1, layout.columns_of(strip), &mut cells);
+            encode(layout, &cells, &[effect], planes, layout.strip);
+        }
+        Cow::Owned(planes)
     }
 
     /// A sparse table with one plane needs no list: its features are its columns.
@@ -182,15 +200,34 @@ impl<'a> Panel<'a> {
             });
         }
         let (clusters, length) = (weights.whole_rows.len(), self.layout.length());
-        let weights = &weights.planes[..];
+        let (twins, weights) = (&weights.twins, &weights.planes[..]);
         // A table of one level has no features.
         if length == 0 {
             return;
         }
-        if self.layout.dense {
-            simd::arch().dispatch(dense::Score { features: &self.planes, weights, length, shares });
+        let score_strip = |strip: usize, shares: &mut Shares| {
+            let weights = &weights[strip * clusters * length..][..clusters * length];
+            let score = dense::Score { features: &self.features(strip), weights, length, shares };
+            if assigned_only { score.assigned() } else { simd::arch().dispatch(score) }
+        };
+        if self.layout.n_strips() > 1 {
+            let parts = parallel::map(0..self.layout.n_strips(), |strip| {
+                let mut part = shares.unscored();
+                score_strip(strip, &mut part);
+                part.scores
+            });
+            parts.iter().for_each(|part| add_scaled(&mut shares.scores, 1.0, part));
+        } else if self.layout.dense {
+            score_strip(0, shares);
         } else {
-            sparse::score(self.entries(), weights, clusters, assigned_only, shares);
+            let mut entries = self.entries();
+            let features: Vec<_>;
+            if !twins.is_empty() {
+                features =
+                    entries.features.iter().map(|&feature| twins[feature as usize]).collect();
+                entries.features = &features;
+            }
+            sparse::score(entries, weights, clusters, assigned_only, shares);
         }
     }
 
@@ -208,10 +245,43 @@ impl<'a> Panel<'a> {
             for row in 0..self.effects.len() {
                 shares.for_each_share(row, |k, weight| self.members[k].push((row, weight)));
             }
-            let (features, members, length) = (&self.planes, &self.members, self.layout.length());
-            simd::arch().dispatch(dense::Gather { features, length, members, sums });
+            let (members, length) = (&self.members, self.layout.length());
+            let gather = |(strip, sums)| {
+                let features = &self.features(strip);
+                simd::arch().dispatch(dense::Gather { features, length, members, sums });
+            };
+            match self.layout.n_strips() {
+                1 => gather((0, sums)),
+                _ => drop(parallel::map(sums.chunks_mut(clusters * length).enumerate(), gather)),
+            }
         } else {
             sparse::scatter(self.entries(), shares, clusters, sums);
+        }
+    }
+}
+
+/// Writes the planes of some rows with these `effects`, `step` apart.
+fn encode(
+    layout: Layout<'_>,
+    cells: &StoredRows,
+    effects: &[f64],
+    planes: &mut [f32],
+    step: usize,
+) {
+    let Layout { table, first, whole_rows, .. } = layout;
+    for statistic in first..table.n_statistics() {
+        let plane = &mut planes[(statistic - first) * step..][..cells.values.len()];
+        if statistic > 0 {
+            table.family.encode(&cells.values, statistic - 1, plane);
+            continue;
+        }
+        table.family.mark_observed(&cells.values, plane);
+        if whole_rows || table.column_effects.is_some() {
+            for (row, &effect) in cells.offsets.windows(2).zip(effects) {
+                for seen in &mut plane[row[0]..row[1]] {
+                    *seen = (*seen - f32::from(whole_rows)) * effect as f32;
+                }
+            }
         }
     }
 }
