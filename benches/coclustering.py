@@ -62,6 +62,12 @@ def fits() -> Iterator[Line]:
         "Two tables, 20,000 x (200, 400), 5%": make_shared_blocks(
             20_000, (200, 400), (10, 8, 12), density=0.05, random_state=0
         ),
+        "Gaussian, 200,000 x 50": make_blocks(
+            (200_000, 50), (5, 4), family="gaussian", contrast=0.5, random_state=0
+        ),
+        "Gaussian, 50 x 200,000": make_blocks(
+            (50, 200_000), (4, 5), family="gaussian", contrast=0.5, random_state=0
+        ),
         "Small, 100 x 50": make_blocks((100, 50), (3, 2), random_state=0),
     }
     for name, (X, rows, columns) in [*workloads(), *larger.items()]:
@@ -72,12 +78,12 @@ def fits() -> Iterator[Line]:
         )
         counts = int(rows.max()) + 1, widths
         given, (seconds, model) = timed(fitter(X, *counts))[0], timed(fitter(X))
+        found = model.n_row_clusters_, model.n_column_clusters_
         yield {
             "Table": name,
             "Counts given (s)": given,
             "Counts found (s)": seconds,
-            "True counts": f"{counts[0]} x {counts[1]}",
-            "Found": f"{model.n_row_clusters_} x {model.n_column_clusters_}",
+            "True counts found": "yes" if found == counts else f"{found[0]} x {found[1]}",
             "Row ARI": adjusted_rand_score(rows, model.row_labels_),
             "From the true labels": adjusted_rand_score(
                 rows, fitter(X, *counts, init=(rows, columns))().row_labels_
@@ -169,8 +175,6 @@ def forms() -> Iterator[Line]:
         "Counts, 20% missing": table((3000, 700), "poisson", missing=0.2),
         "Frame of strings": pd.DataFrame(words),
         "Sparse ratings, 10% seen": sp.csr_array(np.nan_to_num(ratings)),
-        "Tall, 105,000 x 20": table((105_000, 20)),
-        "Wide, 70 x 30,000": table((70, 30_000)),
     }
     for name, X in inputs.items():
         seconds, model = timed(fitter(X, absent="missing"))

@@ -8,6 +8,7 @@ import re
 import resource
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -17,15 +18,14 @@ import pandas as pd
 import scipy.sparse as sp
 
 from benches._timing import timed
-from benches.coclustering import Line, fitter, sweep_seconds
-from gingham import FLOC
-from gingham.datasets import make_biclusters, make_blocks, make_reports, make_shared_blocks
+from benches.coclustering import Line, fitter
+from gingham.datasets import make_blocks, make_reports, make_shared_blocks
 
 
 def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
     with tempfile.TemporaryDirectory() as name:
         yield "Large fits", pd.DataFrame(large(Path(name)))
-        yield "Ten times the rows", pd.DataFrame(growth(Path(name)))
+        yield "Ten times the size", pd.DataFrame(growth(Path(name)))
 
 
 def alone(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -120,38 +120,32 @@ def on_dask() -> Iterator[Line]:
     }
 
 
-def simulate(name: str, factor: int) -> Any:
-    if name == "FLOC, 2,000 x 100":
-        return make_biclusters((2000 * factor, 100), size=(100 * factor, 12), random_state=0)
-    if name == "Dense, 2,000 x 1,000":
-        return make_blocks(
-            (2000 * factor, 1000), (8, 6), family="gaussian", contrast=0.15, random_state=0
-        )
-    if name == "Sparse, 10,000 x 5,000":
-        return make_blocks((10_000 * factor, 5000), (8, 6), density=0.01, random_state=0)
-    return make_shared_blocks(
-        20_000 * factor, (200, 400), (10, 8, 12), density=0.05, random_state=0
-    )
+def two_tables(shape: tuple[int, int], **options: Any) -> Any:
+    return make_shared_blocks(shape[0], (shape[1] // 3, 2 * shape[1] // 3), (10, 8, 12), **options)
 
 
-def measure(name: str, path: Path) -> list[float]:
-    """The seconds and memory of a fit, data included, and the seconds of a sweep."""
-    before, table = megabytes("VmRSS"), pd.read_pickle(path)
-    floc = name.startswith("FLOC")
-    seconds = timed((lambda: FLOC(random_state=0).fit(table[0])) if floc else fitter(table.X))[0]
-    return [seconds, megabytes("VmHWM") - before, np.nan if floc else sweep_seconds(*table)]
+GAUSSIAN = partial(make_blocks, n_clusters=(8, 6), family="gaussian")
+GROWING = [
+    ("Gaussian", (2000, 1000), partial(GAUSSIAN, contrast=0.3)),
+    ("Gaussian", (50, 20_000), partial(GAUSSIAN, contrast=0.5)),
+    ("Counts", (2000, 1000), partial(GAUSSIAN, family="poisson", contrast=0.3)),
+    ("Sparse", (10_000, 5000), partial(make_blocks, n_clusters=(8, 6), density=0.01)),
+    ("Two tables", (20_000, 600), partial(two_tables, density=0.05)),
+]
+
+
+def measure(path: Path) -> tuple[float, float]:
+    """The seconds and memory of a fit, data included."""
+    before, X = megabytes("VmRSS"), pd.read_pickle(path)
+    return timed(fitter(X))[0], megabytes("VmHWM") - before
 
 
 def growth(folder: Path) -> Iterator[Line]:
-    for name in (
-        "Dense, 2,000 x 1,000",
-        "Sparse, 10,000 x 5,000",
-        "Two tables, 20,000 rows",
-        "FLOC, 2,000 x 100",
-    ):
-        results = []
-        for factor in (1, 10):
-            pd.to_pickle(simulate(name, factor), folder / "table.pickle")
-            results.append(alone(measure, name, folder / "table.pickle"))
-        fit, memory, sweep = np.divide(results[1], results[0])
-        yield {"From": name, "Time per sweep": sweep, "Time per fit": fit, "Memory": memory}
+    for name, (n, d), simulate in GROWING:
+        costs = []
+        for shape in (n, d), (10 * n, d), (n, 10 * d):
+            pd.to_pickle(simulate(shape, random_state=0).X, folder / "table.pickle")
+            costs.append(alone(measure, folder / "table.pickle"))
+        ratios = np.divide(costs[1:], costs[0]).ravel()
+        columns = "Rows: time", "Rows: memory", "Columns: time", "Columns: memory"
+        yield {"From": f"{name}, {n:,} x {d:,}"} | dict(zip(columns, ratios, strict=True))

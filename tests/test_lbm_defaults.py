@@ -95,6 +95,23 @@ def test_many_small_blocks_are_not_taken_for_dispersion(count, height, width):
     )
 
 
+def test_sixty_clusters_of_five_lines_are_not_taken_for_dispersion():
+    X, rows, _ = make_blocks((300, 300), (60, 60), family="poisson", contrast=1, random_state=1)
+    model = fit(X)
+    assert model.dispersion_ == 1
+    assert adjusted_rand_score(rows, model.row_labels_) > 0.98
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_a_few_huge_codes_do_not_hide_overdispersed_blocks(form):
+    X = planted_reads()[0].astype(float)
+    coded, blank = X.copy(), X.copy()
+    coded[[3, 50, 700], [4, 9, 4]], blank[[3, 50, 700], [4, 9, 4]] = 1e12, np.nan
+    model = fit(form(coded))
+    assert "Took 3 stray cells as missing." in model.notes_
+    assert adjusted_rand_score(fit(form(blank)).row_labels_, model.row_labels_) > 0.99
+
+
 def test_scattered_spikes_make_no_clusters():
     rng = np.random.default_rng(0)
     assert fit(rng.poisson(np.where(rng.random((500, 40)) < 0.02, 30, 3))).n_row_clusters_ == 1
@@ -151,6 +168,12 @@ def test_the_likelihood_of_ranks_is_a_density_in_the_datas_units():
     assert model.score(X) == pytest.approx(stats.lognorm(1).logpdf(X).mean(), abs=0.05)
 
 
+def test_a_wild_value_outside_the_judged_sample_hides_no_blocks():
+    X, rows, _ = make_blocks((3000, 100), (4, 3), family="gaussian", contrast=1, random_state=2)
+    X[1, 1] = 1e9
+    assert adjusted_rand_score(rows, fit(X).row_labels_) > 0.98
+
+
 def two_groups(make):
     groups = np.arange(200) % 2
     return make(np.random.default_rng(5), groups[:, None] + np.zeros(20)), groups
@@ -175,13 +198,13 @@ def test_groups_that_differ_in_level_alone_are_found(make, family):
     assert adjusted_rand_score(groups, model.row_labels_) > 0.97
 
 
-@pytest.mark.parametrize("stray", [0.5, -1])
+@pytest.mark.parametrize("stray", [0.5, -1, 999_999_999])
 def test_one_cell_does_not_change_the_family_of_counts(stray):
     X = make_blocks(family="poisson", random_state=6).X
     model = fit(with_cell(X, stray))
     assert (model.family_, model.dispersion_) == ("poisson", 1)
     assert adjusted_rand_score(fit(X).row_labels_, model.row_labels_) == 1
-    assert ("Took 1 stray cell as missing." in model.notes_) == (stray < 0)
+    assert ("Took 1 stray cell as missing." in model.notes_) == (stray != 0.5)
 
 
 def test_binary_columns_beside_one_count():

@@ -87,6 +87,27 @@ def test_a_long_table_is_searched_on_a_sample_first_even_if_sorted():
     assert model.icl_ >= fit(X, 3, 3, init=(truth, columns)).icl_
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "bernoulli"])
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_a_wide_table_is_searched_on_a_sample_first_even_if_sorted(family, missing):
+    X, rows, columns = make_blocks(
+        (60, 31_000), (3, 3), family=family, contrast=1.5, missing=missing, random_state=3
+    )
+    order = np.argsort(columns)
+    model, start = fit(X[:, order]), fit(X, 3, 3, init=(rows, columns))
+    assert "search of a sample" in set(model.search_path_["move"])
+    assert adjusted_rand_score(rows, model.row_labels_) == 1
+    assert adjusted_rand_score(start.column_labels_[order], model.column_labels_) > 0.99
+
+
+def test_a_wide_table_keeps_each_columns_own_scale():
+    X, rows, _ = make_blocks((60, 31_000), (3, 3), family="gaussian", contrast=1.5, random_state=3)
+    rng = np.random.default_rng(0)
+    model = fit(X * rng.lognormal(0, 2, 31_000) + rng.normal(0, 100, 31_000))
+    assert "own scale" in model.notes_[-1]
+    assert adjusted_rand_score(rows, model.row_labels_) == 1
+
+
 @pytest.mark.parametrize("search", ["auto", "bikm1", "greedy"])
 @pytest.mark.parametrize("saves", [1, 3])
 def test_a_resumed_fit_ends_like_an_unbroken_one(tmp_path, monkeypatch, search, saves):

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
+from gingham import _core
+from gingham._blocks.cleaning import Within
 from gingham._blocks.data.contents import Contents
 from gingham._blocks.families import Bernoulli, Family, Gaussian, Ordinal, Poisson
 from gingham._blocks.table_model import Floats, ratio
@@ -35,16 +37,15 @@ def choose_family(table: Contents) -> Choice:
     if profile.largest > 1e20:
         return Choice(Gaussian)
     strays = _most_strays(profile.non_zero)
-    counts = Choice(Poisson, (0.0, np.inf) if profile.negative else None)
     if profile.negative <= strays and _are_weights(table):
-        return counts
+        return _counts(table)
     # A sparse table of ratings needs more rows to show as many cells.
     sparseness = table.n_rows * table.width // profile.observed
     sample = table.sample(200 * min(sparseness, 100), 48)
     whole = profile.negative <= strays and profile.fractional <= strays
     scale = rating_scale(sample)
     if whole and could_be_counts(sample, scale is not None):
-        return counts
+        return _counts(table)
     if scale is None:
         return Choice(Gaussian)
     # The sample may lack a rare level at either end.
@@ -59,6 +60,25 @@ def choose_family(table: Contents) -> Choice:
 def _most_strays(cells: Any) -> float:
     """None in a table so small that one cell is a good part of it."""
     return max(1, STRAYS * cells) if cells >= 20 else 0
+
+
+def _counts(table: Contents) -> Choice:
+    if _has_codes(table):
+        return Choice(Poisson, (0.0, table.profile.highest / 2))
+    return Choice(Poisson, (0.0, np.inf) if table.profile.negative else None)
+
+
+def _has_codes(table: Contents) -> bool:
+    """Whether the highest count, with a few strays like it, is more than all the rest together.
+
+    Such a cell would be its own row's and column's margin, and leave the others nothing to fit.
+    """
+    profile = table.profile
+    if profile.highest <= profile.non_zero:
+        return False
+    rest = table.changed(Within(0.0, profile.highest / 2))
+    total = rest.rows.totals(rest.model(Poisson.for_table(rest)), _core.Rule())[:, 1].sum()
+    return rest.set_aside <= _most_strays(profile.non_zero) and bool(0 < total < profile.highest)
 
 
 def _are_weights(table: Contents) -> bool:

@@ -21,7 +21,7 @@ from gingham._blocks.table_model import Clustering, Labels, by_block, ratio
 
 #: Strong blocks are supposed to leave the first share of the dispersion, and may leave the second.
 SUPPOSED, ALLOWED = 1 / 50, 1 / 6
-MOST_STRONG, MOST_FAINT = 50, 16
+MOST_FINE, MOST_STRONG, MOST_FAINT = 100, 50, 16
 #: A dispersion that is about Poisson's, and the fewest clusters that count as many.
 SLIGHT, MANY = 1.15, 8
 SAMPLE_CELLS, SAMPLE_LINES = 100_000, 1_000
@@ -35,7 +35,7 @@ def look_closer(problem: Problem, search: Search) -> list[Clustering] | None:
     found = None
     if min(counts[0], max(counts[1:])) == 1 and not search.progress.revisions:
         found = _strong_blocks(problem, seed) or _faint_blocks(problem, seed)
-    return found or _many_blocks(problem, search)
+    return found or _many_blocks(problem, seed)
 
 
 def _search(problem: Problem, tables: list[Table], most: int, seed: int) -> list[Clustering]:
@@ -43,7 +43,7 @@ def _search(problem: Problem, tables: list[Table], most: int, seed: int) -> list
     hopeful = Problem(tables, replace(problem.settings, bounds=bounds))
     search = hopeful.search(seed)
     for _ in split_merge.split_and_merge(search):
-        done = search.progress.phase > Phase.THOROUGH or max(search.best.counts) >= MOST_STRONG
+        done = search.progress.phase > Phase.THOROUGH or max(search.best.counts) >= max(most, MOST_STRONG)
         if done or search.runtime.out_of_time():
             break
     return hopeful.clusterings(search.best)
@@ -111,7 +111,7 @@ def _strong_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
     return found if saving > cost else None
 
 
-def _many_blocks(problem: Problem, search: Search) -> list[Clustering] | None:
+def _many_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
     """Those of a small table taken as Poisson's, if they make it so.
 
     Scattered spikes could be fitted too, but only by clusters of single lines.
@@ -119,9 +119,7 @@ def _many_blocks(problem: Problem, search: Search) -> list[Clustering] | None:
     tables = problem.tables
     if sum(table.contents.n_rows * table.contents.width for table in tables) > SAMPLE_CELLS:
         return None
-    if max(map(_dispersion, tables, problem.clusterings(search.best))) <= SLIGHT:
-        return None
-    found = _search(problem, [_hopeful(table, 1) for table in tables], MOST_STRONG, search.seed)
+    found = _search(problem, [_hopeful(table, 1) for table in tables], MOST_FINE, seed)
     sizes = [np.bincount(labels) for labels in (found[0].rows, *(each.columns for each in found))]
     repeated = all(len(size) >= MANY and np.median(size) > 1 for size in sizes)
     return found if repeated and max(map(_dispersion, tables, found)) <= SLIGHT else None
