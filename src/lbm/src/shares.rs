@@ -198,33 +198,46 @@ impl WithSimd for Soften<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         let Shares { labels, weights, scores, stride, overflowed } = self.0;
         let (zero, negligible) = (simd.splat_f32s(0.0), simd.splat_f32s(NEGLIGIBLE));
-        let mut entropy = 0.0;
-        for (item, scores) in scores.chunks_exact_mut(*stride).enumerate() {
+        // Each step is a loop over all the items, whose reductions can then overlap.
+        for scores in scores.chunks_exact_mut(*stride) {
             let scores = S::as_mut_simd_f32s(scores).0;
             let Some(highest) = highest(simd, scores) else {
-                (labels[item], *overflowed) = (0, true);
+                scores.fill(negligible);
+                pulp::bytemuck::cast_slice_mut::<_, f32>(scores)[0] = 0.0;
+                *overflowed = true;
                 continue;
             };
-            let (mut total, mut moment) = (zero, zero);
-            for score in scores.iter_mut() {
-                let gap = simd.max_f32s(simd.sub_f32s(*score, highest), negligible);
-                *score =
-                    simd.select_f32s(simd.greater_than_f32s(gap, negligible), exp(simd, gap), zero);
-                total = simd.add_f32s(total, *score);
-                moment = simd.mul_add_e_f32s(*score, gap, moment);
+            for score in scores {
+                *score = simd.max_f32s(simd.sub_f32s(*score, highest), negligible);
             }
-            let total = simd.reduce_sum_f32s(total);
+        }
+        let mut sums = vec![[0.0; 2]; labels.len()];
+        for (sums, gaps) in sums.iter_mut().zip(scores.chunks_exact_mut(*stride)) {
+            let (mut total, mut moment) = (zero, zero);
+            for place in S::as_mut_simd_f32s(gaps).0 {
+                let gap = *place;
+                *place =
+                    simd.select_f32s(simd.greater_than_f32s(gap, negligible), exp(simd, gap), zero);
+                total = simd.add_f32s(total, *place);
+                moment = simd.mul_add_e_f32s(*place, gap, moment);
+            }
+            *sums = [simd.reduce_sum_f32s(total), simd.reduce_sum_f32s(moment)];
+        }
+        let mut entropy = 0.0;
+        for (item, (shares, [total, moment])) in
+            scores.chunks_exact_mut(*stride).zip(sums).enumerate()
+        {
+            let shares = S::as_mut_simd_f32s(shares).0;
             if total <= 1.0 {
-                labels[item] = position(simd, scores, simd.splat_f32s(1.0));
+                labels[item] = position(simd, shares, simd.splat_f32s(1.0));
                 continue;
             }
             labels[item] = SPREAD;
             let inverse = total.recip();
-            for score in scores.iter_mut() {
-                *score = simd.mul_f32s(*score, simd.splat_f32s(inverse));
+            for share in shares {
+                *share = simd.mul_f32s(*share, simd.splat_f32s(inverse));
             }
-            let item_entropy = total.ln() - simd.reduce_sum_f32s(moment) * inverse;
-            entropy += f64::from(weights[item] * item_entropy);
+            entropy += f64::from(weights[item] * (total.ln() - moment * inverse));
         }
         entropy
     }

@@ -16,7 +16,7 @@ use crate::table::{Coverage, Table};
 /// A dense table narrower than this is quicker through the sparse kernels.
 const NARROW: usize = 6;
 /// A window of dense rows with more features than this would not stay in cache.
-const LONG_ROW: usize = 1 << 14;
+const LONG_ROW: usize = 1 << 15;
 /// So many weights stay in the second-level cache beside the sums.
 const CACHED_WEIGHTS: usize = 1 << 17;
 

@@ -127,9 +127,10 @@ impl<'a> Shard<'a> {
     fn chunk(&self, window: usize, clusters: usize) -> usize {
         let (mut work, mut sums) = (4 * self.rows.len(), 15_000);
         for (layout, cells) in self.layouts.iter().zip(self.cells) {
-            // A dense cell is a tenth of the work of a sparse one.
-            work += cells.matrix.stored() / if layout.dense { 10 } else { 1 };
-            sums += layout.n_strips() * layout.length() * f64::line(clusters);
+            // A dense cell is a tenth of the work of a sparse one, and grows with the clusters.
+            let (stored, width) = (cells.matrix.stored(), layout.table.width);
+            work += if layout.dense { stored / 10 } else { stored };
+            sums += if layout.dense { 20 * width } else { layout.length() * f64::line(clusters) };
         }
         let work = work / self.stride;
         // A second thread repays any sums, unless strips already give it work.

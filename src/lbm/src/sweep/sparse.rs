@@ -58,12 +58,13 @@ pub fn score(
 fn score_short<const N: usize>(entries: Entries<'_>, weights: &[f32], shares: &mut Shares) {
     let weights = weights.as_chunks::<N>().0;
     for (row, scores) in shares.scores.chunks_exact_mut(shares.stride).enumerate() {
-        let mut totals = [0.0; N];
+        // Entries take turns at two sums, since each addition waits for the one before it.
+        let (mut totals, mut others) = ([0.0; N], [0.0; N]);
         for (feature, value) in entries.row(row) {
-            totals = add_scaled(totals, value, weights[feature]);
+            (totals, others) = (others, add_scaled(totals, value, weights[feature]));
         }
         let scores = &mut scores.as_chunks_mut::<N>().0[0];
-        *scores = add_scaled(*scores, 1.0, totals);
+        *scores = add_scaled(*scores, 1.0, add_scaled(totals, 1.0, others));
     }
 }
 
@@ -108,7 +109,7 @@ impl Score<'_> {
         let weights = S::as_simd_f32s(self.weights).0;
         let scores = S::as_mut_simd_f32s(&mut self.shares.scores).0;
         for (row, scores) in scores.chunks_exact_mut(vectors).enumerate() {
-            // Entries take turns at two sums, since each addition waits for the one before it.
+            // Two sums, as in `score_short`.
             let (mut totals, mut others) = ([simd.splat_f32s(0.0); N], [simd.splat_f32s(0.0); N]);
             for (feature, value) in self.entries.row(row) {
                 for (total, &w) in totals.iter_mut().zip(&weights[feature * vectors + at..][..N]) {
