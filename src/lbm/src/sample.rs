@@ -16,8 +16,6 @@ pub enum Sampler {
     Stochastic,
     /// Draws labels and parameters.
     Gibbs,
-    /// Draws labels as if the cells' log-likelihood were divided by this temperature.
-    Tempered(f64),
 }
 
 /// One link of a chain. Its clusters may be empty.
@@ -42,11 +40,6 @@ impl Engine<'_> {
         let (mut seeds, mut generator) = (stream(seed, 0), stream(seed, 1));
         let mut fit = |blocks: &Blocks| match sampler {
             Sampler::Stochastic => self.model.estimate(blocks, Estimate::Likelihood),
-            Sampler::Tempered(temperature) => {
-                let mut parameters = self.model.estimate(blocks, Estimate::Mean);
-                parameters.natural.iter_mut().for_each(|natural| *natural /= temperature);
-                parameters
-            }
             Sampler::Gibbs => self.model.draw(blocks, &mut generator),
         };
         let (mut parameters, mut columns) = (fit(&start.blocks), self.model.memberships(start));

@@ -6,19 +6,15 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from gingham._blocks.search import published
 from gingham._blocks.search.state import LEAST_GAIN, Bounds, Phase, Search, floor
 from gingham._core import State
 
-# Up to this many rows and columns, and these times the blocks, moving them singly is cheap.
-FEW_ITEMS = 1_200
-FEW_MOVES = 50_000
+# Tables up to this size, in lines times (blocks + 20), get all their shakes.
+SMALL = 40_000
 MANY_BLOCKS = 5_000
-SHAKES = 25
+SHAKES, SWEEPS_PER_SHAKE = 25, 3
 # Merging takes time in the cube of the counts, so splits overshoot a bound by no more than this.
 SPARE = 50
-# Enough to loosen a rare word from its few documents, and too little to melt a cluster.
-TEMPERATURE, HEATED_SWEEPS = 1.4, 40
 
 
 class Effort(NamedTuple):
@@ -48,12 +44,12 @@ def split_and_merge(search: Search) -> Iterator[None]:
         counts = search.best.counts
         if all(visit.move != "regroup" for visit in progress.path) and _has_rivals(search):
             _regroup(search)
-        if _is_small(search, search.best):
-            _try_neighbours(search, polish=not search.criterion)
-            _shake(search)
-        elif search.criterion or _n_blocks(search.best.counts) < len(search.bounds):
-            # Before one block is the answer, the faintest split gets a patient look.
-            _try_neighbours(search, polish=False)
+        # Polishing the neighbours costs about six shakes.
+        polish = _affordable_shakes(search) >= 6
+        # Before one block is the answer, the faintest split gets a patient look.
+        if polish or search.criterion or _n_blocks(search.best.counts) < len(search.bounds):
+            _try_neighbours(search, polish=polish and not search.criterion)
+        _shake(search)
         search.end_round(Phase.DONE if search.best.counts == counts else Phase.SMALL_STEPS)
         yield
 
@@ -82,7 +78,7 @@ def _round(search: Search, effort: Effort) -> Phase:
     if search.runtime.out_of_time():
         return search.progress.phase
     state = _merged(search, fine, search.bounds, effort)
-    search.offer("split and merge", search.polished(state) if _is_small(search, state) else state)
+    search.offer("split and merge", state)
     if search.shortfall(search.best) < search.shortfall(before):
         return Phase.QUICK
     at_bounds = before.counts == [highest for _, highest in search.bounds]
@@ -100,9 +96,10 @@ def _n_blocks(counts: list[int]) -> int:
     return counts[0] * sum(counts[1:])
 
 
-def _is_small(search: Search, state: State) -> bool:
-    items = sum(search.sizes)
-    return items <= FEW_ITEMS and items * _n_blocks(state.counts) <= FEW_MOVES
+def _affordable_shakes(search: Search) -> int:
+    """They grow fewer with the square of the size, so that their time fades out smoothly."""
+    size = sum(search.sizes) * (_n_blocks(search.best.counts) + 20)
+    return int(SHAKES * min(1, SMALL / size) ** 2)
 
 
 def _split(
@@ -174,24 +171,19 @@ def _has_rivals(search: Search) -> bool:
 
 
 def _regroup(search: Search) -> None:
-    """Merge back from far finer clusters; then free sparse lines that hold each other fast."""
+    """Merge back from far finer clusters."""
     fine = _doubled(search, _doubled(search, search.best, THOROUGH, [0]), QUICK)
     fine = _doubled(search, fine, QUICK, [0])
     search.offer("regroup", _merged(search, fine, search.bounds, PATIENT), criterion=True)
-    heated = search.engine.heat(search.best, TEMPERATURE, HEATED_SWEEPS, search.draw_seed())
-    search.offer("anneal", search.refine(heated, PATIENT.after_merges)[0], criterion=True)
 
 
 def _shake(search: Search) -> None:
-    """Climb from along a Gibbs chain, and from afar, unless all keep leading to one optimum."""
+    """Climb by single moves from along a Gibbs chain, unless all keep leading to one optimum."""
     chain, returns = search.best, 0
-    # Fewer items have fewer optima.
-    for shake in range(min(SHAKES, sum(search.sizes) // 10)):
-        if shake % 5 == 4:
-            drawn = published.random_state(search, max(search.best.counts) + 2)
-        else:
-            drawn = search.engine.sample(chain, True, 3, 0, search.draw_seed())[0]
-            chain = drawn if drawn.counts == search.best.counts else search.best
+    # Fewer lines have fewer optima.
+    for _ in range(min(_affordable_shakes(search), sum(search.sizes) // 10)):
+        drawn = search.engine.sample(chain, True, SWEEPS_PER_SHAKE, 0, search.draw_seed())[0]
+        chain = drawn if drawn.counts == search.best.counts else search.best
         state = search.polished(drawn)
         returns = returns + 1 if abs(state.icl - search.best.icl) < LEAST_GAIN else 0
         if returns == 4:

@@ -141,19 +141,6 @@ impl Engine {
         Ok((State(end), draws.into()))
     }
 
-    /// Where a [`Sampler::Tempered`] chain ends.
-    fn heat(
-        &self,
-        py: Python<'_>,
-        state: &State,
-        temperature: f64,
-        sweeps: usize,
-        seed: u64,
-    ) -> PyResult<State> {
-        let sampler = Sampler::Tempered(temperature);
-        self.run(py, |engine| engine.sample(&state.0, sampler, sweeps, seed, drop)).map(State)
-    }
-
     fn split_rows(
         &self,
         py: Python<'_>,
