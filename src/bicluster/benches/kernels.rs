@@ -3,7 +3,7 @@
 use divan::Bencher;
 use divan::counter::ItemsCount;
 use gingham_bicluster::{
-    Action, Axis, Bicluster, Constraints, Kind, Members, Order, PerAxis, Settings, Start, Values,
+    Action, Axis, Bicluster, Constraints, Kind, Members, PerAxis, Settings, Values,
 };
 use matrix::random::stream;
 use matrix::{Control, Matrix};
@@ -59,16 +59,7 @@ fn rebuild_the_sums(bencher: Bencher) {
 #[divan::bench(args = [f64::INFINITY, 0.4], sample_count = 5)]
 fn floc(bencher: Bencher, max_residue: f64) {
     let constraints = Constraints { max_residue, max_overlap: 0.25, ..Default::default() };
-    let (cells, start, order) = (cells(0.0), Start::Auto, Order::Weighted);
-    let settings = Settings {
-        count: None,
-        constraints,
-        min_occupancy: None,
-        start,
-        order,
-        batch: None,
-        seed: 0,
-    };
+    let (cells, settings) = (cells(0.0), Settings { constraints, ..Default::default() });
     let matrix = Matrix::dense(cells.view());
     bencher.bench(|| gingham_bicluster::floc(&matrix, &settings, &Control::default()));
 }

@@ -33,13 +33,16 @@ const LEADS_PATIENCE: usize = 24;
 /// The share of the matrix's own occupancy that a bicluster's lines need by default.
 const USUAL_OCCUPANCY: f64 = 2.0 / 3.0;
 
+#[derive(Default)]
 pub enum Start {
+    #[default]
     Auto,
     /// The paper's seeds, holding this share of the lines; `None` mixes sizes.
     Random(Option<f64>),
     Given(Vec<PerAxis<Members>>),
 }
 
+#[derive(Default)]
 pub struct Settings {
     pub count: Option<usize>,
     /// An infinite `max_residue` asks for the significant biclusters.

@@ -2,8 +2,8 @@
 
 use approx::assert_relative_eq;
 use gingham_bicluster::{
-    Action, Axis, Bicluster, Constraints, Kind, Measures, Members, Order, PerAxis, Settings, Start,
-    Values, cheng_church, floc, gain,
+    Action, Axis, Bicluster, Constraints, Kind, Measures, Members, PerAxis, Settings, Values,
+    cheng_church, floc, gain,
 };
 use matrix::random::stream;
 use matrix::{Control, Error, Matrix};
@@ -131,16 +131,7 @@ fn every_search_stops_once_it_is_interrupted() {
     let within = Constraints { max_residue: 0.01, ..Default::default() };
     assert_eq!(cheng_church(&matrix, 3, None, false, 0, &control).err(), Some(Error::Interrupted));
     for constraints in [within, Constraints::default()] {
-        let (start, order) = (Start::Auto, Order::Weighted);
-        let settings = Settings {
-            count: None,
-            constraints,
-            min_occupancy: None,
-            start,
-            order,
-            batch: None,
-            seed: 0,
-        };
+        let settings = Settings { constraints, ..Default::default() };
         assert_eq!(floc(&matrix, &settings, &control).err(), Some(Error::Interrupted));
     }
 }

@@ -46,6 +46,12 @@ impl<T> PerAxis<T> {
     pub fn along(axis: Axis, this: T, other: T) -> Self {
         Self(if axis == Axis::Rows { [this, other] } else { [other, this] })
     }
+
+    /// The value of `axis`, and the other.
+    pub fn both_mut(&mut self, axis: Axis) -> (&mut T, &mut T) {
+        let [rows, columns] = &mut self.0;
+        if axis == Axis::Rows { (rows, columns) } else { (columns, rows) }
+    }
 }
 
 impl PerAxis<usize> {
@@ -201,6 +207,15 @@ impl Values {
         Self::from_rows(PerAxis([rows.len(), columns.len()]), control, |at, cells| {
             let mut row = vec![0.0; matrix.shape().1];
             matrix.read(rows[at]..rows[at] + 1, &mut row);
+            cells.iter_mut().zip(columns).for_each(|(cell, &column)| *cell = row[column]);
+        })
+    }
+
+    /// The cells at some of the rows and columns.
+    pub fn part(&self, lines: &PerAxis<Vec<usize>>, control: &Control) -> Result<Self> {
+        let PerAxis([rows, columns]) = lines;
+        Self::from_rows(PerAxis([rows.len(), columns.len()]), control, |at, cells| {
+            let row = self.line(Axis::Rows, rows[at]);
             cells.iter_mut().zip(columns).for_each(|(cell, &column)| *cell = row[column]);
         })
     }

@@ -15,7 +15,7 @@ use crate::discovery::background::Background;
 use crate::state::grid::PerAxis;
 use crate::state::members::Members;
 
-fn noise(shape: (usize, usize), seed: u64) -> Array2<f64> {
+pub fn noise(shape: (usize, usize), seed: u64) -> Array2<f64> {
     let mut random = stream(seed, 0);
     Array2::from_shape_fn(shape, |_| random.sample(StandardNormal))
 }

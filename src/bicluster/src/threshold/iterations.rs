@@ -13,10 +13,11 @@ use crate::state::members::Members;
 use crate::state::sums::Measures;
 
 /// The order in which an iteration performs its actions.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Order {
     Fixed,
     Random,
+    #[default]
     Weighted,
 }
 
