@@ -78,15 +78,37 @@ NULLS = {
     "floored": lambda g, n, m: g.normal(g.normal(0, 2, (n, 1)), 1, (n, m)).clip(0),
     "every row twice": lambda g, n, m: g.normal(size=(n // 2, m)).repeat(2, axis=0),
     "replicates": lambda g, n, m: g.normal(g.normal(size=(n, m))[:, np.arange(m) // 4]),
+    "close pairs": lambda g, n, m: g.normal(3 * g.normal(size=(n, m))[:, np.arange(m) // 2]),
+    "every column twice": lambda g, n, m: g.normal(size=(n, m // 2)).repeat(2, axis=1),
 }
-FAILING = {"replicates": pytest.mark.xfail(reason="columns count as independent", strict=True)}
 
 
-@pytest.mark.parametrize("kind", [pytest.param(k, marks=FAILING.get(k, ())) for k in NULLS])
+@pytest.mark.parametrize("kind", NULLS)
 def test_finds_nothing_in_noise(kind):
     shapes = [(12, 8)] * 10 + [(100, 50)] * 6 + [(400, 30)] * 3 + [(1500, 12)]
     noise = (NULLS[kind](np.random.default_rng(s), *shape) for s, shape in enumerate(shapes))
     assert sum(FLOC(random_state=0).fit(X).n_clusters_ > 0 for X in noise) <= 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_module_alone_stands_out_from_uneven_replicates(seed):
+    rng = np.random.default_rng(seed)
+    conditions = np.repeat(np.arange(24), rng.integers(2, 5, 24))
+    X = rng.normal(rng.normal(size=(1000, 24))[:, conditions], 0.5)
+    rows, columns = np.arange(1000) < 40, conditions < 6
+    model = FLOC(random_state=0).fit(X + 4 * np.outer(rows, columns))
+    assert model.columns_.tolist() == [columns.tolist()]
+    # With 24 conditions, a few other rows follow the module by chance.
+    assert model.rows_[0, rows].all()
+    assert model.rows_[0, ~rows].mean() < 0.02
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize(("count", "size"), [(5, (12, 6)), (4, (100, 4))])
+def test_the_columns_of_narrow_blocks_are_not_taken_for_replicates(count, size, noise):
+    X = np.random.default_rng(0).normal(np.kron(5 * np.eye(count), np.ones(size)), noise)
+    rows = np.eye(count, dtype=bool).repeat(size[0], axis=1)
+    assert sorted(FLOC(random_state=0).fit(X).rows_.tolist()) == sorted(rows.tolist())
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-30, 0), (1e40, 0), (-3, 1e9)])

@@ -60,7 +60,8 @@ class FLOC(Biclustering):
     seed_size : float or "mixed", default="mixed"
         The share of rows and of columns in a random seed (the paper's rho).
     action_order : {"weighted", "random", "fixed"}, default="weighted"
-        The order in which FLOC's iterations perform their actions.
+        The order of the actions in the paper's iterations, which run when `max_residue` is a number
+        and `init` is not "auto".
     random_state : int, RandomState, Generator or None, default=None
         Pass an int for repeatable fits. The result does not depend on `n_jobs`.
     n_jobs : int, optional
@@ -94,7 +95,8 @@ class FLOC(Biclustering):
     row_levels_ : ndarray of shape (n_rows,)
         Each row's mean, from which `activities` measures new columns.
     stabilities_ : ndarray of shape (n_clusters_,)
-        From 0 to 1: how well the rows that fit best recur when the columns are resampled.
+        The mean Jaccard index between the rows that fit best, and those that do in each of 16
+        bootstrap samples of the columns.
     why_none_ : str or None
         If nothing was found, the likely reason and what to try.
     row_names_, column_names_ : pandas.Index
@@ -187,7 +189,8 @@ class FLOC(Biclustering):
         Parameters
         ----------
         X : array, data frame, sparse matrix or LabelledMatrix of shape (n_rows, n_columns)
-            NaN is a missing cell; an absent sparse entry is a zero.
+            NaN is a missing cell; an absent sparse entry is a zero. The largest magnitude must lie
+            between 1e-100 and 1e100; within that, units and offsets do not matter.
         y : None
             Ignored.
         batch : array-like of shape (n_columns,), optional

@@ -7,6 +7,7 @@ use matrix::algebra::{add_scaled, dot};
 
 use super::background::Background;
 use super::background::density::Cells;
+use super::background::ranks::{OCTAVES, Ranks};
 use super::patterns::model::Pattern;
 use crate::state::grid::Axis;
 use crate::state::members::Members;
@@ -53,21 +54,21 @@ pub fn module(background: &Background, rows: &Members) -> f32 {
     let scores = distinct.iter().map(|&row| background.ranks.row(row, rows.sign(row)));
     let inverted = distinct.iter().filter(|&&row| rows.is_inverted(row)).count();
     let cost = row_cost(background, &distinct) + naming_cost(distinct.len(), inverted);
-    Agreement::new(scores).evidence(background.ranks.freedom, background.ranks.freedom) - cost
+    Agreement::new(scores).evidence(background.effective_freedom(), background.ranks.freedom) - cost
 }
 
 /// The cost of naming rows among all, or within each octave of variance if that is cheaper, as it
 /// is for the rows that vary most. Each octave's count costs about half a nat more.
 pub fn row_cost(background: &Background, rows: &[usize]) -> f32 {
-    let (octaves, mut counts) = (&background.ranks.octaves, [[0; 2]; usize::BITS as usize]);
-    octaves.iter().for_each(|&octave| counts[usize::from(octave)][0] += 1);
-    rows.iter().for_each(|&row| counts[usize::from(octaves[row])][1] += 1);
-    let occupied = counts.iter().filter(|[all, _]| *all > 0);
-    let within = occupied.map(|&[all, count]| naming_cost(all, count) + 0.5).sum();
+    let Ranks { octaves, octave_sizes, .. } = &background.ranks;
+    let mut counts = [0; OCTAVES];
+    rows.iter().for_each(|&row| counts[usize::from(octaves[row])] += 1);
+    let occupied = octave_sizes.iter().zip(counts).filter(|&(&all, _)| all > 0);
+    let within = occupied.map(|(&all, count)| naming_cost(all, count) + 0.5).sum();
     naming_cost(octaves.len(), rows.len()).min(within) + LN_2
 }
 
-/// The score of a pattern's rows. Replicates agree in every row, so each cell forfeits what the
+/// The score of a pattern's rows. Similar samples agree in every row, so each cell forfeits what the
 /// usual row gains from being quieter on these columns than on all.
 pub fn pattern(pattern: &Pattern, rows: &Members, cells: &Cells) -> f32 {
     let (height, features) = (cells.shape()[Axis::Rows], pattern.features.iter());
@@ -83,7 +84,7 @@ pub fn pattern(pattern: &Pattern, rows: &Members, cells: &Cells) -> f32 {
     let expected = freedom / (freedom + 1.0) * (1.0 - 2.0 / (9.0 * freedom)).powi(3);
     let usual_gain = -0.5 * freedom * (median(others.map(quietness)) / expected).min(1.0).ln();
     let cost = naming_cost(height, rows.count()) + pattern_cost(pattern, cells);
-    evidence - usual_gain * rows.count() as f32 - cost
+    (evidence - usual_gain * rows.count() as f32) / cells.design_effect - cost
 }
 
 /// What it costs to state a pattern's features, profile, level and noise.

@@ -90,7 +90,7 @@ impl<'a> Selection<'a> {
         let held = rows.count() - free.len();
         let cost = choices(largest.max(held), held) + row_cost(self.background, &free);
         let square = rest.square.max(ROUNDING * whole.square);
-        rest.evidence(self.background.ranks.freedom, square) - cost < SIGNIFICANT
+        rest.evidence(self.background.effective_freedom(), square) - cost < SIGNIFICANT
             && dot(&parts, &parts) > UNRELATED * dot(&whole.total, &whole.total)
     }
 }

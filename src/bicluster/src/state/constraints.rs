@@ -117,12 +117,12 @@ impl Constraints {
             let (fewest, most) = self.lines_allowed(Axis::Rows, width);
             fewest <= most.min(rows)
         });
-        let sizes = Self { min_size: self.min_size, ..Self::default() };
         let sizes = Self {
+            min_size: self.min_size,
             min_volume: self.min_volume,
             max_volume: self.max_volume,
             balance: self.balance,
-            ..sizes
+            ..Self::default()
         };
         ensure!(
             possible,

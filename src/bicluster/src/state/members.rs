@@ -109,8 +109,9 @@ impl PerAxis<Members> {
         self[Axis::Rows].count * self[Axis::Columns].count
     }
 
+    #[inline(always)]
     pub fn shared_cells(&self, other: &Self) -> usize {
-        PerAxis::from_fn(|axis| self[axis].shared_with(&other[axis])).area()
+        self.0[0].shared_with(&other.0[0]) * self.0[1].shared_with(&other.0[1])
     }
 
     /// The Jaccard index between the cells of two biclusters.

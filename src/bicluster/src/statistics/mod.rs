@@ -49,26 +49,35 @@ pub fn shrunk(estimates: impl Iterator<Item = f32> + Clone, error: f32) -> Vec<f
     estimates.map(|x| centre + kept * (x - centre)).collect()
 }
 
+/// A value and its position in one integer that sorts by value, and faster than a float does.
+pub fn sort_key((value, position): (f32, usize)) -> u64 {
+    let bits = value.to_bits();
+    let ordered = if value.is_sign_negative() { !bits } else { bits | 1 << 31 };
+    u64::from(ordered) << 32 | position as u64
+}
+
+pub fn position_of(key: u64) -> usize {
+    key as u32 as usize
+}
+
 /// The positions of `(value, position)` pairs, from the lowest value to the highest.
 pub fn sorted_order(pairs: impl Iterator<Item = (f32, usize)>) -> Vec<usize> {
-    // Integers sort faster: with these bits flipped, they are in the order of the floats.
-    let key = |(value, position): (f32, usize)| {
-        let bits = value.to_bits();
-        let ordered = if value.is_sign_negative() { !bits } else { bits | 1 << 31 };
-        u64::from(ordered) << 32 | position as u64
-    };
-    let mut keys: Vec<u64> = pairs.filter(|pair| !pair.0.is_nan()).map(key).collect();
+    let mut keys: Vec<u64> = pairs.filter(|pair| !pair.0.is_nan()).map(sort_key).collect();
     keys.sort_unstable();
-    keys.into_iter().map(|key| key as u32 as usize).collect()
+    keys.into_iter().map(position_of).collect()
 }
 
 /// The commonest value, if it makes up at least `share` of the values and occurs `least` times.
 pub fn commonest(values: &[f32], share: f32, least: usize) -> Option<f32> {
-    let mut bits: Vec<u32> =
-        values.iter().filter(|x| !x.is_nan()).map(|x| (x + 0.0).to_bits()).collect();
+    let enough = least.max((share * values.len() as f32) as usize);
+    let bits = values.iter().filter(|x| !x.is_nan()).map(|x| (x + 0.0).to_bits());
+    // Only the values in a bucket that holds enough need sorting, and usually there are none.
+    let bucket = |bits: u32| (bits.wrapping_mul(0x9E37_79B1) >> 24) as usize;
+    let mut counts = [0; 256];
+    bits.clone().for_each(|bits| counts[bucket(bits)] += 1);
+    let mut bits: Vec<u32> = bits.filter(|&bits| counts[bucket(bits)] >= enough).collect();
     bits.sort_unstable();
     let longest = bits.chunk_by(|a, b| a == b).max_by_key(|run| run.len())?;
-    let enough = least.max((share * values.len() as f32) as usize);
     (longest.len() >= enough).then(|| f32::from_bits(longest[0]))
 }
 

@@ -53,6 +53,15 @@ fn batches_are_centred_and_ranked_apart() {
 }
 
 #[test]
+fn a_column_and_its_copies_count_as_one() {
+    let cells = noise((600, 20), 0);
+    for copies in [1, 2, 5] {
+        let repeated = Array2::from_shape_fn((600, 20 * copies), |(i, j)| cells[(i, j % 20)]);
+        assert_eq!(background_of(&repeated).design_effect, copies as f32);
+    }
+}
+
+#[test]
 fn two_rows_in_one_order_have_the_evidence_of_that_coincidence() {
     let orders = array![[0., 1., 2., 3.], [3., 2., 1., 0.], [1., 3., 0., 2.], [2., 0., 3., 1.]];
     let scores = background_of(&orders).ranks.row(0, 1.0);

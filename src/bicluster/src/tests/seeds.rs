@@ -32,7 +32,8 @@ fn the_spectrum_counts_the_factors_of_tall_and_wide_matrices() {
 
 #[test]
 fn linkage_finds_a_handful_of_rows_and_tells_twins_from_them() {
-    for shape in [(700, 120), (100, 400)] {
+    // Rows that are compared as they are, found in a fold, and measured in a fold too.
+    for shape in [(700, 120), (100, 400), (100, 1500)] {
         let mut cells = noise(shape, 0);
         let mut rows = cells.slice_mut(s![..5, ..]);
         rows += &(noise((1, shape.1), 1) * 2.0);

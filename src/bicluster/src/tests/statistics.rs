@@ -119,9 +119,9 @@ fn varimax_undoes_a_mixing_of_sparse_vectors() {
 fn classes_of_unequal_size_are_each_found() {
     let (label, jitter) =
         (|j: usize| [40, 70, 95].partition_point(|&end| end <= j), noise((100, 4), 0));
-    let point =
-        |j| (0..4).map(|k| jitter[(j, k)] as f32 + 15.0 * f32::from(k == label(j))).collect();
-    let found = classes(&(0..100).map(point).collect::<Vec<_>>(), 3, &Control::default()).unwrap();
+    let cell = |(j, k)| jitter[(j, k)] as f32 + 15.0 * f32::from(k == label(j));
+    let found =
+        classes(&ndarray::Array2::from_shape_fn((100, 4), cell), 3, &Control::default()).unwrap();
     for class in 0..4 {
         assert!(found.contains(&(0..100).filter(|&j| label(j) == class).collect()));
     }

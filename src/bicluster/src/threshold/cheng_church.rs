@@ -37,8 +37,8 @@ pub fn search(
         height > 1 && width > 1,
         "a bicluster needs two rows and two columns, but n_samples={height} and n_features={width}"
     );
-    // The masked table in both layouts, and the block that deletion works on.
-    memory::ensure_room(3 * size_of::<f64>() * table.shape.area())?;
+    // The masked table, in both layouts.
+    memory::ensure_room(2 * size_of::<f64>() * table.shape.area())?;
     let mut masked = Masked::new(table, stream(seed, 0), control)?;
     let mut found = Vec::new();
     // Deletion can end on masked cells, which lead to no bicluster or to one already found.
@@ -54,10 +54,7 @@ pub fn search(
             add(&mut state, at, control)?;
             let bicluster = state.biclusters()[at].members().clone();
             masked.mask(&bicluster);
-            let holds = |earlier: &PerAxis<Members>, axis| {
-                bicluster[axis].shared_with(&earlier[axis]) == bicluster[axis].count()
-            };
-            if !found.iter().any(|earlier| Axis::BOTH.iter().all(|&axis| holds(earlier, axis))) {
+            if !found.iter().any(|earlier| bicluster.shared_cells(earlier) == bicluster.area()) {
                 found.push(bicluster);
                 control.advance(1);
             }

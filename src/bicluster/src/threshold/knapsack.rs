@@ -6,6 +6,7 @@ use crate::state::bicluster::{Bicluster, least_cells};
 use crate::state::constraints::Constraints;
 use crate::state::grid::{Axis, PerAxis};
 use crate::state::members::Members;
+use crate::statistics::{position_of, sort_key};
 
 /// The most picks that are made while the price of row variance settles, and how fast it moves.
 const TRIES: usize = 2;
@@ -154,26 +155,13 @@ impl Knapsack<'_> {
                 for (cost, &held) in costs.iter_mut().zip(rival.indicator) {
                     *cost += toll * f32::from(held);
                 }
-                capacity += rival.price
-                    * allowed
-                    * (rival.members[Axis::Rows].count() * rival.members[Axis::Columns].count())
-                        as f64;
+                capacity += rival.price * allowed * rival.members.area() as f64;
                 rebate += rival.price * allowed * crossings.count() as f64;
             }
             costs.iter_mut().for_each(|cost| *cost -= rebate as f32);
         });
         capacity
     }
-}
-
-/// A line's cost and number in one integer that sorts by cost.
-fn key(line: usize, cost: f32) -> u64 {
-    let bits = cost.to_bits();
-    u64::from(bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)) << 32 | line as u64
-}
-
-fn line_of(key: u64) -> usize {
-    key as u32 as usize
 }
 
 /// The longest run of lines, from the cheapest, whose total is within `capacity`; but as many as
@@ -184,8 +172,8 @@ fn cheapest(
     guess: usize,
     (fewest, most): (usize, usize),
 ) -> Vec<usize> {
-    let mut order: Vec<_> = costs.iter().enumerate().map(|(line, &cost)| key(line, cost)).collect();
-    let cost = |&key: &u64| f64::from(costs[line_of(key)]);
+    let mut order: Vec<_> = costs.iter().copied().zip(0..).map(sort_key).collect();
+    let cost = |&key: &u64| f64::from(costs[position_of(key)]);
     let (mut low, mut high, mut left) = (0, order.len(), capacity);
     let mut step = guess + guess / 4;
     while low < high {
@@ -207,5 +195,5 @@ fn cheapest(
             .max(1);
         order.select_nth_unstable(count - 1);
     }
-    order[..count].iter().map(|&key| line_of(key)).collect()
+    order[..count].iter().map(|&key| position_of(key)).collect()
 }

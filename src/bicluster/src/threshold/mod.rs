@@ -34,7 +34,7 @@ pub fn largest<'a>(
     control: &Control,
 ) -> Result<Biclustering<'a>> {
     let count = settings.count.unwrap_or(USUAL_COUNT);
-    let (mut random, mut order) = (stream(settings.seed, 0), stream(settings.seed, 1));
+    let mut random = stream(settings.seed, 0);
     let share = if let Start::Random(share) = settings.start { share } else { None };
     let mut fresh = || {
         Bicluster::new(
@@ -42,10 +42,10 @@ pub fn largest<'a>(
             iterations::random_members(table.shape, &constraints, share, &mut random),
         )
     };
-    let mut iterate_from = |seeds, fresh: &mut _| -> Result<Vec<_>> {
+    let iterate_from = |seeds, fresh: &mut _| -> Result<Vec<_>> {
         let mut state = admit(table, constraints.of_shape(), seeds, fresh, settings, control)?;
         state.constraints = constraints;
-        iterations::iterate(&mut state, settings.order, &mut order, control)?;
+        iterations::iterate(&mut state, settings.order, &mut stream(settings.seed, 1), control)?;
         Ok(state.biclusters().to_vec())
     };
     let candidates = match &settings.start {
@@ -61,7 +61,6 @@ pub fn largest<'a>(
         state.fill(at, control)?;
     }
     state.cover(control)?;
-    iterations::iterate(&mut state, settings.order, &mut order, control)?;
     Ok(state)
 }
 

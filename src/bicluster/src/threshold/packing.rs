@@ -15,6 +15,7 @@ use crate::state::bicluster::Bicluster;
 use crate::state::constraints::Constraints;
 use crate::state::grid::{Axis, PerAxis, Values};
 use crate::state::members::Members;
+use crate::state::repair::rank;
 use crate::threshold::knapsack::{Knapsack, Pick, Rival};
 use matrix::parallel::try_map;
 
@@ -73,9 +74,7 @@ pub fn pack<'a>(
                 packing.turn(at, leads.get(at).filter(|_| sweep == 0), progress, &mut random)
             };
             let turns = try_map(first..count.min(first + batch), control, turn)?;
-            (first..)
-                .zip(turns)
-                .for_each(|(at, contender)| packing.record(at, contender, progress));
+            (first..).zip(turns).for_each(|(at, contender)| packing.record(at, contender));
         }
         control.advance(1);
     }
@@ -141,32 +140,22 @@ impl<'a> Packing<'a> {
             shape[across],
             sample(random, shape[across], (width.round() as usize).min(shape[across])),
         );
-        // Of a few lines, the one with most spread if that is wanted, and else the fullest.
-        let start = |_| {
-            let line = Members::new(shape[self.axis], [random.random_range(0..shape[self.axis])]);
-            Bicluster::new(self.table, PerAxis::along(self.axis, line, crossings.clone()))
-        };
-        let promise = |start: &Bicluster<'_>| {
-            let measures = start.measures();
-            (measures.volume, measures.row_variance().min(1.5 * self.constraints.min_row_variance))
-        };
-        let best = (0..4).map(start).reduce(|a, b| if promise(&b) > promise(&a) { b } else { a });
-        best.expect("there are starts").members().clone()
+        let line = Members::new(shape[self.axis], [random.random_range(0..shape[self.axis])]);
+        PerAxis::along(self.axis, line, crossings)
     }
 
-    /// The same lines with crossings added, dropped or exchanged, mostly those that fit best or worst.
+    /// The same lines with crossings added, dropped or exchanged: those that fit best or worst.
     fn variant(&self, bicluster: &Bicluster<'a>, random: &mut Generator) -> PerAxis<Members> {
         let (across, mut members) = (self.axis.other(), bicluster.members().clone());
         let width = members[across].count();
         let mut ranked: [Vec<_>; 2] = Default::default();
-        let (mut turned, blur) = (bicluster.clone(), random.random::<f64>());
+        let mut turned = bicluster.clone();
         turned.face(across);
         let now = turned.measures();
         turned.for_each_action(self.constraints.inverted_rows, |action, after| {
             let misfit = (after.misfit - now.misfit) / (after.volume - now.volume).abs();
-            let key = misfit + blur * self.constraints.max_residue * random.random::<f64>();
-            if action.step() != 0 && key.is_finite() {
-                ranked[usize::from(action.step() > 0)].push((key, action));
+            if action.step() != 0 && misfit.is_finite() {
+                ranked[usize::from(action.step() > 0)].push((misfit, action));
             }
         });
         let count = random.random_range(1..=width.div_ceil(12).max(1));
@@ -176,30 +165,27 @@ impl<'a> Packing<'a> {
             .min(ranked[1].len());
         dropped = dropped.min((width + added).saturating_sub(self.constraints.min_size[across]));
         for (mut actions, count) in ranked.into_iter().zip([dropped, added]) {
-            crate::state::repair::rank(&mut actions);
+            rank(&mut actions);
             actions.iter().take(count).for_each(|(_, action)| action.apply(&mut members));
         }
         members
     }
 
     /// Stores a contender, and moves the price of each of its overlaps by how far it is from the limit.
-    fn record(&mut self, at: usize, contender: Contender<'a>, progress: f64) {
+    fn record(&mut self, at: usize, contender: Contender<'a>) {
         let limit = self.constraints.max_overlap;
         let (members, area) =
             (contender.bicluster.members(), contender.bicluster.measures().size.area());
-        let step = PRICE_STEP * (1.0 - 0.5 * progress);
         let floor = 1.0 / self.overlap_prices.len() as f64;
         vectorised!(for (other, rival) in self.contenders.iter().enumerate() {
             if other != at && limit < 1.0 {
-                let theirs = rival.bicluster.members();
-                let shared = members[Axis::Rows].shared_with(&theirs[Axis::Rows])
-                    * members[Axis::Columns].shared_with(&theirs[Axis::Columns]);
+                let shared = members.shared_cells(rival.bicluster.members());
                 let areas = area + rival.bicluster.measures().size.area();
                 let allowed = limit / (1.0 + limit) * AIM;
                 let excess = (shared as f64 / areas.max(1) as f64 - allowed) / allowed.max(0.02);
                 let price = self.overlap_prices[at][other];
-                let price =
-                    (price + (step * excess).clamp(-0.5, 1.0) * (price + floor)).clamp(0.0, 1e3);
+                let price = (price + (PRICE_STEP * excess).clamp(-0.5, 1.0) * (price + floor))
+                    .clamp(0.0, 1e3);
                 (self.overlap_prices[at][other], self.overlap_prices[other][at]) = (price, price);
             }
         });

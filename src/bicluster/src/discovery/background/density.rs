@@ -11,7 +11,7 @@ use matrix::{Control, Result, memory};
 use super::Background;
 use crate::state::grid::{Axis, Grid, PerAxis};
 use crate::statistics::density::{SHAPELY, normal_surprises, surprises};
-use crate::statistics::{commonest, mean, median, shrunk, variance};
+use crate::statistics::{mean, median, shrunk, variance};
 
 /// Values closer than this share of the usual spread count as equal.
 const FINEST: f32 = 2e-3;
@@ -19,16 +19,16 @@ const FINEST: f32 = 2e-3;
 const SMALL: usize = 100;
 /// The most cells from which the resolution is estimated.
 const SAMPLE: usize = 4096;
-/// A value that fills this share of a row is its baseline, which no pattern has to explain.
-const BASELINE_SHARE: f32 = 0.3;
 
 pub struct Cells {
-    /// The data less the rows' levels. Twins, constant rows and baselines are missing.
+    /// The data less the rows' levels. Twins and constant rows are missing.
     pub values: Grid<f32>,
     /// Minus the log density of each cell.
     pub surprises: Grid<f32>,
     /// The least noise of a pattern: on a lattice, no value may have a probability above one.
     pub min_noise: f32,
+    /// That of the [`Background`].
+    pub design_effect: f32,
     pub inverted_rows: bool,
 }
 
@@ -40,8 +40,6 @@ impl Cells {
             let shown = background.twins[row].is_none() && background.lengths[row] > 0.0;
             let level = if shown { levels[row] } else { f32::NAN };
             out.iter_mut().zip(background.values(row)).for_each(|(out, x)| *out = x + level);
-            let baseline = commonest(out, BASELINE_SHARE, SHAPELY / 2);
-            out.iter_mut().filter(|x| Some(**x) == baseline).for_each(|x| *x = f32::NAN);
         })?;
         let resolution = resolution(&raw);
         let (centres, by_row) = line_densities(&raw, Axis::Rows, resolution, control)?;
@@ -60,7 +58,8 @@ impl Cells {
             let cells = raw.line(Axis::Rows, row);
             out.iter_mut().zip(cells).for_each(|(out, x)| *out = x - centres[row]);
         })?;
-        Ok(Self { values, surprises, min_noise: resolution / TAU.sqrt(), inverted_rows })
+        let (min_noise, design_effect) = (resolution / TAU.sqrt(), background.design_effect);
+        Ok(Self { values, surprises, min_noise, design_effect, inverted_rows })
     }
 
     #[inline(always)]

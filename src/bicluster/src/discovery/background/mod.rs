@@ -1,9 +1,11 @@
 //! The data as every search sees it, and what it would be with no bicluster in it: each row's own
 //! values in another order, within each batch, once the columns' levels and scales are removed.
+//! Replicate columns stay together in that order.
 
 mod columns;
 pub mod density;
 pub mod ranks;
+mod replicates;
 
 use matrix::algebra::dot;
 use matrix::parallel::try_map;
@@ -34,6 +36,8 @@ pub struct Background {
     /// What centring took from each row, less that of the usual row.
     pub levels: Vec<f32>,
     pub ranks: Ranks,
+    /// How many columns count as one, because they are replicates.
+    pub design_effect: f32,
     /// For a row that only repeats another, as a second probe does, that other.
     pub twins: Vec<Option<usize>>,
     batches: Vec<Batch>,
@@ -61,7 +65,15 @@ impl Background {
             shorten(row)
         })?;
         ranks.calibrate(&lengths);
-        Ok(Self { shape, rows, lengths, unit, levels, ranks, twins: vec![None; height], batches })
+        let design_effect = replicates::design_effect(&ranks, shape, control)?;
+        let twins = vec![None; height];
+        Ok(Self { shape, rows, lengths, unit, levels, ranks, design_effect, twins, batches })
+    }
+
+    /// The degrees of freedom of a row, with replicates counted for what they add. The row's
+    /// level still takes a whole degree.
+    pub fn effective_freedom(&self) -> f32 {
+        ((self.ranks.freedom + 1.0) / self.design_effect - 1.0).max(0.0)
     }
 
     pub fn rows(&self) -> ArrayView2<'_, f32> {

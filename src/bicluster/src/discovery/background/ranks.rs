@@ -4,11 +4,12 @@
 use matrix::vectorised;
 
 use crate::state::grid::{Axis, PerAxis};
-use crate::statistics::{mean, sorted_order};
+use crate::statistics::sorted_order;
 
 /// Scores are stored in steps of this size, a byte each.
 const STEP: f32 = 1.0 / 32.0;
 const MISSING: i8 = i8::MIN;
+pub const OCTAVES: usize = 32;
 
 #[derive(Clone)]
 pub struct Ranks {
@@ -18,10 +19,9 @@ pub struct Ranks {
     /// Each column's mean score, and the factor that brings its variance down to at most one.
     shifts: Vec<f32>,
     gains: Vec<f32>,
-    /// How much of a column's shift each row shows: less if it is mostly ties.
-    exposures: Vec<f32>,
     /// The binary logarithm of each row's rank by variance, which no reordering of it changes.
     pub octaves: Vec<u8>,
+    pub octave_sizes: [usize; OCTAVES],
 }
 
 /// The columns of one batch, and the running totals of the scores that a full row has on them.
@@ -82,8 +82,8 @@ impl Ranks {
             freedom: width.saturating_sub(batches) as f32,
             shifts: vec![0.0; width],
             gains: vec![1.0; width],
-            exposures: Vec::new(),
             octaves: vec![0; shape[Axis::Rows]],
+            octave_sizes: [0; OCTAVES],
         }
     }
 
@@ -108,7 +108,7 @@ impl Ranks {
     pub fn calibrate(&mut self, lengths: &[f32]) {
         let (height, width) = (lengths.len() as f32, self.shifts.len());
         self.shifts.fill(0.0);
-        let (mut squares, mut energies) = (vec![0.0; width], Vec::new());
+        let mut squares = vec![0.0; width];
         for row in self.scores.chunks(width) {
             vectorised!(for ((shift, square), &x) in
                 self.shifts.iter_mut().zip(&mut squares).zip(row)
@@ -116,27 +116,25 @@ impl Ranks {
                 *shift += value(x) / height;
                 *square += value(x) * value(x) / height;
             });
-            energies.push(row.iter().map(|&x| value(x).powi(2)).sum::<f32>());
         }
-        let usual = mean(energies.iter().copied());
-        self.exposures = energies.iter().map(|energy| (energy / usual).min(1.0)).collect();
         let variances =
             squares.iter().zip(&self.shifts).map(|(square, shift)| square - shift * shift);
         self.gains = variances.map(|variance| variance.max(1.0).sqrt().recip()).collect();
         let order = sorted_order(lengths.iter().map(|length| -length).zip(0..));
         let mut rank = 0usize;
+        self.octave_sizes.fill(0);
         for run in order.chunk_by(|&a, &b| lengths[a] == lengths[b]) {
             rank += run.len();
             run.iter().for_each(|&row| self.octaves[row] = rank.ilog2() as u8);
+            self.octave_sizes[rank.ilog2() as usize] += run.len();
         }
     }
 
     /// A row's scores times `sign`, without the columns' effects; zero where it is missing.
     pub fn row(&self, row: usize, sign: f32) -> Vec<f32> {
-        let (exposure, cells) = (self.exposures[row], self.stored(row).iter());
         let score = |((&x, shift), gain): ((&i8, &f32), &f32)| {
-            if x == MISSING { 0.0 } else { sign * gain * (value(x) - exposure * shift) }
+            if x == MISSING { 0.0 } else { sign * gain * (value(x) - shift) }
         };
-        cells.zip(&self.shifts).zip(&self.gains).map(score).collect()
+        self.stored(row).iter().zip(&self.shifts).zip(&self.gains).map(score).collect()
     }
 }

@@ -15,8 +15,8 @@ const UNRELATED: f32 = 5.0;
 /// The efficiency of a spread that is estimated from the median.
 const EFFICIENCY: f32 = 0.37;
 
-/// Whether a pattern of these members beats a module, by this share of the usual margins.
-pub fn is_local(pattern: &Pattern, members: &PerAxis<Members>, cells: &Cells, share: f32) -> bool {
+/// Whether a pattern of these members beats a module.
+pub fn is_local(pattern: &Pattern, members: &PerAxis<Members>, cells: &Cells) -> bool {
     let (PerAxis([rows, columns]), PerAxis([height, width])) = (members, cells.shape());
     let sample = rows.iter().step_by(rows.count().div_ceil(SAMPLE).max(1));
     let signs: Vec<(usize, f32)> = sample.map(|i| (i, rows.sign(i))).collect();
@@ -36,7 +36,7 @@ pub fn is_local(pattern: &Pattern, members: &PerAxis<Members>, cells: &Cells, sh
     let is_plateau = is_flat && (pattern.level - usual).powi(2) > 2.0 * noise;
     // With nearly all the rows it tells of the columns; with nearly all those it has no outside.
     let is_part = inside > 2.0 && 4 * rows.count() <= 3 * height && 6 * means.len() >= width;
-    let is_quieter = noise > share * QUIETER * pattern.noise;
+    let is_quieter = noise > QUIETER * pattern.noise;
     let rival = choices(width, means.len()).max(UNRELATED * beyond);
-    is_part && !is_plateau && is_quieter && gain > share * rival
+    is_part && !is_plateau && is_quieter && gain > rival
 }

@@ -24,15 +24,16 @@ use model::{Feature, Pattern};
 
 /// Seeds grown side by side; fixed, so that the result is the same on any number of threads.
 const BATCH: usize = 8;
-/// The differences that a scan may count along the longer axis, and along the shorter.
-const BUDGETS: [usize; 2] = [1 << 30, 1 << 22];
+/// In a scan along the longer axis, each crossing meets at most twice this many others.
+const PARTNERS: usize = 64;
+/// The differences that a scan along the shorter axis may count. Only tiny matrices need one.
+const SHORT_BUDGET: usize = 1 << 16;
 /// A seed's window is taken to be this many standard deviations of its noise wide.
 const WINDOW_SPREADS: f32 = 2.5;
 /// Two finds that share this much of their cells are the same.
 const SAME: f64 = 0.6;
-/// A pattern with this many features must meet [`PROMISE`] of the margins, or it grows no more.
+/// A pattern with this many features must already beat a module, or it grows no more.
 const TRIAL: usize = 12;
-const PROMISE: f32 = 0.6;
 
 pub struct Find {
     pub candidate: Candidate,
@@ -54,7 +55,7 @@ impl Patterns<'_> {
         let (long, short) = (shape.longer(), shape.longer().other());
         let patience = (shape.area().isqrt() / 2).clamp(3 * BATCH, MAX_SEEDS / 4);
         modules.iter().for_each(|module| unclaimed.fill(&module.members, f32::NAN));
-        let sampled = shape.area() * shape[short] > 2 * BUDGETS[0];
+        let sampled = shape[short] / 2 > PARTNERS;
         loop {
             let known =
                 self.local().inspect(|find| unclaimed.fill(&find.members, f32::NAN)).count();
@@ -73,16 +74,18 @@ impl Patterns<'_> {
         patience: usize,
         random: &mut Generator,
     ) -> Result<()> {
-        let budget = BUDGETS[usize::from(axis != values.shape.longer())];
-        let seeds =
-            pairs(values, axis, budget.div_ceil(values.shape.area()), random, self.control)?;
+        let partners = if axis == values.shape.longer() {
+            PARTNERS
+        } else {
+            SHORT_BUDGET / values.shape.area()
+        };
+        let seeds = pairs(values, axis, partners, random, self.control)?;
         self.grow_until_stale(&seeds, patience, |search, pair| {
             let profiles = pair.crossings.into_iter().zip([0.5, -0.5].map(|x| x * pair.difference));
             let features = profiles.map(|(index, profile)| Feature { index, profile }).collect();
             let noise = (pair.width / WINDOW_SPREADS).max(search.cells.min_noise).powi(2);
             let seed = || Pattern::new(search.cells, axis, features);
-            let is_new =
-                !search.finds.iter().any(|find| find.explains(pair) && !search.is_blend(find));
+            let is_new = !search.finds.iter().any(|find| find.explains(pair));
             is_new.then(|| Pattern { noise, members: pair.excess, ..seed() })
         })
     }
@@ -98,12 +101,6 @@ impl Patterns<'_> {
             let members = PerAxis([rows.clone(), Members::new(sizes.len(), columns)]);
             Some(Pattern::of_members(cells, &members))
         })
-    }
-
-    /// Whether a find lies mostly within a stronger one, as the rows that two patterns share do.
-    fn is_blend(&self, Find { candidate: this, .. }: &Find) -> bool {
-        let mut stronger = self.local().filter(|other| other.score > this.score);
-        stronger.any(|other| 2 * this.members.shared_cells(&other.members) > this.members.area())
     }
 
     /// The finds that a pattern describes better than a module would.
@@ -152,19 +149,17 @@ impl Patterns<'_> {
         if members[Axis::Columns].count() < TRIAL {
             growth = growth.grow(cells, TRIAL, control);
         }
-        if growth.pattern.features.len() >= TRIAL
-            && self.judge(growth.pattern.clone(), PROMISE).is_local
-        {
+        if growth.pattern.features.len() >= TRIAL && self.judge(growth.pattern.clone()).is_local {
             growth = growth.grow(cells, usize::MAX, control);
         }
         let Growth { pattern, merit } = Growth::fit(growth.pattern, cells, 10);
-        (merit > SIGNIFICANT).then(|| self.judge(pattern, 1.0))
+        (merit > SIGNIFICANT).then(|| self.judge(pattern))
     }
 
-    fn judge(&self, pattern: Pattern, share: f32) -> Find {
+    fn judge(&self, pattern: Pattern) -> Find {
         let members = pattern.likely_members(self.cells.shape());
         let score = score::pattern(&pattern, &members[Axis::Rows], self.cells);
-        let is_local = score > SIGNIFICANT && is_local(&pattern, &members, self.cells, share);
+        let is_local = score > SIGNIFICANT && is_local(&pattern, &members, self.cells);
         Find { candidate: Candidate { members, score, source: Source::Pattern }, pattern, is_local }
     }
 }

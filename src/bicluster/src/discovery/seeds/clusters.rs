@@ -5,9 +5,12 @@
 
 use std::collections::{BinaryHeap, HashSet};
 
-use matrix::algebra::{add_scaled, bands, dot};
+use matrix::algebra::{add_scaled, bands, dot, normalise};
+use matrix::random::stream;
+use matrix::simd::{LANES, Lanes, with_simd};
 use matrix::{Control, Result, memory, parallel};
-use ndarray::{Array2, Axis as Dimension, s};
+use ndarray::{Array2, s};
+use rand::RngExt;
 
 use super::spectrum::Spectrum;
 use crate::discovery::background::Background;
@@ -20,6 +23,9 @@ const CUTS: [f32; 2] = [0.5, 0.35];
 const NEIGHBOURS: usize = 16;
 /// Only so many of the most variable rows take part, since every pair is compared.
 const MAX_ROWS: usize = 30_000;
+/// Longer rows are folded to these lengths: to measure correlations, and to find the neighbours.
+const FINE: usize = 1024;
+const COARSE: usize = 128;
 /// Fewer rows than `FEWEST` that correlate beyond `TWINS` are one measurement, repeated.
 const TWINS: f32 = 0.95;
 const FEWEST: usize = 4;
@@ -29,37 +35,34 @@ pub struct Clusters {
     pub twins: Vec<Vec<usize>>,
 }
 
-/// Rows in a space where `damped(a, b) = a . b - excess(a) . excess(b)`.
-struct Space<'a> {
-    background: &'a Background,
-    rows: Vec<usize>,
-    excess: Array2<f32>,
-    /// What brings each row to unit length there.
-    gains: Vec<f32>,
-}
-
-/// A cluster: its rows, and the sums of their unit vectors and of those vectors' excess.
+/// A cluster: its rows, and the sum of their damped unit vectors.
+#[derive(Default)]
 struct Node {
     rows: Vec<usize>,
     sum: Vec<f32>,
-    excess: Vec<f32>,
 }
+
+/// The bits of a positive similarity, which are in its order, and the two clusters that have it.
+type Link = (u32, usize, usize);
 
 pub fn clusters(
     background: &Background,
     spectrum: &Spectrum,
     control: &Control,
 ) -> Result<Clusters> {
-    let (space, freedom) = (Space::new(background, spectrum), background.ranks.freedom);
+    let (lengths, freedom) = (&background.lengths, background.ranks.freedom);
+    let mut rows: Vec<usize> = (0..lengths.len()).filter(|&row| lengths[row] > 0.0).collect();
+    keep_best(&mut rows, MAX_ROWS, |&row| lengths[row]);
+    let per_row = 4 * (FINE.min(background.rows().ncols()) + COARSE) + 64 * NEIGHBOURS;
+    memory::ensure_room(per_row * rows.len())?;
+    let vectors = damped(background, spectrum, &rows, control)?;
     // Two of all the rows reach a correlation r by chance if (1 - r^2)^(freedom / 2) rows^2 > 0.01.
-    let by_chance = (1.0 - (10.0 * space.rows.len() as f32).powf(-4.0 / (freedom - 1.0))).sqrt();
+    let by_chance = (1.0 - (10.0 * rows.len() as f32).powf(-4.0 / (freedom - 1.0))).sqrt();
     let [tight, loose] = CUTS.map(|cut| cut + freedom.sqrt().recip());
     let same = if by_chance > TWINS { by_chance.min(0.9999) } else { TWINS };
-    let mut cuts = space.link(
-        space.links(spectrum, loose.min(same), control)?,
-        &[same, tight, loose],
-        control,
-    )?;
+    let links = links(&vectors, loose.min(same), control)?;
+    let leaves = rows.into_iter().zip(vectors).map(|(row, sum)| Node { rows: vec![row], sum });
+    let mut cuts = merge(leaves, links, &[same, tight, loose], control)?;
     let mut twins = cuts.remove(0);
     twins.retain(|group| group.len() < FEWEST);
     let mut groups = cuts.concat();
@@ -69,127 +72,123 @@ pub fn clusters(
     Ok(Clusters { groups, twins })
 }
 
-impl<'a> Space<'a> {
-    fn new(background: &'a Background, spectrum: &Spectrum) -> Self {
-        let lengths = &background.lengths;
-        let mut rows: Vec<usize> = (0..lengths.len()).filter(|&row| lengths[row] > 0.0).collect();
-        keep_best(&mut rows, MAX_ROWS, |&row| lengths[row]);
-        let damping = DAMPING;
-        let lost = |&value: &f32| (value * (1.0 - (spectrum.floor / value).powf(damping))).sqrt();
-        let lost: Vec<f32> = spectrum.values.iter().map(lost).collect();
-        let excess = Array2::from_shape_fn((rows.len(), lost.len()), |(at, k)| {
-            lost[k] * spectrum.loadings[k][rows[at]]
-        });
-        let gain = |(at, &row): (usize, &usize)| {
-            let square = lengths[row].powi(2);
-            (square - excess.row(at).dot(&excess.row(at))).max(1e-4 * square).sqrt().recip()
-        };
-        Self { background, gains: rows.iter().enumerate().map(gain).collect(), rows, excess }
-    }
-
-    /// Each row's nearest among the more variable rows, if they correlate beyond `least`.
-    fn links(&self, spectrum: &Spectrum, least: f32, control: &Control) -> Result<Vec<Link>> {
-        let (count, all) = (self.rows.len(), self.background.rows());
-        let copied = if spectrum.row_products.is_some() { 0 } else { count };
-        memory::ensure_room(4 * copied * all.ncols() + 64 * NEIGHBOURS * count)?;
-        let rows = all.select(Dimension(0), &self.rows[..copied]);
-        let links = parallel::try_map(bands(count), control, |band| {
-            let mut nearest = vec![(least, Vec::new()); band.len()];
-            for others in bands(band.end).take_while(|_| !control.out_of_time()) {
-                let (a, b) = (s![band.clone(), ..], s![others.clone(), ..]);
-                let mut products = match &spectrum.row_products {
-                    Some(products) => {
-                        Array2::from_shape_fn((band.len(), others.len()), |(i, j)| {
-                            products[(self.rows[band.start + i], self.rows[others.start + j])]
-                        })
-                    }
-                    None => rows.slice(a).dot(&rows.slice(b).t()),
-                };
-                let (left, right) = (self.excess.slice(a), self.excess.slice(b));
-                ndarray::linalg::general_mat_mul(-1.0, &left, &right.t(), 1.0, &mut products);
-                for ((i, products), (bar, nearest)) in
-                    band.clone().zip(products.rows()).zip(&mut nearest)
-                {
-                    let products = products.to_slice().expect("a product is in row order");
-                    for ((j, product), gain) in
-                        (others.start..i).zip(products).zip(&self.gains[others.start..])
-                    {
-                        let similarity = product * gain * self.gains[i];
-                        if similarity > *bar {
-                            nearest.push((similarity.to_bits(), i, j));
-                        }
-                    }
-                    if nearest.len() > NEIGHBOURS {
-                        keep_best(nearest, NEIGHBOURS, |link: &Link| f32::from_bits(link.0));
-                        *bar = f32::from_bits(nearest[NEIGHBOURS - 1].0);
-                    }
-                }
-            }
-            nearest.into_iter().flat_map(|(_, links)| links).collect::<Vec<_>>()
-        })?;
-        Ok(links.concat())
-    }
-
-    fn leaf(&self, at: usize) -> Node {
-        let scaled = |x: &f32| x * self.gains[at];
-        let sum = self.background.row(self.rows[at]).iter().map(scaled).collect();
-        Node {
-            rows: vec![self.rows[at]],
-            sum,
-            excess: self.excess.row(at).iter().map(scaled).collect(),
+/// Adds up the columns that are `length` apart, each with a random sign. That keeps the correlation
+/// of two rows to within about `1 / sqrt(length)` (a count sketch).
+fn folded<'a>(
+    rows: impl ExactSizeIterator<Item = &'a [f32]>,
+    width: usize,
+    length: usize,
+) -> Array2<f32> {
+    let mut random = stream(0, length as u64);
+    let signs: Vec<f32> = (0..width).map(|_| if random.random() { 1.0 } else { -1.0 }).collect();
+    let mut folded = Array2::zeros((rows.len(), length.min(width)));
+    for (mut sums, row) in folded.rows_mut().into_iter().zip(rows) {
+        for (cells, signs) in row.chunks(length).zip(signs.chunks(length)) {
+            sums.iter_mut().zip(cells).zip(signs).for_each(|((sum, x), sign)| *sum += sign * x);
         }
     }
-
-    /// Merges the most similar linked clusters first, and returns those that there are at each cut.
-    ///
-    /// A link's key bounds its clusters' mean correlation, which is measured when its turn comes.
-    fn link(
-        &self,
-        links: Vec<Link>,
-        cuts: &[f32],
-        control: &Control,
-    ) -> Result<Vec<Vec<Vec<usize>>>> {
-        let leaves = self.rows.len();
-        let mut parents: Vec<usize> = (0..leaves).collect();
-        let mut nodes: Vec<Option<Node>> = (0..leaves).map(|_| None).collect();
-        let (mut heap, mut measured, mut found) =
-            (BinaryHeap::from(links), HashSet::new(), Vec::new());
-        for &cut in cuts {
-            while let Some(&(key, first, second)) =
-                heap.peek().filter(|link| link.0 >= cut.to_bits())
-            {
-                control.check()?;
-                heap.pop();
-                let (a, b) = (root(&mut parents, first), root(&mut parents, second));
-                let is_current = (a, b) == (first, second);
-                if a == b || (!is_current && !measured.insert((a.min(b), a.max(b)))) {
-                    continue;
-                }
-                let [mut left, right] =
-                    [a, b].map(|at| nodes[at].take().unwrap_or_else(|| self.leaf(at)));
-                if is_current {
-                    add_scaled(&mut left.sum, 1.0, &right.sum);
-                    add_scaled(&mut left.excess, 1.0, &right.excess);
-                    left.rows.extend(right.rows);
-                    (parents[a], parents[b]) = (nodes.len(), nodes.len());
-                    parents.push(nodes.len());
-                    nodes.push(Some(left));
-                } else {
-                    let total = dot(&left.sum, &right.sum) - dot(&left.excess, &right.excess);
-                    let similarity = total / (left.rows.len() * right.rows.len()) as f32;
-                    heap.push((similarity.max(0.0).to_bits().min(key), a, b));
-                    (nodes[a], nodes[b]) =
-                        ((a >= leaves).then_some(left), (b >= leaves).then_some(right));
-                }
-            }
-            found.push(nodes.iter().flatten().map(|node| node.rows.clone()).collect());
-        }
-        Ok(found)
-    }
+    folded
 }
 
-/// The bits of a positive similarity, which are in its order, and the two clusters that have it.
-type Link = (u32, usize, usize);
+/// The rows without the part of each factor that damping takes, at unit length.
+fn damped(
+    background: &Background,
+    spectrum: &Spectrum,
+    rows: &[usize],
+    control: &Control,
+) -> Result<Vec<Vec<f32>>> {
+    let width = background.rows().ncols();
+    let factors = folded(spectrum.activities.iter().map(Vec::as_slice), width, FINE);
+    let lost = |value: &f32| value.sqrt() * (1.0 - (spectrum.floor / value).powf(0.5 * DAMPING));
+    let lost: Vec<f32> = spectrum.values.iter().map(lost).collect();
+    let bands = parallel::try_map(bands(rows.len()), control, |band| {
+        let rows = &rows[band];
+        let part = |(at, k): (usize, usize)| lost[k] * spectrum.loadings[k][rows[at]];
+        let parts = Array2::from_shape_fn((rows.len(), lost.len()), part);
+        let rest =
+            folded(rows.iter().map(|&row| background.row(row)), width, FINE) - parts.dot(&factors);
+        let mut vectors: Vec<_> = rest.outer_iter().map(|row| row.to_vec()).collect();
+        vectors.iter_mut().for_each(|vector| _ = normalise(vector));
+        vectors
+    })?;
+    Ok(bands.into_iter().flatten().collect())
+}
+
+/// Each unit vector's nearest among those before it, if they correlate beyond `least`.
+fn links(vectors: &[Vec<f32>], least: f32, control: &Control) -> Result<Vec<Link>> {
+    let width = vectors.first().map_or(0, Vec::len);
+    let coarse = folded(vectors.iter().map(Vec::as_slice), width, COARSE);
+    let error = if width > COARSE { (COARSE as f32).sqrt().recip() } else { 0.0 };
+    let links = parallel::try_map(bands(vectors.len()), control, |band| {
+        let mut nearest = vec![(least - error, Vec::new()); band.len()];
+        for others in bands(band.end).take_while(|_| !control.out_of_time()) {
+            let [a, b] = [&band, &others].map(|lines| coarse.slice(s![lines.clone(), ..]));
+            let products = a.dot(&b.t());
+            for ((i, products), (bar, nearest)) in
+                band.clone().zip(products.rows()).zip(&mut nearest)
+            {
+                let products = products.to_slice().expect("a product is in row order");
+                let length = products.len().min(i.saturating_sub(others.start));
+                with_simd!(simd => for first in (0..length).step_by(LANES) {
+                    // Most panels have nothing to offer, which this finds in a few instructions.
+                    if !Lanes::load_rest(simd, products, first).if_above(*bar, 1.0, 0.0).is_zero() {
+                        let panel = (first..length.min(first + LANES)).filter(|&at| products[at] > *bar);
+                        nearest.extend(panel.map(|at| (products[at], others.start + at)));
+                    }
+                });
+                if nearest.len() > NEIGHBOURS {
+                    keep_best(nearest, NEIGHBOURS, |near: &(f32, usize)| near.0);
+                    *bar = nearest[NEIGHBOURS - 1].0;
+                }
+            }
+        }
+        let pairs = band
+            .zip(nearest)
+            .flat_map(|(i, (_, all))| all.into_iter().map(move |near| (i, near.1)));
+        let measured = pairs.map(|(i, j)| (dot(&vectors[i], &vectors[j]), i, j));
+        measured
+            .filter(|link| link.0 > least)
+            .map(|(r, i, j)| (r.to_bits(), i, j))
+            .collect::<Vec<_>>()
+    })?;
+    Ok(links.concat())
+}
+
+/// Merges the most similar linked clusters first, and returns those that there are at each cut.
+///
+/// A link's key bounds its clusters' mean correlation, which is measured when its turn comes.
+fn merge(
+    leaves: impl Iterator<Item = Node>,
+    links: Vec<Link>,
+    cuts: &[f32],
+    control: &Control,
+) -> Result<Vec<Vec<Vec<usize>>>> {
+    let mut nodes: Vec<Node> = leaves.collect();
+    let mut parents: Vec<usize> = (0..nodes.len()).collect();
+    let (mut heap, mut measured, mut found) = (BinaryHeap::from(links), HashSet::new(), Vec::new());
+    for &cut in cuts {
+        while let Some(&(key, first, second)) = heap.peek().filter(|link| link.0 >= cut.to_bits()) {
+            control.check()?;
+            heap.pop();
+            let (a, b) = (root(&mut parents, first), root(&mut parents, second));
+            if (a, b) == (first, second) {
+                let [mut left, right] = [a, b].map(|at| std::mem::take(&mut nodes[at]));
+                add_scaled(&mut left.sum, 1.0, &right.sum);
+                left.rows.extend(right.rows);
+                (parents[a], parents[b]) = (nodes.len(), nodes.len());
+                parents.push(nodes.len());
+                nodes.push(left);
+            } else if a != b && measured.insert((a.min(b), a.max(b))) {
+                let pairs = nodes[a].rows.len() * nodes[b].rows.len();
+                let similarity = dot(&nodes[a].sum, &nodes[b].sum) / pairs as f32;
+                heap.push((similarity.max(0.0).to_bits().min(key), a, b));
+            }
+        }
+        let merged = nodes.iter().filter(|node| node.rows.len() > 1);
+        found.push(merged.map(|node| node.rows.clone()).collect());
+    }
+    Ok(found)
+}
 
 fn root(parents: &mut [usize], mut at: usize) -> usize {
     while parents[at] != at {

@@ -21,9 +21,6 @@ const REACH: f32 = 5.0;
 const POOLED_BINS: usize = 64;
 /// A window is this many bins wide.
 const WINDOW: usize = 3;
-/// A pair's mean difference moves its scale only beyond three standard errors, of 0.755 each, since
-/// a pattern moves it a little too.
-const SIZE_ERROR: f32 = 2.27;
 
 #[derive(Clone, Copy)]
 pub struct Pair {
@@ -41,7 +38,8 @@ struct Scan {
     axis: Axis,
     /// Each crossing's values, padded with NaN.
     strips: Vec<Vec<f32>>,
-    usual_size: f32,
+    /// The scale at which differences are squashed.
+    scale: f32,
     bins: usize,
     /// The root of the share of lines expected in each window.
     expected: Vec<f32>,
@@ -56,17 +54,19 @@ pub fn pairs(
     random: &mut Generator,
     control: &Control,
 ) -> Result<Vec<Pair>> {
+    if partners == 0 {
+        return Ok(Vec::new());
+    }
     let (scan, width) = (Scan::new(values, axis), values.shape[axis.other()]);
     // Each crossing meets the one `shift` places on, for some or all of the possible shifts.
     let shifts = sample(random, width / 2, partners.min(width / 2)).into_vec();
-    let wanted = (MAX_SEEDS / (width * shifts.len()).max(1)).clamp(1, 6);
     let found = parallel::try_map(0..width, control, |first| {
         let shifts = if control.out_of_time() { &[] } else { &shifts[..] };
         let (mut pairs, mut histogram) = (Vec::new(), Histogram::new(&scan));
         for shift in shifts.iter().map(|shift| shift + 1) {
             if 2 * shift < width || first < shift {
                 let crossings = [first, (first + shift) % width];
-                with_simd!(simd => histogram.search(simd, crossings, wanted, &mut pairs));
+                pairs.extend(with_simd!(simd => histogram.search(simd, crossings)));
             }
         }
         pairs
@@ -100,9 +100,9 @@ impl Scan {
             (0..width.min(128)).map(|first| [first, (first + width.div_ceil(2)) % width]).collect();
         let sizes =
             |&[a, b]: &[usize; 2]| strips[a].iter().zip(&strips[b]).map(|(a, b)| (a - b).abs());
-        let usual_size = mean(usual.iter().flat_map(sizes)).max(f32::MIN_POSITIVE);
+        let scale = REACH * mean(usual.iter().flat_map(sizes)).max(f32::MIN_POSITIVE);
         let bins = length.next_power_of_two().clamp(POOLED_BINS, 2048);
-        let mut scan = Self { axis, strips, usual_size, bins, expected: Vec::new() };
+        let mut scan = Self { axis, strips, scale, bins, expected: Vec::new() };
         let (mut histogram, mut pooled) = (Histogram::new(&scan), [0.5; POOLED_BINS]);
         for crossings in usual {
             with_simd!(simd => histogram.count(simd, crossings));
@@ -142,20 +142,11 @@ impl<'a> Histogram<'a> {
         Self { scan, positions: vec![[0; LANES]; scan.strips[0].len() / LANES], counts, stack }
     }
 
-    /// Stacks the histograms of a pair's differences. Returns their scale and their number.
+    /// Stacks the histograms of a pair's differences. Returns their number.
     #[inline(always)]
-    fn count<S: Simd>(&mut self, simd: S, crossings: [usize; 2]) -> (f32, f32) {
-        let &Scan { usual_size, bins, ref strips, .. } = self.scan;
+    fn count<S: Simd>(&mut self, simd: S, crossings: [usize; 2]) -> f32 {
+        let &Scan { scale, bins, ref strips, .. } = self.scan;
         let [a, b] = crossings.map(|crossing| strips[crossing].as_chunks().0);
-        let [mut sizes, mut lines] = [Lanes::splat(simd, 0.0); 2];
-        for (a, b) in a.iter().zip(b) {
-            let difference = Lanes::new(simd, *a) - Lanes::new(simd, *b);
-            sizes += difference.if_specified(difference.at_least(-difference));
-            lines += difference.if_specified(1.0);
-        }
-        let (size, lines) = (sizes.total() / lines.total(), lines.total());
-        let error = SIZE_ERROR * usual_size / lines.sqrt();
-        let scale = REACH * usual_size.max(size - error).min(size + error);
         for ((positions, a), b) in self.positions.iter_mut().zip(a).zip(b) {
             let difference = Lanes::new(simd, *a) - Lanes::new(simd, *b);
             let squashed = difference / (difference.squared() + scale * scale).sqrt();
@@ -167,33 +158,22 @@ impl<'a> Histogram<'a> {
         let finest = self.stack[bins..2 * bins].iter_mut();
         finest.zip(&self.counts).for_each(|(total, &count)| *total = count as f32);
         coarsen(&mut self.stack, bins);
-        (scale, lines)
+        (self.positions.as_flattened().len() - self.counts[bins] as usize) as f32
     }
 
-    /// Adds a pair's `most` strongest windows that do not overlap.
+    /// A pair's strongest window, if it holds a few more lines than expected.
     #[inline(always)]
-    fn search<S: Simd>(&mut self, simd: S, crossings: [usize; 2], most: usize, to: &mut Vec<Pair>) {
-        let ((scale, lines), &Scan { axis, bins, .. }) = (self.count(simd, crossings), self.scan);
-        for remaining in (0..most).rev() {
-            let (strength, at) = self.strongest(simd, lines.sqrt());
-            let count = self.stack[at..at + WINDOW].iter().sum::<f32>();
-            let excess = count - lines * self.scan.expected[at].powi(2);
-            if excess < 1.5 || excess.is_nan() {
-                return;
-            }
-            let edges = [at, at + WINDOW].map(|edge| edge as f32 / (1 << at.ilog2()) as f32 - 1.0);
-            let [low, high] = edges.map(|edge| {
-                let squashed = (2.0 * edge - 1.0).clamp(-0.98, 0.98);
-                scale * squashed / (1.0 - squashed * squashed).sqrt()
-            });
-            let (difference, width) = (low.midpoint(high), high - low);
-            to.push(Pair { strength, axis, crossings, difference, width, excess });
-            if remaining > 0 {
-                let [first, end] = edges.map(|edge| bins + (edge * bins as f32) as usize);
-                self.stack[first..end].fill(0.0);
-                coarsen(&mut self.stack, bins);
-            }
-        }
+    fn search<S: Simd>(&mut self, simd: S, crossings: [usize; 2]) -> Option<Pair> {
+        let (lines, &Scan { axis, scale, .. }) = (self.count(simd, crossings), self.scan);
+        let (strength, at) = self.strongest(simd, lines.sqrt());
+        let count = self.stack[at..at + WINDOW].iter().sum::<f32>();
+        let excess = count - lines * self.scan.expected[at].powi(2);
+        let [low, high] = [at, at + WINDOW].map(|edge| {
+            let squashed = (2.0 * edge as f32 / (1 << at.ilog2()) as f32 - 3.0).clamp(-0.98, 0.98);
+            scale * squashed / (1.0 - squashed * squashed).sqrt()
+        });
+        let (difference, width) = (low.midpoint(high), high - low);
+        (excess >= 1.5).then_some(Pair { strength, axis, crossings, difference, width, excess })
     }
 
     /// The window with the highest Poisson log-likelihood ratio, about `2 (root count - root

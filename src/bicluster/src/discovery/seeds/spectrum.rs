@@ -21,8 +21,6 @@ pub struct Spectrum {
     /// Their unit vectors over the rows and over the columns.
     pub loadings: Vec<Vec<f32>>,
     pub activities: Vec<Vec<f32>>,
-    /// The inner products of the rows, if they are fewer than the columns.
-    pub row_products: Option<Array2<f32>>,
 }
 
 impl Spectrum {
@@ -41,15 +39,15 @@ impl Spectrum {
         values.truncate(count);
         loadings.truncate(count);
         activities.truncate(count);
-        Ok(Self { values, floor, loadings, activities, row_products: wide.then_some(products) })
+        Ok(Self { values, floor, loadings, activities })
     }
 
     /// Each column's place among the factors, which count by the root of their singular values so
     /// that a weak one can still set a small class apart.
-    pub fn column_points(&self) -> Vec<Vec<f32>> {
-        let factors = || self.activities.iter().zip(&self.values);
-        let point = |j: usize| factors().map(|(all, value)| all[j] * value.powf(0.25)).collect();
-        (0..self.activities.first().map_or(0, Vec::len)).map(point).collect()
+    pub fn column_points(&self) -> Array2<f32> {
+        let weights: Vec<f32> = self.values.iter().map(|value| value.powf(0.25)).collect();
+        let shape = (self.activities.first().map_or(0, Vec::len), weights.len());
+        Array2::from_shape_fn(shape, |(j, k)| self.activities[k][j] * weights[k])
     }
 }
 
