@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -20,16 +19,13 @@ from gingham.datasets import make_biclusters
 
 PLANTED: dict[str, dict[str, Any]] = {
     "1,000 x 100, five of 50 x 12, noise 0.25": {},
-    "noise 0.4": {"noise": 0.4},
     "noise 0.5": {"noise": 0.5},
     "10% missing": {"missing": 0.1},
     "30% of rows inverted": {"inverted": 0.3},
     "100 x 1,000, five of 12 x 50": {"shape": (100, 1000), "size": (12, 50)},
-    "overlapping by a quarter of rows and columns": {"overlap": 0.25},
     "overlapping by half": {"overlap": 0.5},
     "sizes from 32 x 6 to 128 x 26": {"size": (80, 16), "size_spread": 0.6},
     "three of 300 x 40": {"n_clusters": 3, "size": (300, 40)},
-    "100 x 50, two of 20 x 10": {"shape": (100, 50), "n_clusters": 2, "size": (20, 10)},
     "20,000 x 500, twenty of 200 x 25": {
         "shape": (20_000, 500),
         "n_clusters": 20,
@@ -44,6 +40,7 @@ def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "Real expression data", pd.DataFrame(_expression.compare(data / "expression"))
     yield "Planted biclusters", pd.DataFrame([planted(*case) for case in PLANTED.items()])
     yield "Planted biclusters beside peers", pd.DataFrame(beside_peers())
+    yield "Biclustering large matrices", pd.DataFrame(large())
     if data is not None:
         yeast = gingham.read_matrix(data / "yeast/yeast.tsv")
         yield "Largest biclusters of yeast", pd.DataFrame(largest(yeast))
@@ -57,13 +54,8 @@ def planted(name: str, settings: dict[str, Any]) -> dict[str, Any]:
         X, *truth = make_biclusters(**settings, random_state=seed)
         model = FLOC(random_state=seed)
         seconds, _ = timed(partial(model.fit, X), repeats=1)
-        scores = (
-            score(model, truth)
-            for score in (metrics.consensus, metrics.recovery, metrics.relevance)
-        )
-        runs.append([seconds, *scores])
-    measures = ["Seconds", "Consensus", "Recovery", "Relevance"]
-    return {"Matrix": name, **dict(zip(measures, np.mean(runs, axis=0), strict=True))}
+        runs.append({"Seconds": seconds, "Consensus": metrics.consensus(model, truth)})
+    return {"Matrix": name, **pd.DataFrame(runs).mean()}
 
 
 def biclustlib(count: int, max_residue: float) -> Callable[[Any], Any] | None:
@@ -88,10 +80,10 @@ def beside_peers() -> Iterator[dict[str, Any]]:
     X, *truth = make_biclusters(random_state=0)
     methods = {
         "`FLOC()`": FLOC(random_state=0).fit,
-        "`FLOC`, told the count and the noise": FLOC(5, 0.0625, random_state=0).fit,
-        "`ChengChurch`, told the same": ChengChurch(5, 0.0625, random_state=0).fit,
-        "biclustlib's Cheng-Church, told the same": biclustlib(5, 0.0625),
-        "scikit-learn's `SpectralCoclustering`, told the count": lambda X: SpectralCoclustering(
+        "`FLOC(5, 0.0625)`": FLOC(5, 0.0625, random_state=0).fit,
+        "`ChengChurch(5, 0.0625)`": ChengChurch(5, 0.0625, random_state=0).fit,
+        "biclustlib's Cheng-Church": biclustlib(5, 0.0625),
+        "scikit-learn's `SpectralCoclustering(5)`": lambda X: SpectralCoclustering(
             5, random_state=0
         ).fit(X - X.min()),
     }
@@ -101,16 +93,34 @@ def beside_peers() -> Iterator[dict[str, Any]]:
             yield {"Method": name, "Seconds": seconds, "Consensus": metrics.consensus(found, truth)}
 
 
+def correlated(rows: int, columns: int) -> Any:
+    """Noise with five broad factors and 25 that each reach one row in fifty."""
+    rng = np.random.default_rng(0)
+    reach = np.where(np.arange(30) < 5, 0.35, rng.random((rows, 30)) < 0.02)
+    factors = (rng.normal(size=(rows, 30)) * reach) @ rng.laplace(size=(30, columns))
+    return rng.normal(factors) * rng.lognormal(0, 0.4, (rows, 1))
+
+
+def large() -> Iterator[dict[str, Any]]:
+    cases = {
+        "`FLOC()`, 20,000 x 1,000, correlated": (FLOC(), correlated(20_000, 1000)),
+        "`FLOC()`, 200,000 x 20, correlated": (FLOC(), correlated(200_000, 20)),
+        "`ChengChurch(10)`, 5,000 x 400, noise": (
+            ChengChurch(10),
+            np.random.default_rng(0).normal(size=(5000, 400)),
+        ),
+    }
+    for name, (model, X) in cases.items():
+        yield {"Fit": name, "Seconds": timed(partial(model.set_params(random_state=0).fit, X))[0]}
+
+
 def describe(X: Any, found: Any) -> dict[str, float]:
     rows, columns = getattr(found, "biclusters_", found)
     cells = [(i, j, np.isfinite(X[np.ix_(i, j)]).sum()) for i, j in zip(rows, columns, strict=True)]
     return {
         "Residue": np.mean([metrics.residue(X, i, j) for i, j, volume in cells if volume]),
         "Volume": np.mean([volume for _, _, volume in cells]),
-        "Rows": rows.sum(axis=1).mean(),
-        "Columns": columns.sum(axis=1).mean(),
         "Largest overlap": metrics.overlap(found),
-        "Cells covered, %": 100 * (rows.T @ columns).mean(),
     }
 
 
@@ -133,18 +143,10 @@ def largest(yeast: gingham.LabelledMatrix) -> Iterator[dict[str, Any]]:
 
 def orders_and_seeds(yeast: gingham.LabelledMatrix) -> Iterator[dict[str, Any]]:
     settings = [(order, "mixed") for order in ("fixed", "random", "weighted")]
-    for order, size in [*settings, *(("weighted", size) for size in (0.05, 0.1, 0.2))]:
-        runs = []
-        for seed in range(5):
-            start = time.process_time()
-            model = PAPER(action_order=order, seed_size=size, random_state=seed, n_jobs=1).fit(
-                yeast
-            )
-            runs.append(
-                {"Processor seconds": time.process_time() - start, **describe(yeast.values, model)}
-            )
-        table = pd.DataFrame(runs)
-        yield {"Order": order, "Seed size": size, **table.mean(), "Volume, sd": table.Volume.std()}
+    for order, size in [*settings, *(("weighted", size) for size in (0.05, 0.2))]:
+        model = partial(PAPER, action_order=order, seed_size=size)
+        volumes = [model(random_state=seed).fit(yeast).volumes_.mean() for seed in range(5)]
+        yield {"Order": order, "Seed size": size, "Volume": np.mean(volumes)}
 
 
 def enriched(yeast: gingham.LabelledMatrix, gene_sets: Path) -> Iterator[dict[str, Any]]:
@@ -164,7 +166,6 @@ def enriched(yeast: gingham.LabelledMatrix, gene_sets: Path) -> Iterator[dict[st
         yield {
             "Method": name,
             "Biclusters": len(rows),
-            "Genes, mean": rows.sum(axis=1).mean(),
             "Enriched, %": share(rows),
-            "Random sets of those sizes, %": chance,
+            "Random sets, %": chance,
         }
