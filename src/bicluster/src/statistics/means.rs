@@ -32,7 +32,8 @@ fn centre(points: &Array2<f32>, class: &[usize]) -> Array1<f32> {
 
 /// A class cut across its main axis, and by how much that lowers the sum of squares.
 fn halve(points: &Array2<f32>, class: &[usize]) -> Option<(f32, Vec<Vec<usize>>)> {
-    let offsets = points.select(Axis(0), class) - centre(points, class);
+    let middle = centre(points, class);
+    let offsets = points.select(Axis(0), class) - &middle;
     let farthest = offsets.outer_iter().max_by(|a, b| a.dot(a).total_cmp(&b.dot(b)))?;
     let scatter = offsets.t().dot(&offsets);
     let axis = (0..STEPS).fold(farthest.to_owned(), |axis, _| {
@@ -41,11 +42,11 @@ fn halve(points: &Array2<f32>, class: &[usize]) -> Option<(f32, Vec<Vec<usize>>)
     });
     let mut is_upper = vec![false; class.len()];
     upper_class(&offsets.dot(&axis).to_vec(), 1)?.into_iter().for_each(|at| is_upper[at] = true);
-    let half = |side| (0..class.len()).filter(|&at| is_upper[at] == side).collect();
-    let halves = lloyd(&offsets, vec![half(false), half(true)]);
-    let gain = halves.iter().map(|half| half.len() as f32 * centre(&offsets, half).pow2().sum());
-    let places = halves.iter().map(|half| half.iter().map(|&at| class[at]).collect());
-    Some((gain.sum(), places.collect()))
+    let half = |side| class.iter().zip(&is_upper).filter(|c| *c.1 == side).map(|c| *c.0).collect();
+    let halves: Vec<Vec<usize>> = vec![half(false), half(true)];
+    let gain =
+        |half: &Vec<usize>| half.len() as f32 * (centre(points, half) - &middle).pow2().sum();
+    Some((halves.iter().map(gain).sum(), halves))
 }
 
 /// Moves each point to the class with the nearest centre, until none moves.
