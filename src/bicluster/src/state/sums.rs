@@ -77,6 +77,40 @@ pub fn sign(negative: bool) -> f64 {
     if negative { -1.0 } else { 1.0 }
 }
 
+struct Line {
+    index: usize,
+    sign: f64,
+    count: f64,
+    base: f64,
+}
+
+/// Visits each specified cell, signed. It runs along the longer axis, whose cells lie close together.
+#[inline(always)]
+fn for_each_cell(
+    table: &Values,
+    axis: Axis,
+    lines: &mut [Line],
+    crossings: &mut [Crossing],
+    mut visit: impl FnMut(&mut Line, &mut Crossing, f64),
+) {
+    let mut meet = |line: &mut Line, crossing: &mut Crossing, x: f64| {
+        if !x.is_nan() {
+            visit(line, crossing, line.sign * crossing.sign * x);
+        }
+    };
+    if axis == table.shape.longer() {
+        for crossing in crossings {
+            let cells = table.line(axis.other(), crossing.index);
+            lines.iter_mut().for_each(|line| meet(line, crossing, cells[line.index]));
+        }
+    } else {
+        for line in lines {
+            let cells = table.line(axis, line.index);
+            crossings.iter_mut().for_each(|crossing| meet(line, crossing, cells[crossing.index]));
+        }
+    }
+}
+
 /// A bicluster's sums for moves along one axis.
 #[derive(Clone, Debug)]
 pub struct Sums {
@@ -87,25 +121,40 @@ pub struct Sums {
 }
 
 impl Sums {
-    /// Sums from scratch, in two passes over the bicluster's cells.
+    /// Sums from scratch, in three passes over the bicluster's cells.
     pub fn new(table: &Values, members: &PerAxis<Members>, axis: Axis) -> Self {
-        let (lines, across) = (&members[axis], &members[axis.other()]);
+        let (along, across) = (&members[axis], &members[axis.other()]);
+        let line =
+            |index| Line { index, sign: sign(along.is_inverted(index)), count: 0.0, base: 0.0 };
         let crossing =
             |index| Crossing { index, sign: sign(across.is_inverted(index)), ..Default::default() };
-        let size = PerAxis::from_fn(|axis| members[axis].count());
-        let measures = Measures { size, ..Default::default() };
-        let mut sums =
-            Self { axis, measures, crossings: across.iter().map(crossing).collect(), base: 0.0 };
-        let lines = || lines.iter().map(|i| (table.line(axis, i), sign(lines.is_inverted(i))));
-        let bases: Vec<f64> = lines().map(|(cells, sign)| sums.count_in(cells, sign)).collect();
-        sums.base /= sums.measures.volume.max(1.0);
-        for crossing in &mut sums.crossings {
+        let mut lines: Vec<Line> = along.iter().map(line).collect();
+        let mut crossings: Vec<Crossing> = across.iter().map(crossing).collect();
+        for_each_cell(table, axis, &mut lines, &mut crossings, |line, _, x| {
+            line.count += 1.0;
+            line.base += x;
+        });
+        let volume: f64 = lines.iter().fold(0.0, |total, line| total + line.count);
+        let base = lines.iter().map(|line| line.base).sum::<f64>() / volume.max(1.0);
+        lines.iter_mut().for_each(|line| line.base /= line.count.max(1.0));
+        for_each_cell(table, axis, &mut lines, &mut crossings, |line, crossing, x| {
+            crossing.count += 1.0;
+            crossing.deviation += x - line.base;
+            crossing.base += line.base;
+        });
+        for crossing in &mut crossings {
             crossing.deviation /= crossing.count.max(1.0);
             crossing.base /= crossing.count.max(1.0);
             crossing.reweigh();
         }
-        lines().zip(bases).for_each(|((cells, sign), base)| sums.square_in(cells, sign, base));
-        sums
+        let (mut misfit, mut scatter) = (0.0, 0.0);
+        for_each_cell(table, axis, &mut lines, &mut crossings, |line, c, x| {
+            let row_base = if axis == Axis::Rows { line.base } else { c.deviation + c.base };
+            misfit += (x - line.base - c.deviation - (c.base - base)).powi(2);
+            scatter += (x - row_base).powi(2);
+        });
+        let size = PerAxis::from_fn(|axis| members[axis].count());
+        Self { axis, measures: Measures { size, volume, misfit, scatter }, crossings, base }
     }
 
     /// The base of a line and the number of its specified cells.
@@ -114,30 +163,6 @@ impl Sums {
             self.crossings.iter().map(|c| c.sign * cells[c.index]).filter(|x| !x.is_nan());
         let (total, count) = specified.fold((0.0, 0), |(total, count), x| (total + x, count + 1));
         (sign * total / f64::from(count.max(1)), f64::from(count))
-    }
-
-    fn count_in(&mut self, cells: &[f64], sign: f64) -> f64 {
-        let (base, count) = self.line_base(cells, sign);
-        for crossing in self.crossings.iter_mut().filter(|c| !cells[c.index].is_nan()) {
-            crossing.count += 1.0;
-            crossing.deviation += sign * crossing.sign * cells[crossing.index] - base;
-            crossing.base += base;
-        }
-        self.measures.volume += count;
-        self.base += base * count;
-        base
-    }
-
-    fn square_in(&mut self, cells: &[f64], sign: f64, base: f64) {
-        let (mut misfit, mut scatter) = (0.0, 0.0);
-        for c in self.crossings.iter().filter(|c| !cells[c.index].is_nan()) {
-            let x = sign * c.sign * cells[c.index];
-            let row_base = if self.axis == Axis::Rows { base } else { c.deviation + c.base };
-            misfit += (x - base - c.deviation - (c.base - self.base)).powi(2);
-            scatter += (x - row_base).powi(2);
-        }
-        self.measures.misfit += misfit;
-        self.measures.scatter += scatter;
     }
 
     /// The change that each of `lines`, at most `N`, would make by joining or leaving, given their
