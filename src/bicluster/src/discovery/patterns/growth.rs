@@ -78,13 +78,16 @@ impl Growth {
         bold.or_else(|| offers.get(..1).map(with))
     }
 
-    /// Without the weakest feature, if it does not pay.
+    /// Without the features that do not pay, or else the weakest of them, if that is better.
     fn narrowed(&self, cells: &Cells) -> Option<Self> {
         (self.pattern.features.len() > if self.is_established() { 2 } else { 3 }).then_some(())?;
-        let ranked = with_simd!(simd => contributions(simd, &self.pattern, cells));
-        let (gain, weakest) = ranked.into_iter().min_by(|a, b| a.0.total_cmp(&b.0))?;
-        let others = self.pattern.features.iter().filter(|other| other.index != weakest.index);
-        let narrower = (gain < self.feature_cost(cells)).then(|| self.with(others, cells))?;
-        (narrower.merit > self.merit).then_some(narrower)
+        let mut ranked = with_simd!(simd => contributions(simd, &self.pattern, cells));
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let cost = self.feature_cost(cells);
+        let idle = ranked[..ranked.len() / 3].partition_point(|feature| feature.0 < cost);
+        let without =
+            |count: usize| self.with(ranked[count..].iter().map(|feature| &feature.1), cells);
+        let counts = [(idle > 1).then_some(idle), (idle > 0).then_some(1)];
+        counts.into_iter().flatten().map(without).find(|narrower| narrower.merit > self.merit)
     }
 }

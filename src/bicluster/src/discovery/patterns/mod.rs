@@ -85,7 +85,8 @@ impl Patterns<'_> {
             let features = profiles.map(|(index, profile)| Feature { index, profile }).collect();
             let noise = (pair.width / WINDOW_SPREADS).max(search.cells.min_noise).powi(2);
             let seed = || Pattern::new(search.cells, axis, features);
-            let is_new = !search.finds.iter().any(|find| find.explains(pair));
+            let is_new =
+                !search.finds.iter().any(|find| find.explains(pair) && !search.is_blend(find));
             is_new.then(|| Pattern { noise, members: pair.excess, ..seed() })
         })
     }
@@ -101,6 +102,12 @@ impl Patterns<'_> {
             let members = PerAxis([rows.clone(), Members::new(sizes.len(), columns)]);
             Some(Pattern::of_members(cells, &members))
         })
+    }
+
+    /// Whether a find lies mostly within a stronger one, as the rows that two patterns share do.
+    fn is_blend(&self, Find { candidate: this, .. }: &Find) -> bool {
+        let mut stronger = self.local().filter(|other| other.score > this.score);
+        stronger.any(|other| 2 * this.members.shared_cells(&other.members) > this.members.area())
     }
 
     /// The finds that a pattern describes better than a module would.

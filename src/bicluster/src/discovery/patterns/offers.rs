@@ -13,9 +13,8 @@ const MAX_WEIGHT: f32 = 0.9;
 /// The values tried for the profile at each crossing, or fewer once membership is clear.
 const TRIALS: usize = 10;
 const FEW_TRIALS: usize = 3;
-/// Membership is clear once a member's mean weight is this high, among so many lines.
+/// Membership is clear once a member's mean weight is this high.
 const CLEAR: f32 = 0.6;
-const MANY: usize = 24;
 
 /// A gain in log-likelihood, and the feature that brings it.
 pub type Offer = (f32, Feature);
@@ -34,6 +33,7 @@ struct Survey<'a> {
     cells: &'a Cells,
     /// The surest come first.
     witnesses: Vec<Witness>,
+    clear: bool,
     /// The half-width of the kernel.
     width: f32,
 }
@@ -57,11 +57,10 @@ pub fn offers(pattern: &Pattern, cells: &Cells, count: usize) -> Vec<Offer> {
         witnesses.select_nth_unstable_by(TRIALS, |a, b| b.weight.total_cmp(&a.weight));
     }
     let width = HALF_WIDTH * (pattern.noise * (1.0 + 1.0 / pattern.features.len() as f32)).sqrt();
-    let is_clear = purity > CLEAR && witnesses.len() > MANY;
-    let survey = Survey { pattern, cells, witnesses, width };
+    let survey = Survey { pattern, cells, witnesses, clear: purity > CLEAR, width };
     let (crossings, mut offers) = (cells.shape()[pattern.axis.other()], Vec::new());
     for first in (0..crossings).step_by(LANES) {
-        let [gains, profiles] = with_simd!(simd => match is_clear {
+        let [gains, profiles] = with_simd!(simd => match survey.clear && survey.witnesses.len() > 24 {
             true => survey.best(first, survey.trials::<_, FEW_TRIALS>(simd, first)),
             false => survey.best(first, survey.trials::<_, TRIALS>(simd, first)),
         });
@@ -86,18 +85,24 @@ impl Survey<'_> {
             - witness.level
     }
 
-    /// The witnesses' least-squares profile, and then those that fit the surest exactly.
+    /// The witnesses' least-squares profile, and then those that fit the surest exactly. While few
+    /// witnesses are members and the kernel is wide, even steps around the first cover more.
     #[inline(always)]
     fn trials<S: Simd, const N: usize>(&self, simd: S, first: usize) -> [Lanes<S>; N] {
-        let [mut product, mut energy] = [Lanes::splat(simd, 0.0); 2];
+        let [mut product, mut energy, mut square] = [Lanes::splat(simd, 0.0); 3];
         for witness in &self.witnesses {
             let rise = self.rises(simd, witness, first);
             product += rise.if_specified(rise * (witness.weight * witness.slope));
             energy += rise.if_specified(witness.weight * witness.slope * witness.slope);
+            square += rise.if_specified(rise.squared() * witness.weight);
         }
         let mut trials = [product / energy; N];
-        for (trial, witness) in trials[1..].iter_mut().zip(&self.witnesses) {
-            *trial = self.rises(simd, witness, first) / witness.slope;
+        let step = (square / energy - trials[0].squared()).sqrt() * 0.4;
+        for (at, (trial, witness)) in trials[1..].iter_mut().zip(&self.witnesses).enumerate() {
+            let exact = self.rises(simd, witness, first) / witness.slope;
+            let spaced =
+                *trial + step * ((at / 2 + 1) as f32 * if at % 2 == 0 { 1.0 } else { -1.0 });
+            *trial = if self.clear { exact } else { step.if_above(self.width, exact, spaced) };
         }
         trials
     }
