@@ -52,7 +52,7 @@ impl Growth {
                     (self, changed) = (wider, true);
                 }
             }
-            if let Some(narrower) = self.narrowed(cells, !changed && self.is_established()) {
+            if let Some(narrower) = self.narrowed(cells) {
                 (self, changed) = (narrower, true);
             }
             if !changed || self.pattern.features.len() >= enough {
@@ -78,8 +78,8 @@ impl Growth {
         bold.or_else(|| offers.get(..1).map(with))
     }
 
-    /// Without the features that do not pay or, if `thorough`, the weakest, if that is better.
-    fn narrowed(&self, cells: &Cells, thorough: bool) -> Option<Self> {
+    /// Without the features that do not pay, or else the weakest of them, if that is better.
+    fn narrowed(&self, cells: &Cells) -> Option<Self> {
         (self.pattern.features.len() > if self.is_established() { 2 } else { 3 }).then_some(())?;
         let mut ranked = with_simd!(simd => contributions(simd, &self.pattern, cells));
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -87,7 +87,7 @@ impl Growth {
         let idle = ranked[..ranked.len() / 3].partition_point(|feature| feature.0 < cost);
         let without =
             |count: usize| self.with(ranked[count..].iter().map(|feature| &feature.1), cells);
-        let counts = [(idle > 1).then_some(idle), (idle > 0 || thorough).then_some(1)];
+        let counts = [(idle > 1).then_some(idle), (idle > 0).then_some(1)];
         counts.into_iter().flatten().map(without).find(|narrower| narrower.merit > self.merit)
     }
 }
