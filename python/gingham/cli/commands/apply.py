@@ -9,6 +9,7 @@ from click import argument, option
 
 from gingham.cli.commands import options, reading
 from gingham.cli.commands.options import PATH
+from gingham.cli.loading import loading
 
 
 @click.command()
@@ -31,8 +32,9 @@ def apply(**arguments: Any) -> None:
       gingham apply results/model.gingham new_samples.tsv -o scores
       gingham apply results/overview.gingham new_answers.csv --fill -o placed
     """
-    from gingham.cli.analyses.apply import analyse
-    from gingham.cli.run import run
+    with loading():
+        from gingham.cli.analyses.apply import analyse
+        from gingham.cli.run import run
 
     if arguments["fill"] and arguments["output"] is None:
         raise click.UsageError("--fill writes a file, so needs -o DIR")

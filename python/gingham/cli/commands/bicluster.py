@@ -9,6 +9,7 @@ from click import Choice, FloatRange, IntRange, argument, option
 
 from gingham.cli.commands import options, reading
 from gingham.cli.commands.options import PATH, POSITIVE
+from gingham.cli.loading import loading
 
 
 @click.command()
@@ -45,7 +46,8 @@ def bicluster(**arguments: Any) -> None:
       gingham bicluster yeast.tsv --gene-sets go_slim.gmt -o results
       gingham bicluster leukaemia.gct --floor 20 --log --most-variable 2000
     """
-    from gingham.cli.analyses.bicluster import analyse
-    from gingham.cli.run import run
+    with loading():
+        from gingham.cli.analyses.bicluster import analyse
+        from gingham.cli.run import run
 
     run(analyse, **arguments)

@@ -9,6 +9,7 @@ from click import Choice, argument, option
 
 from gingham.cli.commands import options, reading
 from gingham.cli.commands.options import PATH, Count
+from gingham.cli.loading import loading
 
 
 @click.command()
@@ -46,7 +47,8 @@ def cocluster(**arguments: Any) -> None:
       gingham cocluster ratings.csv --absent missing --row-clusters 2-10
       gingham cocluster mutations.tsv expression.tsv -o results
     """
-    from gingham.cli.analyses.cocluster import analyse
-    from gingham.cli.run import run
+    with loading():
+        from gingham.cli.analyses.cocluster import analyse
+        from gingham.cli.run import run
 
     run(analyse, **arguments)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from gingham.cli.commands import options
+from gingham.cli.loading import loading
 
 
 @click.command()
@@ -19,7 +20,8 @@ def demo(**arguments: Any) -> None:
       gingham demo
       gingham demo -o demo     # and a report for each
     """
-    from gingham.cli.analyses.demo import analyse
-    from gingham.cli.run import run
+    with loading():
+        from gingham.cli.analyses.demo import analyse
+        from gingham.cli.run import run
 
     run(analyse, **arguments)

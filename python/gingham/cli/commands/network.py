@@ -9,6 +9,7 @@ from click import argument, option
 
 from gingham.cli.commands import options, reading
 from gingham.cli.commands.options import PATH, Count
+from gingham.cli.loading import loading
 
 
 @click.command()
@@ -43,7 +44,8 @@ def network(**arguments: Any) -> None:
       gingham network emails.csv --directed --nodes staff.csv -o results
       gingham network adjacency.mtx --groups 2-10
     """
-    from gingham.cli.analyses.network import analyse
-    from gingham.cli.run import run
+    with loading():
+        from gingham.cli.analyses.network import analyse
+        from gingham.cli.run import run
 
     run(analyse, **arguments)

@@ -9,6 +9,7 @@ from click import FloatRange, IntRange, argument, option
 
 from gingham.cli.commands import options, report_options
 from gingham.cli.commands.options import PATH
+from gingham.cli.loading import loading
 
 
 @click.command()
@@ -59,7 +60,8 @@ def signals(**arguments: Any) -> None:
       gingham signals 2021VAERSData.zip --drug MMR --against VARCEL --where 'age<18' -o mmr
       gingham signals drug.csv effect.csv --serious --no-profiles --fdr 0.01
     """
-    from gingham.cli.analyses.signals import analyse
-    from gingham.cli.run import run
+    with loading():
+        from gingham.cli.analyses.signals import analyse
+        from gingham.cli.run import run
 
     run(analyse, **arguments)
