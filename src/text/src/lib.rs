@@ -4,11 +4,13 @@
 //! and the columns are, and words every message about their content.
 
 mod cells;
+mod names;
 mod records;
 mod table;
 mod writer;
 
-pub use cells::{Names, Spelling};
+pub use cells::Spelling;
+pub use names::{List, Names};
 pub use records::{Dialect, Row, head};
 pub use table::{Body, Layout, Words, read};
 pub use writer::{Column, write};

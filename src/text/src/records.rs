@@ -97,23 +97,28 @@ pub struct Lines<'a> {
     n_lines: u64,
     /// Field `j` is `line[starts[j]..starts[j + 1] - 1]`.
     starts: Vec<usize>,
+    n_fields: usize,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a [u8], delimiter: u8) -> Self {
-        Self { rest: text, delimiter, line: &[], n_lines: 0, starts: vec![0; 2] }
+        Self { rest: text, delimiter, line: &[], n_lines: 0, starts: vec![0; 2], n_fields: 1 }
     }
 
     /// Every byte writes a start and only a delimiter keeps it, so there is no branch to miss.
     fn split(&mut self) {
-        let n_delimiters = memchr::memchr_iter(self.delimiter, self.line).count();
-        self.starts.resize(n_delimiters + 2, 0);
+        const CHUNK: usize = 1 << 10;
         let mut field = 1;
-        for (offset, &byte) in self.line.iter().enumerate() {
-            self.starts[field] = offset + 1;
-            field += usize::from(byte == self.delimiter);
+        for (chunk, bytes) in self.line.chunks(CHUNK).enumerate() {
+            self.starts.resize(self.starts.len().max(field + CHUNK + 1), 0);
+            let starts = self.starts.as_mut_slice();
+            for (offset, &byte) in bytes.iter().enumerate() {
+                starts[field] = chunk * CHUNK + offset + 1;
+                field += usize::from(byte == self.delimiter);
+            }
         }
         self.starts[field] = self.line.len() + 1;
+        self.n_fields = field;
     }
 }
 
@@ -133,7 +138,7 @@ impl Records for Lines<'_> {
     }
 
     fn n_fields(&self) -> usize {
-        self.starts.len() - 1
+        self.n_fields
     }
 
     #[inline]

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::fast::RandomState;
 use matrix::{Control, Error, Result, parallel};
 
-use crate::cells::{Names, Spelling};
+use crate::cells::Spelling;
+use crate::names::{Names, PieceOfNames};
 use crate::records::{CsvRecords, Dialect, Lines, Records};
 
 const PIECE_BYTES: usize = 1 << 21;
@@ -77,52 +79,71 @@ fn read_pieces(
     let most_rows = |(piece, ends): (&&[u8], &usize)| {
         (ends + usize::from(!piece.ends_with(b"\n"))).min((piece.len() + 1) / layout.width)
     };
-    let shares: Vec<usize> =
-        pieces.iter().zip(&line_ends).map(|piece| most_rows(piece) * n_numbers).collect();
-    let mut numbers = bytemuck::try_zeroed_vec(shares.iter().sum()).map_err(|()| {
-        Error::Invalid(format!("line {first_line}: the table does not fit in memory"))
-    })?;
+    let shares: Vec<usize> = pieces.iter().zip(&line_ends).map(most_rows).collect();
+    let mut numbers =
+        bytemuck::try_zeroed_vec(shares.iter().sum::<usize>() * n_numbers).map_err(|()| {
+            Error::Invalid(format!("line {first_line}: the table does not fit in memory"))
+        })?;
 
     let (mut rest, mut line) = (numbers.as_mut_slice(), first_line);
-    let (mut jobs, n_pieces) = (Vec::new(), pieces.len());
-    for ((piece, &ends), &share) in pieces.into_iter().zip(&line_ends).zip(&shares) {
-        let (cells, later) = rest.split_at_mut(share);
-        jobs.push((piece, line, cells, jobs.len() + 1 == n_pieces));
+    let (mut jobs, n_pieces, hasher) = (Vec::new(), pieces.len(), RandomState::default());
+    for ((text, &ends), &n_rows) in pieces.into_iter().zip(&line_ends).zip(&shares) {
+        let (cells, later) = rest.split_at_mut(n_rows * n_numbers);
+        jobs.push(Piece {
+            text,
+            first_line: line,
+            n_rows,
+            is_last: jobs.len() + 1 == n_pieces,
+            cells,
+        });
         (rest, line) = (later, line + ends as u64);
     }
-    let parts = parallel::map(jobs, |(piece, line, cells, is_last)| {
-        let dialect = layout.dialect;
-        if dialect.quoted && memchr::memchr(b'"', piece).is_some() {
-            read_piece(CsvRecords::new(piece, dialect), line, is_last, cells, layout, control)
+    let parts = parallel::map(jobs, |piece| {
+        let (text, dialect) = (piece.text, layout.dialect);
+        let mut names: Vec<_> =
+            layout.names.iter().map(|_| PieceOfNames::new(&hasher, piece.n_rows)).collect();
+        let part = if dialect.quoted && memchr::memchr(b'"', text).is_some() {
+            read_piece(CsvRecords::new(text, dialect), piece, &mut names, layout, control)
         } else {
-            read_piece(Lines::new(piece, dialect.delimiter), line, is_last, cells, layout, control)
-        }
+            read_piece(Lines::new(text, dialect.delimiter), piece, &mut names, layout, control)
+        };
+        part.map(|part| (part, names))
     });
 
-    let parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
-    let mut table = Body::with_room_for(&parts, layout);
+    let mut table = Body::default();
+    let mut columns: Vec<Vec<PieceOfNames>> = layout.names.iter().map(|_| Vec::new()).collect();
     let mut start = 0;
     for (part, share) in parts.into_iter().zip(shares) {
+        let (part, names) = part?;
         let filled = table.lines.len() * n_numbers;
         if filled < start {
             numbers.copy_within(start..start + part.lines.len() * n_numbers, filled);
         }
-        start += share;
+        start += share * n_numbers;
         table.append(part);
+        columns.iter_mut().zip(names).for_each(|(column, piece)| column.push(piece));
     }
     numbers.truncate(table.lines.len() * n_numbers);
-    Ok(Body { numbers, ..table })
+    Ok(Body { numbers, names: parallel::map(columns, Names::joined), ..table })
+}
+
+struct Piece<'a> {
+    text: &'a [u8],
+    first_line: u64,
+    /// At most.
+    n_rows: usize,
+    is_last: bool,
+    cells: &'a mut [f64],
 }
 
 fn read_piece(
     mut records: impl Records,
-    first_line: u64,
-    is_last: bool,
-    cells: &mut [f64],
+    Piece { first_line, n_rows, is_last, cells, .. }: Piece<'_>,
+    columns: &mut [PieceOfNames<'_>],
     layout: &Layout,
     control: &Control,
 ) -> Result<Body> {
-    let mut table = Body::empty(layout);
+    let mut table = Body { lines: Vec::with_capacity(n_rows), ..Body::default() };
     while records.advance() {
         control.check()?;
         let line = first_line + records.line();
@@ -142,7 +163,7 @@ fn read_piece(
                 .number(field)
                 .unwrap_or_else(|| table.add_word(position, line, field));
         }
-        for (names, &position) in table.names.iter_mut().zip(&layout.names) {
+        for (names, &position) in columns.iter_mut().zip(&layout.names) {
             names.push(records.field(position));
         }
         table.lines.push(line);
@@ -170,33 +191,11 @@ impl Body {
         f64::NAN
     }
 
-    fn empty(layout: &Layout) -> Self {
-        let names = layout.names.iter().map(|_| Names::default()).collect();
-        Self { names, ..Self::default() }
-    }
-
-    /// An empty table that need not grow, and so rehash its names, as `parts` are appended.
-    fn with_room_for(parts: &[Self], layout: &Layout) -> Self {
-        let mut table = Self::empty(layout);
-        let n_rows = parts.iter().map(|part| part.lines.len()).sum();
-        table.lines.reserve(n_rows);
-        for (column, names) in table.names.iter_mut().enumerate() {
-            names.codes.reserve(n_rows);
-            let n_listed = parts.iter().map(|part| part.names[column].distinct.len()).sum();
-            // Names that recur within pieces recur between them, and need far less.
-            names.distinct.reserve(if 2 * n_listed > n_rows { n_listed } else { 0 });
-        }
-        table
-    }
-
     fn append(&mut self, other: Self) {
         self.lines.extend(other.lines);
         self.broken.extend(other.broken);
         for (position, Words { count, first }) in other.words {
             self.words.entry(position).or_insert(Words { count: 0, first }).count += count;
-        }
-        for (names, later) in self.names.iter_mut().zip(other.names) {
-            names.append(later);
         }
     }
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from gingham._io.matrices.options import Options
 from gingham._io.text import MISSING_WORDS, NUMBER, Row
@@ -34,9 +34,16 @@ def is_dressed_number(field: str) -> bool:
     return bool(_DRESSED_NUMBER.fullmatch(field))
 
 
-def is_text(fields: Iterable[str], options: Options) -> bool:
-    filled = [field for field in fields if not is_blank(field, options)]
-    return sum(map(is_number, filled)) < NUMERIC_SHARE * len(filled)
+def is_text(fields: Sequence[str], options: Options) -> bool:
+    enough = NUMERIC_SHARE * len(fields)
+    n_numbers = n_filled = 0
+    for field in fields:
+        if not is_blank(field, options):
+            n_filled += 1
+            n_numbers += is_number(field)
+            if n_numbers >= enough:
+                return False
+    return n_numbers < NUMERIC_SHARE * n_filled
 
 
 def column_of(rows: Sequence[Row], position: int) -> list[str]:

@@ -41,6 +41,7 @@ class Sheet:
     row_names: pd.Index[Any] | None = None
     #: The lines between rows that hold delimiters and nothing else.
     empty_lines: Sequence[int] = ()
+    _n_distinct: dict[int, int] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[int]:
@@ -83,7 +84,9 @@ class Sheet:
     def count_distinct(self, position: int) -> int:
         if position in self.text:
             return len(self.text[position].distinct)
-        return len(pd.unique(self.values(position)))
+        if position not in self._n_distinct:
+            self._n_distinct[position] = len(pd.unique(self.values(position)))
+        return self._n_distinct[position]
 
     def is_distinct(self, position: int) -> bool:
         return self.count_distinct(position) == len(self.lines)

@@ -73,7 +73,8 @@ def _without_tallies(matrix: LabelledMatrix) -> LabelledMatrix:
     values, names = matrix.values, matrix.row_names
     if not values.size or names.nlevels > 1:
         return matrix
-    kept = ~names.isin([*headings.TALLY_ROWS, *headings.WEIGHT_ROWS[:2]])
+    tallies = {*headings.TALLY_ROWS, *headings.WEIGHT_ROWS[:2]}.intersection(names.to_numpy())
+    kept = ~names.isin(tallies) if tallies else np.ones(len(names), bool)
     kept[0] &= names[0] != "" or not np.isnan(values[0]).all()
     if headings.is_total(names[-1]):
         kept[-1] = not _ends_in_sum(values)
