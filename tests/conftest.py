@@ -10,7 +10,6 @@ import pytest
 
 from commands import write
 from gingham import datasets
-from gingham.cli.report import images
 
 SHARED = Path(os.environ.get("GINGHAM_SHARED", Path(__file__).parents[2] / "shared"))
 
@@ -54,9 +53,8 @@ def real():
 
 @pytest.fixture
 def workplace(tmp_path, monkeypatch):
-    """An empty folder, and no pictures: test_report.py covers those."""
+    """An empty folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(images, "plot", lambda picture: "")
 
 
 @pytest.fixture

@@ -74,7 +74,7 @@ def test_one_drugs_profile():
     cases = pd.read_csv("out/cases.csv")
     assert (cases["outcome"] == "serious").all()
     assert cases["other_effects"].str.contains("Pain").all()
-    assert Path("out/report.html").read_text().count("<img") == 2
+    assert Path("out/report.html").read_text().count("<svg") == 3
     assert "E with Rash is no signal (weak)" in run("signals . --drug E --effect rash")
 
 

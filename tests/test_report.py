@@ -7,6 +7,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from click.testing import CliRunner
 import gingham
 from gingham import datasets
 from gingham import pharmacovigilance as pv
+from gingham._findings.network import Nodes
 from gingham.cli import main
 
 MARKUP = "</td></script><b id=injected>$x^$ &amp;</b>"
@@ -61,20 +63,77 @@ def page(tmp_path_factory):
     return report("bicluster", file, "--seed", "41")
 
 
-@pytest.fixture(scope="module")
-def seen(page, tmp_path_factory):
+def browse(page, script, folder):
+    """What `script` leaves in the page, as JSON."""
     browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
     if browser is None:
         pytest.skip("chromium is not installed")
-    folder = tmp_path_factory.mktemp("browser")
-    digest = base64.b64encode(hashlib.sha256(READER.encode()).digest()).decode()
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     driven = page.replace("script-src ", f"script-src 'sha256-{digest}' ")
-    (folder / "page.html").write_text(f"{driven}<script>{READER}</script>", "utf-8")
+    (folder / "page.html").write_text(f"{driven}<script>{script}</script>", "utf-8")
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
     options = ["--headless", "--no-sandbox", "--no-proxy-server", f"--user-data-dir={folder}"]
+    options += ["--window-size=500,900"]
     command = [browser, *options, *offline, "--dump-dom", (folder / "page.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, timeout=120, check=True).stdout.decode()
     return json.loads(html.unescape(re.search("<body.*?>(.*)</body>", dom, re.DOTALL)[1]))
+
+
+@pytest.fixture(scope="module")
+def seen(page, tmp_path_factory):
+    return browse(page, READER, tmp_path_factory.mktemp("browser"))
+
+
+@pytest.fixture(scope="module")
+def signals():
+    reports = datasets.make_reports(5000, 20, 40, 10, random_state=0).reports
+    pairs = pv.detect_signals(reports)
+    pairs["drug"] = MARKUP + pairs["drug"].astype(str)
+    return pairs, gingham.report(pairs).to_html()
+
+
+def test_signals_fit_a_phone(signals, tmp_path):
+    script = """
+    document.body.style.width = "340px";
+    for (const fold of document.querySelectorAll("details")) fold.open = true;
+    const parts = [document.body, ...document.querySelectorAll(".scroll, figure")];
+    const seen = parts.map((part) => part.scrollWidth - part.clientWidth);
+    document.body.replaceChildren(JSON.stringify([seen, !!document.getElementById("injected")]));
+    """
+    overflows, is_injected = browse(signals[1], script, tmp_path)
+    assert len(overflows) > 4
+    assert not any(overflows)
+    assert not is_injected
+
+
+def test_a_charts_dots_lie_where_its_ticks_say(signals):
+    pairs, page = signals
+    ticks = np.array(re.findall(r'left:([\d.]+)%">([\d.]+)<', page), float)
+    dots = np.array(re.findall(r'cx="([\d.]+)%"[^>]*fill="#0072b2"', page), float)
+    shown = 10 ** np.polyval(np.polyfit(ticks[:, 0], np.log10(ticks[:, 1]), 1), dots)
+    assert shown == pytest.approx(pairs.query("signal")["adjusted_ratio"][:12].tolist(), rel=0.01)
+
+
+def test_a_networks_map_averages_its_links():
+    groups = np.arange(400) % 2
+    links = np.random.default_rng(0).random((400, 400)) < np.where(
+        groups[:, None] == groups, 0.2, 0.02
+    )
+    nodes = Nodes(gingham.StochasticBlockModel(2, random_state=0).fit(links), links)
+    shown = nodes.link_map()
+    order = np.concatenate([nodes.members()[int(group)] for group, _ in shown.runs])
+    np.fill_diagonal(links, False)
+    assert shown.values == pytest.approx(
+        links[order][:, order].reshape(200, 2, 200, 2).mean((1, 3))
+    )
+
+
+def test_a_page_needs_no_matplotlib(tmp_path):
+    np.save(tmp_path / "x.npy", datasets.make_blocks((60, 30), (2, 2), random_state=0).X)
+    command = [sys.executable, "-X", "importtime", "-m", "gingham", "cocluster", "x.npy", "-o", "o"]
+    imports = subprocess.run(command, capture_output=True, check=True, cwd=tmp_path).stderr
+    assert b"jinja2" in imports
+    assert b"matplotlib" not in imports
 
 
 def test_page_refers_to_nothing_outside(page):

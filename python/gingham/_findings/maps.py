@@ -21,7 +21,8 @@ LEVELS = (
     *("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00"),
     *("#f0e442", "#332288", "#882255", "#44aa99", "#999933", "#1a1a1a"),
 )
-MISSING, OTHER = "#8c8c8c", "#dddddd"
+BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#8c8c8c", "#1a1a1a"
+MISSING, OTHER = GREY, "#dddddd"
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Strip:
 
 @dataclass
 class Map:
+    #: Without any, the map is square, and its lines are in the runs of its columns.
     names: list[str]
     #: A line for each name, and a column for each pixel.
     values: NDArray[np.float64]
@@ -61,6 +63,10 @@ class Map:
     @property
     def has_gaps(self) -> bool:
         return bool(np.isnan(self.values).any())
+
+    @property
+    def is_signed(self) -> bool:
+        return bool(np.any(self.values < 0))
 
     @property
     def reach(self) -> float:

@@ -11,12 +11,15 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._blocks.families.base import RATIO
 from gingham._findings import names
 from gingham._findings.annotations import Associations, usable
-from gingham._findings.maps import Positions
+from gingham._findings.maps import Map, Positions
+from gingham._findings.tables import leaf_order
 
 # An overview has at most this many groups, unless more stand clearly apart.
 _MOST_GROUPS = 20
+_PIXELS = 200
 
 
 def is_network(model: Any) -> bool:
@@ -74,6 +77,32 @@ class Nodes:
         """Of each group, the most linked first."""
         order = np.lexsort((-self.out_degrees - self.in_degrees, self.labels))
         return np.split(order, np.bincount(self.labels).cumsum()[:-1])
+
+    def link_map(self) -> Map:
+        """The weights between the nodes, in the order of their groups and degrees."""
+        members = self.members()
+        order = np.concatenate([members[group] for group in self._group_order])
+        side = min(len(order), _PIXELS)
+        pixel_of = np.argsort(order) * side // len(order)
+        by_pixel = sp.csr_array(
+            (1 / np.bincount(pixel_of)[pixel_of], (np.arange(len(order)), pixel_of))
+        )
+        runs = [(str(group), len(members[group])) for group in self._group_order]
+        return Map(
+            [], (by_pixel.T @ self.weights @ by_pixel).toarray(), "mean weight", runs, [], []
+        )
+
+    def block_map(self) -> Map:
+        order, unit = self._group_order, self.coarse.block_quantity_
+        values = self.coarse.block_means_[np.ix_(order, order)]
+        if unit == RATIO:
+            values, unit = np.log2(values), f"log2 of {unit}"
+        runs = [(str(group), 1) for group in order]
+        return Map([f"group {group}" for group in order], values, unit, runs, [], [])
+
+    @cached_property
+    def _group_order(self) -> Positions:
+        return leaf_order(self.coarse.hierarchy_, 0, len(self))
 
     @cached_property
     def associations(self) -> Associations:

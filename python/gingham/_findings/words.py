@@ -47,5 +47,9 @@ def readable(value: object) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
+def short(name: object, length: int = 24) -> str:
+    return cut(readable(str(name)), length)
+
+
 def cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"

@@ -48,7 +48,7 @@ class Row(NamedTuple):
 
     @property
     def has_number(self) -> bool:
-        return any(NUMBER.fullmatch(field) for field in self.fields)
+        return any(map(NUMBER.fullmatch, self.fields))
 
 
 class Word(NamedTuple):

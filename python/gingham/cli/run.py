@@ -12,10 +12,11 @@ from typing import Any
 import click
 
 from gingham._base.runtime import thread_limit
+from gingham._findings.words import readable
 from gingham.cli.advice import in_flags
 from gingham.cli.progress import stage
 from gingham.cli.report import folder, terminal
-from gingham.cli.report.result import Result, readable
+from gingham.cli.report.result import Result
 
 
 def run(

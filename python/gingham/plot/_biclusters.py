@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._findings.maps import Positions, observed_mean, spread
+from gingham._findings.maps import BLUE, INK, ORANGE, Positions, observed_mean, spread
 from gingham._findings.modules import Modules, fitted_matrix
 from gingham.plot import _canvas, _maps
 from gingham.plot._heatmap import Heatmap
@@ -45,7 +45,7 @@ def bicluster(
     _maps.draw(ax, modules.heatmap(index, _canvas.MOST_NAMES))
     up, down = modules.genes(index, _canvas.MOST_NAMES)
     if len(up) and len(down):
-        ax.axhline(len(up), color=_canvas.INK, linewidth=1.5, linestyle="--")
+        ax.axhline(len(up), color=INK, linewidth=1.5, linestyle="--")
     rows, columns = model.get_shape(index)
     ax.set_xlabel(f"Bicluster {index}: {rows:,} rows, on the first {columns:,} columns")
     return ax
@@ -63,7 +63,7 @@ def profiles(model: Any, X: Any, index: int = 0, *, ax: Axes | None = None) -> A
     rows, columns = model.get_indices(index)[0], spread(modules.samples(index)[0], MOST_PROFILES)
     cells, places = modules.cells(index, rows)[:, columns], np.arange(len(columns))
     signs = np.where(model.inverted_[index, rows], -1, 1)
-    kinds = (1, "rows", _canvas.BLUE, "-"), (-1, "inverted rows", _canvas.ORANGE, "--")
+    kinds = (1, "rows", BLUE, "-"), (-1, "inverted rows", ORANGE, "--")
     for sign, label, colour, dashes in kinds:
         lines = cells[spread(np.flatnonzero(signs == sign), MOST_PROFILES)]
         if len(lines):
@@ -72,7 +72,7 @@ def profiles(model: Any, X: Any, index: int = 0, *, ax: Axes | None = None) -> A
             style: dict[str, Any] = {"color": colour, "linestyle": dashes, "alpha": alpha}
             style["rasterized"] = lines.size > 1000
             ax.add_collection(LineCollection(list(points), linewidth=0.8, label=label, **style))
-    ax.plot(places, observed_mean(cells.T * signs), color=_canvas.INK, label="mean")
+    ax.plot(places, observed_mean(cells.T * signs), color=INK, label="mean")
     named = spread(places, _canvas.MOST_NAMES)
     _canvas.name_ticks(ax, "x", named, modules.matrix.column_names[columns[named]])
     ax.set(title=f"Bicluster {index}", ylabel="value less the row's usual level")
@@ -130,7 +130,7 @@ def outline(ax: Axes, model: Any, heatmap: Heatmap) -> None:
         boxes += pieces
         plate = {"facecolor": "white", "edgecolor": "none", "pad": 1}
         ax.text(*pieces[0].get_xy(), str(index), size=7, va="top", bbox=plate)
-    ax.add_collection(PatchCollection(boxes, facecolor="none", edgecolor=_canvas.INK, lw=0.8))
+    ax.add_collection(PatchCollection(boxes, facecolor="none", edgecolor=INK, lw=0.8))
 
 
 def _modules(model: Any, X: Any, index: int, samples: pd.DataFrame | None = None) -> Modules:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from gingham._blocks.families.base import LIKELIEST_LEVEL, RATIO
+from gingham._findings.maps import INK
 from gingham._findings.tables import by_table
 from gingham.plot import _canvas
 
@@ -62,5 +63,5 @@ def _write(ax: Axes, image: Any, values: NDArray[Any]) -> None:
     dark = image.to_rgba(image.get_array())[..., :3] @ [0.3, 0.6, 0.1] < 0.5
     for (row, column), value in np.ndenumerate(values):
         text = f"{value:.2g}" if abs(value) < 10 else f"{value:.3g}"
-        colour = "white" if dark[row, column] else _canvas.INK
+        colour = "white" if dark[row, column] else INK
         ax.text(column, row, text, color=colour, ha="center", va="center", size=8, in_layout=False)

@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize
 from numpy.typing import ArrayLike, NDArray
 
-from gingham._findings.words import cut, readable
+from gingham._findings.maps import GREY
+from gingham._findings.words import short
 
-# Okabe and Ito's colours and ColorBrewer's maps, all safe for colour-blind readers.
-BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#8c8c8c", "#1a1a1a"
+# ColorBrewer's maps and viridis, all safe for colour-blind readers.
 SEQUENTIAL, DIVERGING, LEVELS = "YlGnBu", "RdBu_r", "viridis"
 
 MOST_NAMES = 40
@@ -50,10 +50,6 @@ def say(ax: Axes, message: str) -> Axes:
     ax.text(0.5, 0.5, message, ha="center", va="center", color=GREY, transform=ax.transAxes)
     ax.set(xticks=[], yticks=[])
     return ax
-
-
-def short(name: object, length: int = 24) -> str:
-    return cut(readable(str(name)), length)
 
 
 def name_ticks(

@@ -12,9 +12,11 @@ from matplotlib.patches import Patch
 
 from gingham._findings import maps
 from gingham._findings.groups import Groups
+from gingham._findings.maps import INK
 from gingham._findings.modules import Modules
 from gingham._findings.network import is_network, overview_of
 from gingham._findings.tables import is_block_model
+from gingham._findings.words import short
 from gingham.plot import _canvas
 from gingham.plot._matrices import reordered
 
@@ -56,7 +58,7 @@ def draw(ax: Axes, heatmap: maps.Map) -> Axes:
 
     labels, widths = zip(*heatmap.runs, strict=True)
     ends = np.cumsum(widths)
-    ax.vlines(ends[:-1], 0, height, color=_canvas.INK, linewidth=0.8)
+    ax.vlines(ends[:-1], 0, height, color=INK, linewidth=0.8)
     if heatmap.sample_names:
         _canvas.name_ticks(ax, "x", np.arange(width) + 0.5, heatmap.sample_names)
     else:
@@ -68,7 +70,7 @@ def draw(ax: Axes, heatmap: maps.Map) -> Axes:
 
 def _add_legend(ax: Axes, strips: list[maps.Strip]) -> None:
     patches = [
-        Patch(color=colour, label=_canvas.short(f"{strip.name}: {label}" if strips[1:] else label))
+        Patch(color=colour, label=short(f"{strip.name}: {label}" if strips[1:] else label))
         for strip in strips
         for label, colour in strip.legend
     ]

@@ -13,9 +13,10 @@ from matplotlib.axes import Axes
 
 from gingham._blocks.data.inputs import as_table
 from gingham._findings import tables as fitted
-from gingham._findings.maps import Positions, observed_mean, spread, standardised
+from gingham._findings.maps import INK, Positions, observed_mean, spread, standardised
 from gingham._findings.names import legible
 from gingham._findings.network import is_network
+from gingham._findings.words import short
 from gingham.plot import _biclusters, _canvas
 from gingham.plot._heatmap import Heatmap
 
@@ -68,7 +69,7 @@ def tables(
     axes = _canvas.panels(ax, [np.sqrt(len(view.heatmap.columns) + 4) for view in views])
     for table, (view, panel) in enumerate(zip(views, axes, strict=True)):
         view.draw(panel, key="below")
-        title = _canvas.short(names[table]) if names else f"Table {table}"
+        title = short(names[table]) if names else f"Table {table}"
         panel.set_title(title, size=9, **_canvas.AS_TEXT)
         if table:
             panel.set(yticks=[], ylabel="")
@@ -118,7 +119,7 @@ class _Checkerboard:
             (ax.vlines, self.columns, self.rows),
         ):
             width = 0.8 if len(along.sizes) < 20 else 0.3
-            lines(along.sizes.cumsum()[:-1], 0, len(across.order), color=_canvas.INK, lw=width)
+            lines(along.sizes.cumsum()[:-1], 0, len(across.order), color=INK, lw=width)
         self.rows.label(ax, "y")
         self.columns.label(ax, "x")
         return image

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
@@ -21,10 +24,12 @@ from gingham._io.matrices.fields import (
 from gingham._io.matrices.header import Headed
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
-from gingham._io.text import MISSING_WORDS, NUMBER, Body, Delimited, Word
+from gingham._io.text import MISSING_WORDS, NUMBER, Body, Delimited, Texts, Word
 
 _THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _LEADING_ZERO = re.compile(r"0\d+")
+# The zero comes first in the pattern, which makes the search a fast one.
+_ANY_LEADING_ZERO = re.compile(rb"0(?<!\d0)\d")
 # A point of a scale with its meaning: "5 - Strongly agree", "3 or more", "10+".
 _LABELLED_POINT = re.compile(r"\d{1,2}(\+|\W{1,3}[^\W\d]{2}.{2,})|[^\W\d].{2,}\W\d{1,2}\)?")
 # NetworkX ends each edge with its attributes: "{'weight': 4}".
@@ -32,6 +37,7 @@ _EDGE_ATTRIBUTES = re.compile(rb" \{(?:[^{}\n]*?'weight': ([^,{}\n]+))?[^{}\n]*\
 _MOST_FOOTNOTE_BYTES = 1 << 14
 # A sentence is at least this many words.
 _SENTENCE = 4
+_WIDE_GAPS = b"  ", b"\n ", b" \r"
 # Stands in for a delimiter of several characters.
 _UNIT_SEPARATOR = "\x1f"
 
@@ -53,7 +59,7 @@ def parse(source: object, data: bytes, options: Options) -> Delimited:
     if len(delimiter.encode()) > 1:
         data = data.replace(delimiter.encode(), _UNIT_SEPARATOR.encode())
         delimiter = _UNIT_SEPARATOR
-    elif delimiter == " " and (data[:1] == b" " or re.search(rb"  |\n | \r", data)):
+    elif delimiter == " " and (data[:1] == b" " or any(gap in data for gap in _WIDE_GAPS)):
         data = b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
     return Delimited.parse(source, data, delimiter, skip=options.skip)
 
@@ -126,7 +132,7 @@ def read_sheet(headed: Headed, options: Options, as_text: Collection[int] = ()) 
         numeric,
         body.numbers,
         dict(zip(sorted(text), body.texts, strict=True)),
-        lambda positions: table.read(names=positions).texts,
+        partial(_as_typed, table, numeric, body.numbers),
         _notes(headed, decimal),
         _stray_words(table, body, len(numeric), options),
         headed.further_rows,
@@ -134,6 +140,20 @@ def read_sheet(headed: Headed, options: Options, as_text: Collection[int] = ()) 
     )
     find_dressed_numbers(sheet, sorted(text - named - scales), options)
     return sheet
+
+
+def _as_typed(
+    table: Delimited, numeric: list[int], numbers: Any, positions: Sequence[int]
+) -> list[Texts]:
+    """Columns of numbers as text. Plain digits, as in most edge lists, need no second reading."""
+    columns = numbers.T[np.searchsorted(numeric, positions)]
+    rows = table.data[table.head[0].start :]
+    digits = b"0123456789\r\n" + table.delimiter.encode()
+    is_plain = np.all(columns < 2**53) and not rows.translate(None, digits)
+    if not is_plain or _ANY_LEADING_ZERO.search(rows):
+        return table.read(names=positions).texts
+    coded = (pd.factorize(column.astype(np.int64)) for column in columns)
+    return [Texts(codes, pd.Index(list(map(str, whole.tolist())))) for codes, whole in coded]
 
 
 def _notes(headed: Headed, decimal: str) -> list[str]:

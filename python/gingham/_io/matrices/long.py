@@ -61,7 +61,7 @@ def read_cells(sheet: Sheet, roles: Roles) -> Cells:
                 f"the values of this long table, {sheet.heading(roles.value)!r}, are not numbers"
             )
             raise sheet.fault(f"{cause}; save it wide, or count its lines with `long={keys!r}`")
-    rows, columns = (_key(sheet, j) for j in (roles.row, roles.column))
+    rows, columns = map(_as_key, sheet.as_typed([roles.row, roles.column]))
     values = np.ones(len(sheet.lines)) if roles.value is None else sheet.values(roles.value)
     is_nameless = rows.is_empty() | columns.is_empty()
     if not is_nameless.any():
@@ -72,13 +72,11 @@ def read_cells(sheet: Sheet, roles: Roles) -> Cells:
     return Cells(Texts.of(rows[named]), Texts.of(columns[named]), values[named], named)
 
 
-def _key(sheet: Sheet, position: int) -> Texts:
+def _as_key(key: Texts) -> Texts:
     """Names as typed, but for whole numbers that pandas writes as 12.0 and R as 1e+05."""
-    [key] = sheet.as_typed([position])
-    names = [str(name) for name in key.distinct]
-    if not _WHOLE_IN_DRESS.search("\n".join(names)) or not all(
-        map(NUMBER.fullmatch, filter(None, names))
-    ):
+    names = list(map(str, key.distinct.tolist()))
+    is_dressed = not "".join(names).isdecimal() and _WHOLE_IN_DRESS.search("\n".join(names))
+    if not is_dressed or not all(map(NUMBER.fullmatch, filter(None, names))):
         return key
     plain = [f"{float(name):.0f}" if _WHOLE_IN_DRESS.fullmatch(name) else name for name in names]
     merged = Texts.of(pd.Index(plain))
@@ -100,8 +98,9 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
         rule = options.repeats or _usual_rule(
             sheet, cells, are_ratings and 10 * repeated < values.nnz
         )
-        times = [sheet.values(j) for j in others if j not in sheet.text and is_time(sheet, j)]
-        values = _combined(cells, rule, times[0][cells.places] if times else None)
+        if rule != "sum" or np.isnan(cells.values).any():
+            times = [sheet.values(j) for j in others if j not in sheet.text and is_time(sheet, j)]
+            values = _combined(cells, rule, times[0][cells.places] if times else None)
         notes.append(f"took the {rule} of each repeated pair, with {repeated:,} repeats in all")
     absent: Absent = "zero"
     if values.nnz == cells.shape[0] * cells.shape[1]:

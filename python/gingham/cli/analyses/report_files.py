@@ -12,8 +12,9 @@ from typing import Any
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
+from gingham._findings.words import count
 from gingham.cli.advice import in_flags
-from gingham.cli.report.result import Input, count
+from gingham.cli.report.result import Input
 from gingham.pharmacovigilance.readers.lists import read_name_pairs, read_reference
 from gingham.pharmacovigilance.readers.published import CountsError
 from gingham.pharmacovigilance.readers.vocabulary import Vocabulary

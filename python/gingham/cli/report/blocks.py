@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gingham._findings import charts
 from gingham._findings.annotations import Associations, batch_shares
 from gingham._findings.groups import Groups, Recurrence
 from gingham._findings.maps import Positions
@@ -24,7 +26,6 @@ _MOST_PRINTED, _MOST_MEASURES, _NAMES_IN_VIEW = 8, 4, 8
 # With more columns than this, a list of markers says more than a few with their values.
 _FEW_COLUMNS = 100
 _MOSTLY = 0.5
-_SMALL_PLOT = (5.5, 3.8)
 
 
 def describe(
@@ -49,10 +50,7 @@ def describe(
         findings=findings,
         overview=tables[1].frame,
         tables=tables,
-        pictures=[
-            Picture("The search", "search_path", model, size=_SMALL_PLOT, folded=True),
-            Picture("Merging the row clusters", "hierarchy", model, size=_SMALL_PLOT, folded=True),
-        ],
+        pictures=search_pictures(model),
         models={"model": model, "overview": coarse},
         remarks=list(_remarks(groups, recurrence)),
         warnings=list(_batch_warnings(groups)),
@@ -66,6 +64,13 @@ def describe(
         enriched = enrichment.in_words(sets.test(coarse))
     _add_findings(result, groups, recurrence, enriched)
     return result
+
+
+def search_pictures(model: Any) -> list[Picture]:
+    return [
+        Picture("The search", partial(charts.search_path, model), folded=True),
+        Picture("Merging the clusters", partial(charts.hierarchy, model), folded=True),
+    ]
 
 
 def _model_notes(groups: Groups) -> list[str]:

@@ -11,13 +11,13 @@ from gingham._findings.network import Nodes
 from gingham._findings.words import amount, count, share, some
 from gingham.cli.analyses.matrices import annotated, settings_of
 from gingham.cli.report import associations
+from gingham.cli.report.blocks import search_pictures
 from gingham.cli.report.page import first_of_each
 from gingham.cli.report.result import Card, Fact, Input, Picture, Result, Section, Table
 
 _MOST_PRINTED, _MOST_PARTNERS, _NAMES_IN_VIEW = 10, 3, 8
 # A group is named as a partner if it takes this share of the links.
 _LEAST_SHARE = 0.05
-_PLOT, _SMALL_PLOT = (6.4, 5.4), (5.5, 3.8)
 
 
 def describe(nodes: Nodes, name: str, notes: list[str]) -> Result:
@@ -46,10 +46,9 @@ def describe(nodes: Nodes, name: str, notes: list[str]) -> Result:
         digest=digest,
         sections=[Section("groups", "Groups of nodes", cards=cards, tiled=True)],
         pictures=[
-            Picture("The network, by group", "reordered", coarse, nodes.X, size=_PLOT),
-            Picture("From group to group", "blocks", coarse, size=_PLOT),
-            Picture("The search", "search_path", model, size=_SMALL_PLOT, folded=True),
-            Picture("Merging the clusters", "hierarchy", model, size=_SMALL_PLOT, folded=True),
+            Picture("The network, by group", nodes.link_map),
+            Picture("From group to group", nodes.block_map),
+            *search_pictures(model),
         ],
         models={"model": model, "overview": coarse},
         remarks=list(_remarks(nodes)),

@@ -14,6 +14,7 @@ from gingham._core import VERSION
 from gingham._findings import maps
 from gingham._findings.words import cut, readable
 from gingham.cli.report import images
+from gingham.cli.report.drawing import Drawing
 from gingham.cli.report.grid import MOST_DRAWN, grid_of
 from gingham.cli.report.result import Result
 
@@ -55,5 +56,7 @@ def _template() -> Any:
     )
     environment.finalize = lambda value: value if hasattr(value, "__html__") else readable(value)
     environment.filters["cut"] = lambda text, length=_LONGEST_TEXT: cut(readable(text), length)
-    environment.globals |= {"images": images, "grid_of": grid_of, "shades": maps.DIVERGING}
+    environment.globals |= {"images": images, "grid_of": grid_of, "Drawing": Drawing}
+    environment.globals["shades"] = maps.DIVERGING
+    environment.tests["map"] = lambda picture: isinstance(picture, maps.Map)
     return environment.get_template("page.html")

@@ -11,10 +11,8 @@ from typing import Any
 import pandas as pd
 
 from gingham._core import VERSION
+from gingham._findings.charts import Chart
 from gingham._findings.maps import Map
-from gingham._findings.words import count as count
-from gingham._findings.words import readable as readable
-from gingham._findings.words import some as some
 
 #: A label and a line of text.
 Fact = tuple[str, str]
@@ -42,25 +40,12 @@ class Table:
     most_bytes: int = 400_000
 
 
+@dataclass
 class Picture:
-    """A call to a function of `gingham.plot`, put off so that only a page imports matplotlib."""
-
-    def __init__(
-        self,
-        title: str,
-        function: str,
-        *arguments: Any,
-        size: tuple[float, float] = (10, 6),
-        folded: bool = False,
-        **options: Any,
-    ) -> None:
-        self.title = title
-        self.function = function
-        self.arguments = arguments
-        self.options = options
-        #: In inches.
-        self.size = size
-        self.folded = folded
+    title: str
+    #: Put off, since only a page needs it.
+    make: Callable[[], Chart | Map]
+    folded: bool = False
 
 
 @dataclass

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
+from gingham._findings import charts
 from gingham._findings.words import count
 from gingham.cli.report.result import Picture, Result, Table
 
@@ -17,7 +19,9 @@ def add_trend(result: Result, trend: pd.DataFrame) -> None:
     pair = f"{trend.attrs['drug']} with {trend.attrs['effect']}"
     caption = f"{pair}. Ratios are of all reports up to the end of each period."
     result.tables.insert(1, Table("trend", "Trend", trend, caption, folded=True))
-    result.pictures.append(Picture(f"{pair}, over time", "trend", trend, size=(10, 4.5)))
+    result.pictures.append(Picture(f"{pair}, over time", partial(charts.trend, trend)))
+    if trend["observed"].any():
+        result.pictures.append(Picture("Its cases", partial(charts.cases_by_period, trend)))
     if trend["signal"].any():
         first = trend.loc[trend["signal"], "period"].iloc[0]
         _remark(result, f"{pair} first became a signal in {first}.")

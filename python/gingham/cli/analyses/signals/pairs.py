@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
+from gingham._findings import charts
+from gingham._findings.maps import Map
 from gingham._findings.words import count, some
 from gingham.cli.analyses.report_files import describe_reports
 from gingham.cli.report.page import first_of_each
@@ -101,9 +104,8 @@ def _remarks(pairs: pd.DataFrame) -> Iterator[str]:
 
 def _picture(pairs: pd.DataFrame) -> Picture:
     if "drug" in pairs.attrs or "effect" in pairs.attrs:
-        height = 1.4 + 0.22 * min(max(len(pairs), 3), 30)
-        return Picture("Adjusted ratios with 95% intervals", "forest", pairs, size=(10, height))
-    return Picture("Before and after adjusting", "signals", pairs, size=(10, 6.5))
+        return Picture("Adjusted ratios with 95% intervals", partial(charts.forest, pairs))
+    return Picture("Before and after adjusting", partial(charts.signals, pairs))
 
 
 def _tables(reports: pv.Reports | None, pairs: pd.DataFrame) -> Iterator[Table]:
@@ -144,15 +146,19 @@ def _filled(frame: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return shown.dropna(axis=1, how="all") if len(shown) else shown
 
 
+def _map_of_strongest(pairs: pd.DataFrame) -> Map:
+    effects, drugs = (pairs[kind].unique()[:_MOST_IN_HEATMAP] for kind in ("effect", "drug"))
+    strongest = pairs[pairs["effect"].isin(effects) & pairs["drug"].isin(drugs)]
+    ratios = strongest.pivot(index="effect", columns="drug", values="ic")
+    values = ratios.reindex(effects, columns=drugs).to_numpy()
+    return Map(list(map(str, effects)), values, "IC", [("", 1)], [], list(map(str, drugs)))
+
+
 def _unadjusted(pairs: pd.DataFrame, given: Input) -> Result:
     pairs = pairs.sort_values("ic025", ascending=False, kind="stable")
     brief = pairs.loc[pairs["ic025"] > 0, _UNADJUSTED]
-    effects, drugs = (pairs[kind].unique()[:_MOST_IN_HEATMAP] for kind in ("effect", "drug"))
-    strongest = pairs[pairs["effect"].isin(effects) & pairs["drug"].isin(drugs)]
-    ratios = strongest.pivot(index="effect", columns="drug", values="ic").reindex(
-        effects, columns=drugs
-    )
-    title = "The IC of the strongest effects; grey is never reported"
+    title = "The strongest effects; grey is never reported"
+    picture = Picture(title, partial(_map_of_strongest, pairs))
     remark = "These measures are not adjusted for co-prescription, which needs the reports."
     return Result(
         command="signals",
@@ -171,6 +177,6 @@ def _unadjusted(pairs: pd.DataFrame, given: Input) -> Result:
                 most_bytes=3_000_000,
             )
         ],
-        pictures=[Picture(title, "matrix", ratios, size=(8, 6))] if len(pairs) else [],
+        pictures=[picture] if len(pairs) else [],
         remarks=[remark, pairs.attrs["caveat"]],
     )
