@@ -1,6 +1,7 @@
 """`gingham cocluster`, from files to a folder of results."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -148,3 +149,24 @@ def test_classic3_is_three_subjects(data):
     assert len(shared) <= 8
     assert shared.max(axis=1).sum() >= 0.98 * len(groups)
     assert {"library", "patients", "boundary"} <= set(markers["name"])
+
+
+def test_only_the_genotypes_of_a_vcf_are_data():
+    calls = np.random.default_rng(0).choice(["0|0", "0|1", "1|1"], (40, 6))
+    lines = ["##fileformat=VCFv4.2", "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b c d e f"]
+    lines += [f"1 {i}7 rs{i} {'AC'[i % 2]} G {i} PASS . GT {' '.join(calls[i])}" for i in range(40)]
+    Path("x.vcf").write_text("\n".join(lines).replace(" ", "\t"))
+    run("cocluster x.vcf -o out")
+    assert pd.read_csv("out/columns.csv")["column"].tolist() == list("abcdef")
+    assert pd.read_csv("out/rows.csv")["row"][0] == "rs0"
+
+
+@pytest.mark.parametrize(
+    "header", [",Clinical,\nid,group,age", "id,group,Clinical\n,,age", "id,x,x\nid,group,age"]
+)
+@pytest.mark.usefixtures("blocks")
+def test_a_sample_sheet_keeps_its_headings_under_a_row_that_groups_them(header):
+    lines = [f"r{i},{'ab'[i % 2]},{20 + i}" for i in range(120)]
+    Path("s.csv").write_text("\n".join([header, *lines]))
+    found = run("cocluster x.csv --samples s.csv --no-stability --json")
+    assert found["inputs"][1]["size"] == "2 annotations: 'group', 'age'"

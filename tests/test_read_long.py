@@ -238,3 +238,68 @@ def test_measurements_under_a_name_of_two_parts_are_wide(tmp_path):
 def test_real_long_tables(data, name, lines, total):
     values = read_matrix(data / name).values
     assert (values.nnz, values.sum()) == (lines, total)
+
+
+def written(tmp_path, lines, name="x.txt"):
+    (path := tmp_path / name).write_text("\n".join(lines) + "\n")
+    return path
+
+
+def as_pairs(matrix):
+    found = sp.coo_array(matrix.values)
+    names = zip(matrix.row_names[found.row], matrix.column_names[found.col], strict=True)
+    return dict(zip(names, found.data, strict=True))
+
+
+@pytest.mark.parametrize("first", ["7", "007", "7.0", str(2**53 + 1)])
+def test_numbered_nodes_keep_their_spelling(tmp_path, first):
+    found = read_matrix(written(tmp_path, [f"{first},10", "10,20", "20,10"]), long=True)
+    assert as_pairs(found).keys() == {(first.removesuffix(".0"), "10"), ("10", "20"), ("20", "10")}
+
+
+@pytest.mark.parametrize(
+    ("top", "line"), [("p edge", "e {i} {j}"), ("c x\nc\np sp", "a {i} {j} {plays}")]
+)
+def test_dimacs(tmp_path, top, line):
+    lines = cells(0).to_dict("records")
+    found = read_matrix(written(tmp_path, [f"{top} 40 350", *(line.format(**c) for c in lines)]))
+    weights = {(str(c["i"]), str(c["j"])): c["plays"] if "plays" in line else 1 for c in lines}
+    assert as_pairs(found) == weights
+
+
+@pytest.mark.parametrize("comment", [[], ["% from a crawl"]])
+@pytest.mark.parametrize("line", ["{i} {j}", "{i} {j} {plays}"])
+def test_a_line_of_sizes_is_no_cell(tmp_path, comment, line):
+    lines = cells(0).to_dict("records")
+    path = written(tmp_path, [*comment, "45 25 350", *(line.format(**c) for c in lines)])
+    found = read_matrix(path)
+    assert found.shape == (45, 25)
+    weights = {(c["i"] - 1, c["j"] - 1): c["plays"] if "plays" in line else 1 for c in lines}
+    assert as_pairs(found) == weights
+
+
+@pytest.mark.parametrize("line", ["{i}\t{stamp}\t30.{j}1\t-97.{j}3\t{j}", "{i}\t{j}\t{stamp}"])
+def test_check_ins_are_counted(tmp_path, line):
+    visits = cells(0).sample(600, replace=True, random_state=0)
+    visits["stamp"] = pd.date_range("2010-10-19", periods=600, freq="7h").strftime("%Y-%m-%dT%XZ")
+    found = read_matrix(written(tmp_path, [line.format(**c) for c in visits.to_dict("records")]))
+    assert as_pairs(found) == visits[["i", "j"]].astype(str).value_counts().to_dict()
+
+
+def test_a_few_ratings_without_a_header(tmp_path):
+    found = read_matrix(written(tmp_path, ["1,10,4", "1,20,5", "2,10,3", "2,30,1", "3,20,4"]))
+    expected = [[4, 5, np.nan], [3, np.nan, 1], [np.nan, 4, np.nan]]
+    assert_array_equal(found.to_frame(), expected)
+
+
+@pytest.mark.parametrize("header", [[], ["source,target,weight"], ["user,item,rating"]])
+def test_a_key_that_is_empty_throughout_is_refused(tmp_path, header):
+    path = written(tmp_path, [*header, *(f",{j},{j % 5}" for j in range(30))])
+    with pytest.raises(ValueError, match="is empty, where a long table has names"):
+        read_matrix(path)
+
+
+def test_libsvm_with_every_feature_on_every_line(tmp_path):
+    found = read_matrix(written(tmp_path, ["+1 1:0.5 2:3 3:1", "-1 1:2 2:-1e-2 3:4", "-1 2:7"]))
+    assert_array_equal(found.to_frame(), [[0.5, 3, 1], [2, -0.01, 4], [0, 7, 0]])
+    assert found.row_info["label"].tolist() == [1, -1, -1]

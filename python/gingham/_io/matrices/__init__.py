@@ -13,7 +13,7 @@ from gingham._io import excel
 from gingham._io.files import FileError, format_of, read_bytes, reading
 from gingham._io.matrices import binary, single_cell
 from gingham._io.matrices.finishing import finish, with_dense_gaps
-from gingham._io.matrices.market import MARKET_BANNER, find_10x_matrix, read_market
+from gingham._io.matrices.market import find_10x_matrix, read_market, with_banner
 from gingham._io.matrices.options import Absent, Options, Repeats
 from gingham._io.matrices.text import read_text_matrix
 from gingham._io.text import as_text
@@ -55,8 +55,8 @@ def read_matrix(
     """Read a matrix of numbers with its names and annotations.
 
     Takes delimited text (wide, long or an edge list), GCT, PCL, GEO series matrices, Matrix Market,
-    10x folders and ``.h5``, AnnData, ``.npy``, ``.npz``, Excel and Parquet, compressed or not.
-    The content decides whatever an option leaves open.
+    libsvm, DIMACS, 10x folders and ``.h5``, AnnData, ``.npy``, ``.npz``, Excel and Parquet,
+    compressed or not. The content decides whatever an option leaves open.
 
     Parameters
     ----------
@@ -147,6 +147,9 @@ def read_file(path: Path, options: Options) -> LabelledMatrix:
             matrix = reader(path, options)
     else:
         data = as_text(path, read_bytes(path), options.encoding)
-        is_market = data.startswith(MARKET_BANNER) or suffix == ".mtx"
-        matrix = (read_market if is_market else read_text_matrix)(path, data, options)
+        if (market := with_banner(data)) or suffix == ".mtx":
+            matrix = read_market(path, market or data, options)
+            matrix.notes += [] if market is data else ["read as Matrix Market without its banner"]
+        else:
+            matrix = read_text_matrix(path, data, options)
     return finish(path, matrix, options)

@@ -13,6 +13,7 @@ GUESSED_COLUMNS = 32
 # A column that is at least this share numbers is a column of numbers, with stray words.
 NUMERIC_SHARE = 0.2
 
+DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
 # With a currency, a unit, brackets or thousands; or what a spreadsheet makes of a failed sum.
 _DRESSED_NUMBER = re.compile(
     r"[(<>\u2212+-]?[$€£]?(\d{1,3}([.,'\s]\d{2,3}){0,6}[.,'\s]\d{3}|\d{1,30})([.,]\d*)?"

@@ -22,6 +22,11 @@ def to_matrix(sheet: Sheet, options: Options) -> LabelledMatrix:
     if options.annotations and (unknown := {*options.annotations} - {*sheet.headings(columns)}):
         known = listed(sheet.headings(columns))
         raise sheet.fault(f"there is no column {min(unknown)!r} to set aside, only {known}")
+    if len(columns) <= 3 and options.long is not False:
+        for j in sheet.without(columns[:-1], options.annotations):
+            if _is_empty(sheet, j):
+                cause = f"{sheet.heading(j)!r} is empty, where a long table has names"
+                raise sheet.fault(f"{cause}; give `long=False` if this is a matrix")
     if roles := find_roles(sheet, columns, options):
         others = [j for j in columns if j not in roles and sheet.heading(j)]
         return from_long(sheet, roles, others, options)

@@ -88,7 +88,7 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
     cells = read_cells(sheet, roles)
     heading = "" if roles.value is None else sheet.heading(roles.value)
     are_ratings = headings.is_rating(heading) or (
-        not headings.is_amount(heading) and _look_like_ratings(cells.values)
+        not headings.is_amount(heading) and _look_like_ratings(cells.values, sheet.header is None)
     )
     notes = [*sheet.notes, _describe(sheet, roles)]
     if n_nameless := len(sheet.lines) - len(cells.places):
@@ -124,11 +124,14 @@ def _describe(sheet: Sheet, roles: Roles) -> str:
     return f"a long table of {len(sheet.lines):,} lines: {value} by {row!r} and {column!r}"
 
 
-def _look_like_ratings(values: NDArray[np.float64]) -> bool:
+def _look_like_ratings(values: NDArray[np.float64], is_bare: bool) -> bool:
     """A short scale, used throughout. Counts differ: the upper half of their range is rare."""
     sample = values[:: 1 + len(values) // 10_000]
     points, uses = np.unique(sample[~np.isnan(sample)], return_counts=True)
-    if len(points) < 3 or uses.mean() < 5 or np.abs(points).max() > _TOP_RATING:
+    if len(points) < 3 or np.abs(points).max() > _TOP_RATING:
+        return False
+    # A few lines show little, but without a heading, one to five are most likely stars.
+    if uses.mean() < 5 and not (is_bare and points[0] > 0 and points[-1] == 5):
         return False
     high_share = uses[points > (points[0] + points[-1]) / 2].sum() / uses.sum()
     return not np.any(2 * points % 1) and high_share > _LEAST_HIGH_SHARE

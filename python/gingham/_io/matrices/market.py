@@ -18,8 +18,11 @@ from gingham._io.matrices.options import Options, check_shape
 from gingham._io.matrices.single_cell import of_one_feature_type
 from gingham._io.text import Delimited, read_text
 
-MARKET_BANNER = b"%%MatrixMarket"
+_BANNER = b"%%MatrixMarket"
 _PREAMBLE = re.compile(rb"(\s*%.*){0,10000}")
+_SIZES = re.compile(
+    rb"\s*(\d{1,18}) +(\d{1,18}) +(\d{1,18})\s*\n((\d{1,18} +\d{1,18}( .*|\r)?\n){1,200})"
+)
 _LISTS = "rows?|cols?|columns?|terms|vocab|words|docs|documents|genes|features|barcodes|cells"
 _WHOLE = b"0123456789 \t\r\n"
 _ODD_WORD = re.compile(rb"(?<!\S)[\d.eE+-]*[^\d\s.eE+-]\S*")
@@ -33,6 +36,21 @@ def find_10x_matrix(folder: Path) -> Path:
     if not (_beside(found[0], "features", "genes") and _beside(found[0], "barcodes")):
         raise FileError.at(folder, None, "features.tsv (or genes.tsv) or barcodes.tsv is absent")
     return found[0]
+
+
+def with_banner(data: bytes) -> bytes | None:
+    """`data` as Matrix Market, if it has the banner or a line of sizes that the rest bear out."""
+    if data.startswith(_BANNER):
+        return data
+    sizes = _SIZES.match(data, _PREAMBLE.match(data).end())  # type: ignore[union-attr]
+    if not sizes:
+        return None
+    cells = [line.split() for line in sizes[4].splitlines()]
+    fit = all(0 < int(cell[axis]) <= int(sizes[1 + axis]) for cell in cells for axis in (0, 1))
+    if not fit or data[sizes.start(4) :].strip().count(b"\n") + 1 != int(sizes[3]):
+        return None
+    kind = b"real" if cells[0][2:] else b"pattern"
+    return b"%s matrix coordinate %s general\n%s" % (_BANNER, kind, data)
 
 
 def read_market(path: Path, data: bytes, options: Options) -> LabelledMatrix:

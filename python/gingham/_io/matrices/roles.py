@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
 from gingham._io.matrices.columns import matching
+from gingham._io.matrices.fields import DATE
 from gingham._io.matrices.likeness import SCALE_POINTS
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import MAX_CATEGORIES, Sheet
@@ -29,6 +30,8 @@ _MOST_CANDIDATES = 5
 _MOST_VALUES = 3
 # Fewer lines than this show no pattern.
 _FEW_LINES = 12
+# So many lines are in order by chance 1 time in 120.
+_FEWEST_SORTED = 5
 # Seconds from 1970 to 1980 and to 2100.
 _UNIX_TIMES = 3.2e8, 4.1e9
 
@@ -100,10 +103,19 @@ def find_roles(sheet: Sheet, columns: list[int], options: Options) -> Roles | No
 
 def is_time(sheet: Sheet, position: int) -> bool:
     heading = sheet.heading(position)
+    if _is_time_stamp(sheet, position):
+        return True
     if position in sheet.text or headings.is_time(heading) or headings.is_value(heading):
         return headings.is_time(heading)
     low, high = np.fmin.reduce(sheet.values(position)), np.fmax.reduce(sheet.values(position))
     return any(_UNIX_TIMES[0] * unit < low <= high < _UNIX_TIMES[1] * unit for unit in (1, 1000))
+
+
+def _is_time_stamp(sheet: Sheet, position: int) -> bool:
+    """Dates that seldom recur say when each line happened. Those that do may be a key."""
+    if position not in sheet.text or not DATE.fullmatch(str(sheet.text[position][0])):
+        return False
+    return 2 * sheet.count_distinct(position) > len(sheet.lines)
 
 
 def follows(sheet: Sheet, position: int, key: NDArray[Any], places: Any = slice(None)) -> bool:
@@ -158,6 +170,8 @@ def _find_keys(sheet: Sheet, columns: list[int], is_long: bool) -> list[int] | N
     if not 2 <= len(columns) <= _MOST_COLUMNS:
         return None
     possible = [j for j in columns if _may_be_key(sheet, j)]
+    if sheet.header is None and (events := _in_log(sheet, columns, possible)):
+        return events
     if ends := _ends(sheet, columns, possible):
         return ends
     headed = [j for j in possible if sheet.heading(j) and headings.is_identifier(sheet.heading(j))]
@@ -183,6 +197,14 @@ def _find_keys(sheet: Sheet, columns: list[int], is_long: bool) -> list[int] | N
     is_tidy = len(columns) > 3 and n_named == 2 and headings.is_value(sheet.heading(columns[-1]))
     recurs = 2 * sheet.count_distinct(keys[0]) <= len(sheet.lines)
     return keys if is_tidy and keys[0] in headed and recurs else None
+
+
+def _in_log(sheet: Sheet, columns: list[int], possible: list[int]) -> list[int]:
+    """A log of events, such as check-ins, says who, and then what and when in either order."""
+    keys = [j for j in possible if not _is_time_stamp(sheet, j)][:2]
+    is_log = len(columns) <= _MOST_COLUMNS_IF_UNNAMED and len(keys) == 2 and keys[0] == columns[0]
+    is_log = is_log and any(_is_time_stamp(sheet, j) for j in columns)
+    return keys if is_log and _crossing(sheet, keys).is_crossed else []
 
 
 def _ends(sheet: Sheet, columns: list[int], possible: list[int]) -> list[int]:
@@ -222,6 +244,12 @@ def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_
         if crossing.shuns_repeats or is_timed or (has_value and crossing.is_unique):
             return True
     numbered = [j for j in keys if j not in sheet.text]
+    # Too few lines for chance to tell by, but a matrix has no reason to be sorted by two columns.
+    is_tiny = is_bare and len(columns) == 3 and _FEWEST_SORTED <= crossing.n_lines < _FEW_LINES
+    if is_tiny and crossing.is_crossed and crossing.is_unique:
+        pairs = sheet.sample(numbered, _FEW_LINES).tolist()
+        if pairs == sorted(pairs):
+            return True
     if crossing.n_first == crossing.n_lines or _are_alike(sheet, numbered, rest):
         return False
     starts = [sheet.values(j).min() in (0, 1) for j in numbered]

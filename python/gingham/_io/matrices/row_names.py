@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._io.matrices import headings
+from gingham._io.matrices.fields import DATE
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import Sheet
 
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
 # The first column is compared with this many after it.
 _NEIGHBOURS = 8
 # Fewer numbers than this are often distinct, or sorted, by chance.
@@ -51,9 +50,7 @@ def find_key(sheet: Sheet, columns: list[int], options: Options, notes: list[str
             return None
     if first in sheet.text:
         sheet.check_numbers([first])
-        return (
-            headed if headed is not None and _DATE.fullmatch(str(sheet.text[first][0])) else first
-        )
+        return headed if headed is not None and DATE.fullmatch(str(sheet.text[first][0])) else first
     if _is_headed(sheet, first):
         return first
     if _numbers_are_names(sheet, first, others[:_NEIGHBOURS]):

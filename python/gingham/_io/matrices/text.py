@@ -1,22 +1,28 @@
-"""Matrices in text: plain tables, PCL and CDT, GEO series matrices and GCT."""
+"""Matrices in text: plain tables, PCL and CDT, GEO series matrices, GCT, libsvm and DIMACS."""
 
 from __future__ import annotations
 
+import io
 import re
 from collections import Counter
 from dataclasses import replace
 
+import scipy.sparse as sp
+
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.files import FileError, listed
+from gingham._io.files import FileError, listed, reading
 from gingham._io.matrices import delimited
 from gingham._io.matrices.header import Headed, find_header
 from gingham._io.matrices.layouts import to_matrix
-from gingham._io.matrices.options import Options
+from gingham._io.matrices.options import Options, check_shape
 from gingham._io.text import Delimited
 
 _GEO_BEGIN, _GEO_END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
 _GEO_SAMPLE = re.compile(r"!Sample_(title|source|characteristics)\w*?(?:_ch(\d))?\t(.*)")
 _MOST_ANNOTATIONS = 10_000
+_DIMACS = re.compile(rb"(c(\s.*)?\n){0,10000}p [a-z]+ +\d+ +\d+\s*\n")
+_LIBSVM = re.compile(rb"([-+\d.]+([ \t]+\d+:[-+\d.eE]+)+\s*\n){2}")
+_VCF_FIXED = "#CHROM", "POS", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"
 _GCT = re.compile(rb"#1\.[23][\s,;]+(\d+)[\s,;](\d+)(?:[\t,;](\d+)[\t,;](\d+))?[^\n]*\n")
 
 
@@ -25,12 +31,21 @@ def read_text_matrix(source: object, data: bytes, options: Options) -> LabelledM
         return _read_geo(source, data, options)
     if sizes := _GCT.match(data):
         return _read_gct(source, data, sizes, options)
+    if _LIBSVM.match(data):
+        return _read_libsvm(source, data)
+    if _DIMACS.match(data):
+        # An edge's line starts with "e" or "a". Others are blanked, so lines keep their numbers.
+        data = re.sub(rb"(?m)^[ea] |^[a-z].*", b"", data)
+        options = replace(options, long=True, header=False, absent=options.absent or "zero")
     table = delimited.without_inner_comments(delimited.parse(source, data, options))
     table, footnotes = delimited.without_footnotes(table)
     headed = find_header(table, options)
     if "GWEIGHT" in headed.table.header[:5] or "EWEIGHT" in headed.further_rows:
         # PCL and CDT files start with their identifiers.
         options = replace(options, long=False, row_names=options.row_names is not False)
+    if data.startswith(b"##fileformat=VCF"):
+        fixed = [heading for heading in _VCF_FIXED if heading in headed.table.header]
+        options = replace(options, long=False, annotations=[*options.annotations, *fixed])
     sheet = delimited.read_sheet(headed, options)
     sheet.notes += [f"skipped below the table: {listed(footnotes, 3)}"] if footnotes else []
     return to_matrix(sheet, options)
@@ -40,6 +55,19 @@ def _as_declared(options: Options) -> Options:
     """For formats that say what is what: names come first, and every sample is data."""
     columns = options.columns or ["*"]
     return replace(options, long=False, row_names=True, columns=columns, text="annotations")
+
+
+def _read_libsvm(source: object, data: bytes) -> LabelledMatrix:
+    from sklearn.datasets import load_svmlight_file
+
+    with reading(source, "a readable libsvm file"):
+        values, labels = load_svmlight_file(io.BytesIO(data))
+    check_shape(source, values.shape)
+    matrix = LabelledMatrix(
+        sp.csr_array(values), notes=["kept as an annotation, not data: 'label'"]
+    )
+    matrix.row_info["label"] = labels
+    return matrix
 
 
 def _read_geo(source: object, data: bytes, options: Options) -> LabelledMatrix:

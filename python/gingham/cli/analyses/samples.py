@@ -15,7 +15,7 @@ from gingham._findings.names import as_text
 from gingham._findings.words import count
 from gingham._io import excel
 from gingham._io.files import FileError, listed
-from gingham._io.text import Delimited, read_text
+from gingham._io.text import NUMBER, Delimited, read_text
 from gingham.cli.report.result import Input
 
 # Not "None" or "-", which a sheet uses for no treatment or a negative test.
@@ -39,7 +39,8 @@ class SampleSheet:
         table = table.with_header()
         columns = table.read(names=range(table.width)).names
         fields = zip(table.header, columns, strict=True)
-        return cls(path, pd.DataFrame([[first, *rest] for first, rest in fields], dtype=object).T)
+        lines = pd.DataFrame([[first, *rest] for first, rest in fields], dtype=object).T
+        return cls(path, _with_one_header(lines))
 
     def count_matches(self, names: pd.Index) -> int:
         return max(self._matches(names).values(), default=0)
@@ -120,6 +121,21 @@ class SampleSheet:
             f"{listed(info.index[:3])} and this has {listed(below_header.iloc[:3, 0].tolist())}"
         )
         raise FileError.at(self.path, None, cause)
+
+
+def _with_one_header(lines: pd.DataFrame) -> pd.DataFrame:
+    """A first line with gaps or repeats groups the headings, if the second is unlike the rest."""
+    if len(lines) < 4:
+        return lines
+    groups, headings, below = lines.iloc[0], lines.iloc[1], lines.iloc[2:]
+    is_grouping = (groups.iloc[1:] == "").any() or not groups.is_unique
+    is_alien = ~(below == headings).any() & ~headings.str.fullmatch(NUMBER) | (headings == "")
+    recurs = 2 * below.nunique() <= len(below)
+    are_numbers = below.iloc[0].str.fullmatch(NUMBER)
+    if not (is_grouping and is_alien.all() and ((recurs | are_numbers) & (headings != "")).any()):
+        return lines
+    lines.iloc[1] = headings.where(headings != "", groups)
+    return lines.iloc[1:].reset_index(drop=True)
 
 
 def _loose(names: Any) -> pd.Index:
