@@ -11,7 +11,7 @@ import pytest
 from commands import write
 from gingham import datasets
 
-SHARED = Path(os.environ.get("GINGHAM_SHARED", Path(__file__).parents[2] / "shared"))
+SHARED = Path(os.environ.get("GINGHAM_SHARED", Path(__file__).parents[2] / "shared")).resolve()
 
 # A shell's background jobs ignore Ctrl-C, which some tests send.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -51,9 +51,9 @@ def real():
     return yardstick("real")
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch):
-    """An empty folder."""
+    """Every test starts in an empty folder, so none can write into the checkout."""
     monkeypatch.chdir(tmp_path)
 
 

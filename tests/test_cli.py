@@ -17,8 +17,6 @@ from gingham.cli import main
 from gingham.cli.report import page
 from gingham.cli.report.spreadsheet import write_csv
 
-pytestmark = pytest.mark.usefixtures("workplace")
-
 
 def test_help_has_examples_and_imports_nothing_heavy():
     script = "import sys, gingham.cli; print({'numpy', 'pandas'} & sys.modules.keys())"

@@ -8,8 +8,6 @@ import scipy.sparse as sp
 import gingham
 from commands import module_counts, run
 
-pytestmark = pytest.mark.usefixtures("workplace")
-
 
 def activities(frame, options=""):
     frame.to_csv("new.csv")

@@ -11,8 +11,6 @@ import scipy.sparse as sp
 import gingham
 from commands import module_counts, run, write
 
-pytestmark = pytest.mark.usefixtures("workplace")
-
 
 @pytest.fixture
 def counts():

@@ -12,8 +12,6 @@ from sklearn.metrics import adjusted_rand_score
 import gingham
 from commands import run, write
 
-pytestmark = pytest.mark.usefixtures("workplace")
-
 
 def test_cocluster_finds_the_blocks(blocks):
     found = run("cocluster x.csv --json -o out")

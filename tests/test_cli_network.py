@@ -11,8 +11,6 @@ import scipy.sparse as sp
 import gingham
 from commands import run, write
 
-pytestmark = pytest.mark.usefixtures("workplace")
-
 NODES = np.arange(36)
 # Three cliques, and one link between the first two.
 UPPER = np.triu(NODES[:, None] // 12 == NODES // 12, 1) | (np.outer(NODES == 0, NODES == 12))

@@ -11,8 +11,6 @@ from commands import run
 from gingham import datasets
 from gingham import pharmacovigilance as pv
 
-pytestmark = pytest.mark.usefixtures("workplace")
-
 
 def write_reports(reports):
     for kind in "drug", "effect":
@@ -22,7 +20,7 @@ def write_reports(reports):
 
 
 @pytest.fixture
-def weekly(workplace):
+def weekly():
     """Files in which A causes a rash in women, and B a fever from 2022 on, always a serious one."""
     rng, n = np.random.default_rng(0), 6000
     drugs = pd.DataFrame(rng.random((n, 6)) < 0.15, columns=[*"ABCDEF"]).assign(G=True)

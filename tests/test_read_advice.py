@@ -69,7 +69,7 @@ def said(path):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_following_advice(workplace, case):
+def test_following_advice(case):
     content, shapes = CASES[case]
     Path("a.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
     advice = list(ADVICE.finditer(said("a.csv")))
@@ -80,7 +80,7 @@ def test_following_advice(workplace, case):
         assert tuple(map(int, re.findall(r"\d+", size)[:2])) == shape
 
 
-def test_advice_to_read_words_and_numbers_as_answers(workplace):
+def test_advice_to_read_words_and_numbers_as_answers():
     Path("a.csv.gz").write_bytes(gzip.compress(b"q1,q2\n" + b"1,2\nmany,1\n2,2\n1,1\n" * 3))
     assert "--text data" in run("cocluster a.csv.gz", status=1)
     assert (

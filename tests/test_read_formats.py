@@ -132,7 +132,7 @@ def test_matrix_market_takes_names_from_lists_beside_it(tmp_path):
     ],
     ids=lambda index: type(index).__name__,
 )
-def test_a_parquet_index_names_the_rows(workplace, index):
+def test_a_parquet_index_names_the_rows(index):
     pytest.importorskip("pyarrow")
     FRAME.set_axis(index).to_parquet("a.parquet")
     matrix = read_matrix("a.parquet")

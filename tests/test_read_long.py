@@ -178,7 +178,7 @@ def test_lines_without_a_name_are_left_out_and_counted(tmp_path):
     assert "left out the lines that lack a name, 2 in all" in matrix.notes
 
 
-def test_unrated_pairs_are_missing_to_estimators_and_commands(workplace, tmp_path):
+def test_unrated_pairs_are_missing_to_estimators_and_commands(tmp_path):
     path = write(tmp_path / "ratings.csv", *LAYOUTS["MovieLens"][:2], cells(0, count=700))
     sparse, dense = read_matrix(path), read_matrix(path, absent="missing")
     assert sp.issparse(sparse.values)

@@ -375,7 +375,7 @@ def test_classes_beside_answers_are_data_only_on_request(tmp_path):
     assert read_file(path, Options(text="data")).shape == (N, 7)
 
 
-def test_age_beside_answers_is_a_table_of_its_own(workplace):
+def test_age_beside_answers_is_a_table_of_its_own():
     ANSWERS.assign(Age=whole(18, 70)()).to_csv("form.csv", index=False)
     families = run("cocluster form.csv --json --row-clusters 2")["family"]
     assert families[0] in ("categorical", "ordinal")

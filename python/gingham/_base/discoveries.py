@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import false_discovery_control
 
 
 def false_discovery_rates(p_values: NDArray[np.float64], n_tests: float) -> NDArray[np.float64]:
     """Benjamini and Hochberg's, where the tests that are not listed have p = 1."""
-    # scipy.stats is slow to import.
-    from scipy.stats import false_discovery_control
-
     if not len(p_values):
         return p_values
     adjusted = np.atleast_1d(false_discovery_control(p_values))

@@ -61,6 +61,13 @@ def as_frame(X: Any) -> pd.DataFrame | None:
     return None
 
 
+def is_list_of_tables(X: Any) -> bool:
+    """Rather than one table as a list of rows."""
+    if not isinstance(X, list | tuple) or not X:
+        return False
+    return len(X[0].shape if hasattr(X[0], "shape") else np.shape(X[0])) == 2
+
+
 def check_columns(estimator: Any, matrix: LabelledMatrix, *, reset: bool) -> None:
     """Record or check `n_features_in_` and `feature_names_in_`, as scikit-learn does."""
     names = matrix.column_names

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gingham._base.input import as_frame, check_columns
+from gingham._base.input import as_frame, check_columns, is_list_of_tables
 from gingham._base.labelled import LabelledMatrix
 from gingham._blocks.base import BaseBlockModel
 from gingham._blocks.data.inputs import InputTable, as_table, coded, sharing_rows
@@ -138,10 +137,3 @@ class MultipleLatentBlockModel(BaseBlockModel):
             return [cells.like(given, *pair) for given, pair in zip(X, filled, strict=True)]
         parts = [cells.like(X, *pair) for pair in filled]
         return parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)[list(X.columns)]
-
-
-def is_list_of_tables(X: Any) -> bool:
-    """Rather than one table as a list of rows."""
-    if not isinstance(X, list | tuple) or not X:
-        return False
-    return len(X[0].shape if hasattr(X[0], "shape") else np.shape(X[0])) == 2

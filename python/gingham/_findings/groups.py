@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 from sklearn.base import clone
 
 from gingham._findings import maps, names
@@ -271,6 +272,4 @@ def _crossed(first: NDArray[np.int64], second: NDArray[np.int64]) -> NDArray[np.
 
 
 def _agreement(shared: NDArray[np.int64]) -> float:
-    from scipy.optimize import linear_sum_assignment
-
     return float(shared[linear_sum_assignment(shared, maximize=True)].sum() / shared.sum())

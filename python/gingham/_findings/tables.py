@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from gingham._base.input import as_frame, unwrap
+from gingham._base.input import as_frame, is_list_of_tables, unwrap
 from gingham._base.labelled import LabelledMatrix
 from gingham._findings.maps import Positions
 from gingham._findings.names import positions_in
@@ -73,7 +73,7 @@ class Tables:
     def __init__(self, model: Any, X: Any) -> None:
         check_is_fitted(model)
         several = isinstance(model.column_labels_, list)
-        self._listed = several and isinstance(X, list | tuple) and _is_table(X[0])
+        self._listed = several and is_list_of_tables(X)
         given = [_in_order(_sliceable(table), model) for table in (X if self._listed else [X])]
         self._inputs = list(map(for_model, given))
         self.row_info = _row_info(given[0], model.row_names_)
@@ -98,10 +98,6 @@ def for_model(table: Any) -> Any:
     """A survey is read as a frame inside a `LabelledMatrix`, and a model takes the bare frame."""
     is_survey = isinstance(table, LabelledMatrix) and isinstance(table.values, pd.DataFrame)
     return table.values if is_survey else table
-
-
-def _is_table(item: Any) -> bool:
-    return len(item.shape if hasattr(item, "shape") else np.shape(item)) == 2
 
 
 def _sliceable(X: Any) -> Any:

@@ -20,6 +20,7 @@ from gingham._io.files import FileError, Source, read_bytes, reading
 
 MISSING_WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null", "None", "?", ".", "-", "--")
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+WHOLE_IN_DRESS = re.compile(r"^(\d{1,15}\.0+|\d(\.\d+)?[eE]\+(0\d|1[0-4]))$", re.MULTILINE)
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
@@ -94,6 +95,11 @@ class Body(NamedTuple):
     @property
     def names(self) -> list[pd.Categorical[str]]:
         return [pd.Categorical.from_codes(column.codes, column.distinct) for column in self.texts]
+
+
+def plain_whole(name: str) -> str:
+    """pandas writes 1001 as 1001.0 in a column with gaps, and R writes 100000 as 1e+05."""
+    return f"{float(name):.0f}" if WHOLE_IN_DRESS.fullmatch(name) else name
 
 
 def read_text(source: Source, encoding: str = "utf-8", errors: str = "strict") -> bytes:

@@ -27,8 +27,3 @@ def read_genes(file: Path, options: Options) -> LabelledMatrix:
     if options.transpose is None:
         options = replace(options, transpose=is_anndata(file))
     return read_file(file, replace(options, text="annotations"))
-
-
-def read_table(file: Path, options: Options) -> LabelledMatrix:
-    """Numbers, or a survey, whose values are a frame. Ratings stay sparse."""
-    return read_file(file, options)

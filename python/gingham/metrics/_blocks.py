@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.metrics.cluster import contingency_matrix
 
+from gingham._base.input import is_list_of_tables
 from gingham._blocks.labelled_icl import icl_of
-from gingham._blocks.multiple import is_list_of_tables
 
 
 def icl(X: Any, row_labels: Any, column_labels: Any, **parameters: Any) -> float:

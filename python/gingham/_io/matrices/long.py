@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +15,11 @@ from gingham._io.matrices import headings
 from gingham._io.matrices.options import Absent, Options, Repeats
 from gingham._io.matrices.roles import Roles, follows, is_time
 from gingham._io.matrices.sheet import Sheet
-from gingham._io.text import NUMBER, Texts
+from gingham._io.text import NUMBER, WHOLE_IN_DRESS, Texts, plain_whole
 
 # Ratings run to five or ten, in whole or half points.
 _TOP_RATING = 10
 _LEAST_HIGH_SHARE = 0.2
-_WHOLE_IN_DRESS = re.compile(r"^(\d{1,15}\.0+|\d(\.\d+)?[eE]\+(0\d|1[0-4]))$", re.MULTILINE)
 
 
 class LongMatrix(LabelledMatrix):
@@ -75,11 +73,10 @@ def read_cells(sheet: Sheet, roles: Roles) -> Cells:
 def _as_key(key: Texts) -> Texts:
     """Names as typed, but for whole numbers that pandas writes as 12.0 and R as 1e+05."""
     names = list(map(str, key.distinct.tolist()))
-    is_dressed = not "".join(names).isdecimal() and _WHOLE_IN_DRESS.search("\n".join(names))
+    is_dressed = not "".join(names).isdecimal() and WHOLE_IN_DRESS.search("\n".join(names))
     if not is_dressed or not all(map(NUMBER.fullmatch, filter(None, names))):
         return key
-    plain = [f"{float(name):.0f}" if _WHOLE_IN_DRESS.fullmatch(name) else name for name in names]
-    merged = Texts.of(pd.Index(plain))
+    merged = Texts.of(pd.Index(list(map(plain_whole, names))))
     return Texts(merged.codes[key.codes], merged.distinct)
 
 

@@ -19,12 +19,13 @@ from gingham._findings.network import is_network
 from gingham._findings.tables import by_table, is_block_model
 from gingham._findings.words import count, some
 from gingham._io.files import FileError
+from gingham._io.matrices import read_file
 from gingham._io.matrices.options import Options
 from gingham._io.saved.models import load_with_preparation
 from gingham.cli.analyses import expression, matching
 from gingham.cli.analyses.matrices import Source, annotated, settings_of
 from gingham.cli.analyses.samples import SampleSheet
-from gingham.cli.inputs import read_genes, read_table, take_reading
+from gingham.cli.inputs import read_genes, take_reading
 from gingham.cli.progress import stage
 from gingham.cli.report.biclusters import activities_table
 from gingham.cli.report.result import Card, Input, Result, Section, Table
@@ -100,7 +101,7 @@ def _read(file: Path, options: Options, model: Any, names: pd.Index) -> Labelled
     if is_block_model(model):
         if model.absent == "missing":
             options = replace(options, absent="missing")
-        matrix, axis = read_table(file, options), "column"
+        matrix, axis = read_file(file, options), "column"
     else:
         matrix, axis = read_genes(file, options).with_explicit_gaps(), "row"
     return matching.turned_to_match(matrix, names, axis) if options.transpose is None else matrix

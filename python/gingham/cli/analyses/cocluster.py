@@ -17,10 +17,11 @@ from gingham._blocks.data.mixed import is_mixed
 from gingham._findings.groups import Groups, Recurrence
 from gingham._findings.tables import for_model
 from gingham._io.files import FileError
+from gingham._io.matrices import read_file
 from gingham.cli.analyses.enrichment import GeneSets
 from gingham.cli.analyses.matrices import Source, take_steps
 from gingham.cli.analyses.samples import SampleSheet, annotation, batch_labels
-from gingham.cli.inputs import read_table, take_reading
+from gingham.cli.inputs import take_reading
 from gingham.cli.progress import stage
 from gingham.cli.report.blocks import describe
 from gingham.cli.report.result import Result
@@ -42,7 +43,7 @@ def analyse(
     sources = []
     for file in files:
         with stage(f"Reading {file.name}"):
-            sources.append(Source.prepared(file, read_table(file, options), steps))
+            sources.append(Source.prepared(file, read_file(file, options), steps))
     first, inputs = sources[0], [source.given for source in sources]
     if samples:
         sheet = SampleSheet.read(samples, options.encoding)

@@ -25,13 +25,10 @@ _CELLS_AT_ONCE = 1 << 22
 
 def take_steps(arguments: dict[str, Any]) -> dict[str, Any]:
     """Removes the options about preprocessing, and gives those that were set as parameters."""
-    steps = _take(arguments, ["floor", "log", "nonpositive", "most_variable", "standardize"])
+    names = "floor", "log", "nonpositive", "most_variable", "standardize"
+    steps = {name: arguments.pop(name) for name in names if name in arguments}
     steps |= {"counts_per": 1e6} if arguments.pop("cpm", False) else {}
     return {name: value for name, value in steps.items() if value is not False}
-
-
-def _take(arguments: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    return {name: arguments.pop(name) for name in names if name in arguments}
 
 
 @dataclass
