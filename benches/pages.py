@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from sklearn.datasets import load_iris
 
 import gingham
 from benches._timing import timed
@@ -56,17 +57,19 @@ def plotting() -> Iterator[dict[str, Any]]:
 
 def commands(folder: Path, data: Path | None) -> Iterator[dict[str, Any]]:
     python = partial(subprocess.run, check=True, capture_output=True, cwd=data)
-    lines = ["--help", "demo"]
+    iris = folder / "iris.csv"
+    load_iris(as_frame=True).data.to_csv(iris, index=False)
+    lines = ["--help", "cocluster iris.csv"]
     if data is not None:
         lines += [
             "bicluster yeast/yeast.tsv --gene-sets yeast/yeast_go_slim.gmt",
             "cocluster text/classic3.mtx.gz --row-clusters 3",
             "signals reports/vaers_1999_2000 --no-profiles",
         ]
-    seconds = timed(lambda: python([sys.executable, "-c", "import pandas, sklearn.cluster"]))[0]
-    yield {"Command": "Python importing pandas and scikit-learn", "Seconds": seconds}
+    seconds = timed(lambda: python([sys.executable, "-c", "import numpy, pandas"]))[0]
+    yield {"Command": "Python importing numpy and pandas", "Seconds": seconds}
     for line in lines:
-        command = [sys.executable, "-m", "gingham", *line.split()]
+        command = [sys.executable, "-m", "gingham", *(iris if word == iris.name else word for word in line.split())]
         times = {"Seconds": timed(partial(python, command))[0]}
         if line != "--help":
             times["With `-o`"] = timed(
