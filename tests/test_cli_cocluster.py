@@ -160,7 +160,7 @@ def test_only_the_genotypes_of_a_vcf_are_data():
 
 
 @pytest.mark.parametrize(
-    "header", [",Clinical,\nid,group,age", "id,group,Clinical\n,,age", "id,x,x\nid,group,age"]
+    "header", [",Clinical,\nid,group,age", "id,Clinical,\n,group,age", "id,x,x\nid,group,age"]
 )
 @pytest.mark.usefixtures("blocks")
 def test_a_sample_sheet_keeps_its_headings_under_a_row_that_groups_them(header):

@@ -303,3 +303,31 @@ def test_libsvm_with_every_feature_on_every_line(tmp_path):
     found = read_matrix(written(tmp_path, ["+1 1:0.5 2:3 3:1", "-1 1:2 2:-1e-2 3:4", "-1 2:7"]))
     assert_array_equal(found.to_frame(), [[0.5, 3, 1], [2, -0.01, 4], [0, 7, 0]])
     assert found.row_info["label"].tolist() == [1, -1, -1]
+
+
+def test_timed_edges_may_repeat(tmp_path):
+    calls = cells(0).sample(900, replace=True, random_state=0)
+    found = read_matrix(write(tmp_path / "x", *LAYOUTS["SNAP, temporal"][:2], calls))
+    assert as_pairs(found) == calls[["i", "j"]].astype(str).value_counts().to_dict()
+
+
+def test_a_small_table_by_year_is_long(tmp_path):
+    lines = [f"{name},{year},{year % 7}.5" for name in ("Peru", "Chad") for year in (2001, 2002)]
+    found = read_matrix(written(tmp_path, ["country,year,value", *lines]))
+    assert_array_equal(found.to_frame(), [[6.5, 0.5], [6.5, 0.5]])
+
+
+def test_a_value_by_three_keys_is_not_taken_for_a_matrix(tmp_path):
+    lines = [f"g{g},{s},{t},{g}.{t}" for g in range(9) for s in ("wt", "ko") for t in (0, 1, 2)]
+    with pytest.raises(ValueError, match="this could be a long table"):
+        read_matrix(written(tmp_path, ["gene,strain,time,value", *lines]))
+
+
+def test_a_narrow_matrix_as_pandas_heads_it(tmp_path):
+    found = read_matrix(written(tmp_path, ["0,1,2", "0.5,1.5,2.5", "3.5,4.5,5.5"]))
+    assert_array_equal(found.values, [[0.5, 1.5, 2.5], [3.5, 4.5, 5.5]])
+
+
+def test_a_last_column_that_adds_up_is_no_data(tmp_path):
+    found = read_matrix(written(tmp_path, ["effect,a,b,Total", "x,1,2,3", "y,4,5,9"]))
+    assert_array_equal(found.values, [[1, 2], [4, 5]])

@@ -161,7 +161,7 @@ def _by_values(sheet: Sheet, columns: list[int], may_drop: bool) -> Choice:
     is_summary &= is_summary.mean() < 0.5 and traits.has_one_size(~is_summary)
     in_series = _in_series(names) & ~is_summary & (sheet.header is not None)
     has_series = in_series.sum() >= max(FEWEST, 0.4 * len(judged))
-    bulk = in_series if has_series else traits.core(~is_summary)
+    bulk = in_series if has_series else ~is_summary
     is_scale = traits.is_scale(bulk)
     if is_scale:
         verdict = _beside_answers(traits, bulk, has_series)

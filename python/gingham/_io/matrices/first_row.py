@@ -16,7 +16,6 @@ from gingham._io.matrices.fields import (
     is_text,
 )
 from gingham._io.matrices.options import Options
-from gingham._io.matrices.sheet import MAX_CATEGORIES
 from gingham._io.text import NUMBER, Delimited, Row
 
 # Numbers this many steps apart are not evenly spaced by chance.
@@ -71,9 +70,7 @@ def _is_numbered_header(table: Delimited, numbers: list[str], options: Options) 
     corner, names = first.fields[0], column_of(rest, 0)
     cells = [field for row in rest for field in row.fields[1:GUESSED_COLUMNS]]
     if is_blank(corner, options):
-        # Codes name both axes if each is distinct, and the corner is not one gap of many.
-        is_lone = "" not in cells or len(set(cells)) <= MAX_CATEGORIES < len(names)
-        is_coded = is_lone and _are_codes(numbers) and _are_codes(names)
+        is_coded = _are_codes(numbers) and _are_codes(names)
         return not corner and (is_text(names, options) or is_coded or _rises(numbers, names))
     if not is_text(names, options):
         return _rises(numbers, names)

@@ -124,12 +124,6 @@ class Traits:
         stand_out = (usual > _CLOSE_AGREEMENT) | self.differ_in_size(bulk, SAME_SIZE)
         return (agreement < usual / 2) & self.is_used & stand_out
 
-    def core(self, bulk: Mask) -> Mask:
-        """The columns that rise and fall together, if they are at least half. Otherwise all."""
-        agreeing = bulk & (self.agreement(bulk) > _AGREEMENT)
-        is_core = agreeing.sum() >= max(FEWEST, bulk.sum() / 2) and self.are_samples(agreeing)
-        return agreeing if is_core else bulk
-
     def _off_by(self, bulk: Mask) -> NDArray[np.float64]:
         """The factor between each column's size and the usual one."""
         sizes = np.log(self.size)

@@ -24,7 +24,7 @@ def one_measure(sheet: Sheet, numeric: list[int]) -> list[int]:
         if is_large or _is_one_of_several(sheet, group, numeric):
             traits = Traits.of(sheet, some_of(group))
             if traits.are_samples(traits.every, _LEAST_AGREEMENT):
-                return _raw_half(sheet, group) or group
+                return group
     return _raw_half(sheet, numeric)
 
 

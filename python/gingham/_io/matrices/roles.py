@@ -18,7 +18,6 @@ from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
 from gingham._io.matrices.columns import matching
 from gingham._io.matrices.fields import DATE
-from gingham._io.matrices.likeness import SCALE_POINTS
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import MAX_CATEGORIES, Sheet
 
@@ -103,8 +102,6 @@ def find_roles(sheet: Sheet, columns: list[int], options: Options) -> Roles | No
 
 def is_time(sheet: Sheet, position: int) -> bool:
     heading = sheet.heading(position)
-    if _is_time_stamp(sheet, position):
-        return True
     if position in sheet.text or headings.is_time(heading) or headings.is_value(heading):
         return headings.is_time(heading)
     low, high = np.fmin.reduce(sheet.values(position)), np.fmax.reduce(sheet.values(position))
@@ -208,7 +205,10 @@ def _in_log(sheet: Sheet, columns: list[int], possible: list[int]) -> list[int]:
 
 
 def _ends(sheet: Sheet, columns: list[int], possible: list[int]) -> list[int]:
-    """The columns headed as the ends of an edge, unless more follow in their series."""
+    """The columns headed as the ends of an edge, unless more follow in their series.
+
+    Two columns without a header pass too, as "column 1" and "column 2": nobody clusters two.
+    """
     stems = [headings.stem(heading) for heading in sheet.headings(columns)]
     for at, pair in enumerate(pairwise(columns)):
         are_ends = stems.count(stems[at]) <= 2 and headings.are_ends(*sheet.headings(pair))
@@ -236,8 +236,6 @@ def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_
     """Whether whole numbers in the first two columns are names, and not measurements."""
     keys, rest = columns[:2], [j for j in columns[2:] if j not in sheet.text]
     crossing, is_bare = _crossing(sheet, keys), sheet.header is None
-    if is_bare and len(columns) == 2 and not one_is_named:
-        return _are_edges(sheet, keys, crossing)
     if crossing.is_crossed:
         is_timed = len(rest) <= 2 and any(is_time(sheet, j) for j in rest)
         has_value = one_is_named and len(rest) == 1 and headings.is_value(sheet.heading(rest[0]))
@@ -272,15 +270,6 @@ def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_
     return False
 
 
-def _are_edges(sheet: Sheet, keys: list[int], crossing: Crossing) -> bool:
-    """Nobody clusters two columns. They are edges, unless they are answers or counts by name."""
-    is_shared = np.isin(sheet.values(keys[0]), sheet.values(keys[1])).mean() > 0.5
-    are_answers = (
-        max(crossing.n_first, crossing.n_second) <= SCALE_POINTS and not crossing.is_unique
-    )
-    return bool(crossing.n_first < crossing.n_lines or is_shared) and not are_answers
-
-
 def _are_alike(sheet: Sheet, keys: list[int], rest: list[int]) -> bool:
     """Whether each column's median is within the range of the others, as in a matrix."""
     if not rest or np.isnan(sample := sheet.sample(keys + rest, 1000)).any():
@@ -302,13 +291,12 @@ def _with_value(sheet: Sheet, keys: list[int], rest: list[int], is_long: bool) -
     varying = [j for j in rest if not any(follows(sheet, j, key) for key in codes)]
     headed = [j for j in rest if headings.is_value(sheet.heading(j))]
     numeric = [j for j in rest if j not in sheet.text and (j in varying or j in headed)]
-    numeric = [j for j in numeric if not headings.is_label(sheet.heading(j))] or numeric
     headed = [j for j in headed if j in numeric or not numeric]
     are_edges = headings.are_ends(*sheet.headings(keys))
     ratings = [j for j in headed if headings.is_rating(sheet.heading(j))]
     # A review may come with votes and text, but one rating among many answers is no value.
-    if (len(ratings) == 1 and len(varying) <= 2 * _MOST_VALUES) or (are_edges and len(headed) == 1):
-        return Roles(row, column, (ratings or headed)[0])
+    if len(ratings) == 1 and len(varying) <= 2 * _MOST_VALUES:
+        return Roles(row, column, ratings[0])
     if len(varying) > _MOST_VALUES and not (is_long or are_edges):
         return None
     is_third = sheet.header is None and numeric[:1] == [column + 1]

@@ -90,9 +90,7 @@ def _numbers_are_names(sheet: Sheet, first: int, others: list[int]) -> bool:
     whole = [sheet.values(j) for j in numeric if not np.any(sheet.values(j) % 1 > 0)]
     if is_sorted and whole and _rise_with(values, whole):
         return False
-    others_repeat = all(sheet.count_distinct(j) < 0.6 * len(values) for j in numeric)
-    stands_out = others_repeat or not whole
-    if is_sorted != stands_out:
+    if is_sorted == bool(whole):
         cause = "the first column could be names or data; say which with `row_names=True`"
         raise sheet.fault(f"{cause} or `row_names=False`")
     return is_sorted

@@ -20,7 +20,7 @@ from gingham._io.text import Delimited
 _GEO_BEGIN, _GEO_END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
 _GEO_SAMPLE = re.compile(r"!Sample_(title|source|characteristics)\w*?(?:_ch(\d))?\t(.*)")
 _MOST_ANNOTATIONS = 10_000
-_DIMACS = re.compile(rb"(c(\s.*)?\n){0,10000}p [a-z]+ +\d+ +\d+\s*\n")
+_DIMACS = re.compile(rb"(c([ \t\r].*)?\n|\r?\n){0,10000}p [a-z]+ +\d+ +\d+\s*\n")
 _LIBSVM = re.compile(rb"([-+\d.]+([ \t]+\d+:[-+\d.eE]+)+\s*\n){2}")
 _VCF_FIXED = "#CHROM", "POS", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"
 _GCT = re.compile(rb"#1\.[23][\s,;]+(\d+)[\s,;](\d+)(?:[\t,;](\d+)[\t,;](\d+))?[^\n]*\n")
