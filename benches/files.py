@@ -66,6 +66,10 @@ def reading(folder: Path) -> Iterator[dict[str, Any]]:
     write_csv(pd.DataFrame(ratings), path)
     yield line("Long CSV, a million ratings", path, "pandas", timed(partial(pandas_long, path))[0])
 
+    ends = dict(zip(["user", "item"], rng.integers(0, 200_000, (2, 1_000_000)), strict=True))
+    write_csv(pd.DataFrame(ends | {"rating": 1}), path)
+    yield line("A million edges", path, "pandas", timed(partial(pandas_long, path))[0])
+
     sparse = datasets.make_blocks((20_000, 10_000), density=0.025, random_state=0).X
     scipy.io.mmwrite(path := folder / "x.mtx", sparse, field="integer")
     label = f"Matrix Market, {sparse.nnz / 1e6:.0f} million entries"

@@ -95,7 +95,7 @@ def _draw(chart: charts.Chart, ax: Axes | None) -> Axes:
         style: dict[str, Any] = {"color": points.colour, "markerfacecolor": face, "markersize": 4}
         ax.plot(points.x, points.y, "o-" if points.is_joined else "o", label=points.label, **style)
     for x, y, text in chart.notes:
-        ax.annotate(text, (x, y), (-2, 6), textcoords="offset points", ha="right", size=8)
+        ax.annotate(text, (x, y), (0, 6), textcoords="offset points", ha="center", size=8)
     ax.margins(0.06)
     _add_ticks(ax, "x", chart.x)
     _add_ticks(ax, "y", chart.y)

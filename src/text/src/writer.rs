@@ -28,7 +28,9 @@ impl Column<'_> {
         match self {
             Self::Floats(values) if values[row].is_nan() => {}
             // The shortest text that reads back as the same number.
-            Self::Floats(values) => write!(buffer, "{:?}", values[row])?,
+            Self::Floats(values) => {
+                buffer.extend(ryu::Buffer::new().format(values[row]).as_bytes())
+            }
             Self::Integers(values) => write!(buffer, "{}", values[row])?,
             Self::Names(codes, names) => {
                 return Ok(names.get(codes[row] as usize).map_or(&[], String::as_bytes));

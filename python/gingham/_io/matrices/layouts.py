@@ -22,8 +22,8 @@ def to_matrix(sheet: Sheet, options: Options) -> LabelledMatrix:
     if options.annotations and (unknown := {*options.annotations} - {*sheet.headings(columns)}):
         known = listed(sheet.headings(columns))
         raise sheet.fault(f"there is no column {min(unknown)!r} to set aside, only {known}")
-    if len(columns) <= 3 and options.long is not False:
-        for j in sheet.without(columns[:-1], options.annotations):
+    if 2 <= len(columns) <= 3 and options.long is not False:
+        for j in sheet.without(columns[:2], options.annotations):
             if _is_empty(sheet, j):
                 cause = f"{sheet.heading(j)!r} is empty, where a long table has names"
                 raise sheet.fault(f"{cause}; give `long=False` if this is a matrix")

@@ -198,7 +198,7 @@ def _find_keys(sheet: Sheet, columns: list[int], is_long: bool) -> list[int] | N
 
 def _in_log(sheet: Sheet, columns: list[int], possible: list[int]) -> list[int]:
     """A log of events, such as check-ins, says who, and then what and when in either order."""
-    keys = [j for j in possible if not _is_time_stamp(sheet, j)][:2]
+    keys = [j for j in possible if j not in sheet.faults and not _is_time_stamp(sheet, j)][:2]
     is_log = len(columns) <= _MOST_COLUMNS_IF_UNNAMED and len(keys) == 2 and keys[0] == columns[0]
     is_log = is_log and any(_is_time_stamp(sheet, j) for j in columns)
     return keys if is_log and _crossing(sheet, keys).is_crossed else []

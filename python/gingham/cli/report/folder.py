@@ -83,6 +83,7 @@ class Folder:
 
 
 def _write_files(result: Result, folder: Path) -> None:
+    result.tables += result.late_tables
     for table in result.tables:
         write_csv(table.frame, folder / f"{table.name}.csv")
     for name, model in result.models.items():

@@ -31,6 +31,7 @@ class Report:
 
     def __init__(self, result: Result) -> None:
         self._result = result
+        result.tables += result.late_tables
         self.tables = {table.name: table.frame for table in result.tables}
 
     def to_html(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -89,6 +89,8 @@ class Result:
     #: The main findings, for JSON. People see it too, unless there is a `digest`.
     overview: pd.DataFrame
     tables: list[Table]
+    #: Slow to make, so added to `tables` only if they are written or shown.
+    late_tables: Iterator[Table] = field(default_factory=lambda: iter(()))
     #: What the terminal shows.
     digest: list[Card] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)

@@ -46,6 +46,7 @@ def describe(reports: pv.Reports | None, pairs: pd.DataFrame, given: str | Input
     if "new" in pairs:
         findings["n_new_signals"] = len(short_list)
     settings = "fdr", "min_ratio", "min_cases", "adjusted_for", "since"
+    tables = _tables(reports, pairs)
     return Result(
         command="signals",
         headline=_headline(pairs),
@@ -53,7 +54,8 @@ def describe(reports: pv.Reports | None, pairs: pd.DataFrame, given: str | Input
         settings={key: about[key] for key in settings if key in about},
         findings=findings,
         overview=overview,
-        tables=list(_tables(reports, pairs)),
+        tables=[next(tables)],
+        late_tables=tables,
         pictures=[_picture(pairs)],
         remarks=list(_remarks(pairs)),
     )
