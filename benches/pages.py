@@ -69,12 +69,8 @@ def commands(folder: Path, data: Path | None) -> Iterator[dict[str, Any]]:
     seconds = timed(lambda: python([sys.executable, "-c", "import numpy, pandas"]))[0]
     yield {"Command": "Python importing numpy and pandas", "Seconds": seconds}
     for line in lines:
-        command = [
-            sys.executable,
-            "-m",
-            "gingham",
-            *(iris if word == iris.name else word for word in line.split()),
-        ]
+        words = (iris if word == iris.name else word for word in line.split())
+        command = [sys.executable, "-m", "gingham", *words]
         times = {"Seconds": timed(partial(python, command))[0]}
         if line != "--help":
             times["With `-o`"] = timed(
