@@ -10,9 +10,8 @@ import pytest
 
 from commands import write
 from gingham import datasets
-from gingham.cli.report import images
 
-SHARED = Path(os.environ.get("GINGHAM_SHARED", Path(__file__).parents[2] / "shared"))
+SHARED = Path(os.environ.get("GINGHAM_SHARED", Path(__file__).parents[2] / "shared")).resolve()
 
 # A shell's background jobs ignore Ctrl-C, which some tests send.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -52,11 +51,10 @@ def real():
     return yardstick("real")
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch):
-    """An empty folder, and no pictures: test_report.py covers those."""
+    """Every test starts in an empty folder, so none can write into the checkout."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(images, "plot", lambda picture: "")
 
 
 @pytest.fixture

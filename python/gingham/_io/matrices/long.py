@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +15,11 @@ from gingham._io.matrices import headings
 from gingham._io.matrices.options import Absent, Options, Repeats
 from gingham._io.matrices.roles import Roles, follows, is_time
 from gingham._io.matrices.sheet import Sheet
-from gingham._io.text import NUMBER, Texts
+from gingham._io.text import NUMBER, WHOLE_IN_DRESS, Texts, plain_whole
 
 # Ratings run to five or ten, in whole or half points.
 _TOP_RATING = 10
 _LEAST_HIGH_SHARE = 0.2
-_WHOLE_IN_DRESS = re.compile(r"^(\d{1,15}\.0+|\d(\.\d+)?[eE]\+(0\d|1[0-4]))$", re.MULTILINE)
 
 
 class LongMatrix(LabelledMatrix):
@@ -61,7 +59,7 @@ def read_cells(sheet: Sheet, roles: Roles) -> Cells:
                 f"the values of this long table, {sheet.heading(roles.value)!r}, are not numbers"
             )
             raise sheet.fault(f"{cause}; save it wide, or count its lines with `long={keys!r}`")
-    rows, columns = (_key(sheet, j) for j in (roles.row, roles.column))
+    rows, columns = map(_as_key, sheet.as_typed([roles.row, roles.column]))
     values = np.ones(len(sheet.lines)) if roles.value is None else sheet.values(roles.value)
     is_nameless = rows.is_empty() | columns.is_empty()
     if not is_nameless.any():
@@ -72,16 +70,13 @@ def read_cells(sheet: Sheet, roles: Roles) -> Cells:
     return Cells(Texts.of(rows[named]), Texts.of(columns[named]), values[named], named)
 
 
-def _key(sheet: Sheet, position: int) -> Texts:
+def _as_key(key: Texts) -> Texts:
     """Names as typed, but for whole numbers that pandas writes as 12.0 and R as 1e+05."""
-    [key] = sheet.as_typed([position])
-    names = [str(name) for name in key.distinct]
-    if not _WHOLE_IN_DRESS.search("\n".join(names)) or not all(
-        map(NUMBER.fullmatch, filter(None, names))
-    ):
+    names = list(map(str, key.distinct.tolist()))
+    is_dressed = not "".join(names).isdecimal() and WHOLE_IN_DRESS.search("\n".join(names))
+    if not is_dressed or not all(map(NUMBER.fullmatch, filter(None, names))):
         return key
-    plain = [f"{float(name):.0f}" if _WHOLE_IN_DRESS.fullmatch(name) else name for name in names]
-    merged = Texts.of(pd.Index(plain))
+    merged = Texts.of(pd.Index(list(map(plain_whole, names))))
     return Texts(merged.codes[key.codes], merged.distinct)
 
 
@@ -90,7 +85,7 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
     cells = read_cells(sheet, roles)
     heading = "" if roles.value is None else sheet.heading(roles.value)
     are_ratings = headings.is_rating(heading) or (
-        not headings.is_amount(heading) and _look_like_ratings(cells.values)
+        not headings.is_amount(heading) and _look_like_ratings(cells.values, sheet.header is None)
     )
     notes = [*sheet.notes, _describe(sheet, roles)]
     if n_nameless := len(sheet.lines) - len(cells.places):
@@ -100,8 +95,9 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
         rule = options.repeats or _usual_rule(
             sheet, cells, are_ratings and 10 * repeated < values.nnz
         )
-        times = [sheet.values(j) for j in others if j not in sheet.text and is_time(sheet, j)]
-        values = _combined(cells, rule, times[0][cells.places] if times else None)
+        if rule != "sum" or np.isnan(cells.values).any():
+            times = [sheet.values(j) for j in others if j not in sheet.text and is_time(sheet, j)]
+            values = _combined(cells, rule, times[0][cells.places] if times else None)
         notes.append(f"took the {rule} of each repeated pair, with {repeated:,} repeats in all")
     absent: Absent = "zero"
     if values.nnz == cells.shape[0] * cells.shape[1]:
@@ -125,11 +121,14 @@ def _describe(sheet: Sheet, roles: Roles) -> str:
     return f"a long table of {len(sheet.lines):,} lines: {value} by {row!r} and {column!r}"
 
 
-def _look_like_ratings(values: NDArray[np.float64]) -> bool:
+def _look_like_ratings(values: NDArray[np.float64], is_bare: bool) -> bool:
     """A short scale, used throughout. Counts differ: the upper half of their range is rare."""
     sample = values[:: 1 + len(values) // 10_000]
     points, uses = np.unique(sample[~np.isnan(sample)], return_counts=True)
-    if len(points) < 3 or uses.mean() < 5 or np.abs(points).max() > _TOP_RATING:
+    if len(points) < 3 or np.abs(points).max() > _TOP_RATING:
+        return False
+    # A few lines show little, but without a heading, one to five are most likely stars.
+    if uses.mean() < 5 and not (is_bare and points[0] > 0 and points[-1] == 5):
         return False
     high_share = uses[points > (points[0] + points[-1]) / 2].sum() / uses.sum()
     return not np.any(2 * points % 1) and high_share > _LEAST_HIGH_SHARE

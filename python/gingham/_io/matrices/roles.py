@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
 from gingham._io.matrices.columns import matching
-from gingham._io.matrices.likeness import SCALE_POINTS
+from gingham._io.matrices.fields import DATE
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.sheet import MAX_CATEGORIES, Sheet
 
@@ -29,6 +29,8 @@ _MOST_CANDIDATES = 5
 _MOST_VALUES = 3
 # Fewer lines than this show no pattern.
 _FEW_LINES = 12
+# So many lines are in order by chance 1 time in 120.
+_FEWEST_SORTED = 5
 # Seconds from 1970 to 1980 and to 2100.
 _UNIX_TIMES = 3.2e8, 4.1e9
 
@@ -106,6 +108,13 @@ def is_time(sheet: Sheet, position: int) -> bool:
     return any(_UNIX_TIMES[0] * unit < low <= high < _UNIX_TIMES[1] * unit for unit in (1, 1000))
 
 
+def _is_time_stamp(sheet: Sheet, position: int) -> bool:
+    """Dates that seldom recur say when each line happened. Those that do may be a key."""
+    if position not in sheet.text or not DATE.fullmatch(str(sheet.text[position][0])):
+        return False
+    return 2 * sheet.count_distinct(position) > len(sheet.lines)
+
+
 def follows(sheet: Sheet, position: int, key: NDArray[Any], places: Any = slice(None)) -> bool:
     """Whether a column has one value for each of the codes that `key` has for these rows."""
     column = sheet.text[position].codes if position in sheet.text else sheet.values(position)
@@ -158,6 +167,8 @@ def _find_keys(sheet: Sheet, columns: list[int], is_long: bool) -> list[int] | N
     if not 2 <= len(columns) <= _MOST_COLUMNS:
         return None
     possible = [j for j in columns if _may_be_key(sheet, j)]
+    if sheet.header is None and (events := _in_log(sheet, columns, possible)):
+        return events
     if ends := _ends(sheet, columns, possible):
         return ends
     headed = [j for j in possible if sheet.heading(j) and headings.is_identifier(sheet.heading(j))]
@@ -185,8 +196,19 @@ def _find_keys(sheet: Sheet, columns: list[int], is_long: bool) -> list[int] | N
     return keys if is_tidy and keys[0] in headed and recurs else None
 
 
+def _in_log(sheet: Sheet, columns: list[int], possible: list[int]) -> list[int]:
+    """A log of events, such as check-ins, says who, and then what and when in either order."""
+    keys = [j for j in possible if j not in sheet.faults and not _is_time_stamp(sheet, j)][:2]
+    is_log = len(columns) <= _MOST_COLUMNS_IF_UNNAMED and len(keys) == 2 and keys[0] == columns[0]
+    is_log = is_log and any(_is_time_stamp(sheet, j) for j in columns)
+    return keys if is_log and _crossing(sheet, keys).is_crossed else []
+
+
 def _ends(sheet: Sheet, columns: list[int], possible: list[int]) -> list[int]:
-    """The columns headed as the ends of an edge, unless more follow in their series."""
+    """The columns headed as the ends of an edge, unless more follow in their series.
+
+    Two columns without a header pass too, as "column 1" and "column 2": nobody clusters two.
+    """
     stems = [headings.stem(heading) for heading in sheet.headings(columns)]
     for at, pair in enumerate(pairwise(columns)):
         are_ends = stems.count(stems[at]) <= 2 and headings.are_ends(*sheet.headings(pair))
@@ -214,14 +236,18 @@ def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_
     """Whether whole numbers in the first two columns are names, and not measurements."""
     keys, rest = columns[:2], [j for j in columns[2:] if j not in sheet.text]
     crossing, is_bare = _crossing(sheet, keys), sheet.header is None
-    if is_bare and len(columns) == 2 and not one_is_named:
-        return _are_edges(sheet, keys, crossing)
     if crossing.is_crossed:
         is_timed = len(rest) <= 2 and any(is_time(sheet, j) for j in rest)
         has_value = one_is_named and len(rest) == 1 and headings.is_value(sheet.heading(rest[0]))
         if crossing.shuns_repeats or is_timed or (has_value and crossing.is_unique):
             return True
     numbered = [j for j in keys if j not in sheet.text]
+    # Too few lines for chance to tell by, but a matrix has no reason to be sorted by two columns.
+    is_tiny = is_bare and len(columns) == 3 and _FEWEST_SORTED <= crossing.n_lines < _FEW_LINES
+    if is_tiny and crossing.is_crossed and crossing.is_unique:
+        pairs = sheet.sample(numbered, _FEW_LINES).tolist()
+        if pairs == sorted(pairs):
+            return True
     if crossing.n_first == crossing.n_lines or _are_alike(sheet, numbered, rest):
         return False
     starts = [sheet.values(j).min() in (0, 1) for j in numbered]
@@ -242,15 +268,6 @@ def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_
         cause = "this could be a long table (row, column, value) or a matrix; say which with"
         raise sheet.fault(f"{cause} `long=True` or `long=False`")
     return False
-
-
-def _are_edges(sheet: Sheet, keys: list[int], crossing: Crossing) -> bool:
-    """Nobody clusters two columns. They are edges, unless they are answers or counts by name."""
-    is_shared = np.isin(sheet.values(keys[0]), sheet.values(keys[1])).mean() > 0.5
-    are_answers = (
-        max(crossing.n_first, crossing.n_second) <= SCALE_POINTS and not crossing.is_unique
-    )
-    return bool(crossing.n_first < crossing.n_lines or is_shared) and not are_answers
 
 
 def _are_alike(sheet: Sheet, keys: list[int], rest: list[int]) -> bool:
@@ -274,13 +291,12 @@ def _with_value(sheet: Sheet, keys: list[int], rest: list[int], is_long: bool) -
     varying = [j for j in rest if not any(follows(sheet, j, key) for key in codes)]
     headed = [j for j in rest if headings.is_value(sheet.heading(j))]
     numeric = [j for j in rest if j not in sheet.text and (j in varying or j in headed)]
-    numeric = [j for j in numeric if not headings.is_label(sheet.heading(j))] or numeric
     headed = [j for j in headed if j in numeric or not numeric]
     are_edges = headings.are_ends(*sheet.headings(keys))
     ratings = [j for j in headed if headings.is_rating(sheet.heading(j))]
     # A review may come with votes and text, but one rating among many answers is no value.
-    if (len(ratings) == 1 and len(varying) <= 2 * _MOST_VALUES) or (are_edges and len(headed) == 1):
-        return Roles(row, column, (ratings or headed)[0])
+    if len(ratings) == 1 and len(varying) <= 2 * _MOST_VALUES:
+        return Roles(row, column, ratings[0])
     if len(varying) > _MOST_VALUES and not (is_long or are_edges):
         return None
     is_third = sheet.header is None and numeric[:1] == [column + 1]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,8 @@ from typing import Any
 import pandas as pd
 
 from gingham._core import VERSION
+from gingham._findings.charts import Chart
 from gingham._findings.maps import Map
-from gingham._findings.words import count as count
-from gingham._findings.words import readable as readable
-from gingham._findings.words import some as some
 
 #: A label and a line of text.
 Fact = tuple[str, str]
@@ -42,25 +40,12 @@ class Table:
     most_bytes: int = 400_000
 
 
+@dataclass
 class Picture:
-    """A call to a function of `gingham.plot`, put off so that only a page imports matplotlib."""
-
-    def __init__(
-        self,
-        title: str,
-        function: str,
-        *arguments: Any,
-        size: tuple[float, float] = (10, 6),
-        folded: bool = False,
-        **options: Any,
-    ) -> None:
-        self.title = title
-        self.function = function
-        self.arguments = arguments
-        self.options = options
-        #: In inches.
-        self.size = size
-        self.folded = folded
+    title: str
+    #: Put off, since only a page needs it.
+    make: Callable[[], Chart | Map]
+    folded: bool = False
 
 
 @dataclass
@@ -104,6 +89,8 @@ class Result:
     #: The main findings, for JSON. People see it too, unless there is a `digest`.
     overview: pd.DataFrame
     tables: list[Table]
+    #: Slow to make, so added to `tables` only if they are written or shown.
+    late_tables: Iterator[Table] = field(default_factory=lambda: iter(()))
     #: What the terminal shows.
     digest: list[Card] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
