@@ -52,7 +52,7 @@ def test_a_sparse_memory_map_with_wide_indices_gives_the_fit_in_memory(tmp_path)
     assert_same(fit(sp.csr_array(parts, shape=X.shape)), fit(X))
 
 
-def test_misaligned_arrays_as_a_network_delivers_them_are_read(monkeypatch):
+def test_misaligned_arrays_as_a_network_delivers_them_are_read():
     def shifted(array):
         return np.frombuffer(b"." + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
 
@@ -61,10 +61,8 @@ def test_misaligned_arrays_as_a_network_delivers_them_are_read(monkeypatch):
     moved.data, moved.indices, moved.indptr = map(shifted, (X.data, X.indices, X.indptr))
     assert_same(fit(moved), fit(X))
     table = TableModel(Poisson((1, 1), True), 200, False, False, shifted(np.full(200, 1 / 200)))
-    monkeypatch.setattr(dask_rows, "_worker_runtime", lambda: _core.Runtime(1))
-    answer = dask_rows.answer(
-        dask_rows.Request(Chunk.sweep, ([table], _core.Rule())), [Piece(moved)]
-    )
+    request = dask_rows.Request(Chunk.sweep, [table], _core.Rule())
+    answer = dask_rows.answer(request, [[Piece(moved)]], _core.Runtime(1))
     np.testing.assert_array_equal(answer[0][2][0][:, 1, 0], X.sum(axis=0))
 
 
@@ -163,37 +161,39 @@ def test_a_cluster_gives_the_one_process_result_on_adjusted_tables(client):
     assert remote.icl_ == pytest.approx(local.icl_, rel=1e-6)
 
 
-def test_a_killed_worker_does_not_change_the_result(client, monkeypatch):
-    X = make_blocks((4000, 200), density=0.08, random_state=8).X
-    submit, calls = dask_rows.DaskRows._submit, []
-
-    def submit_then_kill(self, request):
-        calls.append(request)
-        victim = min(client.run(os.getpid).values()) if len(calls) == 15 else None
-        tasks = submit(self, request)
-        if victim:
-            os.kill(victim, signal.SIGKILL)
-        return tasks
-
-    monkeypatch.setattr(dask_rows.DaskRows, "_submit", submit_then_kill)
-    assert_same(fit(chunked(sp.csr_matrix(X), 700)), fit(X))
-    assert len(calls) > 15
-
-
-def test_a_sweeps_traffic_does_not_grow_with_the_rows(client, monkeypatch):
+@pytest.mark.parametrize("loss", ["killed before a call", "killed in a call", "a piece moved"])
+def test_a_lost_worker_does_not_change_the_result(client, monkeypatch, loss):
     client.wait_for_workers(2)
-    gather, sizes = Client.gather, []
+    X = make_blocks((4000, 200), density=0.08, random_state=8).X
+    call, answered = dask_rows.DaskRows._call_workers, []
 
-    def gather_and_weigh(self, *arguments, **options):
-        answers = gather(self, *arguments, **options)
-        sizes.append(len(pickle.dumps(answers)))
-        return answers
+    def lose_then_call(self, request):
+        if len(answered) == 15:
+            address = min(self._shares)
+            victim = client.run(os.getpid)[address]
+            if loss == "killed before a call":
+                os.kill(victim, signal.SIGKILL)
+            elif loss == "killed in a call":
+                request = dask_rows.Request(lambda _: os.kill(victim, signal.SIGKILL))
+            else:
+                self._shares[address][0][0] = "a key that the worker no longer holds"
+        answered.append(call(self, request))
+        return answered[-1]
+
+    monkeypatch.setattr(dask_rows.DaskRows, "_call_workers", lose_then_call)
+    assert_same(fit(chunked(sp.csr_matrix(X), 700)), fit(X))
+    assert answered[14] and not answered[15] and answered[-1]
+
+
+def test_a_sweeps_traffic_does_not_grow_with_the_rows(client):
+    client.wait_for_workers(2)
 
     def weigh_sweep(n_rows):
         X = da.random.default_rng(0).integers(2, size=(n_rows, 50), chunks=(500, -1))
         held = dask_rows.open_dask([X], _core.Runtime(1))
-        held.sweep([TableModel(Bernoulli((1, 1)), 50, False, False)], _core.Rule())
-        return sizes[-1]
+        model = TableModel(Bernoulli((1, 1)), 50, False, False)
+        request = dask_rows.Request(Chunk.sweep, [model], _core.Rule(), add=rows.added)
+        answers = held._run_tasks(request), held._call_workers(request)
+        return max(len(pickle.dumps(answer)) for some in answers for answer in some)
 
-    monkeypatch.setattr(Client, "gather", gather_and_weigh)
     assert weigh_sweep(20_000) < 1.05 * weigh_sweep(2_000)

@@ -1,13 +1,18 @@
-"""Rows on Dask workers. Tasks keep no state, so Dask can redo whatever a lost worker held."""
+"""Rows on Dask workers, which keep no state but their pieces: Dask can remake what one loses.
+
+A fit makes a hundred requests or more, and sending a task takes far longer than calling a
+worker. So a request goes as tasks only at first, or when a worker or a piece has gone.
+"""
 
 from __future__ import annotations
 
+import asyncio
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import dask.array as da
@@ -48,7 +53,9 @@ def _piece(block: Any, first_row: int) -> Piece:
     # Chunks of the `sparse` package know how to become SciPy's.
     if hasattr(block, "to_scipy_sparse"):
         block = block.to_scipy_sparse()
-    return Piece(as_matrix(block).values, first_row).compacted()
+    piece = Piece(as_matrix(block).values, first_row)
+    is_wide = piece.matrix.dtype.itemsize > 1
+    return piece.compacted(is_wide and Chunk([piece], _core.Runtime(1)).profile().fits_bytes)
 
 
 def _is_sparse(piece: Piece) -> bool:
@@ -60,42 +67,77 @@ def _stacked(pieces: list[Piece]) -> Any:
     return sp.vstack(matrices, "csr") if _is_sparse(pieces[0]) else np.concatenate(matrices)
 
 
+#: Results by the first row of their chunk.
+Answer = dict[int, Any]
+#: By a worker's address, the keys of the pieces of each chunk that it answers for.
+Shares = dict[str | None, list[list[Any]]]
+
+
 class Request:
     """Work for each chunk, in a form that Dask does not search for tasks."""
 
-    def __init__(self, operation: Any, arguments: tuple[Any, ...], add: Any = None) -> None:
+    def __init__(self, operation: Any, *arguments: Any, add: Any = None) -> None:
         self.operation, self.arguments, self.add = operation, arguments, add
+
+    def joined(self, answers: list[Answer]) -> Answer:
+        """The results in the order of their rows or, if they can be added, their total."""
+        results = dict(sorted(item for answer in answers for item in answer.items()))
+        return {min(results): reduce(self.add, results.values())} if self.add else results
 
 
 class DaskRows(Rows):
     """Holds, for each table, a future of each of its pieces."""
 
+    _shares: Shares | None = None
+
+    def _holding(self, held: list[Any], sparse: list[bool]) -> Rows:
+        rows: Any = super()._holding(held, sparse)
+        rows._shares = None
+        return rows
+
     def _total(self, add: Callable[[Any, Any], Any], operation: Any, *arguments: Any) -> Any:
-        return reduce(add, self._ask(Request(operation, arguments, add)))
+        return self._ask(Request(operation, *arguments, add=add))[0]
 
     def _each(self, operation: Any, *arguments: Any) -> list[Any]:
-        return self._ask(Request(operation, arguments))
+        return self._ask(Request(operation, *arguments))
 
     def _ask(self, request: Request) -> list[Any]:
-        answers = distributed.get_client().gather(self._submit(request))
-        by_first_row = {first: result for answer in answers for first, result in answer.items()}
-        return [by_first_row[first] for first in sorted(by_first_row)]
+        answers = self._call_workers(request) or self._run_tasks(request)
+        return list(request.joined(answers).values())
 
-    def _submit(self, request: Request) -> list[Any]:
-        """One task per worker, so that one request goes to each and one result comes back."""
-        client, groups = distributed.get_client(), defaultdict(list)
+    def _call_workers(self, request: Request) -> list[Answer] | None:
+        """Each worker's answer, or None if any has failed, or no longer holds its share."""
+        if not self._shares:
+            return None
+        client = distributed.get_client()
+        answers = client.run(_answer_share, request, self._shares, on_error="return")
+        found = [answers.get(address) for address in self._shares]
+        return found if all(isinstance(answer, dict) for answer in found) else None
+
+    def _run_tasks(self, request: Request) -> list[Answer]:
+        """A task for each worker's share. Dask first remakes lost pieces and unites the tables'."""
+        client, shares = distributed.get_client(), defaultdict(list)
         distributed.wait(self.held[0])
         holders = client.who_has(self.held[0])
         for pieces in zip(*self.held, strict=True):
-            groups[min(holders.get(pieces[0].key) or [pieces[0].key])].append(list(pieces))
+            shares[min(holders.get(pieces[0].key, ()), default=None)].append(list(pieces))
+        self._shares = {
+            address: [[piece.key for piece in pieces] for pieces in share]
+            for address, share in shares.items()
+        }
+        submit = partial(client.submit, _answer_task, pure=False)
         with _sending_parameters():
-            return [client.submit(answer, request, *some, pure=False) for some in groups.values()]
+            tasks = [
+                submit(request, share, workers=address, allow_other_workers=bool(address))
+                for address, share in shares.items()
+            ]
+        return client.gather(tasks)
 
     def changed(self, change: Change, copy: bool = True) -> Rows:
         client = distributed.get_client()
         with _sending_parameters():
             # One task holds the change, so that it is not sent again for each piece.
-            request = client.submit(_same, Request(Piece.changed, (change,)), pure=False)
+            request = client.submit(_same, Request(Piece.changed, change), pure=False)
         pieces = [
             client.submit(_changed, request, piece, copy, pure=False) for piece in self.held[0]
         ]
@@ -129,8 +171,8 @@ class _Source:
         return self.rows.scores(self.models, linear)
 
 
-def _worker_runtime() -> _core.Runtime:
-    return _core.Runtime(distributed.get_worker().state.nthreads)
+def _runtime(worker: distributed.Worker) -> _core.Runtime:
+    return _core.Runtime(worker.state.nthreads)
 
 
 def _readable(piece: Piece) -> Piece:
@@ -142,15 +184,29 @@ def _same(request: Request) -> Request:
 
 
 def _changed(request: Request, piece: Piece, copy: bool) -> Piece:
-    return request.operation(_readable(piece), *request.arguments, _worker_runtime(), copy)
+    runtime = _runtime(distributed.get_worker())
+    return request.operation(_readable(piece), *request.arguments, runtime, copy)
 
 
-def answer(request: Request, *chunks: list[Piece]) -> dict[int, Any]:
-    """Each chunk's result by its first row or, if they can be added, their total."""
-    runtime, results = _worker_runtime(), dict[int, Any]()
-    for pieces in chunks:
+def answer(request: Request, share: list[list[Piece]], runtime: _core.Runtime) -> Answer:
+    results: Answer = {}
+    for pieces in share:
         chunk = Chunk(list(map(_readable, pieces)), runtime)
-        results[pieces[0].first_row] = request.operation(chunk, *request.arguments)
-        if request.add:
-            results = {min(results): reduce(request.add, results.values())}
+        result = request.operation(chunk, *request.arguments)
+        results = request.joined([results, {pieces[0].first_row: result}])
     return results
+
+
+def _answer_task(request: Request, share: list[list[Piece]]) -> Answer:
+    return answer(request, share, _runtime(distributed.get_worker()))
+
+
+async def _answer_share(
+    request: Request, shares: Shares, dask_worker: distributed.Worker
+) -> Answer | None:
+    keys = shares.get(dask_worker.address, [])
+    if not all(key in dask_worker.data for pieces in keys for key in pieces):
+        return None
+    share = [[dask_worker.data[key] for key in pieces] for pieces in keys]
+    # On a thread, so that the worker goes on talking to the scheduler.
+    return await asyncio.to_thread(answer, request, share, _runtime(dask_worker))
