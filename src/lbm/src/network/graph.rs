@@ -1,51 +1,55 @@
 //! The pairs of a network, and each node's statistics by its partners' groups.
 
+use std::ops::Range;
+
 use matrix::{Control, Matrix, Result, StoredRows, ensure, parallel};
 use ndarray::{Array1, Array3};
 
 use super::{Groups, Network};
-use crate::rule::count_clusters;
 
-const MOST_GROUPS: usize = 1 << 12;
+/// A node's group. Partners' labels are read at random, so small ones save cache misses.
+pub(super) type Label = u16;
+
 const ROWS_AT_ONCE: usize = 1 << 10;
 
-/// For each node, some partners, with `width` numbers for each.
-struct Lists {
-    offsets: Vec<usize>,
+/// For each node some partners, and for each partner an amount of some statistics.
+pub(super) struct Lists {
+    pub offsets: Vec<usize>,
     partners: Vec<u32>,
-    numbers: Vec<f64>,
-    width: usize,
+    /// Each statistic, with its amounts.
+    pub amounts: Vec<(usize, Vec<f64>)>,
 }
 
 impl Lists {
-    fn read(matrix: &Matrix<'_>, width: usize, number: impl Fn(f64, usize) -> f64) -> Self {
+    fn read(
+        matrix: &Matrix<'_>,
+        statistics: Range<usize>,
+        amount: impl Fn(f64, usize) -> f64,
+    ) -> Self {
         let (nodes, stored, mut rows) = (matrix.shape().0, matrix.stored(), StoredRows::default());
-        let (partners, numbers) = (Vec::with_capacity(stored), Vec::with_capacity(stored * width));
-        let mut lists = Self { offsets: vec![0], partners, numbers, width };
+        let amounts = statistics.map(|statistic| (statistic, Vec::with_capacity(stored))).collect();
+        let mut lists = Self { offsets: vec![0], partners: Vec::with_capacity(stored), amounts };
         for first in (0..nodes).step_by(ROWS_AT_ONCE) {
             let window = first..nodes.min(first + ROWS_AT_ONCE);
             matrix.read_stored(window.clone(), &mut rows);
             for row in 0..window.len() {
-                for (partner, x) in rows.row(row) {
-                    lists.partners.push(partner as u32);
-                    lists.numbers.extend((0..width).map(|at| number(x, at)));
-                }
+                lists.partners.extend(rows.row(row).map(|(partner, _)| partner as u32));
                 lists.offsets.push(lists.partners.len());
+            }
+            for (statistic, amounts) in &mut lists.amounts {
+                amounts.extend(rows.values.iter().map(|&x| amount(x, *statistic)));
             }
         }
         lists
     }
 
-    /// Calls `visit` with each partner's label, and each of its numbers with its position.
-    #[inline(always)]
-    fn visit(&self, node: usize, labels: &[u32], mut visit: impl FnMut(usize, usize, f64)) {
-        let entries = self.offsets[node]..self.offsets[node + 1];
-        for at in 0..self.width {
-            for entry in entries.clone() {
-                let label = labels[self.partners[entry] as usize];
-                visit(label as usize, at, self.numbers[entry * self.width + at]);
-            }
-        }
+    /// The entries of these nodes, and the partner's label in each.
+    ///
+    /// A loop with no other work lets the processor overlap its cache misses.
+    pub fn labelled(&self, nodes: &Range<usize>, labels: &[Label]) -> (Range<usize>, Vec<Label>) {
+        let entries = self.offsets[nodes.start]..self.offsets[nodes.end];
+        let partners = self.partners[entries.clone()].iter();
+        (entries, partners.map(|&partner| labels[partner as usize]).collect())
     }
 }
 
@@ -54,8 +58,8 @@ impl Lists {
 /// Pair `(i, j)` has exposure `effects[i] * partner_effects[j] + corrections[i, j]`. Corrections
 /// take out the missing pairs, and cut short the exposure of censored links.
 pub struct Direction {
-    features: Lists,
-    corrections: Lists,
+    /// The corrections, and the links' features.
+    pub(super) lists: [Lists; 2],
     pub(super) effects: Vec<f64>,
     pub(super) partner_effects: Vec<f64>,
 }
@@ -73,42 +77,55 @@ impl Direction {
                 && partner_effects.len() == nodes,
             "the links and effects are not those of one set of nodes"
         );
-        let features =
-            Lists::read(links, network.n_statistics() - 1, |x, at| network.feature(x, at));
-        let corrections = Lists::read(corrections, 1, |x, _| x);
-        Ok(Self { features, corrections, effects, partner_effects })
+        let feature = |x, statistic| network.feature(x, statistic - 1);
+        let features = Lists::read(links, 1..network.n_statistics(), feature);
+        let lists = [Lists::read(corrections, 0..1, |x, _| x), features];
+        Ok(Self { lists, effects, partner_effects })
     }
 
-    /// Calls `visit` with a group, a statistic and an amount, for all of a node's statistics but
-    /// its effect times each group's [`Self::masses`].
-    #[inline(always)]
-    pub(super) fn visit(
+    fn n_statistics(&self) -> usize {
+        1 + self.lists[1].amounts.len()
+    }
+
+    /// The exposure of a node to itself, which the product of effects wrongly includes.
+    pub(super) fn own_exposure(&self, node: usize) -> f64 {
+        self.effects[node] * self.partner_effects[node]
+    }
+
+    /// Adds each node's statistics, by partner's group and statistic, to `sums` from `start(node)`.
+    /// Its effect times each group's sum of partner effects is left out.
+    pub(super) fn tally(
         &self,
-        node: usize,
-        labels: &[u32],
-        mut visit: impl FnMut(usize, usize, f64),
+        nodes: Range<usize>,
+        labels: &[Label],
+        start: impl Fn(usize) -> usize,
+        sums: &mut [f64],
     ) {
-        visit(labels[node] as usize, 0, -self.effects[node] * self.partner_effects[node]);
-        self.corrections.visit(node, labels, &mut visit);
-        self.features.visit(node, labels, |group, feature, x| visit(group, 1 + feature, x));
-    }
-
-    /// Each group's sum of partner effects.
-    pub(super) fn masses(&self, labels: &[u32], count: usize) -> Vec<f64> {
-        let mut masses = vec![0.0; count];
-        labels.iter().zip(&self.partner_effects).for_each(|(&l, b)| masses[l as usize] += b);
-        masses
-    }
-
-    /// Adds a node's statistics to `line`, by group and statistic.
-    #[inline(always)]
-    pub(super) fn tally(&self, node: usize, labels: &[u32], masses: &[f64], line: &mut [f64]) {
-        let length = 1 + self.features.width;
-        for (statistics, mass) in line.chunks_exact_mut(length).zip(masses) {
-            statistics[0] += self.effects[node] * mass;
+        let length = self.n_statistics();
+        for node in nodes.clone() {
+            sums[start(node) + usize::from(labels[node]) * length] -= self.own_exposure(node);
         }
-        self.visit(node, labels, |group, statistic, x| line[group * length + statistic] += x);
+        for lists in &self.lists {
+            let (entries, groups) = lists.labelled(&nodes, labels);
+            for (statistic, amounts) in &lists.amounts {
+                for node in nodes.clone() {
+                    let (first, end) = (lists.offsets[node], lists.offsets[node + 1]);
+                    let line = &mut sums[start(node) + statistic..];
+                    for (&l, x) in groups[first - entries.start..].iter().zip(&amounts[first..end])
+                    {
+                        line[usize::from(l) * length] += x;
+                    }
+                }
+            }
+        }
     }
+}
+
+/// Each group's sum of `effects`.
+pub(super) fn masses(effects: &[f64], labels: &[Label], count: usize) -> Vec<f64> {
+    let mut masses = vec![0.0; count];
+    labels.iter().zip(effects).for_each(|(&l, effect)| masses[usize::from(l)] += effect);
+    masses
 }
 
 /// The outgoing direction and, if the network is directed, the incoming one.
@@ -116,7 +133,7 @@ pub struct Graph(pub(super) Vec<Direction>);
 
 impl Graph {
     pub fn new(directions: Vec<Direction>) -> Result<Self> {
-        let shape = |direction: &Direction| (direction.effects.len(), direction.features.width);
+        let shape = |direction: &Direction| (direction.effects.len(), direction.n_statistics());
         ensure!(
             matches!(directions.len(), 1 | 2)
                 && directions.iter().all(|d| shape(d) == shape(&directions[0])),
@@ -131,28 +148,30 @@ impl Graph {
 
     /// The number of nodes and stored pairs.
     pub fn size(&self) -> usize {
-        self.0[0].effects.len() + self.0[0].features.partners.len()
+        self.0[0].effects.len() + self.0[0].lists[1].partners.len()
     }
 
-    pub fn groups(&self, labels: &[u32], control: &Control) -> Result<Groups> {
-        let (outgoing, count) = (&self.0[0], count_clusters(labels));
-        ensure!(
-            labels.len() == outgoing.effects.len() && count <= MOST_GROUPS,
-            "expected a label for each node, and at most {MOST_GROUPS} groups"
-        );
-        let (masses, length) = (outgoing.masses(labels, count), 1 + outgoing.features.width);
-        let tally = |nodes: std::ops::Range<usize>| {
+    pub(super) fn groups(
+        &self,
+        labels: &[Label],
+        count: usize,
+        control: &Control,
+    ) -> Result<Groups> {
+        let (outgoing, length) = (&self.0[0], self.0[0].n_statistics());
+        let tally = |nodes| {
             let mut statistics = Array3::zeros((count, count, length));
-            let lines = statistics.as_slice_mut().expect("new");
-            for node in nodes {
-                let line = &mut lines[labels[node] as usize * count * length..][..count * length];
-                outgoing.tally(node, labels, &masses, line);
-            }
+            let start = |node: usize| usize::from(labels[node]) * count * length;
+            outgoing.tally(nodes, labels, start, statistics.as_slice_mut().expect("new"));
             statistics
         };
-        let statistics = parallel::map_reduce(0..labels.len(), 1 << 12, &tally, &|a, b| a + b);
+        let mut statistics = parallel::map_reduce(0..labels.len(), 1 << 11, &tally, &|a, b| a + b);
+        let [sources, targets] = [&outgoing.effects, &outgoing.partner_effects]
+            .map(|effects| masses(effects, labels, count));
+        for (k, l) in ndarray::indices((count, count)) {
+            statistics[[k, l, 0]] += sources[k] * targets[l];
+        }
         let mut sizes = Array1::zeros(count);
-        labels.iter().for_each(|&label| sizes[label as usize] += 1.0);
+        labels.iter().for_each(|&label| sizes[usize::from(label)] += 1.0);
         control.check()?;
         Ok(Groups { sizes, statistics })
     }

@@ -5,11 +5,13 @@
 
 use std::ops::Range;
 
-use matrix::{Control, Result, parallel};
+use matrix::{Control, Result, ensure, parallel};
 use ndarray::Array2;
 
+use super::graph::{Label, masses};
 use super::{Graph, Groups, Network};
 use crate::model::block;
+use crate::rule::count_clusters;
 use crate::shares::Shares;
 use crate::sweep::sparse::{self, Entries};
 
@@ -26,6 +28,7 @@ pub struct Passes {
     pub seed: u64,
 }
 
+const MOST_GROUPS: usize = 1 << 12;
 const BATCHES: usize = 24;
 /// The nodes that one task scores.
 const WINDOW: usize = 128;
@@ -40,7 +43,8 @@ const LEAST_GAIN: f64 = 1e-6;
 struct Mover<'a> {
     network: Network<'a>,
     graph: &'a Graph,
-    labels: &'a mut [u32],
+    labels: Vec<Label>,
+    /// Within a pass, only exact moves keep its statistics up to date.
     groups: Groups,
     /// For each direction.
     masses: Vec<Vec<f64>>,
@@ -63,12 +67,18 @@ impl Network<'_> {
         passes: &Passes,
         control: &Control,
     ) -> Result<Groups> {
-        let groups = graph.groups(labels, control)?;
+        let (nodes, count) = (labels.len(), count_clusters(labels));
+        ensure!(
+            nodes == graph.0[0].effects.len() && count <= MOST_GROUPS,
+            "expected a label for each node, and at most {MOST_GROUPS} groups"
+        );
+        let small = Vec::from_iter(labels.iter().map(|&label| label as Label));
+        let groups = graph.groups(&small, count, control)?;
         self.check(&groups)?;
-        let (nodes, count) = (labels.len(), groups.sizes.len());
-        let masses = graph.0.iter().map(|direction| direction.masses(labels, count)).collect();
+        let masses =
+            graph.0.iter().map(|way| masses(&way.partner_effects, &small, count)).collect();
         let lines = vec![vec![0.0; count * self.n_statistics()]; graph.0.len()];
-        let mut mover = Mover { network: self, graph, labels, groups, masses, lines };
+        let mut mover = Mover { network: self, graph, labels: small, groups, masses, lines };
         for pass in (0..passes.most).take_while(|_| count > 1 && !control.out_of_time()) {
             let (mut scorer, mut moved) = (mover.scorer(passes.temperature), 0);
             for batch in pieces(0..nodes, nodes.div_ceil(BATCHES)) {
@@ -83,12 +93,13 @@ impl Network<'_> {
                 }
             }
             control.advance(1);
+            mover.groups = graph.groups(&mover.labels, count, control)?;
             if moved as f64 <= passes.tolerance * nodes as f64 {
                 break;
             }
         }
-        // Running sums drift.
-        graph.groups(mover.labels, control)
+        labels.iter_mut().zip(mover.labels).for_each(|(label, small)| *label = small.into());
+        Ok(mover.groups)
     }
 }
 
@@ -128,23 +139,41 @@ impl Mover<'_> {
 
     fn score(&self, scorer: &Scorer, nodes: Range<usize>) -> Shares {
         let (count, _, length) = self.groups.statistics.dim();
-        let (mut offsets, mut features, mut values) = (vec![0], Vec::new(), Vec::new());
-        for node in nodes.clone() {
-            for (at, direction) in self.graph.0.iter().enumerate() {
-                features.push((self.graph.0.len() * count * length + at) as u32);
-                values.push(direction.effects[node] as f32);
-                direction.visit(node, self.labels, |group, statistic, amount| {
-                    features.push(((at * count + group) * length + statistic) as u32);
-                    values.push(amount as f32);
-                });
-            }
-            offsets.push(values.len());
-        }
         let mut shares = Shares::new();
         shares.reset(nodes.len());
         shares.start_scores(&scorer.bias);
-        let entries = Entries { offsets: &offsets, features: &features, values: &values };
-        sparse::score(entries, scorer.weights.as_slice().expect("new"), count, false, &mut shares);
+        let mut add = |offsets: &[usize], features: &[u32], values: &[f32]| {
+            let weights = scorer.weights.as_slice().expect("new");
+            sparse::score(
+                Entries { offsets, features, values },
+                weights,
+                count,
+                false,
+                &mut shares,
+            );
+        };
+        for (at, direction) in self.graph.0.iter().enumerate() {
+            let line = |l: Label, s: usize| ((at * count + usize::from(l)) * length + s) as u32;
+            let of_masses = (self.graph.0.len() * count * length + at) as u32;
+            let (features, values): (Vec<_>, Vec<_>) = (nodes.clone())
+                .map(|node| {
+                    let values = [direction.effects[node], -direction.own_exposure(node)];
+                    ([of_masses, line(self.labels[node], 0)], values.map(|x| x as f32))
+                })
+                .unzip();
+            let offsets = Vec::from_iter((0..=nodes.len()).map(|node| 2 * node));
+            add(&offsets, features.as_flattened(), values.as_flattened());
+            for lists in &direction.lists {
+                let (entries, groups) = lists.labelled(&nodes, &self.labels);
+                let offsets = lists.offsets[nodes.start..=nodes.end].iter();
+                let offsets = Vec::from_iter(offsets.map(|offset| offset - entries.start));
+                for (statistic, amounts) in &lists.amounts {
+                    let features = Vec::from_iter(groups.iter().map(|&l| line(l, *statistic)));
+                    let values = amounts[entries.clone()].iter().map(|&x| x as f32);
+                    add(&offsets, &features, &Vec::from_iter(values));
+                }
+            }
+        }
         shares
     }
 
@@ -175,7 +204,7 @@ impl Mover<'_> {
         } else {
             shares.pick_best();
         }
-        let moving = nodes.zip(shares.labels).filter(|&(node, to)| to != self.labels[node]);
+        let moving = nodes.zip(shares.labels).filter(|&(node, to)| to != self.labels[node].into());
         moving.map(|(node, to)| (node, to as usize)).collect()
     }
 
@@ -186,23 +215,37 @@ impl Mover<'_> {
         if self.groups.sizes[from] == 1.0 {
             return false;
         }
-        for (at, line) in self.lines.iter_mut().enumerate() {
-            line.fill(0.0);
-            self.graph.0[at].tally(node, self.labels, &self.masses[at], line);
+        if exact {
+            self.take_in_hand(node);
+            self.count_in(from, -1.0);
         }
-        self.count_in(node, from, -1.0);
+        self.resize(node, from, -1.0);
         if exact {
             let staying = (from, self.gain_of_joining(from) + LEAST_GAIN);
             let gains = offers.iter().map(|&(_, to)| (to, self.gain_of_joining(to)));
             to = gains.fold(staying, |best, next| if next.1 > best.1 { next } else { best }).0;
+            self.count_in(to, 1.0);
         }
-        self.count_in(node, to, 1.0);
-        self.labels[node] = to as u32;
+        self.resize(node, to, 1.0);
+        self.labels[node] = to as Label;
         to != from
     }
 
-    /// Adds the node in hand to group `k` so many `times`.
-    fn count_in(&mut self, node: usize, k: usize, times: f64) {
+    fn take_in_hand(&mut self, node: usize) {
+        let length = self.network.n_statistics();
+        for ((line, direction), masses) in
+            self.lines.iter_mut().zip(&self.graph.0).zip(&self.masses)
+        {
+            line.fill(0.0);
+            for (exposure, mass) in line.iter_mut().step_by(length).zip(masses) {
+                *exposure = direction.effects[node] * mass;
+            }
+            direction.tally(node..node + 1, &self.labels, |_| 0, line);
+        }
+    }
+
+    /// Adds the node in hand to the blocks of group `k` so many `times`.
+    fn count_in(&mut self, k: usize, times: f64) {
         let (count, _, length) = self.groups.statistics.dim();
         let statistics = self.groups.statistics.as_slice_mut().expect("standard");
         let (outgoing, incoming) = (&self.lines[0], &self.lines[self.lines.len() - 1]);
@@ -212,6 +255,10 @@ impl Mover<'_> {
                 statistics[(l * count + k) * length + s] += times * incoming[l * length + s];
             }
         }
+    }
+
+    /// Adds a node to the size and masses of group `k` so many `times`.
+    fn resize(&mut self, node: usize, k: usize, times: f64) {
         self.groups.sizes[k] += times;
         for (masses, direction) in self.masses.iter_mut().zip(&self.graph.0) {
             masses[k] += times * direction.partner_effects[node];
