@@ -167,9 +167,7 @@ class Graph:
         labels: _Labels,
         most: int,
         tolerance: float = 0.0,
-        exact: bool = False,
-        temperature: float = 0.0,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> tuple[_Labels, _Groups]: ...
 
 class Network:

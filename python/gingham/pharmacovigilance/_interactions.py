@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import bdtr
-from sklearn.utils._param_validation import validate_params
 
 from gingham import _core
 from gingham._base.runtime import running
 from gingham.pharmacovigilance._columns import Columns
 from gingham.pharmacovigilance._groups import add_groups
 from gingham.pharmacovigilance._model import (
-    CONSTRAINTS,
     MIN_RATIO,
     Design,
     Floats,
@@ -26,6 +24,7 @@ from gingham.pharmacovigilance._model import (
 )
 from gingham.pharmacovigilance._non_events import are_non_events
 from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance._settings import check_settings
 from gingham.pharmacovigilance.measures._disproportionality import CAVEAT
 
 # How two drugs' effects combine is known only roughly, so a smaller excess means nothing.
@@ -37,7 +36,6 @@ _PLAIN_ERRORS = 2.5
 _TYPICAL_P = 0.005
 
 
-@validate_params(CONSTRAINTS, prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
 def interactions(
     reports: Reports,
     strata: Any = "auto",
@@ -74,6 +72,7 @@ def interactions(
           with neither drug;
         - ``signal`` and its ``q_value``.
     """
+    check_settings(fdr=fdr, verbose=verbose)
     design = Design.of(reports, strata, min_ratio, min_cases, count_duplicates, n_jobs)
     grouped = add_groups(reports, groups).reports
     effects = grouped.effects

@@ -24,6 +24,9 @@ from gingham._blocks.network.law import PROPORTION_PRIOR
 from gingham._blocks.network.links import Links, as_links
 from gingham._blocks.settings import CONSTRAINTS, count_bounds
 
+#: A split is detail if, for each node that it parts, it gains under this share of the first's ICL.
+FAINT_SPLIT = 0.2
+
 
 class StochasticBlockModel(ClusterMixin, BaseEstimator):
     """Partition the nodes of a network into groups whose members link alike.
@@ -206,10 +209,18 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
     def overview(self, X: Any) -> StochasticBlockModel:
         """A refined copy at the coarse level that is best read first.
 
-        It has at most 20 groups, or as many as stand clearly apart. `X` is the fitted network.
+        It has all the groups if no split is much fainter than the first. Otherwise it has at most
+        20, or as many as stand clearly apart. `X` is the fitted network.
         """
-        icls = np.r_[self.icl_, self.hierarchy_["icl"]][::-1]
-        return self.coarsen(readable_count(np.maximum(np.diff(icls), 0), len(self.labels_)), X)
+        hierarchy, sizes, parted = self.hierarchy_, np.bincount(self.labels_), []
+        for first, second in zip(hierarchy["first"], hierarchy["second"], strict=True):
+            sizes[first] += sizes[second]
+            parted.append(sizes[first])
+        gains = np.maximum(-np.diff(np.r_[self.icl_, hierarchy["icl"]]), 0)[::-1]
+        by_node = gains / parted[::-1]
+        if np.all(by_node > FAINT_SPLIT * by_node[:1]):
+            return self.coarsen(self.n_clusters_, X)
+        return self.coarsen(readable_count(gains, len(self.labels_)), X)
 
     def _links(self, X: Any) -> Links:
         links = as_links(X, self._fitted().seen.law.directed, self.absent)

@@ -8,13 +8,11 @@ evidence.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import exprel
 
-from gingham._blocks.network.links import Links
+from gingham._blocks.network.links import Links, holding
 from gingham._blocks.table_model import Floats, ratio
 
 
@@ -33,16 +31,12 @@ def corrections(links: Links, effects: Floats, censored: bool) -> sp.csr_array:
     listed, from zero.
     """
     listed = products(links.listed, effects)
-    corrected = _holding(links.listed, listed if links.lists_observed else -listed)
+    corrected = holding(links.listed, listed if links.lists_observed else -listed)
     if not censored:
         return corrected
     rates = products(links.values, effects)
-    spared = _holding(links.values, until_linked(rates) - rates)
+    spared = holding(links.values, until_linked(rates) - rates)
     return corrected + spared if corrected.nnz else spared
-
-
-def _holding(pairs: sp.csr_array, values: Any) -> sp.csr_array:
-    return sp.csr_array((values, pairs.indices, pairs.indptr), pairs.shape)
 
 
 def fitted_effects(links: Links, censored: bool) -> Floats:

@@ -84,6 +84,6 @@ def _fit_counts(
 def refined(solution: Solution, links: Links, count: int, runtime: _core.Runtime) -> Solution:
     """The fitted groups, merged down to `count`, with their nodes moved to suit."""
     search = Search(solution.form.of(links), solution.seen.law, (count, count), 0, runtime)
-    best = search.polished(search.merged(solution.seen))
+    best = search.merged(solution.seen)
     plain = Partition.of(links, solution.plain.law, best.labels, runtime)
     return replace(solution, seen=best, plain=plain)

@@ -85,12 +85,13 @@ def row_numbers(matrix: sp.csr_array) -> Any:
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
-def kept(matrix: sp.csr_array, entries: Any, values: Any = None) -> sp.csr_array:
-    """The stored entries that a mask picks, or `values` in their place."""
-    at = np.flatnonzero(entries)
-    data = matrix.data[at] if values is None else np.full(len(at), values)
-    offsets = np.searchsorted(at, matrix.indptr).astype(matrix.indptr.dtype)
-    return sp.csr_array((data, matrix.indices[at], offsets), matrix.shape)
+def holding(pairs: sp.csr_array, values: Any) -> sp.csr_array:
+    """A matrix that takes over these values for the stored entries, and drops the zeros."""
+    index = np.int32 if pairs.nnz < 2**31 else np.int64
+    parts = np.asarray(values, float), pairs.indices.astype(index), pairs.indptr.astype(index)
+    matrix = sp.csr_array(parts, pairs.shape)
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def as_links(X: Any, directed: bool | None, absent: str) -> Links:
@@ -105,8 +106,8 @@ def as_links(X: Any, directed: bool | None, absent: str) -> Links:
     is_pair, is_gap = row_numbers(cells) != cells.indices, np.isnan(cells.data)
     is_link = (cells.data != 0) & ~is_gap
     lists_observed = sp.issparse(matrix.values) and "missing" in (absent, matrix.absent)
-    listed = kept(cells, is_pair & (is_gap != lists_observed), 1.0)
-    values = kept(cells, is_pair & is_link).astype(float)
+    listed = holding(cells, is_pair & (is_gap != lists_observed))
+    values = holding(cells, np.where(is_pair & is_link, cells.data, 0))
     loops = np.count_nonzero(is_link & ~is_pair)
     notes = [f"Left out {loops:,} {'loop' if loops == 1 else 'loops'}."] if loops else []
     links = Links(values, listed, lists_observed, True, matrix.row_names, notes)

@@ -22,20 +22,11 @@ FEW_NODES, FEW_LINKS = 5_000, 200_000
 WORTHWHILE = 2e-3
 #: Passes stop when no more than this share of the nodes move.
 SETTLED = 2e-3
-
-
-class Effort(NamedTuple):
-    #: The rounds in a row that must fail to end the search.
-    patience: int
-    #: Weak structure may pay for its labels only once many groups show it, so a round goes on
-    #: splitting towards this count.
-    groups: int
-    #: Passes of the Gibbs sampler, which free nodes that hold each other in place.
-    shakes: int
-    exact_passes: int
-
-
-QUICK, THOROUGH = Effort(3, 8, 0, 0), Effort(6, 32, 20, 10)
+#: Weak structure may pay for its labels only once many groups show it, so a round goes on
+#: splitting up to this count.
+LEAST_GROUPS = 8
+#: Passes of the Gibbs sampler in a thorough round. They free nodes that hold each other in place.
+SHAKES = 20
 
 
 class Visit(NamedTuple):
@@ -51,26 +42,20 @@ class Search:
     ) -> None:
         self.links, self.law, self.bounds, self.runtime = links, law, bounds, runtime
         self.graph, self.rng = law.graph(links), np.random.default_rng(seed)
-        small = links.n_nodes <= FEW_NODES and links.values.nnz <= FEW_LINKS
-        self.effort = THOROUGH if small else QUICK
+        self.thorough = links.n_nodes <= FEW_NODES and links.values.nnz <= FEW_LINKS
 
-    def moved(self, labels: NDArray[Any], passes: int, **how: Any) -> Partition:
+    def moved(self, labels: NDArray[Any], passes: int, seed: int | None = None) -> Partition:
+        """After each node has taken its likeliest group or, with a seed, a drawn one."""
         labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.uint32)[labels]
-        seed = int(self.rng.integers(2**63))
         labels, (_, statistics) = self.graph.move_nodes(
-            self.runtime, self.law.model, labels, passes, seed=seed, **how
+            self.runtime, self.law.model, labels, passes, SETTLED, seed
         )
         return Partition(self.law, labels, statistics)
 
     def merged(self, fine: Partition) -> Partition:
-        """The best level of the hierarchy, with its nodes moved to suit."""
-        return self.moved(fine.cut(self.bounds, self.runtime)[fine.labels], 8, tolerance=SETTLED)
-
-    def polished(self, partition: Partition) -> Partition:
-        """After exact moves, where they are cheap, and any merges that then gain."""
-        if passes := self.effort.exact_passes:
-            partition = self.moved(partition.labels, passes, exact=True, tolerance=SETTLED)
-        return partition.relabelled(partition.cut(self.bounds, self.runtime))
+        """The best level of the hierarchy, with its nodes moved to suit, and merged again."""
+        moved = self.moved(fine.cut(self.bounds, self.runtime)[fine.labels], 8)
+        return moved.relabelled(moved.cut(self.bounds, self.runtime))
 
     def climb(self, start: NDArray[Any] | None = None) -> tuple[Partition, list[Visit]]:
         """Keep to one kind of split while it gains, and stop when several rounds have failed."""
@@ -80,12 +65,13 @@ class Search:
             best = self.moved(start, 0)
             path.append(Visit("earlier fit", best.count, best.icl, True))
         kinds, failures = cycle(SPLITS), 0
-        split, patience = next(kinds), self.effort.patience if self.bounds[1] > 1 else 0
+        tries_of_each_kind = 3 if self.thorough else 1
+        split, patience = next(kinds), tries_of_each_kind * len(SPLITS) * (self.bounds[1] > 1)
         # The count asked for is reached even if time is up.
         while best.count < self.bounds[0] or (
             failures < patience and not self.runtime.out_of_time()
         ):
-            found = self._round(best, split, deeper=failures >= QUICK.patience)
+            found = self._round(best, split, deeper=failures > len(SPLITS))
             gain = np.inf if best.count < self.bounds[0] else found.icl - best.icl
             path.append(Visit(f"split {split.__name__}", found.count, found.icl, gain > 0))
             if gain > 1 + WORTHWHILE * abs(best.icl - one_group.icl):
@@ -98,13 +84,13 @@ class Search:
     def _round(self, start: Partition, split: splits.Split, deeper: bool) -> Partition:
         fine = self._doubled(start, split)
         for _ in range(3):
-            if fine.count < self.effort.groups or (deeper and fine.count <= 2 * start.count):
+            if fine.count < LEAST_GROUPS or (deeper and fine.count <= 2 * start.count):
                 fine = self._doubled(fine, split)
         found = self.merged(fine)
-        if self.effort.shakes:
-            shaken = self.merged(self.moved(found.labels, self.effort.shakes, temperature=1.0))
-            found = max(found, shaken, key=lambda partition: partition.icl)
-        return self.polished(found)
+        if not self.thorough:
+            return found
+        shaken = self.merged(self.moved(found.labels, SHAKES, int(self.rng.integers(2**63))))
+        return max(found, shaken, key=lambda partition: partition.icl)
 
     def _doubled(self, partition: Partition, split: splits.Split) -> Partition:
         """Each group cut at its mean position, the largest first while there is room."""
@@ -114,4 +100,4 @@ class Search:
         positions = positions + 1e-9 * (1 + np.abs(positions).max()) * noise
         cuts = np.bincount(labels, positions) / partition.sizes
         cuts[np.argsort(-partition.sizes)[self.bounds[1] + SPARE - partition.count :]] = np.inf
-        return self.moved(2 * labels + (positions > cuts[labels]), 4, tolerance=SETTLED)
+        return self.moved(2 * labels + (positions > cuts[labels]), 4)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gingham._blocks.network.links import Links, kept
+from gingham._blocks.network.links import Links, holding
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.table_model import Floats, ratio
 
@@ -51,8 +51,11 @@ class _Space:
 
 def inside(links: Links, partition: Partition, noise: Floats) -> Floats:
     """By the links within each group, into halves that keep their links to themselves."""
-    space, values, labels = _Space(partition, slice(None)), links.values, partition.labels
-    values = kept(values, np.repeat(labels, np.diff(values.indptr)) == labels[values.indices])
+    space, values = _Space(partition, slice(None)), links.values
+    # Small labels are quicker to read at random.
+    labels = partition.labels.astype(np.uint16)
+    is_inside = np.repeat(labels, np.diff(values.indptr)) == labels[values.indices]
+    values = holding(values, values.data * is_inside)
     values = values + values.T if links.directed else values
     before = space.unit(space.centred(noise))
     now = space.positions(values @ before)

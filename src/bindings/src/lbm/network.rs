@@ -33,8 +33,7 @@ impl Graph {
     }
 
     /// The labels and their groups after [`network::Network::move_nodes`].
-    #[pyo3(signature = (runtime, model, labels, most, tolerance=0.0, exact=false, temperature=0.0, seed=0))]
-    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    #[pyo3(signature = (runtime, model, labels, most, tolerance=0.0, seed=None))]
     fn move_nodes(
         &self,
         runtime: &Bound<'_, Runtime>,
@@ -42,12 +41,10 @@ impl Graph {
         labels: Labels,
         most: usize,
         tolerance: f64,
-        exact: bool,
-        temperature: f64,
-        seed: u64,
+        seed: Option<u64>,
     ) -> PyResult<(Labels, PlainGroups)> {
         let mut labels: Vec<u32> = Plain::from_plain(labels)?;
-        let passes = Passes { most, tolerance, exact, temperature, seed };
+        let passes = Passes { most, tolerance, seed };
         let groups = runtime.get().run_sized(runtime.py(), self.0.size(), |control| {
             let network = network::Network::new(&model.0, self.0.is_directed())?;
             network.move_nodes(&self.0, &mut labels, &passes, control)

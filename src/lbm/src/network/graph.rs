@@ -92,16 +92,12 @@ impl Direction {
         self.effects[node] * self.partner_effects[node]
     }
 
-    /// Adds each node's statistics, by partner's group and statistic, to `sums` from `start(node)`.
-    /// Its effect times each group's sum of partner effects is left out.
-    pub(super) fn tally(
-        &self,
-        nodes: Range<usize>,
-        labels: &[Label],
-        start: impl Fn(usize) -> usize,
-        sums: &mut [f64],
-    ) {
+    /// These nodes' statistics by group, partner's group and statistic, less the products of effects.
+    fn tally(&self, nodes: Range<usize>, labels: &[Label], count: usize) -> Array3<f64> {
         let length = self.n_statistics();
+        let mut statistics = Array3::zeros((count, count, length));
+        let sums = statistics.as_slice_mut().expect("new");
+        let start = |node: usize| usize::from(labels[node]) * count * length;
         for node in nodes.clone() {
             sums[start(node) + usize::from(labels[node]) * length] -= self.own_exposure(node);
         }
@@ -118,6 +114,7 @@ impl Direction {
                 }
             }
         }
+        statistics
     }
 }
 
@@ -157,13 +154,8 @@ impl Graph {
         count: usize,
         control: &Control,
     ) -> Result<Groups> {
-        let (outgoing, length) = (&self.0[0], self.0[0].n_statistics());
-        let tally = |nodes| {
-            let mut statistics = Array3::zeros((count, count, length));
-            let start = |node: usize| usize::from(labels[node]) * count * length;
-            outgoing.tally(nodes, labels, start, statistics.as_slice_mut().expect("new"));
-            statistics
-        };
+        let outgoing = &self.0[0];
+        let tally = |nodes| outgoing.tally(nodes, labels, count);
         let mut statistics = parallel::map_reduce(0..labels.len(), 1 << 11, &tally, &|a, b| a + b);
         let [sources, targets] = [&outgoing.effects, &outgoing.partner_effects]
             .map(|effects| masses(effects, labels, count));

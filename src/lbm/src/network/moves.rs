@@ -2,15 +2,15 @@
 //!
 //! Nodes are each other's columns, so if all moved at once, linked nodes would swap groups for
 //! ever. They move a batch at a time: it is scored in parallel, and then its moves are made in turn.
+//! Scores come from the blocks' posterior means at the start of the pass.
 
 use std::ops::Range;
 
 use matrix::{Control, Result, ensure, parallel};
-use ndarray::Array2;
+use ndarray::{Array1, Array2};
 
 use super::graph::{Label, masses};
 use super::{Graph, Groups, Network};
-use crate::model::block;
 use crate::rule::count_clusters;
 use crate::shares::Shares;
 use crate::sweep::sparse::{self, Entries};
@@ -20,41 +20,25 @@ pub struct Passes {
     pub most: usize,
     /// The share of nodes that must move to earn another pass.
     pub tolerance: f64,
-    /// Whether a move must raise the ICL. If not, posterior means decide, which is far quicker,
-    /// but holds a node in a small group whose parameters it has shaped.
-    pub exact: bool,
-    /// Above 0, groups are drawn from their probabilities to the power `1 / temperature`.
-    pub temperature: f64,
-    pub seed: u64,
+    /// With a seed, groups are drawn from their probabilities. Otherwise the likeliest is taken.
+    pub seed: Option<u64>,
 }
 
 const MOST_GROUPS: usize = 1 << 12;
 const BATCHES: usize = 24;
 /// The nodes that one task scores.
 const WINDOW: usize = 128;
-/// Exact moves go to the best few groups, if they score within so many nats of the node's own.
-const CANDIDATES: usize = 3;
-const REACH: f32 = 8.0;
-/// The scores of a group this small are too unsure to rule a move out.
-const FEW_NODES: f64 = 8.0;
-/// Gains under this are rounding.
-const LEAST_GAIN: f64 = 1e-6;
 
+/// One pass over the nodes.
 struct Mover<'a> {
-    network: Network<'a>,
     graph: &'a Graph,
-    labels: Vec<Label>,
-    /// Within a pass, only exact moves keep its statistics up to date.
-    groups: Groups,
-    /// For each direction.
+    labels: &'a mut [Label],
+    sizes: Array1<f64>,
+    /// For each direction, each group's sum of partner effects.
     masses: Vec<Vec<f64>>,
-    /// The statistics of the node in hand, by direction, group and statistic.
-    lines: Vec<Vec<f64>>,
-}
-
-/// A line of scores by group for each direction, partner's group and statistic; then for each
-/// direction, the line that a node's effect multiplies.
-struct Scorer {
+    n_statistics: usize,
+    /// A line of scores by group for each direction, partner's group and statistic; then for each
+    /// direction, the line that a node's effect multiplies.
     weights: Array2<f32>,
     bias: Vec<f64>,
 }
@@ -72,34 +56,28 @@ impl Network<'_> {
             nodes == graph.0[0].effects.len() && count <= MOST_GROUPS,
             "expected a label for each node, and at most {MOST_GROUPS} groups"
         );
-        let small = Vec::from_iter(labels.iter().map(|&label| label as Label));
-        let groups = graph.groups(&small, count, control)?;
+        let mut small = Vec::from_iter(labels.iter().map(|&label| label as Label));
+        let mut groups = graph.groups(&small, count, control)?;
         self.check(&groups)?;
-        let masses =
-            graph.0.iter().map(|way| masses(&way.partner_effects, &small, count)).collect();
-        let lines = vec![vec![0.0; count * self.n_statistics()]; graph.0.len()];
-        let mut mover = Mover { network: self, graph, labels: small, groups, masses, lines };
         for pass in (0..passes.most).take_while(|_| count > 1 && !control.out_of_time()) {
-            let (mut scorer, mut moved) = (mover.scorer(passes.temperature), 0);
+            let (mut mover, mut moved) = (Mover::new(self, graph, &mut small, &groups), 0);
+            let seed = passes.seed.map(|seed| seed.wrapping_add(pass as u64));
             for batch in pieces(0..nodes, nodes.div_ceil(BATCHES)) {
                 control.check()?;
-                mover.weigh_masses(&mut scorer);
-                let seed = passes.seed.wrapping_add(pass as u64);
-                let offers = parallel::map(pieces(batch, WINDOW), |window| {
-                    mover.offers(&scorer, window, passes, seed)
-                });
-                for offers in offers.concat().chunk_by(|a, b| a.0 == b.0) {
-                    moved += usize::from(mover.consider(offers, passes.exact));
+                mover.weigh_masses();
+                let moves = parallel::map(pieces(batch, WINDOW), |nodes| mover.moves(nodes, seed));
+                for (node, to) in moves.into_iter().flatten() {
+                    moved += usize::from(mover.make_move(node, to));
                 }
             }
+            groups = graph.groups(&small, count, control)?;
             control.advance(1);
-            mover.groups = graph.groups(&mover.labels, count, control)?;
             if moved as f64 <= passes.tolerance * nodes as f64 {
                 break;
             }
         }
-        labels.iter_mut().zip(mover.labels).for_each(|(label, small)| *label = small.into());
-        Ok(mover.groups)
+        labels.iter_mut().zip(small).for_each(|(label, small)| *label = small.into());
+        Ok(groups)
     }
 }
 
@@ -107,43 +85,50 @@ fn pieces(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usiz
     range.clone().step_by(length).map(move |first| first..range.end.min(first + length))
 }
 
-impl Mover<'_> {
-    fn scorer(&self, temperature: f64) -> Scorer {
-        let (count, _, length) = self.groups.statistics.dim();
-        let (parameters, directions) = (self.network.estimate(&self.groups), self.graph.0.len());
-        let scale = if temperature > 0.0 { temperature.recip() } else { 1.0 };
+impl<'a> Mover<'a> {
+    fn new(
+        network: Network<'_>,
+        graph: &'a Graph,
+        labels: &'a mut [Label],
+        groups: &Groups,
+    ) -> Self {
+        let (count, _, length) = groups.statistics.dim();
+        let (parameters, directions) = (network.estimate(groups), graph.0.len());
         let lines = directions * (count * length + 1);
         let mut weights = Array2::zeros((lines, sparse::weights_line(count)));
-        for ((line, l), natural) in parameters.natural[0].indexed_iter() {
-            let (statistic, k, weight) = (line / count, line % count, (scale * natural) as f32);
-            weights[[l * length + statistic, k]] = weight;
+        for ((line, l), &natural) in parameters.natural[0].indexed_iter() {
+            let (statistic, k) = (line / count, line % count);
+            weights[[l * length + statistic, k]] = natural as f32;
             if directions == 2 {
-                weights[[(count + k) * length + statistic, l]] = weight;
+                weights[[(count + k) * length + statistic, l]] = natural as f32;
             }
         }
-        Scorer { weights, bias: (&parameters.log_proportions[0] * scale).to_vec() }
+        let masses =
+            graph.0.iter().map(|way| masses(&way.partner_effects, labels, count)).collect();
+        let (sizes, bias) = (groups.sizes.clone(), parameters.log_proportions[0].to_vec());
+        Self { graph, labels, sizes, masses, n_statistics: length, weights, bias }
     }
 
-    fn weigh_masses(&self, scorer: &mut Scorer) {
-        let (count, _, length) = self.groups.statistics.dim();
+    fn weigh_masses(&mut self) {
+        let (count, length) = (self.sizes.len(), self.n_statistics);
         for (direction, masses) in self.masses.iter().enumerate() {
             let mut sums = vec![0.0; count];
             for (l, mass) in masses.iter().enumerate() {
-                let weights = scorer.weights.row((direction * count + l) * length);
+                let weights = self.weights.row((direction * count + l) * length);
                 sums.iter_mut().zip(weights).for_each(|(sum, &w)| *sum += mass * f64::from(w));
             }
-            let mut line = scorer.weights.row_mut(self.masses.len() * count * length + direction);
+            let mut line = self.weights.row_mut(self.masses.len() * count * length + direction);
             line.iter_mut().zip(sums).for_each(|(weight, sum)| *weight = sum as f32);
         }
     }
 
-    fn score(&self, scorer: &Scorer, nodes: Range<usize>) -> Shares {
-        let (count, _, length) = self.groups.statistics.dim();
+    fn score(&self, nodes: Range<usize>) -> Shares {
+        let (count, length) = (self.sizes.len(), self.n_statistics);
         let mut shares = Shares::new();
         shares.reset(nodes.len());
-        shares.start_scores(&scorer.bias);
+        shares.start_scores(&self.bias);
         let mut add = |offsets: &[usize], features: &[u32], values: &[f32]| {
-            let weights = scorer.weights.as_slice().expect("new");
+            let weights = self.weights.as_slice().expect("new");
             sparse::score(
                 Entries { offsets, features, values },
                 weights,
@@ -164,7 +149,7 @@ impl Mover<'_> {
             let offsets = Vec::from_iter((0..=nodes.len()).map(|node| 2 * node));
             add(&offsets, features.as_flattened(), values.as_flattened());
             for lists in &direction.lists {
-                let (entries, groups) = lists.labelled(&nodes, &self.labels);
+                let (entries, groups) = lists.labelled(&nodes, self.labels);
                 let offsets = lists.offsets[nodes.start..=nodes.end].iter();
                 let offsets = Vec::from_iter(offsets.map(|offset| offset - entries.start));
                 for (statistic, amounts) in &lists.amounts {
@@ -177,113 +162,30 @@ impl Mover<'_> {
         shares
     }
 
-    /// Nodes, each with a group that it might move to.
-    fn offers(
-        &self,
-        scorer: &Scorer,
-        nodes: Range<usize>,
-        passes: &Passes,
-        seed: u64,
-    ) -> Vec<(usize, usize)> {
-        let (mut shares, mut offers) = (self.score(scorer, nodes.clone()), Vec::new());
-        if passes.exact {
-            for (at, node) in nodes.enumerate() {
-                let (scores, from) = (shares.scores_of(at), self.labels[node] as usize);
-                let unsure =
-                    |to: usize| self.groups.sizes[from].min(self.groups.sizes[to]) <= FEW_NODES;
-                let near =
-                    |&to: &usize| to != from && (unsure(to) || scores[to] > scores[from] - REACH);
-                let mut near = Vec::from_iter((0..scorer.bias.len()).filter(near));
-                near.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-                offers.extend(near.into_iter().take(CANDIDATES).map(|to| (node, to)));
-            }
-            return offers;
+    /// The nodes that should move, each with its new group.
+    fn moves(&self, nodes: Range<usize>, seed: Option<u64>) -> Vec<(usize, Label)> {
+        let mut shares = self.score(nodes.clone());
+        match seed {
+            Some(seed) => shares.draw(seed, nodes.start),
+            None => shares.pick_best(),
         }
-        if passes.temperature > 0.0 {
-            shares.draw(seed, nodes.start);
-        } else {
-            shares.pick_best();
-        }
-        let moving = nodes.zip(shares.labels).filter(|&(node, to)| to != self.labels[node].into());
-        moving.map(|(node, to)| (node, to as usize)).collect()
+        let groups = shares.labels.into_iter().map(|group| group as Label);
+        nodes.zip(groups).filter(|&(node, to)| to != self.labels[node]).collect()
     }
 
-    /// Takes the best of one node's offers, and says whether it moved.
-    fn consider(&mut self, offers: &[(usize, usize)], exact: bool) -> bool {
-        let (node, mut to) = offers[0];
-        let from = self.labels[node] as usize;
-        if self.groups.sizes[from] == 1.0 {
+    /// Moves a node unless it is the last of its group, and says whether it moved.
+    fn make_move(&mut self, node: usize, to: Label) -> bool {
+        let from = usize::from(self.labels[node]);
+        if self.sizes[from] == 1.0 {
             return false;
         }
-        if exact {
-            self.take_in_hand(node);
-            self.count_in(from, -1.0);
-        }
-        self.resize(node, from, -1.0);
-        if exact {
-            let staying = (from, self.gain_of_joining(from) + LEAST_GAIN);
-            let gains = offers.iter().map(|&(_, to)| (to, self.gain_of_joining(to)));
-            to = gains.fold(staying, |best, next| if next.1 > best.1 { next } else { best }).0;
-            self.count_in(to, 1.0);
-        }
-        self.resize(node, to, 1.0);
-        self.labels[node] = to as Label;
-        to != from
-    }
-
-    fn take_in_hand(&mut self, node: usize) {
-        let length = self.network.n_statistics();
-        for ((line, direction), masses) in
-            self.lines.iter_mut().zip(&self.graph.0).zip(&self.masses)
-        {
-            line.fill(0.0);
-            for (exposure, mass) in line.iter_mut().step_by(length).zip(masses) {
-                *exposure = direction.effects[node] * mass;
-            }
-            direction.tally(node..node + 1, &self.labels, |_| 0, line);
-        }
-    }
-
-    /// Adds the node in hand to the blocks of group `k` so many `times`.
-    fn count_in(&mut self, k: usize, times: f64) {
-        let (count, _, length) = self.groups.statistics.dim();
-        let statistics = self.groups.statistics.as_slice_mut().expect("standard");
-        let (outgoing, incoming) = (&self.lines[0], &self.lines[self.lines.len() - 1]);
-        for l in 0..count {
-            for s in 0..length {
-                statistics[(k * count + l) * length + s] += times * outgoing[l * length + s];
-                statistics[(l * count + k) * length + s] += times * incoming[l * length + s];
+        for (group, times) in [(from, -1.0), (to.into(), 1.0)] {
+            self.sizes[group] += times;
+            for (masses, direction) in self.masses.iter_mut().zip(&self.graph.0) {
+                masses[group] += times * direction.partner_effects[node];
             }
         }
-    }
-
-    /// Adds a node to the size and masses of group `k` so many `times`.
-    fn resize(&mut self, node: usize, k: usize, times: f64) {
-        self.groups.sizes[k] += times;
-        for (masses, direction) in self.masses.iter_mut().zip(&self.graph.0) {
-            masses[k] += times * direction.partner_effects[node];
-        }
-    }
-
-    /// The change in ICL if the node in hand, now in no group, joined group `k`.
-    fn gain_of_joining(&self, k: usize) -> f64 {
-        let (Self { network, groups, lines, .. }, mut sum) = (self, Vec::new());
-        let (count, _, length) = groups.statistics.dim();
-        let of_node = |direction: usize, l: usize| &lines[direction][l * length..][..length];
-        let within = block(&groups.statistics, k, k);
-        let joined = [within, of_node(0, k), of_node(lines.len() - 1, k)];
-        let mut gain = (groups.sizes[k] + network.model.proportion_prior).ln()
-            + network.marginal(true, joined, &mut sum)
-            - network.marginal(true, [within], &mut sum);
-        for l in (0..count).filter(|&l| l != k) {
-            for (direction, (source, target)) in
-                [(k, l), (l, k)].into_iter().enumerate().take(lines.len())
-            {
-                let between = block(&groups.statistics, source, target);
-                gain += network.marginal(false, [between, of_node(direction, l)], &mut sum)
-                    - network.marginal(false, [between], &mut sum);
-            }
-        }
-        gain
+        self.labels[node] = to;
+        true
     }
 }
