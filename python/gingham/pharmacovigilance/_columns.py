@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Columns = dict[str, NDArray[Any]]
+Floats = NDArray[np.float64]
 
 #: Longer columns are kept in single precision.
 MOST_PRECISE_LINES = 2_000_000

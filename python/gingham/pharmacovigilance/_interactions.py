@@ -11,12 +11,11 @@ from scipy.special import bdtr
 
 from gingham import _core
 from gingham._base.runtime import running
-from gingham.pharmacovigilance._columns import Columns
+from gingham.pharmacovigilance._columns import Columns, Floats
 from gingham.pharmacovigilance._groups import add_groups
 from gingham.pharmacovigilance._model import (
     MIN_RATIO,
     Design,
-    Floats,
     adjusted_ratios,
     p_values,
     q_values,

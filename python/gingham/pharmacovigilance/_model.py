@@ -13,12 +13,10 @@ from scipy.special import gammaincinv, ndtr, ndtri
 from gingham import _core
 from gingham._base.discoveries import false_discovery_rates
 from gingham._base.runtime import running
-from gingham.pharmacovigilance._columns import Columns, in_chunks
+from gingham.pharmacovigilance._columns import Columns, Floats, in_chunks
 from gingham.pharmacovigilance._reports import Reports, check_reports
 from gingham.pharmacovigilance._settings import check_settings
 from gingham.pharmacovigilance._strata import Strata, stratify
-
-Floats = NDArray[np.float64]
 
 MIN_RATIO = 1.25
 # Narrow in childhood, where each vaccine and each disease has its own few months.

@@ -1,7 +1,7 @@
 //! A count of cases beside the count expected without the drug, which is itself an estimate.
 //!
 //! If the expected count rests on `support` other cases, the two counts together are binomial.
-//! Whatever makes it hard to tell a drug from its strata or its companions lowers the support.
+//! Whatever makes it hard to tell a drug from its strata lowers the support.
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Comparison {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::background::PRIOR_CASES;
-use crate::comparison::{Comparison, support};
+use crate::comparison::Comparison;
 use crate::fit::{Culprit, Fit};
 use crate::matching::{Cells, is_worth_matching};
 use crate::usual::Usual;
@@ -34,10 +34,8 @@ pub struct Expectations<'a> {
     positions: Vec<Option<u32>>,
     pub overlaps: Vec<Overlap>,
     usual: Usual,
-    /// The positions of the two strongest culprits of each case, or else the number of culprits.
-    leaders: Vec<[u32; 2]>,
-    /// The cases that each culprit leads, and last those that have none.
-    led: Vec<f64>,
+    /// The number of cases that have no culprit.
+    unblamed: f64,
     /// Made when first needed.
     cells: OnceCell<Cells<'a>>,
 }
@@ -53,16 +51,14 @@ pub struct Assessment {
 impl<'a> Expectations<'a> {
     pub fn new(fit: &'a Fit<'a>) -> Self {
         let positions = fit.positions();
-        let leaders = leaders(fit, &positions);
-        let mut led = vec![0.0; fit.culprits.len() + 1];
-        leaders.iter().for_each(|leaders| led[leaders[0] as usize] += 1.0);
+        let is_innocent = |&suspect: &u32| positions[suspect as usize].is_none();
+        let unblamed = fit.cases.suspects.iter().filter(|all| all.iter().all(is_innocent)).count();
         Self {
             fit,
             positions,
             overlaps: overlaps(fit),
             usual: Usual::new(fit),
-            leaders,
-            led,
+            unblamed: unblamed as f64,
             cells: OnceCell::new(),
         }
     }
@@ -73,26 +69,21 @@ impl<'a> Expectations<'a> {
 
     /// Compares a suspect's cases with its background plus the greater of two additions: that of
     /// its own companions, and that of the usual drugs of its strata.
-    pub fn assess(&self, suspect: usize, scratch: &mut Vec<f64>) -> Assessment {
+    pub fn assess(&self, suspect: usize) -> Assessment {
         let (fit, overlap) = (self.fit, self.overlaps[suspect]);
         let (cases, baseline) = (fit.cases.observed(suspect), fit.baseline(suspect));
         let modelled = baseline + overlap.cases;
+        let support = fit.cases.strata.len() as f64 - cases + PRIOR_CASES;
         if cases == 0.0 {
-            let comparison = Comparison {
-                cases,
-                expected: modelled,
-                support: self.leaders.len() as f64 + PRIOR_CASES,
-            };
+            let comparison = Comparison { cases, expected: modelled, support };
             return Assessment { comparison, baseline };
         }
 
-        let (culprit, support) =
-            (self.culprit(suspect), self.support_among_culprits(suspect, scratch));
-        let mut comparison = match culprit {
+        let mut comparison = match self.culprit(suspect) {
             Some(_) => Comparison { cases, expected: modelled, support },
             None => Comparison::from_pooled(cases, modelled, support),
         };
-        if is_worth_matching(fit, suspect, comparison) {
+        if is_worth_matching(fit, suspect) {
             let cells = self.cells.get_or_init(|| Cells::new(fit));
             comparison = cells.matched(suspect, comparison);
         }
@@ -119,8 +110,7 @@ impl<'a> Expectations<'a> {
         let cases = all.members.get(suspect).iter().filter(is_apart).count() as f64;
         let markup = f64::max(1.0, whole.expected / modelled);
         let expected = (modelled - companion.shared_cases) * markup;
-        let unblamed = self.led[self.fit.culprits.len()];
-        let controls = if self.culprit(suspect).is_some() { unblamed } else { unblamed - cases };
+        let controls = self.unblamed - if self.culprit(suspect).is_some() { 0.0 } else { cases };
         let apart = Comparison {
             cases,
             expected,
@@ -129,40 +119,6 @@ impl<'a> Expectations<'a> {
         let is_clear = apart.score(CLEAR_RATIO) > CLEAR_SCORE.max(whole.score(1.0));
         (expected > 0.0 && is_clear).then_some(apart)
     }
-
-    /// The support of a comparison among cases that have the same strongest other culprit.
-    fn support_among_culprits(&self, suspect: usize, scratch: &mut Vec<f64>) -> f64 {
-        let members = self.fit.cases.members.get(suspect);
-        if self.fit.culprits.is_empty() {
-            return self.led[0] - members.len() as f64 + PRIOR_CASES;
-        }
-        // Two counts for each group: the suspect's cases, and those of them that `led` includes.
-        scratch.resize(scratch.len().max(2 * self.led.len()), 0.0);
-        let group = |&case: &u32| {
-            let [first, second] = self.leaders[case as usize];
-            let leads = self.positions[suspect] == Some(first);
-            (if leads { second } else { first } as usize, leads)
-        };
-        for (group, leads) in members.iter().map(group) {
-            scratch[2 * group] += 1.0;
-            scratch[2 * group + 1] += f64::from(!leads);
-        }
-        let groups = members.iter().map(group).map(|(group, _)| {
-            let inside = std::mem::take(&mut scratch[2 * group]);
-            let included = std::mem::take(&mut scratch[2 * group + 1]);
-            (inside, self.led[group] - included + PRIOR_CASES)
-        });
-        support(groups)
-    }
-}
-
-fn leaders(fit: &Fit, positions: &[Option<u32>]) -> Vec<[u32; 2]> {
-    let two_strongest = |suspects: &[u32]| {
-        let culprits = suspects.iter().filter_map(|&suspect| positions[suspect as usize]);
-        let none = [fit.culprits.len() as u32; 2];
-        culprits.fold(none, |[first, second], at| [first.min(at), second.min(first.max(at))])
-    };
-    fit.cases.suspects.iter().map(two_strongest).collect()
 }
 
 fn overlaps(fit: &Fit) -> Vec<Overlap> {

@@ -13,8 +13,6 @@ use crate::selection::Selection;
 const SCREEN: f64 = 4.0;
 /// A drug acts alone if its part has this score.
 const ACTS_ALONE: f64 = 1.5;
-/// Two ratios are expected to multiply, but to no more than this many times their sum.
-const MOST_OVER_SUM: f64 = 2.0;
 /// The share that stands for a part with no reports, so that ratios stay finite.
 const NEXT_TO_NONE: f64 = 1e-6;
 
@@ -169,7 +167,7 @@ fn against_each(neither: Comparison, joint: Part, alone: [Part; 2]) -> Compariso
     if alone.iter().all(|part| part.score() > ACTS_ALONE) {
         let [a, b] = alone.map(|part| part.ratio_in(joint));
         let support = 1.0 / (1.0 / first.support + 1.0 / second.support);
-        explanations.push(scaled((a * b).min(MOST_OVER_SUM * (a + b - 1.0)), support));
+        explanations.push(scaled(a * b, support));
     }
     let closest = explanations.into_iter().min_by(|a, b| a.score(1.0).total_cmp(&b.score(1.0)));
     closest.unwrap_or(neither)

@@ -13,16 +13,11 @@ use crate::strata::Pools;
 const PRIOR_CONTROLS: f64 = 2.0;
 /// A drug with less than this share of its cells is compared well enough with the background.
 const NEGLIGIBLE_DOMINANCE: f64 = 0.06;
-/// So is one with less than this share, unless its excess has the score below.
-const HIGH_DOMINANCE: f64 = 0.4;
-const PROMISING_SCORE: f64 = 1.5;
 
-pub fn is_worth_matching(fit: &Fit, suspect: usize, smooth: Comparison) -> bool {
+pub fn is_worth_matching(fit: &Fit, suspect: usize) -> bool {
     let (exposures, drug) = (fit.cases.exposures, fit.cases.drugs[suspect]);
     let matched = exposures.reports.strata.matched;
-    let dominance = if matched == 0 { 0.0 } else { exposures.usage(matched).dominance[drug] };
-    dominance > HIGH_DOMINANCE
-        || dominance > NEGLIGIBLE_DOMINANCE && smooth.score(1.0) > PROMISING_SCORE
+    matched != 0 && exposures.usage(matched).dominance[drug] > NEGLIGIBLE_DOMINANCE
 }
 
 /// The cases in each *cell*, a combination of the variables that reports are matched on.

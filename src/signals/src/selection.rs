@@ -9,9 +9,8 @@ use crate::cases::Cases;
 use crate::expectation::{Assessment, Expectations, Overlap};
 use crate::fit::Fit;
 
-/// A drug enters the model above the first score and leaves it below the second.
-const ENTRY: f64 = 3.5;
-const EXIT: f64 = 2.5;
+/// A drug is in the model if it has this score.
+const LEAST_SCORE: f64 = 3.5;
 /// Ends any cycle of entering and leaving.
 const MAX_MOVES: u8 = 4;
 
@@ -36,10 +35,9 @@ impl<'a> Selection<'a> {
     /// Starts with no culprit, then assesses all suspects and moves some, until none should move.
     pub fn search(cases: &'a Cases<'a>, settings: Settings, control: &'a Control) -> Result<Self> {
         let (mut fit, mut moves_made) = (Fit::new(cases), vec![0; cases.n_suspects()]);
-        let mut scratch = Vec::new();
         loop {
             let expectations = Expectations::new(&fit);
-            let assess = |suspect| expectations.assess(suspect, &mut scratch);
+            let assess = |suspect| expectations.assess(suspect);
             let assessments: Vec<Assessment> = (0..cases.n_suspects()).map(assess).collect();
             let mut moves = wanted_moves(&expectations, &assessments, settings);
             moves.retain(|wanted| moves_made[wanted.suspect] < MAX_MOVES);
@@ -73,11 +71,7 @@ fn wanted_moves(
             return None;
         }
         let score = comparison.score(settings.min_ratio);
-        (if enters { score > ENTRY } else { score < EXIT }).then_some(Move {
-            suspect,
-            enters,
-            score,
-        })
+        (enters == (score > LEAST_SCORE)).then_some(Move { suspect, enters, score })
     };
     let mut moves: Vec<Move> = assessments.iter().enumerate().filter_map(wanted).collect();
     let urgency = |wanted: &Move| if wanted.enters { -wanted.score } else { wanted.score };

@@ -31,15 +31,13 @@ class _Space:
         # Shrunk, so that nodes with few links do not lead.
         self.per_effect = ratio(1, self.effects + self.effects.mean())
 
-    def _per_mass(self, amounts: Floats) -> Floats:
-        return ratio(np.bincount(self.labels, amounts), self.masses)[self.labels]
-
     def centred(self, positions: Floats) -> Floats:
-        return positions - self._per_mass(self.effects * positions)
+        means = ratio(np.bincount(self.labels, self.effects * positions), self.masses)
+        return positions - means[self.labels]
 
     def positions(self, totals: Floats) -> Floats:
         """From each node's sum over its partners."""
-        return self.centred(self.per_effect * (totals - self.effects * self._per_mass(totals)))
+        return self.centred(self.per_effect * totals)
 
     def norms(self, positions: Floats) -> Floats:
         squares = np.bincount(self.labels, self.effects * positions**2)
@@ -50,7 +48,7 @@ class _Space:
 
 
 def inside(links: Links, partition: Partition, noise: Floats) -> Floats:
-    """By the links within each group, into halves that keep their links to themselves."""
+    """By the links within each group."""
     space, values = _Space(partition, slice(None)), links.values
     # Small labels are quicker to read at random.
     labels = partition.labels.astype(np.uint16)
@@ -67,8 +65,7 @@ def inside(links: Links, partition: Partition, noise: Floats) -> Floats:
         before, now = now, space.positions(values @ now) / unit - MOMENTUM * before
         norms = space.norms(now)
         before, now = before / norms, now / norms
-    # Eigenvalues of either sign grow alike, and this sum all but cancels the negative ones.
-    return now + 0.9 * space.unit(before)
+    return now
 
 
 def across(links: Links, partition: Partition, noise: Floats) -> Floats:
@@ -78,5 +75,4 @@ def across(links: Links, partition: Partition, noise: Floats) -> Floats:
     for _ in range(ITERATIONS):
         partners = targets.unit(targets.positions(links.reversed.values @ now))
         now = sources.unit(sources.positions(links.values @ partners))
-    # A node with few links going out is better placed by those that come in.
-    return now + partners * (links.directed and np.sign(now @ partners))
+    return now

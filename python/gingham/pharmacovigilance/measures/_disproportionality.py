@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaincinv
 
-from gingham.pharmacovigilance._columns import Columns, compact, in_chunks
+from gingham.pharmacovigilance._columns import Columns, Floats, compact, in_chunks
 from gingham.pharmacovigilance._reports import Reports, count_pairs
 from gingham.pharmacovigilance._strata import stratify
 from gingham.pharmacovigilance.measures._ebgm import shrink
-from gingham.pharmacovigilance.measures._ratios import Floats, crude_ratios, pooled_ratios
+from gingham.pharmacovigilance.measures._ratios import crude_ratios, pooled_ratios
 from gingham.pharmacovigilance.readers.published import as_counts, is_remainder, read_contingency
 
 CAVEAT = "A signal is a lead to investigate, not proof that the drug causes the effect."

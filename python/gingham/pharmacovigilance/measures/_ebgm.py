@@ -15,9 +15,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import digamma, gammainc, gammaincinv, gammaln, log_expit
 
-from gingham.pharmacovigilance._columns import Columns, in_chunks
-
-Floats = NDArray[np.float64]
+from gingham.pharmacovigilance._columns import Columns, Floats, in_chunks
 
 # Log shapes, log rates and the log odds of the first component, as in the paper.
 START = np.log([0.2, 2, 0.1, 4, 1 / 2])

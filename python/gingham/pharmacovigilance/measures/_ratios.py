@@ -14,10 +14,9 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from gingham.pharmacovigilance._columns import Floats
 from gingham.pharmacovigilance._reports import Reports, count_pairs
 from gingham.pharmacovigilance._strata import Strata, paired_products
-
-Floats = NDArray[np.float64]
 
 _Z = ndtri(0.975)
 _REPORTS_PER_BATCH = 200_000

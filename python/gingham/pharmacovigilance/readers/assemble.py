@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gingham.pharmacovigilance._names import NO_NAME, fold
 from gingham.pharmacovigilance._reports import Reports
 from gingham.pharmacovigilance.readers.ingredients import active_ingredients, has_role
-from gingham.pharmacovigilance.readers.mentions import Drugs, Mentions, categorical
+from gingham.pharmacovigilance.readers.mentions import Drugs, Mentions, categorical, mentioned
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.vocabulary import Vocabulary
 
@@ -41,7 +41,7 @@ class Sieve:
             self.kept &= ~unwanted
 
     def lacking(self, rows: NDArray[np.intp]) -> Mask:
-        return np.bincount(rows, minlength=len(self.kept)) == 0
+        return ~mentioned(rows, len(self.kept))
 
 
 def assemble(
@@ -112,7 +112,7 @@ def _encode(
 def _indicator(mentions: Encoded, kept: Mask) -> tuple[sp.csr_array, Encoded]:
     """The 0/1 table of the kept reports and the names that they use, and the mentions' cells."""
     valid = kept[mentions.rows] & (mentions.codes >= 0)
-    used = np.bincount(mentions.codes[valid], minlength=len(mentions.names)) > 0
+    used = mentioned(mentions.codes[valid], len(mentions.names))
     rows = (np.cumsum(kept, dtype=np.int32) - 1)[mentions.rows]
     codes = np.where(valid, (np.cumsum(used, dtype=np.int32) - 1)[mentions.codes], -1)
     cells = np.ones(valid.sum(), bool), (rows[valid], codes[valid])

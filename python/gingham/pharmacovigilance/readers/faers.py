@@ -134,10 +134,9 @@ def _read_quarter(
         return ids.get_indexer(pd.Index(table["id"]))
 
     if "OUTC" in tables:
-        codes = column(tables["OUTC"], "outc_cod", "outc_code").array
-        criteria, reports = fields.with_serious(fields.outcomes(codes)), rows(tables["OUTC"])
-        for name, met in criteria.items():
-            versions[name] = np.bincount(reports[met & (reports >= 0)], minlength=len(ids)) > 0
+        codes: Any = column(tables["OUTC"], "outc_cod", "outc_code").array
+        criteria = Mentions(rows(tables["OUTC"]), codes)
+        versions = versions.assign(**fields.stated_outcomes(criteria, len(ids)))
     names: list[Any] = [column(drugs, name).array for name in ("drugname", "prod_ai", "role_cod")]
     return Quarter(
         versions,

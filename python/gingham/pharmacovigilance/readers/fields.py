@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham.pharmacovigilance._names import NO_NAME, fold
-from gingham.pharmacovigilance.readers.mentions import convert, repeated
+from gingham.pharmacovigilance.readers.mentions import Mentions, convert, mentioned, repeated
 from gingham.pharmacovigilance.readers.notes import Notes
 
 Flags = NDArray[np.bool_]
@@ -218,6 +218,12 @@ def outcomes(texts: Any) -> dict[str, Flags]:
         ]
         found[name] = np.array(hits, bool)[texts.codes]
     return found
+
+
+def stated_outcomes(criteria: Mentions, n_reports: int) -> dict[str, Flags]:
+    """Each report's flags, from mentions of criteria of seriousness."""
+    flags = with_serious(outcomes(criteria.names))
+    return {name: mentioned(criteria.rows[met], n_reports) for name, met in flags.items()}
 
 
 def with_serious(criteria: Mapping[str, Flags]) -> dict[str, Flags]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gingham._io.files import FileError
 from gingham.pharmacovigilance._reports import Reports
-from gingham.pharmacovigilance.readers import cells, patients
+from gingham.pharmacovigilance.readers import cells, fields, patients
 from gingham.pharmacovigilance.readers.assemble import assemble
 from gingham.pharmacovigilance.readers.lines import Lines
 from gingham.pharmacovigilance.readers.mentions import Drugs, Mentions
@@ -54,7 +54,8 @@ def gather(
                 for by_line in cells.effects_of(lines, separator)
             )
             effects.append(names)
-            patients.merge(info, patients.stated_outcomes(criteria, len(ids)))
+            if len(criteria.rows):
+                patients.merge(info, fields.stated_outcomes(criteria, len(ids)))
     frame = pd.DataFrame(info)
     has_cases = any("case" in lines.columns for lines in tables)
     all_drugs = Drugs.join(drugs)

@@ -59,6 +59,11 @@ class Drugs(NamedTuple):
         )
 
 
+def mentioned(rows: NDArray[np.intp], length: int) -> NDArray[np.bool_]:
+    """Which of so many positions are among `rows`, in which -1 is none."""
+    return np.bincount(rows + 1, minlength=length + 1)[1:] > 0
+
+
 def categorical(texts: Iterable[str], picks: Any = slice(None)) -> pd.Categorical[str]:
     """`texts[picks]`."""
     codes, distinct = pd.factorize(np.array(list(texts), object))

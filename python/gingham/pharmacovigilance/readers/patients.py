@@ -15,7 +15,7 @@ from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance._reports import OUTCOMES
 from gingham.pharmacovigilance.readers import fields
 from gingham.pharmacovigilance.readers.lines import Lines
-from gingham.pharmacovigilance.readers.mentions import Mentions, convert
+from gingham.pharmacovigilance.readers.mentions import convert, mentioned
 from gingham.pharmacovigilance.readers.records import USER_FILE, drop_lines
 
 Rows = NDArray[np.intp]
@@ -32,7 +32,7 @@ def describe(lines: Lines, rows: Rows, n_reports: int) -> dict[str, Any]:
     info: dict[str, Any] = {}
     for name, values in _values(lines, plain):
         if values.dtype == bool:
-            values = np.bincount(rows[values & (rows >= 0)], minlength=n_reports) > 0
+            values = mentioned(rows[values], n_reports)
         else:
             by_report = _first_known(values, rows, n_reports)
             if name in ("age", "sex"):
@@ -54,15 +54,6 @@ def describe(lines: Lines, rows: Rows, n_reports: int) -> dict[str, Any]:
     if not lines.axes and varying:
         lines.notes.add(f"left out, as a report has several values: {listed(varying)}")
     return info
-
-
-def stated_outcomes(criteria: Mentions, n_reports: int) -> dict[str, Any]:
-    """The flags, from criteria of seriousness in words."""
-    flags = fields.with_serious(fields.outcomes(criteria.names)) if len(criteria.rows) else {}
-    return {
-        name: np.bincount(criteria.rows[met], minlength=n_reports) > 0
-        for name, met in flags.items()
-    }
 
 
 def merge(info: dict[str, Any], further: dict[str, Any]) -> None:
