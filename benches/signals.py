@@ -59,8 +59,8 @@ def lasso(reports: pv.Reports) -> np.ndarray:
 
 def quality() -> pd.DataFrame:
     lines = []
-    for strata, seed in np.ndindex(2, SEEDS):
-        reports, causes = make_reports(strata=bool(strata), random_state=seed)
+    for seed in range(SEEDS):
+        reports, causes = make_reports(strata=True, random_state=seed)
         adjusting, adjusted = timed(partial(pv.detect_signals, reports))
         counting, plain = timed(partial(pv.disproportionality, reports))
         methods = {
@@ -74,15 +74,14 @@ def quality() -> pd.DataFrame:
             truth, (scores, flags) = causes.to_numpy().ravel(), found.reshape(2, -1)
             lines.append(
                 {
-                    "Strata": "yes" if strata else "no",
                     "Method": method,
                     "Seconds": seconds,
                     "Average precision": average_precision_score(truth, scores),
                     "Causes flagged, %": 100 * flags[truth].mean(),
-                    "Flags that are false, %": 100 * flags[~truth].sum() / flags.sum(),
+                    "False flags, %": 100 * flags[~truth].sum() / flags.sum(),
                 }
             )
-    return pd.DataFrame(lines).groupby(["Strata", "Method"], sort=False).mean().reset_index()
+    return pd.DataFrame(lines).groupby("Method", sort=False).mean().reset_index()
 
 
 def scale(size: tuple[int, ...]) -> dict[str, object]:
@@ -94,9 +93,8 @@ def scale(size: tuple[int, ...]) -> dict[str, object]:
         "Drugs x effects": f"{size[1]:,} x {size[2]:,}",
         "Pairs": len(found),
         "`detect_signals`, s": seconds,
-        "`disproportionality`, s": timed(partial(pv.disproportionality, reports), 1)[0],
         "Causes flagged, %": 100 * scores["sensitivity"],
-        "Flags that are false, %": 100 * (1 - scores["precision"]),
+        "False flags, %": 100 * (1 - scores["precision"]),
     }
 
 
@@ -117,8 +115,6 @@ def two_steps(size: tuple[int, ...]) -> dict[str, object]:
     return {
         "Reports": size[0],
         "Seconds": seconds,
-        "Step 1": (first.n_row_clusters_, first.n_column_clusters_),
-        "Step 2": (second.n_row_clusters_, *second.n_column_clusters_),
         "Causes in step 1, %": shares([first.row_labels_, first.column_labels_], intense),
         "Causes in step 2, %": shares(second.column_labels_, striking),
         "At random, %": 100 * causes.to_numpy().mean(),
@@ -151,7 +147,7 @@ def planted_causes(folder: Path) -> pd.DataFrame:
             {
                 "Ratio": ratio,
                 "Causes flagged, %": 100 * found["signal"][true].mean(),
-                "Flags that are false, %": 100 * (~true)[found["signal"]].mean(),
+                "False flags, %": 100 * (~true)[found["signal"]].mean(),
                 "Intervals that hold the ratio, %": 100
                 * found[true].eval(f"adjusted_lower < {ratio} < adjusted_upper").mean(),
             }
@@ -171,7 +167,7 @@ def planted_interactions() -> pd.DataFrame:
         both = (drugs[:, first] * drugs[:, second]).toarray()
         effects = rng.random(both.shape) < 6 / joint.data[chosen] * 5**both
         extended = pv.Reports(reports.drugs, sp.hstack([effects, reports.effects]))
-        seconds, found = timed(partial(pv.interactions, extended), 1)
+        found = pv.interactions(extended)
         flagged = found.loc[found["signal"], ["drug", "other_drug", "effect"]].to_numpy()
         planted = np.column_stack([first, second, np.arange(len(chosen))])
         flagged = np.column_stack([np.sort(flagged[:, :2]), flagged[:, 2]])
@@ -179,7 +175,6 @@ def planted_interactions() -> pd.DataFrame:
         lines.append(
             {
                 "The rarer drug is alone in": kind,
-                "Seconds": seconds,
                 "Flagged, %": 100 * len(flags & truths) / len(truths),
                 "False flags": len(flags - truths),
             }
@@ -232,5 +227,4 @@ def real(folder: Path) -> dict[str, object]:
         "`two_step`, s": timed(partial(pv.two_step, reports, random_state=0), 1)[0],
         "IC025 > 0": int((found["ic025"] > 0).sum()),
         "Signals": int(found["signal"].sum()),
-        "Bystanders": int((found["verdict"] == "bystander").sum()),
     }

@@ -12,7 +12,7 @@ from sklearn.metrics import normalized_mutual_info_score as nmi
 from sklearn.metrics import roc_auc_score
 
 import gingham
-from gingham import StochasticBlockModel
+from gingham import StochasticBlockModel, _core
 
 
 def fit(X, *arguments, **parameters):
@@ -221,6 +221,30 @@ def test_weights_neither_hide_groups_nor_make_them(weigh):
     if model.family_ != "categorical":
         predicted = model.predict_cells(*np.nonzero(~np.eye(150, dtype=bool)))
         assert predicted.sum() == pytest.approx(X.sum(), rel=0.05, abs=5)
+
+
+@pytest.mark.parametrize("count", [12, 70])
+def test_the_overview_keeps_groups_that_are_equally_distinct(count):
+    X, groups = communities(count, 20, 0.5, 0.3 / count, spread=0.3)
+    model = fit(X)
+    assert model.overview(X).n_clusters_ == model.n_clusters_ == count
+    assert nmi(groups, model.labels_) > 0.97
+
+
+def test_the_overview_leaves_out_faint_detail():
+    chances = 0.005 + np.kron(np.eye(2), 0.2 + 0.15 * np.eye(2))
+    X, groups = planted([120] * 4, chances)
+    model = fit(X)
+    assert model.n_clusters_ == 4
+    assert nmi(groups // 2, model.overview(X).labels_) == 1
+
+
+def test_the_product_within_groups_follows_the_definition():
+    rng = np.random.default_rng(0)
+    X = sp.csr_array(sp.random(2500, 2500, 0.001, random_state=rng))
+    labels, vector = rng.integers(3, size=2500, dtype=np.uint32), rng.normal(size=2500)
+    expected = (X.toarray() * (labels[:, None] == labels)) @ vector
+    np.testing.assert_allclose(_core.Adjacency(_core.Runtime(2), X, labels) @ vector, expected)
 
 
 def test_hidden_links_are_predicted():

@@ -234,6 +234,9 @@ def test_any_small_table_gives_a_sound_result():
     [
         ({"fdr": 1}, "fdr"),
         ({"min_ratio": 0.5}, "min_ratio"),
+        ({"min_cases": 2.5}, "min_cases"),
+        ({"n_jobs": 0}, "n_jobs"),
+        ({"count_duplicates": "no"}, "count_duplicates"),
         ({"strata": "weight"}, "no column 'weight'"),
         ({"strata": np.zeros(3)}, "a label for each"),
         ({"strata": "id"}, "25,000 strata"),

@@ -144,7 +144,14 @@ def two_step(
 
     A Poisson block model of the contingency table finds H clusters of drugs and L of effects.
     A Bernoulli model of the reports themselves then searches from (2, H, L), with the reports
-    first halved by k-means, and a prior that follows each table's density.
+    first halved by k-means. It departs from the paper thus:
+
+    - The search is the block models' default, which is far quicker than Bi-KM1.
+    - The prior follows each table's density. Beta(2, 100) suits 2%, and real tables are sparser.
+    - k-means sees the reports' counts in each cluster, since most reports share no name.
+    - The counts are bounded, since with enough reports each name would get its own cluster.
+    - `TwoStep.profiles` picks the striking blocks. A block has no error rate, so signals are left
+      to `detect_signals`.
 
     Parameters
     ----------

@@ -96,7 +96,7 @@ class Search:
         """Each group cut at its mean position, the largest first while there is room."""
         labels, noise = partition.labels, self.rng.random(self.links.n_nodes) - 0.5
         # The noise parts nodes that are all alike.
-        positions = split(self.links, partition, noise)
+        positions = split(self.links, partition, noise, self.runtime)
         positions = positions + 1e-9 * (1 + np.abs(positions).max()) * noise
         cuts = np.bincount(labels, positions) / partition.sizes
         cuts[np.argsort(-partition.sizes)[self.bounds[1] + SPARE - partition.count :]] = np.inf

@@ -10,11 +10,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gingham._blocks.network.links import Links, holding
+from gingham import _core
+from gingham._blocks.network.links import Links
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.table_model import Floats, ratio
 
-Split = Callable[[Links, Partition, Floats], Floats]
+Split = Callable[[Links, Partition, Floats, _core.Runtime], Floats]
 
 ITERATIONS = 12
 #: A little under 1, at which an eigenvalue just past the noise would not grow at all.
@@ -47,32 +48,32 @@ class _Space:
         return positions / self.norms(positions)
 
 
-def inside(links: Links, partition: Partition, noise: Floats) -> Floats:
+def inside(links: Links, partition: Partition, noise: Floats, runtime: _core.Runtime) -> Floats:
     """By the links within each group."""
-    space, values = _Space(partition, slice(None)), links.values
-    # Small labels are quicker to read at random.
-    labels = partition.labels.astype(np.uint16)
-    is_inside = np.repeat(labels, np.diff(values.indptr)) == labels[values.indices]
-    values = holding(values, values.data * is_inside)
-    values = values + values.T if links.directed else values
+    space, labels = _Space(partition, slice(None)), partition.labels.astype(np.uint32)
+    values = links.values + links.reversed.values if links.directed else links.values
+    adjacency = _core.Adjacency(runtime, values, labels)
     before = space.unit(space.centred(noise))
-    now = space.positions(values @ before)
+    now = space.positions(adjacency @ before)
     # In this unit, noise has eigenvalues from -2 to 2. Taking away the last iterate but one
     # (Chebyshev's recurrence) damps just those, so that the others stand out sooner.
     unit = space.norms(now)
     now = now / unit
     for _ in range(ITERATIONS):
-        before, now = now, space.positions(values @ now) / unit - MOMENTUM * before
+        before, now = now, space.positions(adjacency @ now) / unit - MOMENTUM * before
         norms = space.norms(now)
         before, now = before / norms, now / norms
     return now
 
 
-def across(links: Links, partition: Partition, noise: Floats) -> Floats:
+def across(links: Links, partition: Partition, noise: Floats, runtime: _core.Runtime) -> Floats:
     """By all links, so that groups which are each other's partners split together."""
     sources, targets = _Space(partition, slice(0, 1)), _Space(partition, slice(1, 2))
-    now = sources.centred(noise)
+    now, one_group = sources.centred(noise), np.zeros(links.n_nodes, np.uint32)
+    outgoing = incoming = _core.Adjacency(runtime, links.values, one_group)
+    if links.directed:
+        incoming = _core.Adjacency(runtime, links.reversed.values, one_group)
     for _ in range(ITERATIONS):
-        partners = targets.unit(targets.positions(links.reversed.values @ now))
-        now = sources.unit(sources.positions(links.values @ partners))
+        partners = targets.unit(targets.positions(incoming @ now))
+        now = sources.unit(sources.positions(outgoing @ partners))
     return now

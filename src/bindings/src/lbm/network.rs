@@ -53,6 +53,32 @@ impl Graph {
     }
 }
 
+#[pyclass(frozen, module = "gingham._core")]
+pub struct Adjacency {
+    links: network::Adjacency,
+    runtime: Py<Runtime>,
+}
+
+#[pymethods]
+impl Adjacency {
+    #[new]
+    fn new(
+        runtime: Bound<'_, Runtime>,
+        links: BorrowedMatrix<'_>,
+        labels: Labels,
+    ) -> PyResult<Self> {
+        let (links, labels): (_, Vec<u32>) = (links.view()?, Plain::from_plain(labels)?);
+        let within = |_: &_| network::Adjacency::within(&links, &labels);
+        let links = runtime.get().run_sized(runtime.py(), links.stored(), within)?;
+        Ok(Self { links, runtime: runtime.unbind() })
+    }
+
+    fn __matmul__(&self, py: Python<'_>, vector: Owned<f64, Ix1>) -> PyResult<Owned<f64, Ix1>> {
+        let times = |_: &_| self.links.times(&vector.0.to_vec());
+        Ok(Owned(self.runtime.get().run_sized(py, self.links.size(), times)?.into()))
+    }
+}
+
 /// The groups of a partition, under a model.
 #[pyclass(frozen, module = "gingham._core")]
 pub struct Network {

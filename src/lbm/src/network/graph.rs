@@ -10,7 +10,7 @@ use super::{Groups, Network};
 /// A node's group. Partners' labels are read at random, so small ones save cache misses.
 pub(super) type Label = u16;
 
-const ROWS_AT_ONCE: usize = 1 << 10;
+pub(super) const ROWS_AT_ONCE: usize = 1 << 10;
 
 /// For each node some partners, and for each partner an amount of some statistics.
 pub(super) struct Lists {
@@ -58,8 +58,8 @@ impl Lists {
 /// Pair `(i, j)` has exposure `effects[i] * partner_effects[j] + corrections[i, j]`. Corrections
 /// take out the missing pairs, and cut short the exposure of censored links.
 pub struct Direction {
-    /// The corrections, and the links' features.
-    pub(super) lists: [Lists; 2],
+    /// The links' features and the corrections: in one list, if they are of the same pairs.
+    pub(super) lists: Vec<Lists>,
     pub(super) effects: Vec<f64>,
     pub(super) partner_effects: Vec<f64>,
 }
@@ -78,13 +78,19 @@ impl Direction {
             "the links and effects are not those of one set of nodes"
         );
         let feature = |x, statistic| network.feature(x, statistic - 1);
-        let features = Lists::read(links, 1..network.n_statistics(), feature);
-        let lists = [Lists::read(corrections, 0..1, |x, _| x), features];
+        let mut lists = vec![Lists::read(links, 1..network.n_statistics(), feature)];
+        let corrections = Lists::read(corrections, 0..1, |x, _| x);
+        if (&corrections.offsets, &corrections.partners) == (&lists[0].offsets, &lists[0].partners)
+        {
+            lists[0].amounts.extend(corrections.amounts);
+        } else {
+            lists.push(corrections);
+        }
         Ok(Self { lists, effects, partner_effects })
     }
 
     fn n_statistics(&self) -> usize {
-        1 + self.lists[1].amounts.len()
+        self.lists.iter().map(|lists| lists.amounts.len()).sum()
     }
 
     /// The exposure of a node to itself, which the product of effects wrongly includes.
@@ -145,7 +151,7 @@ impl Graph {
 
     /// The number of nodes and stored pairs.
     pub fn size(&self) -> usize {
-        self.0[0].effects.len() + self.0[0].lists[1].partners.len()
+        self.0[0].effects.len() + self.0[0].lists[0].partners.len()
     }
 
     pub(super) fn groups(

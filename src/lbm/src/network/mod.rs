@@ -4,6 +4,7 @@
 //! model's families, estimates and scoring kernel, but keeps nothing by node and cluster: a node
 //! is scored from its neighbours' labels, so memory grows with the links alone.
 
+mod adjacency;
 mod graph;
 mod merge;
 mod moves;
@@ -11,6 +12,7 @@ mod moves;
 use matrix::{Result, ensure};
 use ndarray::{Array1, Array2, Array3, s};
 
+pub use self::adjacency::Adjacency;
 pub use self::graph::{Direction, Graph};
 pub use self::moves::Passes;
 use crate::family::Estimate;

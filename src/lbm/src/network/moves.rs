@@ -81,7 +81,7 @@ impl Network<'_> {
     }
 }
 
-fn pieces(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn pieces(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
     range.clone().step_by(length).map(move |first| first..range.end.min(first + length))
 }
 
