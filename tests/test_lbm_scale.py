@@ -182,7 +182,7 @@ def test_a_lost_worker_does_not_change_the_result(client, monkeypatch, loss):
 
     monkeypatch.setattr(dask_rows.DaskRows, "_call_workers", lose_then_call)
     assert_same(fit(chunked(sp.csr_matrix(X), 700)), fit(X))
-    assert answered[14] and not answered[15] and answered[-1]
+    assert [answered[at] is None for at in (14, 15, -1)] == [False, True, False]
 
 
 def test_a_sweeps_traffic_does_not_grow_with_the_rows(client):

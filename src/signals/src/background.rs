@@ -13,6 +13,8 @@ use crate::strata::{Pools, Variables};
 const STRENGTHS: [f64; 7] = [1.0 / 16.0, 0.25, 1.0, 4.0, 16.0, 64.0, 256.0];
 /// The log Bayes factor that a factor needs to be used.
 const MIN_SUPPORT: f64 = 1.0;
+/// Fewer cases than this say too little to be worth crossing variables for.
+const MIN_CASES_TO_CROSS: usize = 20;
 /// Jeffreys' prior. It keeps the scale above zero when drugs account for every case.
 pub const PRIOR_CASES: f64 = 0.5;
 
@@ -40,6 +42,9 @@ impl Background {
         let rate = (n_cases as f64 + PRIOR_CASES) / exposures.pools(0).sizes[0].max(1.0);
         let mut background = Self { variables: 0, factors: Vec::new(), rates: vec![rate] };
         for (position, factor) in exposures.reports.strata.factors.iter().enumerate() {
+            if n_cases < if factor.variables.count_ones() > 1 { MIN_CASES_TO_CROSS } else { 2 } {
+                break;
+            }
             let variables = background.variables | factor.variables;
             let (coarse, fine) =
                 (exposures.pools(background.variables), exposures.pools(variables));
@@ -113,8 +118,18 @@ fn totals(
 
 /// The greatest [`support`], and the strength that has it.
 fn best_strength(levels: &[Total]) -> (f64, f64) {
-    let supports = STRENGTHS.map(|strength| (support(levels, strength), strength));
-    supports.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("some strengths")
+    let mut best = (f64::NEG_INFINITY, 0.0);
+    // Support rises to one peak, which for most factors is at the strong end.
+    for &strength in STRENGTHS.iter().rev() {
+        let support = support(levels, strength);
+        if support < best.0 - MIN_SUPPORT {
+            break;
+        }
+        if support > best.0 {
+            best = (support, strength);
+        }
+    }
+    best
 }
 
 /// The log Bayes factor for Gamma(strength, strength) multipliers against none.

@@ -9,7 +9,8 @@ use crate::background::PRIOR_CASES;
 use crate::comparison::Comparison;
 use crate::selection::Selection;
 
-/// Two drugs are examined if their joint cases have this score against the background alone.
+/// Two drugs are examined if their joint cases have this score against the lower of the rates
+/// that their reports would have without them.
 const SCREEN: f64 = 4.0;
 /// A drug acts alone if its part has this score.
 const ACTS_ALONE: f64 = 1.5;
@@ -77,9 +78,9 @@ pub fn collect(selection: &Selection) -> Result<Vec<Interaction>> {
 ///
 /// Each pair falls to the one with more cases, so one visit to a culprit's reports serves many.
 fn screen(selection: &Selection, suspect: usize) -> Vec<(usize, f64)> {
-    let Selection { fit, assessments, settings, .. } = selection;
+    let Selection { fit, assessments, overlaps, settings, .. } = selection;
     let cases = fit.cases;
-    let rate = |suspect: usize| assessments[suspect].baseline / cases.exposure(suspect);
+    let rate = |at: usize| (assessments[at].baseline + overlaps[at].cases) / cases.exposure(at);
     let mut partners = cases.companions(suspect);
     partners.retain(|&(other, joint)| {
         if joint < settings.min_cases
