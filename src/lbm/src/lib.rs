@@ -5,8 +5,8 @@
 //! [`Engine`]'s steps turn one [`State`] into another; the caller strings them into a search.
 
 mod adjust;
+mod by_column;
 mod check;
-mod column_search;
 mod columns;
 mod curves;
 mod engine;
@@ -16,6 +16,7 @@ mod known;
 mod merge;
 mod model;
 pub mod network;
+mod posteriors;
 mod profile;
 mod refine;
 mod residuals;
@@ -27,11 +28,13 @@ mod sweep;
 mod table;
 
 pub use adjust::{Batches, Cells, Factors, Step};
+pub use by_column::ByColumn;
 pub use curves::Curves;
 pub use engine::{Engine, State};
 pub use known::Known;
 pub use merge::Merge;
 pub use model::{Blocks, Model, pooled};
+pub use posteriors::Posteriors;
 pub use profile::{Profile, levels};
 pub use refine::Effort;
 pub use residuals::Means;

@@ -7,6 +7,7 @@ use matrix::vectorised;
 use pulp::{Simd, WithSimd};
 use rand::RngExt;
 
+use crate::columns::Pick;
 use crate::known::entropy;
 
 /// A vector that starts on a cache line.
@@ -61,6 +62,12 @@ impl Shares {
         self.weights.resize(items, 1.0);
     }
 
+    /// The same items, with scores of zero.
+    pub fn unscored(&self) -> Self {
+        let (labels, weights) = (self.labels.clone(), self.weights.clone());
+        Self { labels, weights, scores: zeros(self.scores.len()), ..*self }
+    }
+
     /// Sets each item's scores to `bias`, with padding that never wins.
     pub fn start_scores(&mut self, bias: &[f64]) {
         self.stride = padded(bias.len());
@@ -89,18 +96,6 @@ impl Shares {
         }
     }
 
-    /// Writes the memberships into a line of `clusters` zeros for each item.
-    pub fn write(&self, out: &mut [f64], clusters: usize) {
-        vectorised!(for (item, out) in out.chunks_exact_mut(clusters).enumerate() {
-            match self.labels[item] {
-                SPREAD => {
-                    out.iter_mut().zip(self.scores_of(item)).for_each(|(o, &s)| *o = s.into())
-                }
-                label => out[label as usize] = 1.0,
-            }
-        });
-    }
-
     /// Gives these items these labels and this weight, and returns the entropy that they had.
     pub fn pin(&mut self, known: impl Iterator<Item = (usize, u32)>, weight: f32) -> f64 {
         let mut lost = 0.0;
@@ -112,6 +107,16 @@ impl Shares {
             self.weights[item] = weight;
         }
         lost
+    }
+
+    /// Turns scores into memberships, for items numbered from `first`, and returns their entropy.
+    pub fn assign(&mut self, pick: Pick, first: usize) -> f64 {
+        match pick {
+            Pick::Best => self.pick_best(),
+            Pick::Draw(seed) => self.draw(seed, first),
+            Pick::Soft => return self.soften(),
+        }
+        0.0
     }
 
     pub fn pick_best(&mut self) {
@@ -193,34 +198,46 @@ impl WithSimd for Soften<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         let Shares { labels, weights, scores, stride, overflowed } = self.0;
         let (zero, negligible) = (simd.splat_f32s(0.0), simd.splat_f32s(NEGLIGIBLE));
-        let mut entropy = 0.0;
-        for (item, scores) in scores.chunks_exact_mut(*stride).enumerate() {
+        // Each step is a loop over all the items, whose reductions can then overlap.
+        for scores in scores.chunks_exact_mut(*stride) {
             let scores = S::as_mut_simd_f32s(scores).0;
             let Some(highest) = highest(simd, scores) else {
-                (labels[item], *overflowed) = (0, true);
+                scores.fill(negligible);
+                pulp::bytemuck::cast_slice_mut::<_, f32>(scores)[0] = 0.0;
+                *overflowed = true;
                 continue;
             };
-            let best = position(simd, scores, highest);
-            let (mut total, mut moment) = (zero, zero);
-            for score in scores.iter_mut() {
-                let gap = simd.max_f32s(simd.sub_f32s(*score, highest), negligible);
-                *score =
-                    simd.select_f32s(simd.greater_than_f32s(gap, negligible), exp(simd, gap), zero);
-                total = simd.add_f32s(total, *score);
-                moment = simd.mul_add_e_f32s(*score, gap, moment);
+            for score in scores {
+                *score = simd.max_f32s(simd.sub_f32s(*score, highest), negligible);
             }
-            let total = simd.reduce_sum_f32s(total);
+        }
+        let mut sums = vec![[0.0; 2]; labels.len()];
+        for (sums, gaps) in sums.iter_mut().zip(scores.chunks_exact_mut(*stride)) {
+            let (mut total, mut moment) = (zero, zero);
+            for place in S::as_mut_simd_f32s(gaps).0 {
+                let gap = *place;
+                *place =
+                    simd.select_f32s(simd.greater_than_f32s(gap, negligible), exp(simd, gap), zero);
+                total = simd.add_f32s(total, *place);
+                moment = simd.mul_add_e_f32s(*place, gap, moment);
+            }
+            *sums = [simd.reduce_sum_f32s(total), simd.reduce_sum_f32s(moment)];
+        }
+        let mut entropy = 0.0;
+        for (item, (shares, [total, moment])) in
+            scores.chunks_exact_mut(*stride).zip(sums).enumerate()
+        {
+            let shares = S::as_mut_simd_f32s(shares).0;
             if total <= 1.0 {
-                labels[item] = best;
+                labels[item] = position(simd, shares, simd.splat_f32s(1.0));
                 continue;
             }
             labels[item] = SPREAD;
             let inverse = total.recip();
-            for score in scores.iter_mut() {
-                *score = simd.mul_f32s(*score, simd.splat_f32s(inverse));
+            for share in shares {
+                *share = simd.mul_f32s(*share, simd.splat_f32s(inverse));
             }
-            let item_entropy = total.ln() - simd.reduce_sum_f32s(moment) * inverse;
-            entropy += f64::from(weights[item] * item_entropy);
+            entropy += f64::from(weights[item] * (total.ln() - moment * inverse));
         }
         entropy
     }

@@ -207,6 +207,6 @@ async def _answer_share(
     keys = shares.get(dask_worker.address, [])
     if not all(key in dask_worker.data for pieces in keys for key in pieces):
         return None
-    share = [[dask_worker.data[key] for key in pieces] for pieces in keys]
+    share: Any = [[dask_worker.data[key] for key in pieces] for pieces in keys]
     # On a thread, so that the worker goes on talking to the scheduler.
     return await asyncio.to_thread(answer, request, share, _runtime(dask_worker))

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use lbm::family::{Estimate, Settings, family};
-use lbm::{Blocks, ColumnMaps, Coverage, Known, Merge, Table, Totals};
+use lbm::{Blocks, ColumnMaps, Coverage, Known, Merge, Posteriors, Table};
 use matrix::random::stream;
 use ndarray::{Array2, Axis, Ix1, Ix2, Ix3, IxDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::convert::{
-    ByTable, Labels, Owned, Plain, PlainBlocks, PlainColumns, PlainLinear, PlainTotals, wrap,
+    ByTable, Labels, Owned, Plain, PlainBlocks, PlainColumns, PlainLinear, PlainTotals,
+    totals_from, wrap,
 };
 use crate::runtime::{Runtime, translate};
 
@@ -61,6 +62,21 @@ pub fn pooled(values: Owned<f64, IxDyn>, axis: usize, new: Labels) -> PyResult<O
         return Err(PyValueError::new_err("the labels do not fit the values to be pooled"));
     }
     Ok(Owned(lbm::pooled(&values.0, Axis(axis), &new)))
+}
+
+/// The means, variances and summed covariances of [`Posteriors::new`].
+#[pyfunction]
+pub fn normal_posteriors(
+    py: Python<'_>,
+    runtime: &Runtime,
+    prior: Owned<f64, Ix2>,
+    precisions: Owned<f64, Ix2>,
+    evidence: Owned<f64, Ix2>,
+) -> PyResult<[Owned<f64, Ix2>; 3]> {
+    let found = runtime.run_sized(py, prior.0.len() * precisions.0.nrows(), |control| {
+        Posteriors::new(prior.0.view(), precisions.0.view(), evidence.0.view(), control)
+    })?;
+    Ok([found.means, found.variances, found.covariances].map(Owned))
 }
 
 #[pyclass(frozen, module = "gingham._core")]
@@ -124,10 +140,10 @@ impl Model {
         start: PlainColumns,
         most: usize,
     ) -> PyResult<(f64, PlainColumns)> {
+        let size = totals.2.iter().map(|table| table.0.len()).sum();
         let (totals, start): (_, Vec<Vec<u32>>) =
-            (Totals::from_plain(totals)?, Plain::from_plain(start)?);
+            (totals_from(totals, &self.0)?, Plain::from_plain(start)?);
         self.0.check_columns(&start, None).map_err(translate)?;
-        let size = totals.tables.iter().map(|table| table.len()).sum();
         let state = runtime
             .run_sized(py, size, |control| self.0.cluster_columns(totals, start, most, control))?;
         Ok((state.icl, state.columns.into_plain()))

@@ -1,11 +1,11 @@
 use std::f64::consts::TAU;
 
-use matrix::Result;
 use matrix::random::Generator;
+use matrix::{Result, vectorised};
 use rand_distr::{Distribution, StandardNormal};
 
-use super::log_gamma::lgamma;
-use super::{Estimate, Family, Settings, TINY, draw_gamma};
+use super::log_gamma::{HALF_LN_TAU, lgamma_on, ln};
+use super::{Closed, Estimate, Family, Settings, TINY, draw_gamma, vectorised_marginals};
 
 /// Real values. The parameters are the mean and variance, under a normal-inverse-gamma prior.
 ///
@@ -30,8 +30,9 @@ struct NormalInverseGamma {
 }
 
 impl NormalInverseGamma {
-    fn log_normaliser(&self) -> f64 {
-        lgamma(self.shape) - self.shape * self.rate.ln() - 0.5 * self.weight.ln()
+    #[inline(always)]
+    fn log_normaliser<const VECTORS: bool>(&self) -> f64 {
+        lgamma_on::<VECTORS>(self.shape) - self.shape * ln(self.rate) - 0.5 * ln(self.weight)
     }
 }
 
@@ -44,16 +45,18 @@ impl Gaussian {
         let scale = settings.positive("scale")?;
         let (mean, rate) = ((mean - centre) / scale, rate / scale / scale);
         let prior = NormalInverseGamma { mean, weight, shape, rate };
-        Ok(Self { log_normaliser: prior.log_normaliser(), prior, centre, scale, blur })
+        Ok(Self { log_normaliser: prior.log_normaliser::<false>(), prior, centre, scale, blur })
     }
 
     /// The number of cells, and the mean and the sum of squared deviations of their `u`.
+    #[inline(always)]
     fn moments(&self, statistics: &[f64]) -> (f64, f64, f64) {
         let n = statistics[0].max(0.0);
         let mean = statistics[1] / n.max(TINY);
         (n, mean, (statistics[2] - mean * statistics[1]).max(0.0) + n * self.blur)
     }
 
+    #[inline(always)]
     fn posterior(&self, statistics: &[f64]) -> NormalInverseGamma {
         let (prior, (n, mean, squares)) = (&self.prior, self.moments(statistics));
         let (weight, shift) = (prior.weight + n, mean - prior.mean);
@@ -74,6 +77,16 @@ impl Gaussian {
     }
 }
 
+impl Closed<3> for Gaussian {
+    #[inline(always)]
+    fn marginal<const VECTORS: bool>(&self, statistics: &[f64]) -> f64 {
+        let per_cell = HALF_LN_TAU + ln(self.scale);
+        self.posterior(statistics).log_normaliser::<VECTORS>()
+            - self.log_normaliser
+            - statistics[0] * per_cell
+    }
+}
+
 impl Family for Gaussian {
     fn n_features(&self) -> usize {
         2
@@ -86,8 +99,11 @@ impl Family for Gaussian {
     }
 
     fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        let per_cell = 0.5 * TAU.ln() + self.scale.ln();
-        self.posterior(statistics).log_normaliser() - self.log_normaliser - statistics[0] * per_cell
+        self.marginal::<false>(statistics)
+    }
+
+    fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
+        vectorised_marginals(self, statistics, out);
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, parameters: &mut [f64]) {
@@ -125,10 +141,18 @@ impl Family for Gaussian {
         -(prior.shape + 1.5) * variance.ln() - squares / variance
     }
 
-    fn whiten(&self, parameters: &[f64], _: &[f64], residual: &mut [f64]) {
+    fn whiten(&self, parameters: &[f64], _: &[f64], residuals: &mut [f64]) {
+        let (means, variances) = parameters.split_at(parameters.len() / 2);
+        let (first, second) = residuals.split_at_mut(means.len());
+        let (centre, scale, inverse) = (self.centre, self.scale, self.scale.recip());
+        let blocks = means.iter().zip(variances);
         // u and (u - mean)^2 are uncorrelated, with variances v and 2 v^2.
-        let (mean, variance) = self.standardised(parameters);
-        residual[1] = (residual[1] - 2.0 * mean * residual[0]) / (2.0 * variance * variance);
-        residual[0] = residual[0] / variance - 2.0 * mean * residual[1];
+        vectorised!(for ((first, second), (mean, variance)) in
+            first.iter_mut().zip(second).zip(blocks)
+        {
+            let (mean, precision) = ((mean - centre) * inverse, scale / variance * scale);
+            *second = (*second - 2.0 * mean * *first) * 0.5 * precision * precision;
+            *first = *first * precision - 2.0 * mean * *second;
+        });
     }
 }

@@ -34,7 +34,7 @@ impl Adjacency {
                 *end = kept;
             }
             let (columns, values) = (rows.columns[..kept].into(), rows.values[..kept].into());
-            StoredRows { offsets: rows.offsets, columns, values }
+            StoredRows { columns, values, ..rows }
         });
         Ok(Self { nodes, windows })
     }
