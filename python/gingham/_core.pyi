@@ -169,10 +169,12 @@ class Graph:
         labels: _Labels,
         most: int,
         tolerance: float = 0.0,
-        exact: bool = False,
-        temperature: float = 0.0,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> tuple[_Labels, _Groups]: ...
+
+class Adjacency:
+    def __init__(self, runtime: Runtime, links: Any, labels: _Labels) -> None: ...
+    def __matmul__(self, vector: _Floats, /) -> _Floats: ...
 
 class Network:
     def __init__(self, model: Model, directed: bool, groups: _Groups) -> None: ...

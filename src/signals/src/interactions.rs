@@ -9,12 +9,11 @@ use crate::background::PRIOR_CASES;
 use crate::comparison::Comparison;
 use crate::selection::Selection;
 
-/// Two drugs are examined if their joint cases have this score against the background alone.
+/// Two drugs are examined if their joint cases have this score against the lower of the rates
+/// that their reports would have without them.
 const SCREEN: f64 = 4.0;
 /// A drug acts alone if its part has this score.
 const ACTS_ALONE: f64 = 1.5;
-/// Two ratios are expected to multiply, but to no more than this many times their sum.
-const MOST_OVER_SUM: f64 = 2.0;
 /// The share that stands for a part with no reports, so that ratios stay finite.
 const NEXT_TO_NONE: f64 = 1e-6;
 
@@ -79,9 +78,9 @@ pub fn collect(selection: &Selection) -> Result<Vec<Interaction>> {
 ///
 /// Each pair falls to the one with more cases, so one visit to a culprit's reports serves many.
 fn screen(selection: &Selection, suspect: usize) -> Vec<(usize, f64)> {
-    let Selection { fit, assessments, settings, .. } = selection;
+    let Selection { fit, assessments, overlaps, settings, .. } = selection;
     let cases = fit.cases;
-    let rate = |suspect: usize| assessments[suspect].baseline / cases.exposure(suspect);
+    let rate = |at: usize| (assessments[at].baseline + overlaps[at].cases) / cases.exposure(at);
     let mut partners = cases.companions(suspect);
     partners.retain(|&(other, joint)| {
         if joint < settings.min_cases
@@ -169,7 +168,7 @@ fn against_each(neither: Comparison, joint: Part, alone: [Part; 2]) -> Compariso
     if alone.iter().all(|part| part.score() > ACTS_ALONE) {
         let [a, b] = alone.map(|part| part.ratio_in(joint));
         let support = 1.0 / (1.0 / first.support + 1.0 / second.support);
-        explanations.push(scaled((a * b).min(MOST_OVER_SUM * (a + b - 1.0)), support));
+        explanations.push(scaled(a * b, support));
     }
     let closest = explanations.into_iter().min_by(|a, b| a.score(1.0).total_cmp(&b.score(1.0)));
     closest.unwrap_or(neither)

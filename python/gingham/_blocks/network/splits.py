@@ -10,11 +10,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gingham._blocks.network.links import Links, kept
+from gingham import _core
+from gingham._blocks.network.links import Links
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.table_model import Floats, ratio
 
-Split = Callable[[Links, Partition, Floats], Floats]
+Split = Callable[[Links, Partition, Floats, _core.Runtime], Floats]
 
 ITERATIONS = 12
 #: A little under 1, at which an eigenvalue just past the noise would not grow at all.
@@ -31,15 +32,13 @@ class _Space:
         # Shrunk, so that nodes with few links do not lead.
         self.per_effect = ratio(1, self.effects + self.effects.mean())
 
-    def _per_mass(self, amounts: Floats) -> Floats:
-        return ratio(np.bincount(self.labels, amounts), self.masses)[self.labels]
-
     def centred(self, positions: Floats) -> Floats:
-        return positions - self._per_mass(self.effects * positions)
+        means = ratio(np.bincount(self.labels, self.effects * positions), self.masses)
+        return positions - means[self.labels]
 
     def positions(self, totals: Floats) -> Floats:
         """From each node's sum over its partners."""
-        return self.centred(self.per_effect * (totals - self.effects * self._per_mass(totals)))
+        return self.centred(self.per_effect * totals)
 
     def norms(self, positions: Floats) -> Floats:
         squares = np.bincount(self.labels, self.effects * positions**2)
@@ -49,31 +48,32 @@ class _Space:
         return positions / self.norms(positions)
 
 
-def inside(links: Links, partition: Partition, noise: Floats) -> Floats:
-    """By the links within each group, into halves that keep their links to themselves."""
-    space, values, labels = _Space(partition, slice(None)), links.values, partition.labels
-    values = kept(values, np.repeat(labels, np.diff(values.indptr)) == labels[values.indices])
-    values = values + values.T if links.directed else values
+def inside(links: Links, partition: Partition, noise: Floats, runtime: _core.Runtime) -> Floats:
+    """By the links within each group."""
+    space, labels = _Space(partition, slice(None)), partition.labels.astype(np.uint32)
+    values = links.values + links.reversed.values if links.directed else links.values
+    adjacency = _core.Adjacency(runtime, values, labels)
     before = space.unit(space.centred(noise))
-    now = space.positions(values @ before)
+    now = space.positions(adjacency @ before)
     # In this unit, noise has eigenvalues from -2 to 2. Taking away the last iterate but one
     # (Chebyshev's recurrence) damps just those, so that the others stand out sooner.
     unit = space.norms(now)
     now = now / unit
     for _ in range(ITERATIONS):
-        before, now = now, space.positions(values @ now) / unit - MOMENTUM * before
+        before, now = now, space.positions(adjacency @ now) / unit - MOMENTUM * before
         norms = space.norms(now)
         before, now = before / norms, now / norms
-    # Eigenvalues of either sign grow alike, and this sum all but cancels the negative ones.
-    return now + 0.9 * space.unit(before)
+    return now
 
 
-def across(links: Links, partition: Partition, noise: Floats) -> Floats:
+def across(links: Links, partition: Partition, noise: Floats, runtime: _core.Runtime) -> Floats:
     """By all links, so that groups which are each other's partners split together."""
     sources, targets = _Space(partition, slice(0, 1)), _Space(partition, slice(1, 2))
-    now = sources.centred(noise)
+    now, one_group = sources.centred(noise), np.zeros(links.n_nodes, np.uint32)
+    outgoing = incoming = _core.Adjacency(runtime, links.values, one_group)
+    if links.directed:
+        incoming = _core.Adjacency(runtime, links.reversed.values, one_group)
     for _ in range(ITERATIONS):
-        partners = targets.unit(targets.positions(links.reversed.values @ now))
-        now = sources.unit(sources.positions(links.values @ partners))
-    # A node with few links going out is better placed by those that come in.
-    return now + partners * (links.directed and np.sign(now @ partners))
+        partners = targets.unit(targets.positions(incoming @ now))
+        now = sources.unit(sources.positions(outgoing @ partners))
+    return now

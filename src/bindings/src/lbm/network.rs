@@ -33,8 +33,7 @@ impl Graph {
     }
 
     /// The labels and their groups after [`network::Network::move_nodes`].
-    #[pyo3(signature = (runtime, model, labels, most, tolerance=0.0, exact=false, temperature=0.0, seed=0))]
-    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    #[pyo3(signature = (runtime, model, labels, most, tolerance=0.0, seed=None))]
     fn move_nodes(
         &self,
         runtime: &Bound<'_, Runtime>,
@@ -42,17 +41,41 @@ impl Graph {
         labels: Labels,
         most: usize,
         tolerance: f64,
-        exact: bool,
-        temperature: f64,
-        seed: u64,
+        seed: Option<u64>,
     ) -> PyResult<(Labels, PlainGroups)> {
         let mut labels: Vec<u32> = Plain::from_plain(labels)?;
-        let passes = Passes { most, tolerance, exact, temperature, seed };
+        let passes = Passes { most, tolerance, seed };
         let groups = runtime.get().run_sized(runtime.py(), self.0.size(), |control| {
             let network = network::Network::new(&model.0, self.0.is_directed())?;
             network.move_nodes(&self.0, &mut labels, &passes, control)
         })?;
         Ok((labels.into_plain(), (Owned(groups.sizes), Owned(groups.statistics))))
+    }
+}
+
+#[pyclass(frozen, module = "gingham._core")]
+pub struct Adjacency {
+    links: network::Adjacency,
+    runtime: Py<Runtime>,
+}
+
+#[pymethods]
+impl Adjacency {
+    #[new]
+    fn new(
+        runtime: Bound<'_, Runtime>,
+        links: BorrowedMatrix<'_>,
+        labels: Labels,
+    ) -> PyResult<Self> {
+        let (links, labels): (_, Vec<u32>) = (links.view()?, Plain::from_plain(labels)?);
+        let within = |_: &_| network::Adjacency::within(&links, &labels);
+        let links = runtime.get().run_sized(runtime.py(), links.stored(), within)?;
+        Ok(Self { links, runtime: runtime.unbind() })
+    }
+
+    fn __matmul__(&self, py: Python<'_>, vector: Owned<f64, Ix1>) -> PyResult<Owned<f64, Ix1>> {
+        let times = |_: &_| self.links.times(&vector.0.to_vec());
+        Ok(Owned(self.runtime.get().run_sized(py, self.links.size(), times)?.into()))
     }
 }
 
