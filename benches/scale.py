@@ -8,8 +8,8 @@ import re
 import resource
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 

@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 from gingham import LatentBlockModel, MultipleLatentBlockModel, _core
 from gingham._blocks.data import dask_rows, rows
 from gingham._blocks.data.chunk import Chunk, Piece
-from gingham._blocks.families import Bernoulli, Poisson
+from gingham._blocks.families import Bernoulli, Poisson, choice
 from gingham._blocks.search import checkpoint
 from gingham._blocks.table_model import TableModel
 from gingham.datasets import make_blocks, make_shared_blocks
@@ -123,6 +123,23 @@ def test_a_resumed_fit_ends_like_an_unbroken_one(tmp_path, monkeypatch, search, 
     resumed, unbroken = fit(X, search=search, checkpoint=path), fit(X, search=search)
     assert_same(resumed, unbroken)
     assert resumed.search_path_.equals(unbroken.search_path_)
+
+
+def test_a_checkpoint_that_kept_a_huge_count_still_resumes(tmp_path, monkeypatch):
+    X, path = make_blocks(family="poisson", random_state=5).X.astype(float), tmp_path / "checkpoint"
+    X[3, 4] = 1e9
+    with monkeypatch.context() as before:
+        before.setattr(choice, "_has_codes", lambda table: False)
+        first = fit(X, checkpoint=path)
+    assert_same(fit(X, checkpoint=path), first)
+
+
+@pytest.mark.parametrize("absent", ["zero", "missing"])
+def test_sweeping_a_well_filled_sparse_table_densely_changes_nothing(monkeypatch, absent):
+    X = sp.csr_array(make_blocks(family="poisson", contrast=0.5, random_state=6).X)
+    densely = fit(X, absent=absent, family="poisson")
+    monkeypatch.setattr(Piece, "filled", lambda piece, model: piece)
+    assert_same(densely, fit(X, absent=absent, family="poisson"))
 
 
 def test_a_checkpoint_of_something_else_is_refused_and_kept(tmp_path):

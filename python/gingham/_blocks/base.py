@@ -176,6 +176,9 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if saved is None:
             return Fit.begun(tables, settings, seed, checkpoint)
         if saved.version > 1:
+            if saved.state.get("checkpoint_of") != checkpoint.fingerprint:
+                tables = old_checkpoint.with_huge_counts(tables, inputs, self.absent)
+                checkpoint = Checkpoint.of(self.checkpoint, tables, settings)
             return Fit.resumed(tables, settings, checkpoint.snapshot(saved.state), checkpoint)
         frame, runtime = self._frame_to_split(X), tables[0].rows.runtime
         labels = old_checkpoint.labels(

@@ -12,7 +12,7 @@ from gingham._blocks.fitted.conclusion import conclude
 from gingham._blocks.fitted.solution import Solution
 from gingham._blocks.search import phases, wide
 from gingham._blocks.search.checkpoint import Checkpoint, Snapshot
-from gingham._blocks.search.closer_look import look_closer
+from gingham._blocks.search.closer_look import is_faint, look_closer
 from gingham._blocks.search.problem import Problem
 from gingham._blocks.search.state import Phase, Progress, Visit
 from gingham._blocks.settings import Settings
@@ -120,6 +120,8 @@ class Fit:
         if not (due and any(map(adjustments.may_change, self.problem.tables))):
             return False
         progress.revised_at = search.best.icl
+        if is_faint(search) and self._look_closer():
+            return True
         return self._change_views(adjustments.revised, search.phase_to_confirm)
 
     def _relax(self) -> bool:

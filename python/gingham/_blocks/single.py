@@ -46,9 +46,8 @@ class LatentBlockModel(BaseBlockModel):
     proportion_prior : float or "auto", default="auto"
         The Dirichlet parameter of the proportions: 4, or 0.1 for the greedy search.
     block_prior : tuple or "auto", default="auto"
-        Bernoulli (a, b); Poisson (shape, rate); categorical and ordinal
-        (concentration,); Gaussian (mean,
-        weight, shape, rate) of a normal-inverse-gamma law.
+        Bernoulli (a, b); Poisson (shape, rate); categorical and ordinal (concentration,);
+        Gaussian (mean, weight, shape, rate) of a normal-inverse-gamma law.
     init : {"auto", "random", "gibbs"} or (row_labels, column_labels), default="auto"
         "auto" grows from one block. With both counts given, any other start is only refined.
     checkpoint : path, default=None

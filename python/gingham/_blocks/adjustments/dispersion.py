@@ -86,6 +86,11 @@ def is_overdispersed(table: Table) -> bool:
     return estimated and table.plain.family.settings.get("dispersion", 1) != 1
 
 
+def is_explained(table: Table, clustering: Clustering) -> bool:
+    """Whether these blocks leave no more than Poisson's dispersion."""
+    return not is_overdispersed(table) or _raw_dispersions(table, clustering)[0] is None
+
+
 def revised(table: Table, clustering: Clustering | None) -> Table:
     if table.settings.dispersion != "auto" or (clustering and not is_overdispersed(table)):
         return table

@@ -51,15 +51,14 @@ def _sample(whole: Candidates) -> Candidates:
         return whole
     width = max(JUDGED_COLUMNS, JUDGED_CELLS // contents.n_rows)
     columns = slice(None, None, 1 + (contents.width - 1) // width)
-    width = len(range(contents.width)[columns])
-    step = max(1, contents.n_rows * width // JUDGED_CELLS)
-    cells = contents.rows.sample(step, columns, contents.absent_missing).copy()
-    if np.isnan(cells).all():
+    step = max(1, contents.n_rows * len(range(contents.width)[columns]) // JUDGED_CELLS)
+    sample = contents.rows.sample(step, columns, contents.absent_missing).copy()
+    if np.isnan(sample).all():
         return whole
     # Normal values do not reach half as far again in a whole table as in such a sample.
-    if not profile.highest - profile.lowest < 1.5 * (np.nanmax(cells) - np.nanmin(cells)):
-        cells.flat[[np.nanargmin(cells), np.nanargmax(cells)]] = profile.lowest, profile.highest
-    part = Contents.of(cells, contents.rows.runtime)
+    if not profile.highest - profile.lowest < 1.5 * (np.nanmax(sample) - np.nanmin(sample)):
+        sample.flat[[np.nanargmin(sample), np.nanargmax(sample)]] = profile.lowest, profile.highest
+    part = Contents.of(sample, contents.rows.runtime)
     table = Table.unadjusted(part, None, whole.table.settings, part.model(whole.table.plain.family))
     blocks = Clustering(
         _renumbered(whole.blocks.rows[::step]), _renumbered(whole.blocks.columns[columns])

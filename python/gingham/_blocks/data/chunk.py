@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import mmap
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
@@ -81,6 +82,22 @@ class Piece:
         elif matrix.strides[1] != matrix.itemsize:
             matrix = np.ascontiguousarray(matrix)
         return replace(self, matrix=matrix)
+
+    def filled(self, model: TableModel) -> Piece:
+        """The piece as a dense array, if it stores so many cells that those kernels are quicker."""
+        matrix, planes = self.matrix, max(2, model.family.n_free_parameters + model.absent_missing)
+        if not sp.issparse(matrix) or self.changes or is_mapped(matrix):
+            return self
+        if 8 * matrix.nnz < planes * math.prod(matrix.shape):
+            return self
+        if not model.absent_missing:
+            return replace(self, matrix=matrix.toarray())
+        cells, entries = (
+            np.full(matrix.shape, np.nan, np.result_type(matrix.dtype, "f")),
+            matrix.tocoo(),
+        )
+        cells[entries.row, entries.col] = entries.data
+        return replace(self, matrix=cells)
 
 
 def is_mapped(matrix: Any) -> bool:

@@ -17,7 +17,8 @@ def distinct_rows(pieces: list[Piece], runtime: _core.Runtime) -> Chunk | None:
         return None
     matrices = [piece.matrix for piece in pieces]
     # Repeats grow commoner with more rows, so a table whose start has few is left alone.
-    head = _fingerprints([matrix[:100_000] for matrix in matrices])
+    per_row = 1 + sum(matrix.nnz for matrix in matrices) // matrices[0].shape[0]
+    head = _fingerprints([matrix[: min(100_000, 1 + 2_000_000 // per_row)] for matrix in matrices])
     if len(pd.unique(head)) > 0.85 * len(head):
         return None
     copies = pd.factorize(_fingerprints(matrices))[0]

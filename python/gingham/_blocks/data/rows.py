@@ -75,6 +75,10 @@ class Rows(ABC):
         """The table in the form that is quickest to read."""
         return self
 
+    def filled(self, models: list[TableModel]) -> Rows:
+        """The rows with any well-filled sparse table held densely, for sweeping."""
+        return self
+
     def without_repeats(self) -> Rows:
         """The rows with each distinct one swept once. Rules must then ignore row numbers."""
         return self
@@ -167,6 +171,10 @@ class LocalRows(Rows):
 
     def compacted(self, as_bytes: bool) -> Rows:
         return self._holding([self.held[0].compacted(as_bytes)], self.sparse)
+
+    def filled(self, models: list[TableModel]) -> Rows:
+        pieces = list(map(Piece.filled, self.held, models))
+        return self._holding(pieces, [sp.issparse(piece.matrix) for piece in pieces])
 
     def without_repeats(self) -> Rows:
         rows = copy.copy(self)

@@ -37,7 +37,9 @@ class Gaussian(Family):
         centre = float(np.median(sample)) if sample.size else profile.lowest
         distances = np.abs(sample - centre) if sample.size else np.zeros(1)
         span = profile.highest - profile.lowest
-        spread = float(np.quantile(np.sort(distances), 0.8) or distances.mean() or span or abs(centre) or 1)
+        # Sorting is quicker than selecting from distances that fall and then rise.
+        most = np.quantile(np.sort(distances), 0.8)
+        spread = float(most or distances.mean() or span or abs(centre) or 1)
         # Single precision must hold the square of the furthest value.
         scale = max(spread, 1e-6 * span)
         spread = max(spread, 1e-12 * span)

@@ -94,7 +94,7 @@ def _posteriors(
     sums: Floats, covariance: Floats, noise: float, runtime: _core.Runtime
 ) -> list[Floats]:
     """By row and group, the tastes' means and variances; and the sum of the rows' covariances."""
-    prior = np.linalg.inv(covariance)
+    prior = np.linalg.inv(covariance).astype(float)
     return _core.normal_posteriors(runtime, prior, sums[..., 0] / noise, sums[..., 1] / noise)
 
 

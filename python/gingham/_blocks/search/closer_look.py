@@ -22,8 +22,8 @@ from gingham._blocks.table_model import Clustering, Labels, by_block, ratio
 #: Strong blocks are supposed to leave the first share of the dispersion, and may leave the second.
 SUPPOSED, ALLOWED = 1 / 50, 1 / 6
 MOST_FINE, MOST_STRONG, MOST_FAINT = 100, 50, 16
-#: A dispersion that is about Poisson's, and the fewest clusters that count as many.
-SLIGHT, MANY = 1.15, 8
+#: The fewest clusters that count as many.
+MANY = 8
 SAMPLE_CELLS, SAMPLE_LINES = 100_000, 1_000
 
 
@@ -33,9 +33,15 @@ def look_closer(problem: Problem, search: Search) -> list[Clustering] | None:
     if search.counts_given or not any(map(dispersion.is_overdispersed, problem.tables)):
         return None
     found = None
-    if min(counts[0], max(counts[1:])) == 1 and not search.progress.revisions:
+    if is_faint(search) or (min(counts[0], max(counts[1:])) == 1 and not search.progress.revisions):
         found = _strong_blocks(problem, seed) or _faint_blocks(problem, seed)
     return found or _many_blocks(problem, seed)
+
+
+def is_faint(search: Search) -> bool:
+    """Whether a few blocks gain so little that they say no more of dispersion than one does."""
+    gain = search.best.icl - search.one_block.icl
+    return max(search.best.counts) < MANY and 0 < 4 * gain < sum(search.sizes)
 
 
 def _search(problem: Problem, tables: list[Table], most: int, seed: int) -> list[Clustering]:
@@ -43,7 +49,8 @@ def _search(problem: Problem, tables: list[Table], most: int, seed: int) -> list
     hopeful = Problem(tables, replace(problem.settings, bounds=bounds))
     search = hopeful.search(seed)
     for _ in split_merge.split_and_merge(search):
-        done = search.progress.phase > Phase.THOROUGH or max(search.best.counts) >= max(most, MOST_STRONG)
+        at_limit = most == MOST_STRONG and max(search.best.counts) >= most
+        done = search.progress.phase > Phase.THOROUGH or at_limit
         if done or search.runtime.out_of_time():
             break
     return hopeful.clusterings(search.best)
@@ -122,7 +129,7 @@ def _many_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
     found = _search(problem, [_hopeful(table, 1) for table in tables], MOST_FINE, seed)
     sizes = [np.bincount(labels) for labels in (found[0].rows, *(each.columns for each in found))]
     repeated = all(len(size) >= MANY and np.median(size) > 1 for size in sizes)
-    return found if repeated and max(map(_dispersion, tables, found)) <= SLIGHT else None
+    return found if repeated and all(map(dispersion.is_explained, tables, found)) else None
 
 
 def _hopeful(table: Table, level: float) -> Table:

@@ -34,6 +34,7 @@ class Problem:
         self.rows = Rows.joined([table.rows for table in tables])
         if settings.ignores_row_numbers and self.rows.n_rows > 10_000:
             self.rows = self.rows.without_repeats()
+        self.rows = self.rows.filled(self.models)
 
     @property
     def sample_stride(self) -> int:

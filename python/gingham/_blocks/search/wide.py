@@ -19,7 +19,7 @@ SAMPLED, PER_ROW = 10_000, 10
 
 
 def is_wide(tables: list[Table], settings: Settings) -> bool:
-    """Whether the default search has tables that are mostly filled, and a sample would save much."""
+    """Whether the default search has well-filled tables, of which a sample would save much."""
     contents = [table.contents for table in tables]
     filled = all(not c.sparse and 2 * c.profile.missing < c.profile.observed for c in contents)
     widest = max(c.width for c in contents)
@@ -43,7 +43,7 @@ def sampled(table: Table, columns: Labels) -> Table:
 
 
 def extended(search: Search, chosen: list[Labels], labels: list[Labels]) -> _core.State:
-    """The state in which every column joins the likeliest of the clusters of the `chosen` ones."""
+    """The state in which every column joins the likeliest cluster of the `chosen` ones."""
     rule, columns = _core.Rule.given(labels[0].astype(np.uint32)), []
     for width, sample, found in zip(search.sizes[1:], chosen, labels[1:], strict=True):
         # The other columns wait in a last cluster.

@@ -1,7 +1,7 @@
-"""The labels in a checkpoint of format 1.
+"""Checkpoints whose tables were described by earlier rules.
 
-Such a file holds a rule for the rows, which makes sense only with the tables split and described
-as format 1 had them. Its own record of the ICL then shows whether it is of this data.
+A file of format 1 holds a rule for the rows, which makes sense only with the tables split and
+described as format 1 had them. Its own record of the ICL then shows whether it is of this data.
 """
 
 from __future__ import annotations
@@ -20,8 +20,10 @@ from gingham._base.input import as_matrix
 from gingham._blocks.data.contents import Contents, open_tables
 from gingham._blocks.data.inputs import InputTable, as_table, holds_levels
 from gingham._blocks.describing import describe
+from gingham._blocks.families import Poisson
 from gingham._blocks.search.problem import Problem
 from gingham._blocks.settings import Settings
+from gingham._blocks.table import Table
 from gingham._blocks.table_model import Labels
 
 
@@ -67,6 +69,19 @@ def labels(
     }
     named = (pd.Series([clusters[name] for name in table.matrix.column_names]) for table in inputs)
     return [rows, *(pd.factorize(keys)[0].astype(np.uint32) for keys in named)]
+
+
+def with_huge_counts(tables: list[Table], inputs: list[InputTable], absent: str) -> list[Table]:
+    """The tables with no count set aside for its size, as a file of format 2 may have them."""
+    whole = open_tables(inputs, absent, tables[0].rows.runtime)
+    return [
+        describe(contents, replace(table.settings, family="poisson"))
+        if isinstance(table.plain.family, Poisson)
+        and table.contents.set_aside
+        and contents.stored.lowest >= 0
+        else table
+        for table, contents in zip(tables, whole, strict=True)
+    ]
 
 
 def _family(table: Contents) -> str:

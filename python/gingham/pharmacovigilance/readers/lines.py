@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from gingham._io.files import FileError, listed
+from gingham._io.text import plain_whole
 from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance.readers import headings
 from gingham.pharmacovigilance.readers.layout import KINDS_OF, NAMING, Layout
@@ -105,15 +106,8 @@ def _with_ids(
         cause = f"a spreadsheet has rounded the report {rounded[0]!r}; export the ids as text"
         raise FileError.at(notes.source, ids.index[ids == rounded[0]][0], cause)
     if ".0" in every_id or "e+" in every_id:
-        reports = rename(reports, _whole)
+        reports = rename(reports, plain_whole)
     return frame, reports
-
-
-def _whole(text: str) -> str:
-    """pandas writes 1001 as 1001.0 in a column with gaps, and R writes 100000 as 1e+05."""
-    if re.fullmatch(r"\d(\.\d+)?e\+(0\d|1[0-4])", text):
-        return f"{float(text):.0f}"
-    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def _say_which(layout: Layout, notes: Notes) -> None:
