@@ -42,24 +42,26 @@ def compare(size: int, contrast: float, seed: int) -> list[tuple[float, float, f
 
 
 def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
-    lines = []
+    lines, shares = [], []
     for size, contrasts in CONTRASTS.items():
         for level, contrast in zip(LEVELS, contrasts, strict=True):
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 results = list(pool.map(partial(compare, size, contrast), range(TABLES)))
             (auto, bikm1, greedy, sparing), icls, aris, seconds = np.transpose(results)
             leads = (auto >= bikm1 - 1e-6) & (sparing >= greedy - 1e-6)
+            shares.append(leads.mean())
             lines.append(
                 {
-                    "Table": f"{size} x {size}, {level}",
+                    "Table": f"{size}², {level}",
                     "Auto matches or beats both": f"{leads.mean():.0%}",
                     "ICL less auto's": side_by_side(icls[1:3] - icls[0], ".1f"),
                     "ARI": side_by_side(aris[:3], ".2f"),
                     "Seconds": side_by_side(seconds[:3], ".2g"),
                 }
             )
+    lines.append({"Table": "All", "Auto matches or beats both": f"{np.mean(shares):.1%}"})
     yield "Searches", pd.DataFrame(lines)
 
 
 def side_by_side(by_search: np.ndarray, form: str) -> str:
-    return " / ".join(format(own.mean(), form) for own in by_search)
+    return "/".join(format(own.mean(), form) for own in by_search)

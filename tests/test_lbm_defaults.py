@@ -95,6 +95,11 @@ def test_many_small_blocks_are_not_taken_for_dispersion(count, height, width):
     )
 
 
+def test_fifty_clusters_of_three_lines_are_mostly_found():
+    X, rows, _ = make_blocks((150, 150), (50, 50), family="poisson", contrast=1, random_state=0)
+    assert adjusted_rand_score(rows, fit(X).row_labels_) > 0.75
+
+
 def test_sixty_clusters_of_five_lines_are_not_taken_for_dispersion():
     X, rows, _ = make_blocks((300, 300), (60, 60), family="poisson", contrast=1, random_state=1)
     model = fit(X)

@@ -22,8 +22,8 @@ from gingham._blocks.table_model import Clustering, Labels, by_block, ratio
 #: Strong blocks are supposed to leave the first share of the dispersion, and may leave the second.
 SUPPOSED, ALLOWED = 1 / 50, 1 / 6
 MOST_FINE, MOST_STRONG, MOST_FAINT = 100, 50, 16
-#: The fewest clusters that count as many.
-MANY = 8
+#: A dispersion that is about Poisson's, and the fewest clusters that count as many.
+SLIGHT, MANY = 1.15, 8
 SAMPLE_CELLS, SAMPLE_LINES = 100_000, 1_000
 
 
@@ -35,7 +35,7 @@ def look_closer(problem: Problem, search: Search) -> list[Clustering] | None:
     found = None
     if is_faint(search) or (min(counts[0], max(counts[1:])) == 1 and not search.progress.revisions):
         found = _strong_blocks(problem, seed) or _faint_blocks(problem, seed)
-    return found or _many_blocks(problem, seed)
+    return found or _many_blocks(problem, search)
 
 
 def is_faint(search: Search) -> bool:
@@ -118,7 +118,7 @@ def _strong_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
     return found if saving > cost else None
 
 
-def _many_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
+def _many_blocks(problem: Problem, search: Search) -> list[Clustering] | None:
     """Those of a small table taken as Poisson's, if they make it so.
 
     Scattered spikes could be fitted too, but only by clusters of single lines.
@@ -126,10 +126,16 @@ def _many_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
     tables = problem.tables
     if sum(table.contents.n_rows * table.contents.width for table in tables) > SAMPLE_CELLS:
         return None
-    found = _search(problem, [_hopeful(table, 1) for table in tables], MOST_FINE, seed)
+    found = _search(problem, [_hopeful(table, 1) for table in tables], MOST_FINE, search.seed)
     sizes = [np.bincount(labels) for labels in (found[0].rows, *(each.columns for each in found))]
     repeated = all(len(size) >= MANY and np.median(size) > 1 for size in sizes)
-    return found if repeated and all(map(dispersion.is_explained, tables, found)) else None
+    # The median line of a sparse table may never have been dispersed, and then it shows nothing.
+    before, after = (
+        max(map(_dispersion, tables, blocks))
+        for blocks in (problem.clusterings(search.best), found)
+    )
+    explained = before > SLIGHT >= after or all(map(dispersion.is_explained, tables, found))
+    return found if repeated and explained else None
 
 
 def _hopeful(table: Table, level: float) -> Table:
