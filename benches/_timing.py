@@ -9,7 +9,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def timed(work: Callable[[], T], repeats: int = 3, budget: float = 2.0) -> tuple[float, T]:
+def timed(work: Callable[[], T], repeats: int = 3, budget: float = 5.0) -> tuple[float, T]:
     """The best wall time of `repeats` runs, or of fewer past `budget` seconds, and the result."""
     times = []
     while True:

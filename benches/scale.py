@@ -98,7 +98,7 @@ def on_dask() -> Iterator[Line]:
     from distributed import Client, LocalCluster
 
     X = make_blocks((1_000_000, 1000), (8, 6), density=0.03, random_state=0).X
-    seconds, expected = timed(fitter(X), 1)
+    seconds, expected = timed(fitter(X))
     yield {
         "Work": "Sparse, 1,000,000 x 1,000, 3%, counts found",
         "Seconds": seconds,
@@ -112,7 +112,7 @@ def on_dask() -> Iterator[Line]:
         remote = da.concatenate(
             [da.from_delayed(own, (125_000, 1000), meta=sp.csr_matrix((0, 0))) for own in chunks]
         )
-        seconds, model = timed(fitter(remote), 1)
+        seconds, model = timed(fitter(remote))
     yield {
         "Work": "The same on two Dask workers",
         "Seconds": seconds,

@@ -68,7 +68,7 @@ def clustered(folder: Path) -> dict[str, Any]:
         found = (method(count, random_state=seed).fit_predict(inputs) for seed in SEEDS)
         return float(np.mean([normalized_mutual_info_score(classes, labels) for labels in found]))
 
-    seconds, model = timed(partial(estimator(random_state=0).fit, X), repeats=1)
+    seconds, model = timed(partial(estimator(random_state=0).fit, X))
     return {
         "Table": f"`{folder.name}`",
         "Size": f"{X.shape[0]:,} x {X.shape[1]:,}",
