@@ -7,7 +7,7 @@ use std::ops::Range;
 use matrix::{parallel, vectorised};
 use ndarray::{Array1, Array2, Array3};
 
-use super::product::{PADDING, Strided, add_product};
+use super::product::{Real, Strided, add_product};
 use crate::by_column::{ByColumn, GROUP, add_scaled, convert, groups};
 use crate::rule::count_clusters;
 use crate::shares::{Aligned, SPREAD, Shares, zeros};
@@ -34,24 +34,24 @@ pub(super) struct Members {
 }
 
 /// A line of numbers for each column cluster, laid out as a column of totals and then padded.
-pub(crate) struct ByCluster {
-    pub values: Aligned<f64>,
+pub(crate) struct ByCluster<T = f64> {
+    pub values: Aligned<T>,
     pub length: usize,
 }
 
-impl ByCluster {
+impl<T: Real> ByCluster<T> {
     pub fn zeros(clusters: usize, length: usize) -> Self {
-        let length = length.next_multiple_of(PADDING);
+        let length = length.next_multiple_of(T::PADDING);
         Self { values: zeros(clusters * length), length }
     }
 
     #[inline(always)]
-    pub fn line(&self, cluster: usize) -> &[f64] {
+    pub fn line(&self, cluster: usize) -> &[T] {
         &self.values[cluster * self.length..][..self.length]
     }
 
     #[inline(always)]
-    pub fn line_mut(&mut self, cluster: usize) -> &mut [f64] {
+    pub fn line_mut(&mut self, cluster: usize) -> &mut [T] {
         &mut self.values[cluster * self.length..][..self.length]
     }
 }
@@ -85,10 +85,6 @@ impl Members {
         let mut shares = Vec::with_capacity(spread().count() * clusters);
         spread().for_each(|item| shares.extend(&all.scores_of(item)[..clusters]));
         Self::new(all.labels, shares, clusters, table, first)
-    }
-
-    fn exact_shares(&self) -> Vec<f64> {
-        vectorised!(self.shares.iter().map(|&share| share.into()).collect())
     }
 }
 
@@ -168,7 +164,9 @@ impl Columns {
                         convert(place, totals.column(j));
                     }
                 });
-                let shares = Strided { values: &members.exact_shares(), steps: [1, clusters] };
+                let shares: Vec<f64> =
+                    vectorised!(members.shares.iter().map(|&share| share.into()).collect());
+                let shares = Strided { values: &shares, steps: [1, clusters] };
                 add_product(shares, &spread, length, &mut sums.values);
             }
             sums
@@ -191,7 +189,7 @@ impl Columns {
     }
 
     /// Gives each column of `out` its expectation of `values`, which are laid out as those columns.
-    pub fn spread(&self, values: &ByCluster, out: &mut ByColumn<f32>) {
+    pub fn spread(&self, values: &ByCluster<f32>, out: &mut ByColumn<f32>) {
         let clusters = self.sizes.len();
         let mut first_settled = vec![None; clusters];
         let twin = |(j, label)| {
@@ -201,7 +199,7 @@ impl Columns {
         out.change(|mut group| {
             let members = &self.groups[group.columns.start / GROUP];
             let mut mixed = ByCluster::zeros(members.shares.len() / clusters, values.length);
-            let shares = Strided { values: &members.exact_shares(), steps: [clusters, 1] };
+            let shares = Strided { values: &members.shares, steps: [clusters, 1] };
             add_product(shares, &values.values, values.length, &mut mixed.values);
             let mut spread = 0;
             vectorised!(for (j, &label) in group.columns.clone().zip(&members.labels) {

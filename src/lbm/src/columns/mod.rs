@@ -125,7 +125,7 @@ impl Model {
                         shared[k] = ratio(natural.dot(&columns.effects), all_columns) as f32;
                     }
                     _ => natural.iter().enumerate().for_each(|(l, &weight)| {
-                        by_cluster.line_mut(l)[(statistic - first) * length + k] = weight;
+                        by_cluster.line_mut(l)[(statistic - first) * length + k] = weight as f32;
                     }),
                 }
             }
