@@ -98,7 +98,13 @@ impl Model {
             self.count_term(sizes.len(), sizes.sum()) + sizes.mapv(|n| self.size_term(n)).sum()
         });
         let tables = self.tables.iter().zip(&blocks.statistics).map(|(table, statistics)| {
-            each_block(statistics).map(|block| table.family.log_marginal(block)).sum::<f64>()
+            let mut marginals = vec![0.0; statistics.len() / table.n_statistics()];
+            let lines = statistics.view().permuted_axes([2, 0, 1]);
+            table.family.log_marginals(
+                lines.as_standard_layout().as_slice().expect("standard layout"),
+                &mut marginals,
+            );
+            marginals.iter().sum::<f64>()
         });
         partitions.chain(tables).sum()
     }

@@ -2,12 +2,12 @@ use matrix::random::Generator;
 use matrix::{Result, vectorised};
 
 use super::levels::Levels;
-use super::log_gamma::{Shape, lgamma};
+use super::log_gamma::{add_lgammas, lgamma};
 use super::{Estimate, Family, Settings, draw_gamma, normalise};
 
 /// Unordered levels. The parameters are their probabilities, under a symmetric Dirichlet prior.
 pub struct Categorical {
-    concentration: Shape,
+    concentration: f64,
     levels: Levels,
     log_normaliser: f64,
 }
@@ -19,7 +19,7 @@ impl Categorical {
         let levels = Levels::new(settings.list("levels"))?;
         let count = levels.values.len() as f64;
         let log_normaliser = count * lgamma(concentration) - lgamma(count * concentration);
-        Ok(Self { concentration: Shape::new(concentration), levels, log_normaliser })
+        Ok(Self { concentration, levels, log_normaliser })
     }
 }
 
@@ -37,21 +37,23 @@ impl Family for Categorical {
         self.levels.values.len()
     }
 
-    fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        let total = statistics[0] + self.concentration.value * self.n_parameters() as f64;
-        let levels = self.levels.counts(statistics).map(|n| self.concentration.lgamma_plus(n));
-        levels.sum::<f64>() - lgamma(total) - self.log_normaliser
+    fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
+        out.fill(-self.log_normaliser);
+        add_lgammas(out, -1.0, self.concentration * self.n_parameters() as f64, statistics);
+        for counts in self.levels.counts(statistics).chunks_exact(out.len().max(1)) {
+            add_lgammas(out, 1.0, self.concentration, counts);
+        }
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, p: &mut [f64]) {
-        let pseudo_count = estimate.pseudo_count(self.concentration.value);
+        let pseudo_count = estimate.pseudo_count(self.concentration);
         p.iter_mut().zip(self.levels.counts(statistics)).for_each(|(p, n)| *p = n + pseudo_count);
         normalise(p);
     }
 
     fn draw(&self, statistics: &[f64], generator: &mut Generator, p: &mut [f64]) {
         for (p, count) in p.iter_mut().zip(self.levels.counts(statistics)) {
-            *p = draw_gamma(count + self.concentration.value, generator);
+            *p = draw_gamma(count + self.concentration, generator);
         }
         normalise(p);
     }
@@ -61,8 +63,7 @@ impl Family for Categorical {
     }
 
     fn log_prior(&self, p: &[f64]) -> f64 {
-        Estimate::Mode.pseudo_count(self.concentration.value)
-            * p.iter().map(|p| p.ln()).sum::<f64>()
+        Estimate::Mode.pseudo_count(self.concentration) * p.iter().map(|p| p.ln()).sum::<f64>()
     }
 
     fn whiten(&self, p: &[f64], pooled: &[f64], residuals: &mut [f64]) {

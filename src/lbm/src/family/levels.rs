@@ -4,6 +4,8 @@
 
 use matrix::{Result, ensure};
 
+use crate::by_column::add_scaled;
+
 pub struct Levels {
     pub values: Vec<f64>,
     reference: usize,
@@ -22,11 +24,14 @@ impl Levels {
         feature + usize::from(feature >= self.reference)
     }
 
-    /// The count of each level in a block, in order.
-    pub fn counts(&self, statistics: &[f64]) -> impl Iterator<Item = f64> {
-        let (before, after) = statistics[1..].split_at(self.reference);
-        let rest = statistics[0] - statistics[1..].iter().sum::<f64>();
-        before.iter().copied().chain([rest]).chain(after.iter().copied()).map(|n| n.max(0.0))
+    /// A line of counts for each level, in order, from a line of blocks for each statistic.
+    pub fn counts(&self, statistics: &[f64]) -> Vec<f64> {
+        let (mut counts, blocks) = (statistics.to_vec(), statistics.len() / self.values.len());
+        let (rest, others) = counts.split_at_mut(blocks);
+        others.chunks_exact(blocks.max(1)).for_each(|line| add_scaled(rest, -1.0, line));
+        counts[..(self.reference + 1) * blocks].rotate_left(blocks);
+        counts.iter_mut().for_each(|count| *count = count.max(0.0));
+        counts
     }
 
     pub fn natural(&self, p: &[f64], natural: &mut [f64]) {

@@ -4,6 +4,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
+use matrix::vectorised;
+
 /// `ln(2 pi) / 2`.
 pub const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
 
@@ -46,11 +48,9 @@ fn stirling(x: f64) -> f64 {
     (x - 0.5) * ln(x) - x + HALF_LN_TAU + inverse * polynomial(inverse * inverse, TERMS)
 }
 
-const SMALL: usize = 16;
-
 #[inline]
 pub fn lgamma(x: f64) -> f64 {
-    if x < SMALL as f64 { libm::lgamma(x) } else { stirling(x) }
+    if x < 16.0 { libm::lgamma(x) } else { stirling(x) }
 }
 
 /// [`lgamma`] or, on `VECTORS`, a form whose error on small numbers is up to 3e-14.
@@ -66,25 +66,41 @@ pub fn lgamma_on<const VECTORS: bool>(x: f64) -> f64 {
     stirling(x) - steps
 }
 
-/// A prior's shape parameter, with `ln Gamma(shape + count)` at hand for small whole counts.
-pub struct Shape {
-    pub value: f64,
-    small: [f64; SMALL],
+/// `totals += sign * ln Gamma(shape + counts)`.
+pub fn add_lgammas(totals: &mut [f64], sign: f64, shape: f64, counts: &[f64]) {
+    on_vectors(
+        totals,
+        |_| counts,
+        #[inline(always)]
+        |total, [count]| total + sign * lgamma_on::<true>(shape + count),
+    );
 }
 
-impl Shape {
-    pub fn new(value: f64) -> Self {
-        Self { value, small: std::array::from_fn(|count| lgamma(value + count as f64)) }
-    }
-
-    #[inline]
-    pub fn lgamma_plus(&self, count: f64) -> f64 {
-        let whole = count as u8;
-        match self.small.get(usize::from(whole)) {
-            Some(&known) if f64::from(whole) == count => known,
-            _ => lgamma(self.value + count),
+/// Maps each of `totals`, with its number in each of `N` lines, a whole vector at a time.
+#[inline(always)]
+pub fn on_vectors<'a, const N: usize>(
+    totals: &mut [f64],
+    line: impl Fn(usize) -> &'a [f64],
+    map: impl Fn(f64, [f64; N]) -> f64,
+) {
+    const LANES: usize = 8;
+    let padded = |values: &[f64]| match values.first_chunk() {
+        Some(&whole) => whole,
+        None => std::array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0)),
+    };
+    vectorised!(for first in (0..totals.len()).step_by(LANES) {
+        let lines: [[f64; LANES]; N] = std::array::from_fn(|at| padded(&line(at)[first..]));
+        let (mut mapped, rest) = (padded(&totals[first..]), &mut totals[first..]);
+        for (lane, total) in mapped.iter_mut().enumerate() {
+            let mut numbers = [0.0; N];
+            numbers.iter_mut().zip(&lines).for_each(|(to, line)| *to = line[lane]);
+            *total = map(*total, numbers);
         }
-    }
+        match rest.first_chunk_mut() {
+            Some(whole) => *whole = mapped,
+            None => rest.copy_from_slice(&mapped[..rest.len()]),
+        }
+    });
 }
 
 #[test]

@@ -68,16 +68,15 @@ pub trait Family: Send + Sync {
         self.n_features()
     }
 
-    /// The block's likelihood with its parameters integrated out, less [`Self::log_base`].
-    fn log_marginal(&self, statistics: &[f64]) -> f64;
+    /// The likelihoods of a line of blocks with their parameters integrated out, less
+    /// [`Self::log_base`]. There is a line for each statistic.
+    fn log_marginals(&self, statistics: &[f64], out: &mut [f64]);
 
-    /// [`Self::log_marginal`] of a line of blocks, given a line for each statistic.
-    fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
-        let (blocks, mut block) = (out.len(), vec![0.0; 1 + self.n_features()]);
-        for (at, out) in out.iter_mut().enumerate() {
-            block.iter_mut().enumerate().for_each(|(s, to)| *to = statistics[s * blocks + at]);
-            *out = self.log_marginal(&block);
-        }
+    /// The same for one block.
+    fn log_marginal(&self, statistics: &[f64]) -> f64 {
+        let mut out = [0.0];
+        self.log_marginals(statistics, &mut out);
+        out[0]
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, parameters: &mut [f64]);
@@ -148,28 +147,13 @@ fn vectorised_marginals<const N: usize>(
     statistics: &[f64],
     out: &mut [f64],
 ) {
-    const LANES: usize = 8;
     let blocks = out.len();
-    vectorised!(for first in (0..blocks).step_by(LANES) {
-        let (count, mut lines) = (LANES.min(blocks - first), [[0.0; LANES]; N]);
-        for (s, line) in lines.iter_mut().enumerate() {
-            let values = &statistics[s * blocks + first..];
-            match values.first_chunk() {
-                Some(whole) => *line = *whole,
-                None => line[..count].copy_from_slice(&values[..count]),
-            }
-        }
-        let mut marginals = [0.0; LANES];
-        for (lane, marginal) in marginals.iter_mut().enumerate() {
-            let mut block = [0.0; N];
-            block.iter_mut().zip(&lines).for_each(|(to, line)| *to = line[lane]);
-            *marginal = family.marginal::<true>(&block);
-        }
-        match out[first..].first_chunk_mut() {
-            Some(whole) => *whole = marginals,
-            None => out[first..].copy_from_slice(&marginals[..count]),
-        }
-    });
+    log_gamma::on_vectors::<N>(
+        out,
+        |s| &statistics[s * blocks..],
+        #[inline(always)]
+        |_, block| family.marginal::<true>(&block),
+    );
 }
 
 /// A draw from Gamma(shape, 1), never exactly zero.

@@ -4,8 +4,9 @@ use matrix::random::Generator;
 use matrix::{Result, ensure, vectorised};
 
 use super::levels::Levels;
-use super::log_gamma::{Shape, lgamma};
+use super::log_gamma::{add_lgammas, lgamma};
 use super::{Estimate, Family, Settings, draw_gamma};
+use crate::by_column::add_scaled;
 
 /// Ordered levels. The parameters are their probabilities, under a Polya tree prior (Lavine 1992).
 ///
@@ -20,11 +21,8 @@ pub struct Ordinal {
 
 const MOST_LEVELS: usize = 32;
 
-struct Fork {
-    /// The lower and the upper branch: their levels, and their parameters in the beta prior.
-    branches: [(Range<usize>, Shape); 2],
-    both: Shape,
-}
+/// The lower and the upper branch: their levels, and their parameters in the beta prior.
+type Fork = [(Range<usize>, f64); 2];
 
 /// Appends the forks that divide `levels`, parents first.
 fn grow(forks: &mut Vec<Fork>, levels: Range<usize>, depth: f64, concentration: f64) {
@@ -33,9 +31,8 @@ fn grow(forks: &mut Vec<Fork>, levels: Range<usize>, depth: f64, concentration: 
     }
     let (middle, cells) = (levels.start.midpoint(levels.end), 2.0 * concentration * depth * depth);
     let halves = [levels.start..middle, middle..levels.end];
-    let shape = |half: &Range<usize>| Shape::new(cells * half.len() as f64 / levels.len() as f64);
-    let branches = halves.clone().map(|half| (half.clone(), shape(&half)));
-    forks.push(Fork { branches, both: Shape::new(cells) });
+    let shape = |half: &Range<usize>| cells * half.len() as f64 / levels.len() as f64;
+    forks.push(halves.clone().map(|half| (half.clone(), shape(&half))));
     halves.into_iter().for_each(|half| grow(forks, half, depth + 1.0, concentration));
 }
 
@@ -68,9 +65,7 @@ impl Ordinal {
         );
         let mut forks = Vec::new();
         grow(&mut forks, 0..levels.values.len(), 1.0, concentration);
-        let log_beta = |Fork { branches: [(_, lower), (_, upper)], both }: &Fork| {
-            lgamma(lower.value) + lgamma(upper.value) - lgamma(both.value)
-        };
+        let log_beta = |&[(_, a), (_, b)]: &Fork| lgamma(a) + lgamma(b) - lgamma(a + b);
         Ok(Self { log_normaliser: forks.iter().map(log_beta).sum(), levels, forks })
     }
 
@@ -82,23 +77,14 @@ impl Ordinal {
         Hat { level: values[at], slopes: [slope(at.wrapping_sub(1)), slope(at + 1)] }
     }
 
-    /// Each fork, with the block's count in each of its branches.
-    fn counts(&self, statistics: &[f64]) -> impl Iterator<Item = (&Fork, [f64; 2])> {
-        let mut below = [0.0; MOST_LEVELS + 1];
-        for (level, count) in self.levels.counts(statistics).enumerate() {
-            below[level + 1] = below[level] + count;
-        }
-        let count =
-            move |(levels, _): &(Range<usize>, Shape)| below[levels.end] - below[levels.start];
-        self.forks.iter().map(move |fork| (fork, fork.branches.each_ref().map(count)))
-    }
-
     /// The levels' probabilities when each branch has the `weight` of its count and prior shape.
     fn divide(&self, statistics: &[f64], p: &mut [f64], mut weight: impl FnMut(f64, f64) -> f64) {
         p.fill(1.0);
-        for (fork, counts) in self.counts(statistics) {
-            let weights = [0, 1].map(|side| weight(counts[side], fork.branches[side].1.value));
-            for ((levels, _), weight) in fork.branches.iter().zip(weights) {
+        let counts = self.levels.counts(statistics);
+        for fork in &self.forks {
+            let weights =
+                fork.clone().map(|(levels, shape)| weight(counts[levels].iter().sum(), shape));
+            for ((levels, _), weight) in fork.iter().zip(weights) {
                 let share = weight / (weights[0] + weights[1]);
                 p[levels.clone()].iter_mut().for_each(|p| *p = (*p * share).max(1e-100));
             }
@@ -120,12 +106,18 @@ impl Family for Ordinal {
         self.levels.values.len()
     }
 
-    fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        let forks = self.counts(statistics).map(|(fork, [lower, upper])| {
-            fork.branches[0].1.lgamma_plus(lower) + fork.branches[1].1.lgamma_plus(upper)
-                - fork.both.lgamma_plus(lower + upper)
-        });
-        forks.sum::<f64>() - self.log_normaliser
+    fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
+        let (mut counts, blocks) = (self.levels.counts(statistics), out.len());
+        out.fill(-self.log_normaliser);
+        // Children come first, and leave a branch's count in the line of its first level.
+        for [(lower, a), (upper, b)] in self.forks.iter().rev() {
+            let (before, upper) = counts.split_at_mut(upper.start * blocks);
+            let lower = &mut before[lower.start * blocks..][..blocks];
+            add_lgammas(out, 1.0, *a, lower);
+            add_lgammas(out, 1.0, *b, upper);
+            add_scaled(lower, 1.0, &upper[..blocks]);
+            add_lgammas(out, -1.0, a + b, lower);
+        }
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, p: &mut [f64]) {
@@ -141,11 +133,11 @@ impl Family for Ordinal {
     }
 
     fn log_prior(&self, p: &[f64]) -> f64 {
-        let forks = self.forks.iter().map(|Fork { branches, .. }| {
+        let forks = self.forks.iter().map(|branches| {
             let masses =
                 branches.each_ref().map(|(levels, _)| p[levels.clone()].iter().sum::<f64>());
-            let terms = branches.iter().zip(masses).map(|((_, shape), mass)| {
-                Estimate::Mode.pseudo_count(shape.value) * (mass / (masses[0] + masses[1])).ln()
+            let terms = branches.iter().zip(masses).map(|(&(_, shape), mass)| {
+                Estimate::Mode.pseudo_count(shape) * (mass / (masses[0] + masses[1])).ln()
             });
             terms.sum::<f64>()
         });

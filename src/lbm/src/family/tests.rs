@@ -160,3 +160,28 @@ fn draws_average_to_the_posterior_mean() {
         assert_relative_eq!(total / 20_000.0, parameters[0], max_relative = 5e-3);
     }
 }
+
+#[test]
+fn a_line_of_blocks_has_the_marginals_of_its_blocks() {
+    let bernoulli = build("bernoulli", &[0.5, 2.0], &[]);
+    let [categorical, ordinal] = ["categorical", "ordinal"].map(|name| with_levels(name, 0.3));
+    for (family, values) in [
+        (bernoulli, [0.0, 1.0, 1.0]),
+        (poisson(2.0), [0.0, 1.0, 7.0]),
+        (gaussian(0.0), [-1.0, 0.0, 5.5]),
+        (categorical, [-1.0, 0.0, 5.0]),
+        (ordinal, [-1.0, 0.5, 5.0]),
+    ] {
+        let cells =
+            |count: usize| Vec::from_iter((0..count * count).map(|at| values[at * at % 7 % 3]));
+        let blocks = Vec::from_iter((0..11).map(|count| statistics(&*family, &cells(count))));
+        let lines =
+            (0..=family.n_features()).flat_map(|s| blocks.iter().map(move |block| block[s]));
+        family.log_marginals(&[], &mut []);
+        let mut found = [f64::NAN; 11];
+        family.log_marginals(&lines.collect::<Vec<_>>(), &mut found);
+        for (found, block) in found.into_iter().zip(&blocks) {
+            assert_relative_eq!(found, family.log_marginal(block), epsilon = 1e-11);
+        }
+    }
+}
