@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import bdtr
+from sklearn.utils._param_validation import validate_params
 
 from gingham import _core
 from gingham._base.runtime import running
 from gingham.pharmacovigilance._columns import Columns, Floats
 from gingham.pharmacovigilance._groups import add_groups
 from gingham.pharmacovigilance._model import (
+    CONSTRAINTS,
     MIN_RATIO,
     Design,
     adjusted_ratios,
@@ -23,7 +25,6 @@ from gingham.pharmacovigilance._model import (
 )
 from gingham.pharmacovigilance._non_events import are_non_events
 from gingham.pharmacovigilance._reports import Reports
-from gingham.pharmacovigilance._settings import check_settings
 from gingham.pharmacovigilance.measures._disproportionality import CAVEAT
 
 # How two drugs' effects combine is known only roughly, so a smaller excess means nothing.
@@ -35,6 +36,7 @@ _PLAIN_ERRORS = 2.5
 _TYPICAL_P = 0.005
 
 
+@validate_params(CONSTRAINTS, prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
 def interactions(
     reports: Reports,
     strata: Any = "auto",
@@ -71,7 +73,6 @@ def interactions(
           with neither drug;
         - ``signal`` and its ``q_value``.
     """
-    check_settings(fdr=fdr, verbose=verbose)
     design = Design.of(reports, strata, min_ratio, min_cases, count_duplicates, n_jobs)
     grouped = add_groups(reports, groups).reports
     effects = grouped.effects

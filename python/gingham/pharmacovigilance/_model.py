@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +10,23 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import gammaincinv, ndtr, ndtri
+from sklearn.utils._param_validation import Interval
 
 from gingham import _core
 from gingham._base.discoveries import false_discovery_rates
-from gingham._base.runtime import running
+from gingham._base.runtime import COMMON_CONSTRAINTS, running
 from gingham.pharmacovigilance._columns import Columns, Floats, in_chunks
 from gingham.pharmacovigilance._reports import Reports, check_reports
-from gingham.pharmacovigilance._settings import check_settings
 from gingham.pharmacovigilance._strata import Strata, stratify
 
+CONSTRAINTS = {
+    "fdr": [Interval(Real, 0, 1, closed="neither")],
+    "min_ratio": [Interval(Real, 1, np.inf, closed="left")],
+    "min_cases": [Interval(Integral, 1, None, closed="left")],
+    "count_duplicates": ["boolean"],
+    "n_jobs": COMMON_CONSTRAINTS["n_jobs"],
+    "verbose": COMMON_CONSTRAINTS["verbose"],
+}
 MIN_RATIO = 1.25
 # Narrow in childhood, where each vaccine and each disease has its own few months.
 AGE_BANDS = (
@@ -57,8 +66,6 @@ class Design(NamedTuple):
         n_jobs: int | None,
     ) -> Design:
         check_reports(reports)
-        check_settings(min_ratio=min_ratio, min_cases=min_cases)
-        check_settings(count_duplicates=count_duplicates, n_jobs=n_jobs)
         drugs, effects = reports.drugs, reports.effects
         strata = stratify(reports.info, strata, AGE_BANDS)
         strata = strata.split("number of drugs", np.digitize(np.diff(drugs.indptr), DRUG_BANDS))

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from sklearn.utils._param_validation import validate_params
 
 from gingham.pharmacovigilance._columns import Columns, compact, in_chunks
 from gingham.pharmacovigilance._groups import Grouped, add_groups
 from gingham.pharmacovigilance._model import (
+    CONSTRAINTS,
     MIN_RATIO,
     Design,
     Tests,
@@ -22,7 +24,6 @@ from gingham.pharmacovigilance._model import (
 from gingham.pharmacovigilance._non_events import are_non_events
 from gingham.pharmacovigilance._periods import are_before
 from gingham.pharmacovigilance._reports import Reports, check_reports, count_pairs, locate
-from gingham.pharmacovigilance._settings import check_settings
 from gingham.pharmacovigilance._verdicts import Judge
 from gingham.pharmacovigilance.measures._disproportionality import Margins, tabulate
 
@@ -31,6 +32,7 @@ MARKS = ("indication", "no reaction")
 INDICATED_SHARE = 0.25
 
 
+@validate_params(CONSTRAINTS, prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
 def detect_signals(
     reports: Reports,
     strata: Any = "auto",
@@ -109,7 +111,6 @@ def detect_signals(
     True
     """
     check_reports(reports)
-    check_settings(fdr=fdr, verbose=verbose)
     earlier = None if since is None else are_before(reports.info, since)
     grouped, ignored = add_groups(reports, groups), locate(reports.drug_names, ignore)
     effects = grouped.reports.effects

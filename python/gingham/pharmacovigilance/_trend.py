@@ -7,17 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from sklearn.utils._param_validation import StrOptions, validate_params
 
 from gingham.pharmacovigilance._groups import add_groups
-from gingham.pharmacovigilance._model import MIN_RATIO, Design, Tests, count_tests
+from gingham.pharmacovigilance._model import CONSTRAINTS, MIN_RATIO, Design, Tests, count_tests
 from gingham.pharmacovigilance._periods import Periods
 from gingham.pharmacovigilance._reports import Reports, check_reports, locate
-from gingham.pharmacovigilance._settings import check_settings
 from gingham.pharmacovigilance._signals import flag
 
 _RATIOS = ("adjusted_ratio", "adjusted_lower", "adjusted_upper")
 
 
+@validate_params(  # type: ignore[untyped-decorator]
+    {"by": [StrOptions({"auto", "quarter", "year"})], **CONSTRAINTS},
+    prefer_skip_nested_validation=True,
+)
 def trend(
     reports: Reports,
     drug: Any,
@@ -54,7 +58,6 @@ def trend(
         and ``signal``.
     """
     check_reports(reports)
-    check_settings(by=by, fdr=fdr)
     periods, grouped = Periods.of(reports.info, by), add_groups(reports, groups).reports
     pair = locate(reports.drug_names, [drug])[0], locate(grouped.effect_names, [effect])[0]
     exposed = reports.drugs[:, [pair[0]]].toarray().ravel() > 0
