@@ -100,6 +100,6 @@ def finish(problem: Problem, search: Search) -> Finish:
     path = split_merge.settle_doubts(search) if by_default else None
     if path is None:
         least = search.best.counts if search.criterion else None
-        state, path = search.refine(search.best, (100, 30), 1e-3 if search.frugal else 1e-4, least)
+        state, path = search.refine(search.best, (100, 30), 1e-3 if search.frugal else 4e-4, least)
         search.start_from("final sweeps", state)
     return Finish(path)

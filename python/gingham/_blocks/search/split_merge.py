@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 from gingham._blocks.search.state import LEAST_GAIN, Bounds, Phase, Search, floor
@@ -12,7 +13,7 @@ from gingham._core import State
 # Tables up to this size, in lines times (blocks + 20), get all their shakes.
 SMALL = 40_000
 MANY_BLOCKS = 5_000
-SHAKES, SWEEPS_PER_SHAKE = 25, 3
+SHAKES, SWEEPS_PER_SHAKE = 20, 3
 # Merging takes time in the cube of the counts, so splits overshoot a bound by no more than this.
 SPARE = 50
 
@@ -29,13 +30,13 @@ class Effort(NamedTuple):
     after_merges: tuple[int, int]
 
 
-QUICK = Effort(0.3, 3, (2, 1), (2, 1))
-THOROUGH = Effort(1.0, 4, (6, 1), (4, 3))
+QUICK = Effort(0.3, 4, (2, 1), (2, 1))
+THOROUGH = Effort(1.0, 7, (4, 1), (2, 2))
 PATIENT = Effort(0.6, 12, (25, 3), (8, 3))
 
 
 def split_and_merge(search: Search) -> Iterator[None]:
-    """Rounds of splits and merges until a quick and a thorough one fail, then smaller steps."""
+    """Quick rounds of splits and merges until one fails, then thorough ones, then smaller steps."""
     progress = search.progress
     while progress.phase < Phase.SMALL_STEPS:
         search.end_round(_round(search, QUICK if progress.phase == Phase.QUICK else THOROUGH))
@@ -49,7 +50,12 @@ def split_and_merge(search: Search) -> Iterator[None]:
         # Before one block is the answer, the faintest split gets a patient look.
         if polish or search.criterion or _n_blocks(search.best.counts) < len(search.bounds):
             _try_neighbours(search, polish=polish and not search.criterion)
-        _shake(search)
+        # Fewer lines have fewer optima.
+        shakes = min(_affordable_shakes(search), sum(search.sizes) // 10)
+        if _gains_little(search):
+            # Faint clusters take shape only in a chain that has room for them.
+            _shake(search, _one_finer, shakes * 2 // 5, 2 * SWEEPS_PER_SHAKE)
+        _shake(search, attrgetter("best"), shakes, SWEEPS_PER_SHAKE)
         search.end_round(Phase.DONE if search.best.counts == counts else Phase.SMALL_STEPS)
         yield
 
@@ -89,11 +95,16 @@ def _round(search: Search, effort: Effort) -> Phase:
     costly = search.frugal or _n_blocks(before.counts) > MANY_BLOCKS
     worthwhile = search.tolerance(before, 1e-2 if costly else 1e-3)
     gained = search.best.icl - before.icl > worthwhile
-    return Phase.QUICK if gained else Phase(search.progress.phase + 1)
+    return Phase(search.progress.phase + (not gained))
 
 
 def _n_blocks(counts: list[int]) -> int:
     return counts[0] * sum(counts[1:])
+
+
+def _gains_little(search: Search) -> bool:
+    """Under a nat a line."""
+    return search.best.icl - search.one_block.icl < sum(search.sizes)
 
 
 def _affordable_shakes(search: Search) -> int:
@@ -144,8 +155,7 @@ def _exactly(counts: list[int]) -> Bounds:
 def _try_neighbours(search: Search, polish: bool) -> None:
     """Try a cluster more and a cluster fewer: on each axis, and on both axes of each table."""
     start, n_axes = search.best, len(search.bounds)
-    faint = start.icl - search.one_block.icl < sum(search.sizes)
-    effort = PATIENT if faint else QUICK
+    effort = PATIENT if _gains_little(search) else QUICK
     groups = [[axis] for axis in range(n_axes)] + [[0, axis] for axis in range(1, n_axes)]
     for axes, step in product(groups, (1, -1)):
         if search.allows(counts := _moved(start.counts, axes, step)):
@@ -177,13 +187,19 @@ def _regroup(search: Search) -> None:
     search.offer("regroup", _merged(search, fine, search.bounds, PATIENT), criterion=True)
 
 
-def _shake(search: Search) -> None:
+def _one_finer(search: Search) -> State:
+    counts = [count + 1 for count in search.best.counts]
+    return search.engine.contract(_doubled(search, search.best, QUICK), _exactly(counts))
+
+
+def _shake(search: Search, start: Callable[[Search], State], times: int, sweeps: int) -> None:
     """Climb by single moves from along a Gibbs chain, unless all keep leading to one optimum."""
-    chain, returns = search.best, 0
-    # Fewer lines have fewer optima.
-    for _ in range(min(_affordable_shakes(search), sum(search.sizes) // 10)):
-        drawn = search.engine.sample(chain, True, SWEEPS_PER_SHAKE, 0, search.draw_seed())[0]
-        chain = drawn if drawn.counts == search.best.counts else search.best
+    chain, returns = None, 0
+    for _ in range(times):
+        chain = chain or start(search)
+        drawn = search.engine.sample(chain, True, sweeps, 0, search.draw_seed())[0]
+        # A chain that has lost a cluster starts again.
+        chain = drawn if drawn.counts == chain.counts else None
         state = search.polished(drawn)
         returns = returns + 1 if abs(state.icl - search.best.icl) < LEAST_GAIN else 0
         if returns == 4:
