@@ -134,6 +134,17 @@ def test_a_checkpoint_that_kept_a_huge_count_still_resumes(tmp_path, monkeypatch
     assert_same(fit(X, checkpoint=path), first)
 
 
+def test_such_a_checkpoint_with_batches_resumes_and_refits_without_the_count(tmp_path, monkeypatch):
+    X, rows, _ = make_blocks(family="poisson", random_state=5)
+    X, batch = X.astype(float), np.arange(len(X)) % 2
+    X[3, 4] = 1e9
+    model = LatentBlockModel(checkpoint=tmp_path / "checkpoint", random_state=0)
+    with monkeypatch.context() as before:
+        before.setattr(choice, "_has_codes", lambda table: False)
+        clone(model).fit(X, batch=batch)
+    assert adjusted_rand_score(rows, model.fit(X, batch=batch).row_labels_) > 0.95
+
+
 @pytest.mark.parametrize("absent", ["zero", "missing"])
 def test_sweeping_a_well_filled_sparse_table_densely_changes_nothing(monkeypatch, absent):
     X = sp.csr_array(make_blocks(family="poisson", contrast=0.5, random_state=6).X)

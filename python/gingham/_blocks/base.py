@@ -146,7 +146,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             tables = [
                 describe(*pair, design) for pair in zip(contents, settings.tables, strict=True)
             ]
-            outcome = self._start(X, inputs, tables, settings).run()
+            outcome = self._start(X, inputs, tables, settings, design).run()
             if design:
                 outcome = refit_batches(
                     outcome, contents, settings, design, draw_seed(self.random_state)
@@ -166,7 +166,12 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self
 
     def _start(
-        self, X: Any, inputs: list[InputTable], tables: list[Table], settings: Settings
+        self,
+        X: Any,
+        inputs: list[InputTable],
+        tables: list[Table],
+        settings: Settings,
+        design: Design | None,
     ) -> Fit:
         seed = draw_seed(self.random_state)
         if self.checkpoint is None:
@@ -176,8 +181,8 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if saved is None:
             return Fit.begun(tables, settings, seed, checkpoint)
         if saved.version > 1:
-            if saved.state.get("checkpoint_of") != checkpoint.fingerprint:
-                tables = old_checkpoint.with_huge_counts(tables, inputs, self.absent)
+            if not checkpoint.matches(saved.state):
+                tables = old_checkpoint.with_huge_counts(tables, inputs, self.absent, design)
                 checkpoint = Checkpoint.of(self.checkpoint, tables, settings)
             return Fit.resumed(tables, settings, checkpoint.snapshot(saved.state), checkpoint)
         frame, runtime = self._frame_to_split(X), tables[0].rows.runtime

@@ -90,14 +90,13 @@ class Piece:
             return self
         if 8 * matrix.nnz < planes * math.prod(matrix.shape):
             return self
-        if not model.absent_missing:
-            return replace(self, matrix=matrix.toarray())
-        cells, entries = (
-            np.full(matrix.shape, np.nan, np.result_type(matrix.dtype, "f")),
-            matrix.tocoo(),
-        )
-        cells[entries.row, entries.col] = entries.data
-        return replace(self, matrix=cells)
+        return replace(self, matrix=_dense(matrix, model.absent_missing))
+
+
+def _dense(matrix: Any, absent_missing: bool) -> NDArray[Any]:
+    if absent_missing:
+        return LabelledMatrix(matrix, absent="missing").with_explicit_gaps().values
+    return matrix.toarray()
 
 
 def is_mapped(matrix: Any) -> bool:
@@ -142,9 +141,7 @@ class Chunk:
         if not sp.issparse(matrix):
             return np.asarray(matrix[:, columns], dtype=float)
         matrix = matrix[:, np.arange(matrix.shape[1])[columns]]
-        absent: Any = "missing" if absent_missing else "zero"
-        values = LabelledMatrix(matrix, absent=absent).with_explicit_gaps().values
-        return np.asarray(values.toarray() if sp.issparse(values) else values, dtype=float)
+        return np.asarray(_dense(matrix, absent_missing), dtype=float)
 
     def values(self, step: int, absent_missing: bool) -> Floats:
         rows = self._every(step)

@@ -173,6 +173,8 @@ class LocalRows(Rows):
         return self._holding([self.held[0].compacted(as_bytes)], self.sparse)
 
     def filled(self, models: list[TableModel]) -> Rows:
+        if self.distinct:
+            return self
         pieces = list(map(Piece.filled, self.held, models))
         return self._holding(pieces, [sp.issparse(piece.matrix) for piece in pieces])
 

@@ -68,8 +68,11 @@ class Checkpoint:
             raise ValueError(f"the folder of the checkpoint {self.path} does not exist")
         return read_archive(self.path) if self.path.exists() else None
 
+    def matches(self, state: dict[str, Any]) -> bool:
+        return bool(state.get("checkpoint_of") == self.fingerprint)
+
     def snapshot(self, state: dict[str, Any]) -> Snapshot:
-        if state.get("checkpoint_of") != self.fingerprint:
+        if not self.matches(state):
             raise self.mismatch()
         with reading(self.path, "a whole checkpoint"):
             path = [Visit(*visit) for visit in state["path"]]

@@ -44,14 +44,15 @@ def is_faint(search: Search) -> bool:
     return max(search.best.counts) < MANY and 0 < 4 * gain < sum(search.sizes)
 
 
-def _search(problem: Problem, tables: list[Table], most: int, seed: int) -> list[Clustering]:
+def _search(
+    problem: Problem, tables: list[Table], most: int, seed: int, stop_at_most: bool = False
+) -> list[Clustering]:
     bounds = [(low, max(low, min(high, most))) for low, high in problem.settings.bounds]
     hopeful = Problem(tables, replace(problem.settings, bounds=bounds))
     search = hopeful.search(seed)
     for _ in split_merge.split_and_merge(search):
-        at_limit = most == MOST_STRONG and max(search.best.counts) >= most
-        done = search.progress.phase > Phase.THOROUGH or at_limit
-        if done or search.runtime.out_of_time():
+        at_limit = stop_at_most and max(search.best.counts) >= most
+        if at_limit or search.progress.phase > Phase.THOROUGH or search.runtime.out_of_time():
             break
     return hopeful.clusterings(search.best)
 
@@ -104,7 +105,8 @@ def _strong_blocks(problem: Problem, seed: int) -> list[Clustering] | None:
     before = [_dispersion(table, table.contents.one_block()) for table in tables]
     if max(before) * ALLOWED <= 1:
         return None
-    found = _search(problem, list(map(_hopeful, tables, before)), MOST_STRONG, seed)
+    hopeful = list(map(_hopeful, tables, before))
+    found = _search(problem, hopeful, MOST_STRONG, seed, stop_at_most=True)
     if any(max(clustering.counts) >= MOST_STRONG for clustering in found):
         return None
     saving, cost = 0.0, _cost_of_labels(found[0].rows)
@@ -128,14 +130,15 @@ def _many_blocks(problem: Problem, search: Search) -> list[Clustering] | None:
         return None
     found = _search(problem, [_hopeful(table, 1) for table in tables], MOST_FINE, search.seed)
     sizes = [np.bincount(labels) for labels in (found[0].rows, *(each.columns for each in found))]
-    repeated = all(len(size) >= MANY and np.median(size) > 1 for size in sizes)
+    if not all(len(size) >= MANY and np.median(size) > 1 for size in sizes):
+        return None
     # The median line of a sparse table may never have been dispersed, and then it shows nothing.
     before, after = (
         max(map(_dispersion, tables, blocks))
         for blocks in (problem.clusterings(search.best), found)
     )
     explained = before > SLIGHT >= after or all(map(dispersion.is_explained, tables, found))
-    return found if repeated and explained else None
+    return found if explained else None
 
 
 def _hopeful(table: Table, level: float) -> Table:

@@ -17,6 +17,7 @@ import pandas as pd
 
 from gingham import _core
 from gingham._base.input import as_matrix
+from gingham._blocks.batches import Design
 from gingham._blocks.data.contents import Contents, open_tables
 from gingham._blocks.data.inputs import InputTable, as_table, holds_levels
 from gingham._blocks.describing import describe
@@ -71,11 +72,13 @@ def labels(
     return [rows, *(pd.factorize(keys)[0].astype(np.uint32) for keys in named)]
 
 
-def with_huge_counts(tables: list[Table], inputs: list[InputTable], absent: str) -> list[Table]:
+def with_huge_counts(
+    tables: list[Table], inputs: list[InputTable], absent: str, design: Design | None
+) -> list[Table]:
     """The tables with no count set aside for its size, as a file of format 2 may have them."""
     whole = open_tables(inputs, absent, tables[0].rows.runtime)
     return [
-        describe(contents, replace(table.settings, family="poisson"))
+        describe(contents, replace(table.settings, family="poisson"), design)
         if isinstance(table.plain.family, Poisson)
         and table.contents.set_aside
         and contents.stored.lowest >= 0
