@@ -23,9 +23,10 @@ use crate::state::members::Members;
 const EXCESS: f64 = 1.2;
 /// ...on axes longer than this.
 const LONG: usize = 100;
-/// The block is packed and summed afresh once its misfit falls to this share. That keeps its lines
-/// short, and clears the rounding errors of the larger terms that have left.
-const REPACK: f64 = 0.25;
+/// The block is packed once its area falls to this share, which keeps its lines short...
+const REPACK: f64 = 0.2;
+/// ...and summed afresh once its misfit falls to this, which clears the errors of terms that left.
+const RECOUNT: f64 = 0.01;
 
 /// Deletes lines from the whole table until its residue is within `max_residue`, or until only
 /// two rows and two columns are left. `None` if time ran out.
@@ -57,6 +58,7 @@ pub fn delete(
 }
 
 /// The lines of one axis.
+#[derive(Default)]
 struct Side {
     count: usize,
     /// Each line's place in the whole table.
@@ -95,9 +97,9 @@ struct Block<'a> {
     table: Cow<'a, Values>,
     sides: PerAxis<Side>,
     mean: f64,
-    /// The sum of squared residues, now and when the block was packed.
+    /// The sum of squared residues, now and at the last recount.
     misfit: f64,
-    packed_misfit: f64,
+    counted_misfit: f64,
 }
 
 /// `x`, or zero if it is negative or NaN.
@@ -113,25 +115,45 @@ fn misfit(cells: &[f64], effect: f64, crossing_means: &[f64]) -> f64 {
 
 impl<'a> Block<'a> {
     fn new(table: Cow<'a, Values>, origins: PerAxis<Vec<usize>>) -> Self {
-        let mean_of = |values: &[f64]| vectorised!(sum(values, |x| x)) / values.len() as f64;
-        let means = PerAxis::from_fn(|axis| {
-            parallel::map(0..table.shape[axis], |line| mean_of(table.line(axis, line)))
-        });
-        let (mean, area) = (mean_of(&means[Axis::Rows]), table.shape.area());
-        let sides = PerAxis::from_fn(|axis| {
-            let count = table.shape[axis];
-            let bounds = parallel::map(0..count, |line| {
-                misfit(table.line(axis, line), means[axis][line] - mean, &means[axis.other()])
-                    .sqrt()
+        let sides = PerAxis(origins.0.map(|origins| {
+            let (count, means) = (origins.len(), vec![0.0; origins.len()]);
+            Side { count, origins, means, ..Side::default() }
+        }));
+        let mut block = Self { table, sides, mean: 0.0, misfit: 0.0, counted_misfit: 0.0 };
+        block.recount();
+        block
+    }
+
+    /// Maps the cells and mean of each line that is present, beside the means of its crossings.
+    fn each_line(&self, axis: Axis, map: impl Fn(&[f64], f64, &[f64]) -> f64 + Sync) -> Vec<f64> {
+        parallel::map(self.sides[axis].means.iter().enumerate(), |(line, &mean)| {
+            match mean.is_nan() {
+                true => mean,
+                false => map(self.table.line(axis, line), mean, &self.sides[axis.other()].means),
+            }
+        })
+    }
+
+    fn recount(&mut self) {
+        let present = |x: f64, mean: f64| if mean.is_nan() { 0.0 } else { x };
+        let total = |cells: &[f64], means: &[f64]| vectorised!(sum_pairs(cells, means, present));
+        for axis in Axis::BOTH {
+            let length = self.sides[axis.other()].count as f64;
+            self.sides[axis].means =
+                self.each_line(axis, |cells, _, means| total(cells, means) / length);
+        }
+        let (Side { means, count, .. }, area) = (&self.sides[Axis::Rows], self.area());
+        self.mean = total(means, means) / *count as f64;
+        for axis in Axis::BOTH {
+            let bounds = self.each_line(axis, |cells, mean, means| {
+                misfit(cells, mean - self.mean, means).sqrt()
             });
-            let (origins, means) = (origins[axis].clone(), means[axis].clone());
-            let (measured_at, queue) = (vec![area; count], BinaryHeap::new());
-            let mut side = Side { count, origins, means, bounds, drift: 0.0, measured_at, queue };
+            let side = &mut self.sides[axis];
+            (side.measured_at, side.bounds, side.drift) = (vec![area; bounds.len()], bounds, 0.0);
             side.requeue();
-            side
-        });
-        let misfit = sum(&sides[Axis::Rows].bounds, |norm| norm * norm);
-        Self { table, sides, mean, misfit, packed_misfit: misfit }
+        }
+        self.misfit = sum(&self.sides[Axis::Rows].bounds, |norm| positive(norm * norm));
+        self.counted_misfit = self.misfit;
     }
 
     fn area(&self) -> usize {
@@ -220,9 +242,11 @@ impl<'a> Block<'a> {
             }
         });
         crossings.requeue();
-        if self.misfit < REPACK * self.packed_misfit {
+        if (self.area() as f64) < REPACK * self.table.shape.area() as f64 {
             let lines = PerAxis::from_fn(|axis| self.sides[axis].present().collect());
             *self = Self::new(Cow::Owned(self.table.part(&lines, control)?), self.origins());
+        } else if self.misfit < RECOUNT * self.counted_misfit {
+            self.recount();
         }
         Ok(())
     }
