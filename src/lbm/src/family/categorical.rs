@@ -76,6 +76,11 @@ impl Family for Categorical {
         vectorised!(out.iter_mut().zip(values).for_each(|(out, &x)| *out = f32::from(x == level)));
     }
 
+    fn encode_exactly(&self, values: &[f64], feature: usize, out: &mut [f64]) {
+        let level = self.levels.values[self.levels.of_feature(feature)];
+        vectorised!(out.iter_mut().zip(values).for_each(|(out, &x)| *out = f64::from(x == level)));
+    }
+
     /// An unseen level counts as missing.
     fn mark_observed(&self, values: &[f64], out: &mut [f32]) {
         out.fill(0.0);

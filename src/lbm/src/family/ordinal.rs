@@ -153,4 +153,9 @@ impl Family for Ordinal {
         let hat = self.hat(feature);
         vectorised!(out.iter_mut().zip(values).for_each(|(out, &x)| *out = hat.share(x) as f32));
     }
+
+    fn encode_exactly(&self, values: &[f64], feature: usize, out: &mut [f64]) {
+        let hat = self.hat(feature);
+        vectorised!(out.iter_mut().zip(values).for_each(|(out, &x)| *out = hat.share(x)));
+    }
 }
