@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import exprel
 
 from gingham._blocks.network.links import Links, holding
 from gingham._blocks.table_model import Floats, ratio
@@ -23,7 +22,8 @@ def products(pairs: sp.csr_array, effects: Floats) -> Floats:
 
 def until_linked(rates: Floats) -> Floats:
     """A linked pair's exposure: its rate times the expected time of its first event."""
-    return 1 - 1 / exprel(rates)
+    rates = rates.clip(1e-300, 700)
+    return 1 - rates / np.expm1(rates)
 
 
 def corrections(links: Links, effects: Floats, censored: bool) -> sp.csr_array:

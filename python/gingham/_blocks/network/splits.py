@@ -61,9 +61,7 @@ def inside(links: Links, partition: Partition, noise: Floats, runtime: _core.Run
     now = now / unit
     for _ in range(ITERATIONS):
         before, now = now, space.positions(adjacency @ now) / unit - MOMENTUM * before
-        norms = space.norms(now)
-        before, now = before / norms, now / norms
-    return now
+    return space.unit(now)
 
 
 def across(links: Links, partition: Partition, noise: Floats, runtime: _core.Runtime) -> Floats:
