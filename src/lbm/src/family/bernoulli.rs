@@ -1,8 +1,8 @@
 use matrix::random::Generator;
 use matrix::{Result, vectorised};
 
-use super::log_gamma::{lgamma, lgamma_on};
-use super::{Closed, Estimate, Family, Settings, draw_gamma, vectorised_marginals};
+use super::log_gamma::{lgamma, on_vectors, vector_lgamma};
+use super::{Estimate, Family, Settings, draw_gamma};
 
 /// Zeros and ones. The parameter is the probability of a one, under a Beta(a, b) prior.
 pub struct Bernoulli {
@@ -28,17 +28,6 @@ fn share(ones: f64, zeros: f64) -> f64 {
     (ones / (ones + zeros)).min(1.0 - 1e-15)
 }
 
-impl Closed<2> for Bernoulli {
-    #[inline(always)]
-    fn marginal<const VECTORS: bool>(&self, statistics: &[f64]) -> f64 {
-        let (ones, zeros) = ones_and_zeros(statistics);
-        let total = lgamma_on::<VECTORS>(self.a + self.b + ones + zeros);
-        lgamma_on::<VECTORS>(self.a + ones) + lgamma_on::<VECTORS>(self.b + zeros)
-            - total
-            - self.log_normaliser
-    }
-}
-
 impl Family for Bernoulli {
     fn n_features(&self) -> usize {
         1
@@ -49,12 +38,19 @@ impl Family for Bernoulli {
         x
     }
 
-    fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        self.marginal::<false>(statistics)
-    }
-
     fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
-        vectorised_marginals(self, statistics, out);
+        on_vectors(
+            out,
+            statistics,
+            #[inline(always)]
+            |_, block: [f64; 2]| {
+                let (ones, zeros) = ones_and_zeros(&block);
+                let total = vector_lgamma(self.a + self.b + ones + zeros);
+                vector_lgamma(self.a + ones) + vector_lgamma(self.b + zeros)
+                    - total
+                    - self.log_normaliser
+            },
+        );
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, p: &mut [f64]) {

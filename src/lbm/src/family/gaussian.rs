@@ -4,8 +4,8 @@ use matrix::random::Generator;
 use matrix::{Result, vectorised};
 use rand_distr::{Distribution, StandardNormal};
 
-use super::log_gamma::{HALF_LN_TAU, lgamma_on, ln};
-use super::{Closed, Estimate, Family, Settings, TINY, draw_gamma, vectorised_marginals};
+use super::log_gamma::{HALF_LN_TAU, ln, on_vectors, vector_lgamma};
+use super::{Estimate, Family, Settings, TINY, draw_gamma};
 
 /// Real values. The parameters are the mean and variance, under a normal-inverse-gamma prior.
 ///
@@ -31,8 +31,8 @@ struct NormalInverseGamma {
 
 impl NormalInverseGamma {
     #[inline(always)]
-    fn log_normaliser<const VECTORS: bool>(&self) -> f64 {
-        lgamma_on::<VECTORS>(self.shape) - self.shape * ln(self.rate) - 0.5 * ln(self.weight)
+    fn log_normaliser(&self) -> f64 {
+        vector_lgamma(self.shape) - self.shape * ln(self.rate) - 0.5 * ln(self.weight)
     }
 }
 
@@ -45,7 +45,7 @@ impl Gaussian {
         let scale = settings.positive("scale")?;
         let (mean, rate) = ((mean - centre) / scale, rate / scale / scale);
         let prior = NormalInverseGamma { mean, weight, shape, rate };
-        Ok(Self { log_normaliser: prior.log_normaliser::<false>(), prior, centre, scale, blur })
+        Ok(Self { log_normaliser: prior.log_normaliser(), prior, centre, scale, blur })
     }
 
     /// The number of cells, and the mean and the sum of squared deviations of their `u`.
@@ -77,16 +77,6 @@ impl Gaussian {
     }
 }
 
-impl Closed<3> for Gaussian {
-    #[inline(always)]
-    fn marginal<const VECTORS: bool>(&self, statistics: &[f64]) -> f64 {
-        let per_cell = HALF_LN_TAU + ln(self.scale);
-        self.posterior(statistics).log_normaliser::<VECTORS>()
-            - self.log_normaliser
-            - statistics[0] * per_cell
-    }
-}
-
 impl Family for Gaussian {
     fn n_features(&self) -> usize {
         2
@@ -98,12 +88,16 @@ impl Family for Gaussian {
         if feature == 0 { u } else { u * u }
     }
 
-    fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        self.marginal::<false>(statistics)
-    }
-
     fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
-        vectorised_marginals(self, statistics, out);
+        on_vectors(
+            out,
+            statistics,
+            #[inline(always)]
+            |_, block: [f64; 3]| {
+                let per_cell = HALF_LN_TAU + ln(self.scale);
+                self.posterior(&block).log_normaliser() - self.log_normaliser - block[0] * per_cell
+            },
+        );
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, parameters: &mut [f64]) {

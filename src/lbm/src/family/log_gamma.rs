@@ -53,12 +53,9 @@ pub fn lgamma(x: f64) -> f64 {
     if x < 16.0 { libm::lgamma(x) } else { stirling(x) }
 }
 
-/// [`lgamma`] or, on `VECTORS`, a form whose error on small numbers is up to 3e-14.
+/// A form of [`lgamma`] that vectorises, and whose error on small numbers is up to 3e-14.
 #[inline(always)]
-pub fn lgamma_on<const VECTORS: bool>(x: f64) -> f64 {
-    if !VECTORS {
-        return lgamma(x);
-    }
+pub fn vector_lgamma(x: f64) -> f64 {
     // Gamma(x) = Gamma(x + 8) / (x (x + 1) ... (x + 7)), and (x + i) (x + 7 - i) = ends + i (7 - i).
     let ends = x * (x + 7.0);
     let steps = ln(ends * (ends + 6.0) * ((ends + 10.0) * (ends + 12.0)));
@@ -70,17 +67,17 @@ pub fn lgamma_on<const VECTORS: bool>(x: f64) -> f64 {
 pub fn add_lgammas(totals: &mut [f64], sign: f64, shape: f64, counts: &[f64]) {
     on_vectors(
         totals,
-        |_| counts,
+        counts,
         #[inline(always)]
-        |total, [count]| total + sign * lgamma_on::<true>(shape + count),
+        |total, [count]| total + sign * vector_lgamma(shape + count),
     );
 }
 
-/// Maps each of `totals`, with its number in each of `N` lines, a whole vector at a time.
+/// Maps each of `totals`, with its number in each of `N` such `lines`, a whole vector at a time.
 #[inline(always)]
-pub fn on_vectors<'a, const N: usize>(
+pub fn on_vectors<const N: usize>(
     totals: &mut [f64],
-    line: impl Fn(usize) -> &'a [f64],
+    lines: &[f64],
     map: impl Fn(f64, [f64; N]) -> f64,
 ) {
     const LANES: usize = 8;
@@ -89,7 +86,8 @@ pub fn on_vectors<'a, const N: usize>(
         None => std::array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0)),
     };
     vectorised!(for first in (0..totals.len()).step_by(LANES) {
-        let lines: [[f64; LANES]; N] = std::array::from_fn(|at| padded(&line(at)[first..]));
+        let lines: [[f64; LANES]; N] =
+            std::array::from_fn(|at| padded(&lines[at * totals.len() + first..]));
         let (mut mapped, rest) = (padded(&totals[first..]), &mut totals[first..]);
         for (lane, total) in mapped.iter_mut().enumerate() {
             let mut numbers = [0.0; N];
@@ -108,7 +106,7 @@ fn the_vector_forms_match_the_library() {
     for x in (-2000..2000).map(|step| 1.03f64.powi(step)).chain([1e-300, 1.0, 2.0, 8.0, 1e300]) {
         approx::assert_relative_eq!(ln(x), x.ln(), max_relative = 1e-15);
         approx::assert_relative_eq!(
-            lgamma_on::<true>(x),
+            vector_lgamma(x),
             libm::lgamma(x),
             epsilon = 3e-14,
             max_relative = 3e-15

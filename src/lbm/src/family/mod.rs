@@ -72,13 +72,6 @@ pub trait Family: Send + Sync {
     /// [`Self::log_base`]. There is a line for each statistic.
     fn log_marginals(&self, statistics: &[f64], out: &mut [f64]);
 
-    /// The same for one block.
-    fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        let mut out = [0.0];
-        self.log_marginals(statistics, &mut out);
-        out[0]
-    }
-
     fn estimate(&self, statistics: &[f64], estimate: Estimate, parameters: &mut [f64]);
 
     /// Draws from the posterior.
@@ -134,26 +127,6 @@ fn encode<F: Family + ?Sized, T>(
         let value = family.feature(x, feature);
         *out = convert(if x.is_nan() { 0.0 } else { value });
     }
-}
-
-/// A family whose marginal is plain arithmetic on `N` statistics.
-trait Closed<const N: usize> {
-    fn marginal<const VECTORS: bool>(&self, statistics: &[f64]) -> f64;
-}
-
-/// [`Family::log_marginals`] on vectors.
-fn vectorised_marginals<const N: usize>(
-    family: &impl Closed<N>,
-    statistics: &[f64],
-    out: &mut [f64],
-) {
-    let blocks = out.len();
-    log_gamma::on_vectors::<N>(
-        out,
-        |s| &statistics[s * blocks..],
-        #[inline(always)]
-        |_, block| family.marginal::<true>(&block),
-    );
 }
 
 /// A draw from Gamma(shape, 1), never exactly zero.

@@ -1,8 +1,8 @@
 use matrix::random::Generator;
 use matrix::{Result, vectorised};
 
-use super::log_gamma::{lgamma, lgamma_on, ln};
-use super::{Closed, Estimate, Family, Settings, TINY, draw_gamma, vectorised_marginals};
+use super::log_gamma::{lgamma, ln, on_vectors, vector_lgamma};
+use super::{Estimate, Family, Settings, TINY, draw_gamma};
 
 /// Counts or weights: `x / dispersion` is Poisson, its rate under a Gamma(shape, rate) prior.
 ///
@@ -38,15 +38,6 @@ impl Poisson {
     }
 }
 
-impl Closed<2> for Poisson {
-    #[inline(always)]
-    fn marginal<const VECTORS: bool>(&self, statistics: &[f64]) -> f64 {
-        let (count, exposure) = self.count_and_exposure(statistics);
-        let shape = self.shape + count;
-        lgamma_on::<VECTORS>(shape) - shape * ln(self.rate + exposure) - self.log_normaliser
-    }
-}
-
 impl Family for Poisson {
     fn n_features(&self) -> usize {
         1
@@ -57,12 +48,17 @@ impl Family for Poisson {
         x
     }
 
-    fn log_marginal(&self, statistics: &[f64]) -> f64 {
-        self.marginal::<false>(statistics)
-    }
-
     fn log_marginals(&self, statistics: &[f64], out: &mut [f64]) {
-        vectorised_marginals(self, statistics, out);
+        on_vectors(
+            out,
+            statistics,
+            #[inline(always)]
+            |_, block: [f64; 2]| {
+                let (count, exposure) = self.count_and_exposure(&block);
+                let shape = self.shape + count;
+                vector_lgamma(shape) - shape * ln(self.rate + exposure) - self.log_normaliser
+            },
+        );
     }
 
     fn estimate(&self, statistics: &[f64], estimate: Estimate, mean: &mut [f64]) {

@@ -30,8 +30,9 @@ fn statistics(family: &dyn Family, cells: &[f64]) -> Vec<f64> {
 }
 
 fn log_marginal(family: &dyn Family, cells: &[f64]) -> f64 {
-    family.log_marginal(&statistics(family, cells))
-        + cells.iter().map(|&x| family.log_base(x)).sum::<f64>()
+    let mut marginal = [f64::NAN];
+    family.log_marginals(&statistics(family, cells), &mut marginal);
+    marginal[0] + cells.iter().map(|&x| family.log_base(x)).sum::<f64>()
 }
 
 /// The midpoint rule.
@@ -180,8 +181,13 @@ fn a_line_of_blocks_has_the_marginals_of_its_blocks() {
         family.log_marginals(&[], &mut []);
         let mut found = [f64::NAN; 11];
         family.log_marginals(&lines.collect::<Vec<_>>(), &mut found);
-        for (found, block) in found.into_iter().zip(&blocks) {
-            assert_relative_eq!(found, family.log_marginal(block), epsilon = 1e-11);
+        for (count, found) in found.into_iter().enumerate() {
+            let base: f64 = cells(count).iter().map(|&x| family.log_base(x)).sum();
+            assert_relative_eq!(
+                found + base,
+                log_marginal(&*family, &cells(count)),
+                epsilon = 1e-11
+            );
         }
     }
 }

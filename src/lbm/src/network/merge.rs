@@ -5,7 +5,9 @@ use ndarray::{Array2, Axis};
 
 use super::{Groups, Network};
 use crate::merge::Merge;
-use crate::model::block;
+
+/// Two groups, the lower first.
+type Pair = [usize; 2];
 
 struct Merger<'a> {
     network: Network<'a>,
@@ -13,9 +15,8 @@ struct Merger<'a> {
     alive: Vec<usize>,
     /// Each block's log marginal likelihood.
     marginals: Array2<f64>,
-    /// For each pair `first < second`, the gain of merging, less the count's term.
+    /// For each pair, the gain of merging, less the count's term.
     gains: Array2<f64>,
-    sum: Vec<f64>,
 }
 
 impl Network<'_> {
@@ -24,18 +25,13 @@ impl Network<'_> {
         let (count, nodes) = (groups.sizes.len(), groups.sizes.sum());
         let (marginals, gains) = (Array2::zeros((count, count)), Array2::zeros((count, count)));
         let alive = Vec::from_iter(0..count);
-        let mut merger = Merger { network: self, groups, alive, marginals, gains, sum: Vec::new() };
+        let mut merger = Merger { network: self, groups, alive, marginals, gains };
         (0..count).for_each(|k| merger.note_marginals(k));
-        for pair in merger.pairs() {
-            control.check()?;
-            merger.gains[pair] = merger.gain(pair);
-        }
+        merger.find_gains(&Vec::from_iter(merger.pairs()), control)?;
         let mut merges = Vec::new();
         for left in (1..count).rev() {
-            control.check()?;
-            let by_gain =
-                |a: &[usize; 2], b: &[usize; 2]| merger.gains[*a].total_cmp(&merger.gains[*b]);
-            let [first, second] = merger.pairs().into_iter().max_by(by_gain).expect("two groups");
+            let by_gain = |a: &Pair, b: &Pair| merger.gains[*a].total_cmp(&merger.gains[*b]);
+            let [first, second] = merger.pairs().max_by(by_gain).expect("two groups");
             let fewer = self.model.count_term(left, nodes) - self.model.count_term(left + 1, nodes);
             merges.push(Merge {
                 axis: 0,
@@ -43,74 +39,71 @@ impl Network<'_> {
                 second,
                 gain: merger.gains[[first, second]] + fewer,
             });
-            merger.apply(first, second);
+            merger.apply([first, second], control)?;
         }
         Ok(merges)
     }
 }
 
 impl Merger<'_> {
-    fn pairs(&self) -> Vec<[usize; 2]> {
+    fn pairs(&self) -> impl Iterator<Item = Pair> {
         let later = |(at, &first): (usize, &usize)| {
             self.alive[at + 1..].iter().map(move |&second| [first, second])
         };
-        self.alive.iter().enumerate().flat_map(later).collect()
+        self.alive.iter().enumerate().flat_map(later)
     }
 
     fn note_marginals(&mut self, k: usize) {
-        for (k, l) in self.alive.iter().flat_map(|&l| [(k, l), (l, k)]) {
-            let statistics = [block(&self.groups.statistics, k, l)];
-            self.marginals[[k, l]] = self.network.marginal(k == l, statistics, &mut self.sum);
+        let between = Vec::from_iter(self.alive.iter().flat_map(|&l| [[[k, l]], [[l, k]]]));
+        for (within, blocks) in [(false, between), (true, vec![[[k, k]]])] {
+            let marginals = self.network.marginals(&self.groups, within, &blocks);
+            blocks.into_iter().zip(marginals).for_each(|([at], value)| self.marginals[at] = value);
         }
     }
 
-    fn gain(&mut self, [a, b]: [usize; 2]) -> f64 {
+    fn find_gains(&mut self, pairs: &[Pair], control: &Control) -> Result<()> {
         let size_term = |size| self.network.model.size_term(size);
-        let (first, second) = (self.groups.sizes[a], self.groups.sizes[b]);
-        let mut gain = size_term(first + second) - size_term(first) - size_term(second);
-        let corner = [(a, a), (b, b), (a, b), (b, a)];
-        let statistics = corner.map(|(k, l)| block(&self.groups.statistics, k, l));
-        gain += self.network.marginal(true, statistics, &mut self.sum);
-        let distinct = if self.network.directed { &corner[..] } else { &corner[..3] };
-        gain -= distinct.iter().map(|&block| self.marginals[block]).sum::<f64>();
-        for at in 0..self.alive.len() {
-            gain += self.gain_across([a, b], self.alive[at]);
+        let corners = Vec::from_iter(pairs.iter().map(|&[a, b]| [[a, b], [a, a], [b, b], [b, a]]));
+        let joined = self.network.marginals(&self.groups, true, &corners);
+        for (corner, joined) in corners.into_iter().zip(joined) {
+            let distinct = &corner[..3 + usize::from(self.network.directed)];
+            let [first, second] = corner[0].map(|group| self.groups.sizes[group]);
+            self.gains[corner[0]] =
+                size_term(first + second) - size_term(first) - size_term(second) + joined
+                    - distinct.iter().map(|&at| self.marginals[at]).sum::<f64>();
         }
-        gain
+        for third in self.alive.clone() {
+            control.check()?;
+            self.add_gains_across(pairs, third, 1.0);
+        }
+        Ok(())
     }
 
-    /// The gain of joining the blocks in which a pair meets a third group; 0 for one of the pair.
-    fn gain_across(&mut self, [a, b]: [usize; 2], third: usize) -> f64 {
-        if third == a || third == b {
-            return 0.0;
+    /// Adds the gains of joining the blocks in which pairs of other groups meet a `third`.
+    fn add_gains_across(&mut self, pairs: &[Pair], third: usize, sign: f64) {
+        let pairs = Vec::from_iter(pairs.iter().filter(|pair| !pair.contains(&third)));
+        for backwards in [false, true].into_iter().take(1 + usize::from(self.network.directed)) {
+            let meeting = |group| if backwards { [third, group] } else { [group, third] };
+            let unions = Vec::from_iter(pairs.iter().map(|pair| pair.map(meeting)));
+            let joined = self.network.marginals(&self.groups, false, &unions);
+            for ((&&pair, [one, other]), joined) in pairs.iter().zip(unions).zip(joined) {
+                self.gains[pair] += sign * (joined - self.marginals[one] - self.marginals[other]);
+            }
         }
-        let ways = [[(a, third), (b, third)], [(third, a), (third, b)]];
-        let gains = ways[..1 + usize::from(self.network.directed)].iter().map(|&[one, other]| {
-            let statistics = [one, other].map(|(k, l)| block(&self.groups.statistics, k, l));
-            let apart = self.marginals[one] + self.marginals[other];
-            self.network.marginal(false, statistics, &mut self.sum) - apart
-        });
-        gains.sum()
     }
 
-    fn apply(&mut self, first: usize, second: usize) {
+    fn apply(&mut self, [first, second]: Pair, control: &Control) -> Result<()> {
         self.alive.retain(|&group| group != second);
-        let pairs = self.pairs();
-        for &pair in &pairs {
-            self.gains[pair] -= self.gain_across(pair, first) + self.gain_across(pair, second);
-        }
+        let (own, others): (Vec<_>, Vec<_>) = self.pairs().partition(|pair| pair.contains(&first));
+        self.add_gains_across(&others, first, -1.0);
+        self.add_gains_across(&others, second, -1.0);
         self.groups.sizes[first] += self.groups.sizes[second];
         for axis in [Axis(0), Axis(1)] {
             let joining = self.groups.statistics.index_axis(axis, second).to_owned();
             self.groups.statistics.index_axis_mut(axis, first).scaled_add(1.0, &joining);
         }
         self.note_marginals(first);
-        for pair in pairs {
-            self.gains[pair] = if pair.contains(&first) {
-                self.gain(pair)
-            } else {
-                self.gains[pair] + self.gain_across(pair, first)
-            };
-        }
+        self.add_gains_across(&others, first, 1.0);
+        self.find_gains(&own, control)
     }
 }

@@ -10,13 +10,14 @@ mod merge;
 mod moves;
 
 use matrix::{Result, ensure};
-use ndarray::{Array1, Array2, Array3, s};
+use ndarray::{Array1, Array2, Array3, Axis, s};
 
 pub use self::adjacency::Adjacency;
 pub use self::graph::{Direction, Graph};
 pub use self::moves::Passes;
 use crate::family::Estimate;
-use crate::model::{Blocks, Model, Parameters, block};
+use crate::model::{Blocks, Model, Parameters};
+use crate::sweep::add;
 use crate::table::Table;
 
 /// The sufficient statistics of a partition.
@@ -75,25 +76,42 @@ impl<'a> Network<'a> {
 
     /// `log p(x, labels)` with every parameter integrated out, less the cells' base measure.
     pub fn icl(self, groups: &Groups) -> f64 {
-        let (count, mut sum) = (groups.sizes.len(), Vec::new());
-        let mut icl = self.model.count_term(count, groups.sizes.sum());
-        for k in 0..count {
-            icl += self.model.size_term(groups.sizes[k]);
-            for l in if self.directed { 0..count } else { k..count } {
-                icl += self.marginal(k == l, [block(&groups.statistics, k, l)], &mut sum);
-            }
-        }
-        icl
+        let count = groups.sizes.len();
+        let within = Vec::from_iter((0..count).map(|k| [[k, k]]));
+        let between = ndarray::indices((count, count)).into_iter();
+        let between = between.filter(|&(k, l)| k < l || (k > l && self.directed));
+        let between = Vec::from_iter(between.map(|(k, l)| [[k, l]]));
+        let blocks =
+            [self.marginals(groups, true, &within), self.marginals(groups, false, &between)];
+        self.model.count_term(count, groups.sizes.sum())
+            + groups.sizes.mapv(|size| self.model.size_term(size)).sum()
+            + blocks.iter().flatten().sum::<f64>()
     }
 
-    /// The log marginal likelihood of a block whose statistics are the sum of `parts`.
-    fn marginal<const N: usize>(self, within: bool, parts: [&[f64]; N], sum: &mut Vec<f64>) -> f64 {
-        let share = if within && !self.directed { 0.5 } else { 1.0 };
-        sum.clear();
-        sum.extend((0..parts[0].len()).map(|s| share * parts.iter().map(|p| p[s]).sum::<f64>()));
-        let of_weights = self.weights().map_or(0.0, |table| table.family.log_marginal(&sum[1..]));
-        let table = &self.model.tables[usize::from(within)];
-        table.family.log_marginal(&sum[..table.n_statistics()]) + of_weights
+    /// The log marginal likelihood of each union of `N` blocks.
+    fn marginals<const N: usize>(
+        self,
+        groups: &Groups,
+        within: bool,
+        unions: &[[[usize; 2]; N]],
+    ) -> Vec<f64> {
+        let (share, length) = (if within && !self.directed { 0.5 } else { 1.0 }, unions.len());
+        let mut lines = Vec::with_capacity(self.n_statistics() * length);
+        for statistic in groups.statistics.axis_iter(Axis(2)) {
+            lines.extend(
+                unions
+                    .iter()
+                    .map(|parts| share * parts.iter().map(|&at| statistic[at]).sum::<f64>()),
+            );
+        }
+        let (table, mut marginals) = (&self.model.tables[usize::from(within)], vec![0.0; length]);
+        table.family.log_marginals(&lines[..table.n_statistics() * length], &mut marginals);
+        if let Some(table) = self.weights() {
+            let mut of_weights = vec![0.0; length];
+            table.family.log_marginals(&lines[length..], &mut of_weights);
+            add(&mut marginals, &of_weights);
+        }
+        marginals
     }
 
     /// The posterior means of the first family, and the natural parameters of all statistics.
