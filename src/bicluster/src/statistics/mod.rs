@@ -4,6 +4,7 @@
 
 pub mod density;
 pub mod factors;
+pub mod linkage;
 pub mod means;
 pub mod splits;
 
