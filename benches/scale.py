@@ -18,7 +18,16 @@ import pandas as pd
 import scipy.sparse as sp
 
 from benches._timing import timed
+from benches.biclustering import correlated
 from benches.coclustering import Line, fitter
+from benches.networks import planted
+from gingham import (
+    FLOC,
+    ChengChurch,
+    LatentBlockModel,
+    MultipleLatentBlockModel,
+    StochasticBlockModel,
+)
 from gingham.datasets import make_blocks, make_reports, make_shared_blocks
 
 
@@ -120,32 +129,46 @@ def on_dask() -> Iterator[Line]:
     }
 
 
-def two_tables(shape: tuple[int, int], **options: Any) -> Any:
-    return make_shared_blocks(shape[0], (shape[1] // 3, 2 * shape[1] // 3), (10, 8, 12), **options)
+def blocks(rows: int, columns: int, **options: Any) -> Any:
+    return make_blocks((rows, columns), (8, 6), **options, random_state=0).X
 
 
-GAUSSIAN = partial(make_blocks, n_clusters=(8, 6), family="gaussian")
+def two_tables(rows: int, columns: int) -> Any:
+    widths = columns // 3, 2 * columns // 3
+    return make_shared_blocks(rows, widths, (10, 8, 12), density=0.05, random_state=0).X
+
+
+def noise(rows: int, columns: int) -> Any:
+    return np.random.default_rng(0).normal(size=(rows, columns))
+
+
+GAUSSIAN = partial(blocks, family="gaussian")
 GROWING = [
-    ("Gaussian", (2000, 1000), partial(GAUSSIAN, contrast=0.3)),
-    ("Gaussian", (50, 20_000), partial(GAUSSIAN, contrast=0.5)),
-    ("Counts", (2000, 1000), partial(GAUSSIAN, family="poisson", contrast=0.3)),
-    ("Sparse", (10_000, 5000), partial(make_blocks, n_clusters=(8, 6), density=0.01)),
-    ("Two tables", (20_000, 600), partial(two_tables, density=0.05)),
+    ("Gaussian", LatentBlockModel, (2000, 1000), partial(GAUSSIAN, contrast=0.15)),
+    ("Gaussian", LatentBlockModel, (50, 20_000), partial(GAUSSIAN, contrast=0.5)),
+    ("Counts", LatentBlockModel, (2000, 1000), partial(blocks, family="poisson", contrast=0.12)),
+    ("Sparse", LatentBlockModel, (10_000, 5000), partial(blocks, density=0.01)),
+    ("Two tables", MultipleLatentBlockModel, (20_000, 600), two_tables),
+    ("`FLOC`, correlated", FLOC, (5000, 400), correlated),
+    ("`ChengChurch`, correlated", ChengChurch, (5000, 400), correlated),
+    ("`ChengChurch`, noise", ChengChurch, (2000, 100), noise),
+    ("Network", StochasticBlockModel, (100_000,), lambda nodes: planted(nodes, 10)[0]),
 ]
 
 
-def measure(path: Path) -> tuple[float, float]:
+def measure(estimator: Any, path: Path) -> tuple[float, float]:
     """The seconds and memory of a fit, data included."""
     before, X = megabytes("VmRSS"), pd.read_pickle(path)
-    return timed(fitter(X))[0], megabytes("VmHWM") - before
+    return timed(partial(estimator(random_state=0).fit, X))[0], megabytes("VmHWM") - before
 
 
 def growth(folder: Path) -> Iterator[Line]:
-    for name, (n, d), simulate in GROWING:
+    for name, estimator, shape, simulate in GROWING:
         costs = []
-        for shape in (n, d), (10 * n, d), (n, 10 * d):
-            pd.to_pickle(simulate(shape, random_state=0).X, folder / "table.pickle")
-            costs.append(alone(measure, folder / "table.pickle"))
+        for factors in 1, *(1 + 9 * np.eye(len(shape), dtype=int)):
+            pd.to_pickle(simulate(*np.multiply(shape, factors).tolist()), folder / "table.pickle")
+            costs.append(alone(measure, estimator, folder / "table.pickle"))
         ratios = np.divide(costs[1:], costs[0]).ravel()
         columns = "Rows: time", "Rows: memory", "Columns: time", "Columns: memory"
-        yield {"From": f"{name}, {n:,} x {d:,}"} | dict(zip(columns, ratios, strict=True))
+        size = " x ".join(f"{length:,}" for length in shape)
+        yield {"From": f"{name}, {size}"} | dict(zip(columns, ratios, strict=False))

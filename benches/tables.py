@@ -1,9 +1,9 @@
-"""Block models of real tables with known classes, beside k-means and Gaussian mixtures."""
+"""Block models of real tables with known classes, beside the best of several peers on each."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import scipy.sparse as sp
-from sklearn.cluster import KMeans
-from sklearn.decomposition import TruncatedSVD
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.cluster import KMeans, SpectralClustering, SpectralCoclustering
+from sklearn.decomposition import NMF, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.mixture import GaussianMixture
@@ -29,10 +28,10 @@ SEEDS = range(3)
 def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
     if data is None:
         return
-    warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.simplefilter("ignore", UserWarning)
     folders = sorted(path.parent for path in data.glob("labelled/*/labels.txt"))
     table = pd.DataFrame(map(clustered, folders))
-    table.loc[len(table)] = table.mean(numeric_only=True).to_dict() | {"Table": "Mean", "Size": ""}
+    table.loc[len(table)] = table.mean(numeric_only=True).to_dict() | {"Table": "Mean"}
     yield "Real tables", table
     yield (
         "Real ratings",
@@ -58,23 +57,45 @@ def as_points(X: Any) -> Any:
     return np.hstack(parts)
 
 
+def peers(X: Any, count: int) -> dict[str, Callable[..., Any]]:
+    """Each gives the rows' labels for a `random_state`."""
+    points = as_points(X)
+
+    def labelling(method: Any, inputs: Any, **settings: Any) -> Callable[..., Any]:
+        return lambda **seed: method(count, **settings, **seed).fit_predict(inputs)
+
+    methods = {
+        "k-means": labelling(KMeans, points, n_init=10),
+        "mixture": labelling(GaussianMixture, points),
+        "spectral": labelling(SpectralClustering, points, affinity="nearest_neighbors"),
+    }
+    if not sp.issparse(X):
+        return methods
+    weights = TfidfTransformer().fit_transform(X[:, X.sum(axis=0) > 0])
+    return methods | {
+        "NMF": lambda **seed: NMF(count, **seed).fit_transform(weights).argmax(axis=1),
+        "co-spectral": lambda **seed: SpectralCoclustering(count, **seed).fit(weights).row_labels_,
+    }
+
+
 def clustered(folder: Path) -> dict[str, Any]:
     X, classes = read(folder), (folder / "labels.txt").read_text().splitlines()
-    count, points = len(set(classes)), as_points(X)
+    count = len(set(classes))
     mixed = not sp.issparse(X) and 0 < X.select_dtypes("number").shape[1] < X.shape[1]
     estimator = MultipleLatentBlockModel if mixed else LatentBlockModel
 
-    def score(method: Any, inputs: Any) -> float:
-        found = (method(count, random_state=seed).fit_predict(inputs) for seed in SEEDS)
+    def score(method: Callable[..., Any]) -> float:
+        found = (method(random_state=seed) for seed in SEEDS)
         return float(np.mean([normalized_mutual_info_score(classes, labels) for labels in found]))
 
     seconds, model = timed(partial(estimator(random_state=0).fit, X))
+    best, name = max((score(method), name) for name, method in peers(X, count).items())
     return {
         "Table": f"`{folder.name}`",
         "Size": f"{X.shape[0]:,} x {X.shape[1]:,}",
-        "gingham": score(estimator, X),
-        "k-means": score(partial(KMeans, n_init=10), points),
-        "Gaussian mixture": score(GaussianMixture, points),
+        "gingham": score(lambda **seed: estimator(count, **seed).fit_predict(X)),
+        "Best peer": best,
+        "Which": name,
         "gingham, nothing given": normalized_mutual_info_score(
             classes, model.overview(X).row_labels_
         ),
