@@ -32,6 +32,8 @@ class Effort(NamedTuple):
 
 QUICK = Effort(0.3, 4, (2, 1), (2, 1))
 THOROUGH = Effort(1.0, 7, (4, 1), (2, 2))
+#: Stands in for a thorough round on a large table, whose sample has had those.
+CONFIRMING = Effort(1.0, 4, (4, 1), (2, 2))
 PATIENT = Effort(0.6, 12, (25, 3), (8, 3))
 
 
@@ -77,6 +79,8 @@ def fill(search: Search) -> None:
 def _round(search: Search, effort: Effort) -> Phase:
     """Split every cluster, refine, and merge what was not worth it. Returns the next phase."""
     before = search.best
+    if effort is THOROUGH and search.frugal:
+        effort = CONFIRMING
     fine = _doubled(search, before, effort)
     if effort is THOROUGH and _n_blocks(fine.counts) <= 64:
         # Weak structure may pay for its labels only when more of it is seen.
