@@ -3,7 +3,7 @@
 use aligned_vec::{AVec, ConstAlign};
 use matrix::random::stream;
 use matrix::simd::{self, exp};
-use matrix::vectorised;
+use matrix::{memory, vectorised};
 use pulp::{Simd, WithSimd};
 use rand::RngExt;
 
@@ -15,6 +15,7 @@ pub(crate) type Aligned<T> = AVec<T, ConstAlign<64>>;
 
 pub(crate) fn zeros<T: Default + Clone>(len: usize) -> Aligned<T> {
     let mut zeros = Aligned::with_capacity(64, len);
+    memory::prefer_huge_pages(zeros.as_ptr(), len);
     zeros.resize(len, T::default());
     zeros
 }

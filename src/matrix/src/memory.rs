@@ -1,4 +1,4 @@
-//! Running out of memory as an error: a failed allocation would abort the whole process.
+//! Large allocations. Running out of memory is an error: a failed one would abort the process.
 
 use std::hint::black_box;
 
@@ -15,4 +15,22 @@ pub fn ensure_room(bytes: usize) -> Result<()> {
     trial.try_reserve_exact(bytes).map_err(|_| Error::OutOfMemory(bytes))?;
     black_box(&trial);
     Ok(())
+}
+
+/// Asks Linux to back the capacity of a new vector with huge pages, as NumPy does. In small pages,
+/// first touches of a wide table's sums take a third of its fit.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn prefer_huge_pages<T>(start: *const T, capacity: usize) {
+    #[cfg(target_os = "linux")]
+    {
+        const PAGE: usize = 2 << 20;
+        let first = start.addr().next_multiple_of(PAGE);
+        let length = (start.addr() + capacity * size_of::<T>()).saturating_sub(first);
+        if length >= 2 * PAGE {
+            #[expect(unsafe_code, reason = "this advice changes no byte, at any address")]
+            unsafe {
+                libc::madvise(first as _, length / PAGE * PAGE, libc::MADV_HUGEPAGE);
+            }
+        }
+    }
 }

@@ -127,6 +127,7 @@ impl<T: Copy + Default + Send + Sync> Grid<T> {
     ) -> Result<Vec<T>> {
         memory::ensure_room(lines * length * size_of::<T>())?;
         let mut cells = vec![T::default(); lines * length + LANES];
+        memory::prefer_huge_pages(cells.as_ptr(), cells.len());
         let step = (8192 / length).max(LANES);
         let pieces = cells[..lines * length].chunks_mut(step * length).enumerate();
         try_map(pieces, control, |(at, piece)| fill(at * step, piece))?;
