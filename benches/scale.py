@@ -33,8 +33,9 @@ from gingham.datasets import make_blocks, make_reports, make_shared_blocks
 
 def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
     with tempfile.TemporaryDirectory() as name:
-        yield "Large fits", pd.DataFrame(large(Path(name)))
+        # Dask comes last: it leaves settings of the allocator that later processes would inherit.
         yield "Ten times the size", pd.DataFrame(growth(Path(name)))
+        yield "Large fits", pd.DataFrame(large(Path(name)))
 
 
 def alone(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -88,7 +88,7 @@ def clustered(folder: Path) -> dict[str, Any]:
         found = (method(random_state=seed) for seed in SEEDS)
         return float(np.mean([normalized_mutual_info_score(classes, labels) for labels in found]))
 
-    seconds, model = timed(partial(estimator(random_state=0).fit, X))
+    fits = [timed(partial(estimator(random_state=seed).fit, X)) for seed in SEEDS]
     best, name = max((score(method), name) for name, method in peers(X, count).items())
     return {
         "Table": f"`{folder.name}`",
@@ -96,10 +96,10 @@ def clustered(folder: Path) -> dict[str, Any]:
         "gingham": score(lambda **seed: estimator(count, **seed).fit_predict(X)),
         "Best peer": best,
         "Which": name,
-        "gingham, nothing given": normalized_mutual_info_score(
-            classes, model.overview(X).row_labels_
+        "gingham, nothing given": score(
+            lambda random_state: fits[random_state][1].overview(X).row_labels_
         ),
-        "Its fit (s)": seconds,
+        "Its fit (s)": float(np.mean([seconds for seconds, _ in fits])),
     }
 
 

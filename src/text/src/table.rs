@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::fast::RandomState;
-use matrix::{Control, Error, Result, parallel};
+use matrix::{Control, Error, Result, memory, parallel};
 
 use crate::cells::Spelling;
 use crate::names::{Names, PieceOfNames};
@@ -84,6 +84,7 @@ fn read_pieces(
         bytemuck::try_zeroed_vec(shares.iter().sum::<usize>() * n_numbers).map_err(|()| {
             Error::Invalid(format!("line {first_line}: the table does not fit in memory"))
         })?;
+    memory::prefer_huge_pages(numbers.as_ptr(), numbers.len());
 
     let (mut rest, mut line) = (numbers.as_mut_slice(), first_line);
     let (mut jobs, n_pieces, hasher) = (Vec::new(), pieces.len(), RandomState::default());
