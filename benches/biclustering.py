@@ -93,6 +93,10 @@ def beside_peers() -> Iterator[dict[str, Any]]:
             yield {"Method": name, "Seconds": seconds, "Consensus": metrics.consensus(found, truth)}
 
 
+def noise(rows: int, columns: int) -> Any:
+    return np.random.default_rng(0).normal(size=(rows, columns))
+
+
 def correlated(rows: int, columns: int) -> Any:
     """Noise with five broad factors and 25 that each reach one row in fifty."""
     rng = np.random.default_rng(0)
@@ -105,10 +109,7 @@ def large() -> Iterator[dict[str, Any]]:
     cases = {
         "`FLOC()`, 20,000 x 1,000, correlated": (FLOC(), correlated(20_000, 1000)),
         "`FLOC()`, 200,000 x 20, correlated": (FLOC(), correlated(200_000, 20)),
-        "`ChengChurch(10)`, 5,000 x 400, noise": (
-            ChengChurch(10),
-            np.random.default_rng(0).normal(size=(5000, 400)),
-        ),
+        "`ChengChurch(10)`, 5,000 x 400, noise": (ChengChurch(10), noise(5000, 400)),
     }
     for name, (model, X) in cases.items():
         yield {"Fit": name, "Seconds": timed(partial(model.set_params(random_state=0).fit, X))[0]}

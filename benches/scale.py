@@ -18,7 +18,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from benches._timing import timed
-from benches.biclustering import correlated
+from benches.biclustering import correlated, noise
 from benches.coclustering import Line, fitter
 from benches.networks import planted
 from gingham import (
@@ -139,10 +139,6 @@ def two_tables(rows: int, columns: int) -> Any:
     return make_shared_blocks(rows, widths, (10, 8, 12), density=0.05, random_state=0).X
 
 
-def noise(rows: int, columns: int) -> Any:
-    return np.random.default_rng(0).normal(size=(rows, columns))
-
-
 GAUSSIAN = partial(blocks, family="gaussian")
 GROWING = [
     ("Gaussian", LatentBlockModel, (2000, 1000), partial(GAUSSIAN, contrast=0.15)),
@@ -165,9 +161,10 @@ def measure(estimator: Any, path: Path) -> tuple[float, float]:
 
 def growth(folder: Path) -> Iterator[Line]:
     for name, estimator, shape, simulate in GROWING:
+        grown = [(*shape[:at], 10 * length, *shape[at + 1 :]) for at, length in enumerate(shape)]
         costs = []
-        for factors in 1, *(1 + 9 * np.eye(len(shape), dtype=int)):
-            pd.to_pickle(simulate(*np.multiply(shape, factors).tolist()), folder / "table.pickle")
+        for lengths in shape, *grown:
+            pd.to_pickle(simulate(*lengths), folder / "table.pickle")
             costs.append(alone(measure, estimator, folder / "table.pickle"))
         ratios = np.divide(costs[1:], costs[0]).ravel()
         columns = "Rows: time", "Rows: memory", "Columns: time", "Columns: memory"

@@ -40,8 +40,7 @@ def look_closer(problem: Problem, search: Search) -> list[Clustering] | None:
 
 def is_faint(search: Search) -> bool:
     """Whether a few blocks gain so little that they say no more of dispersion than one does."""
-    gain = search.best.icl - search.one_block.icl
-    return max(search.best.counts) < MANY and 0 < 4 * gain < sum(search.sizes)
+    return max(search.best.counts) < MANY and 0 < 4 * search.gain < sum(search.sizes)
 
 
 def _search(

@@ -39,9 +39,9 @@ PATIENT = Effort(0.6, 12, (25, 3), (8, 3))
 
 def split_and_merge(search: Search) -> Iterator[None]:
     """Quick rounds of splits and merges until one fails, then thorough ones, then smaller steps."""
-    progress = search.progress
+    progress, thorough = search.progress, CONFIRMING if search.frugal else THOROUGH
     while progress.phase < Phase.SMALL_STEPS:
-        search.end_round(_round(search, QUICK if progress.phase == Phase.QUICK else THOROUGH))
+        search.end_round(_round(search, QUICK if progress.phase == Phase.QUICK else thorough))
         yield
     while not search.is_over:
         counts = search.best.counts
@@ -79,8 +79,6 @@ def fill(search: Search) -> None:
 def _round(search: Search, effort: Effort) -> Phase:
     """Split every cluster, refine, and merge what was not worth it. Returns the next phase."""
     before = search.best
-    if effort is THOROUGH and search.frugal:
-        effort = CONFIRMING
     fine = _doubled(search, before, effort)
     if effort is THOROUGH and _n_blocks(fine.counts) <= 64:
         # Weak structure may pay for its labels only when more of it is seen.
@@ -108,7 +106,7 @@ def _n_blocks(counts: list[int]) -> int:
 
 def _gains_little(search: Search) -> bool:
     """Under a nat a line."""
-    return search.best.icl - search.one_block.icl < sum(search.sizes)
+    return search.gain < sum(search.sizes)
 
 
 def _affordable_shakes(search: Search) -> int:

@@ -85,6 +85,11 @@ class Search:
         self._seed_round()
 
     @property
+    def gain(self) -> float:
+        """Of the best state over one block."""
+        return self.best.icl - self.one_block.icl
+
+    @property
     def counts_given(self) -> bool:
         return all(lowest == highest for lowest, highest in self.bounds)
 
