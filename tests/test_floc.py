@@ -198,7 +198,7 @@ def test_activities_of_new_columns_match_rows_by_name():
     np.testing.assert_allclose(model.activities(some[["s3"]]), model.activities(some)[:, [3]])
     assert np.isnan(model.activities(X[:40])[order[1]]).all()
     for wrong, cause in [
-        (X.add_prefix("x", axis=0), "none of the model's rows"),
+        (X.add_prefix("x", axis=0), "lacks (\\d+) of the \\1 rows of the model"),
         (X.to_numpy()[:9], "9 unnamed rows"),
         (X.iloc[[0, 0, 1]], "repeat"),
     ]:

@@ -63,7 +63,7 @@ def test_frames_are_aligned_by_row_name():
     model = fit([first, second.sample(frac=1, random_state=0)])
     assert model.icl_ == fit([first, second]).icl_
     assert list(model.row_names_) == names
-    with pytest.raises(ValueError, match=r"different row names.*'case 0'"):
+    with pytest.raises(ValueError, match=r"table 1 lacks 1 of the 200 rows.*'case 0'"):
         fit([first, second.iloc[1:]])
 
 

@@ -99,7 +99,7 @@ def test_sparse_counts_take_batches_too():
 @pytest.mark.parametrize(
     ("X", "labels", "message"),
     [
-        (np.eye(4), {"known_rows": [0, 1]}, "2 labels, where 4 are needed"),
+        (np.eye(4), {"known_rows": [0, 1]}, "each of the 4 rows, but has 2"),
         (np.eye(4), {"known_rows": [0, 1, 2, 3]}, "4 labels, but 3 clusters"),
         (np.eye(4), {"known_columns": 1}, "must be a sequence"),
         (np.eye(4), {"batch": ["a", None, "b", "b"]}, "no label for row 1"),

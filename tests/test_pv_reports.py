@@ -99,7 +99,7 @@ def test_frames_are_aligned_by_row_name():
     reports = pv.Reports(drugs, effects, info=info)
     assert np.array_equal(reports.effects.toarray(), EFFECTS)
     assert reports.info.to_dict("list") == {"id": list("wxyz"), "age": [1, 2, 3, 4]}
-    with pytest.raises(ValueError, match="different row names"):
+    with pytest.raises(ValueError, match="effect table lacks 1 of the 4 reports: 'w'"):
         pv.Reports(drugs, effects.rename({"w": "v"}))
 
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.input import as_matrix, check_columns
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.names import match_names
 from gingham._bicluster.activities import least_squares, masked_means, row_means
 
 MAX_CLUSTERS = 1000
@@ -120,15 +121,8 @@ class Biclustering(BiclusterMixin, BaseEstimator):
 
 def _positions(fitted: pd.Index[Any], given: pd.Index[Any]) -> NDArray[np.intp]:
     """Where each fitted row is among those given, or -1."""
-    unnamed = given.equals(pd.RangeIndex(len(given)))
-    if fitted.equals(given) or (unnamed and len(fitted) == len(given)):
-        return np.arange(len(fitted))
-    if unnamed:
+    if not given.equals(pd.RangeIndex(len(given))):
+        return match_names(fitted, given, "X", "rows of the model", at_least=1)
+    if len(given) != len(fitted):
         raise ValueError(f"X has {len(given)} unnamed rows, and the model has {len(fitted)}")
-    shared = np.flatnonzero(given.isin(fitted))
-    if not len(shared):
-        raise ValueError(f"X has none of the model's rows, such as {fitted[0]!r}")
-    if not given[shared].is_unique:
-        raise ValueError("X cannot be matched to the model, because its row names repeat")
-    places = given[shared].get_indexer(fitted)
-    return np.where(places >= 0, shared[places], -1)
+    return np.arange(len(fitted))

@@ -12,6 +12,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from gingham import _core
 from gingham._base.input import as_matrix
+from gingham._base.names import align_labels, match_names
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
 from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
 
@@ -195,7 +196,8 @@ class FLOC(Biclustering):
             Ignored.
         batch : array-like of shape (n_columns,), optional
             A label for each column. Rows are then compared within batches only, so that no
-            bicluster is a batch's effect. A Series is matched to the columns by name.
+            bicluster is a batch's effect. A Series is matched to the columns by name, and must
+            have them all, unless one of the two has no names.
         """
         self._validate_params()
         matrix = as_matrix(X, genes="rows")
@@ -237,12 +239,11 @@ class FLOC(Biclustering):
 
 
 def _batch_numbers(batch: Any, column_names: pd.Index[Any]) -> NDArray[np.intp]:
-    if isinstance(batch, pd.Series) and batch.index.is_unique:
-        batch = batch.loc[column_names] if column_names.isin(batch.index).all() else batch
-    labels = np.asarray(batch, dtype=object)
-    if labels.shape != (len(column_names),):
-        expected = f"a label for each of the {len(column_names)} columns"
-        raise ValueError(f"batch must have {expected}, got shape {labels.shape}")
+    if isinstance(batch, pd.Series) and column_names.isin(batch.index).all():
+        # Columns that are only numbered are looked up too, if the series has all their numbers.
+        labels = batch.iloc[match_names(column_names, batch.index, "batch", "columns")]
+    else:
+        labels = align_labels(batch, column_names, "batch", "columns")
     numbers: NDArray[np.intp] = pd.factorize(labels)[0]
     if (numbers < 0).any():
         raise ValueError(f"batch has no label for column {column_names[int(numbers.argmin())]!r}")

@@ -8,22 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gingham._base.names import positions_by_name
+from gingham._base.names import align_labels
 from gingham._blocks.settings import MOST_CLUSTERS, Settings
 from gingham._blocks.table_model import FREE, Labels, count_known
-
-
-def _by_line(labels: Any, names: pd.Index, parameter: str) -> pd.Series:
-    """A series is matched to named lines by its index, and anything else by position."""
-    if np.ndim(labels) != 1:
-        raise ValueError(f"{parameter} must be a sequence with a label for each of {len(names):,}")
-    named = isinstance(labels, pd.Series) and not isinstance(labels.index, pd.RangeIndex)
-    if named and not isinstance(names, pd.RangeIndex):
-        at = positions_by_name(names, labels.index, f"the data and {parameter}", allow_extra=True)
-        return labels.iloc[at]
-    if len(labels) != len(names):
-        raise ValueError(f"{parameter} has {len(labels):,} labels, where {len(names):,} are needed")
-    return pd.Series(labels if isinstance(labels, pd.Series | np.ndarray) else list(labels))
 
 
 def _codes(labels: pd.Series, parameter: str) -> Labels:
@@ -34,7 +21,7 @@ def _codes(labels: pd.Series, parameter: str) -> Labels:
 
 
 def batch_codes(batch: Any, names: pd.Index) -> Labels:
-    codes = _codes(_by_line(batch, names, "batch"), "batch")
+    codes = _codes(align_labels(batch, names, "batch", "rows"), "batch")
     if FREE in codes:
         raise ValueError(f"batch has no label for row {names[int(np.argmax(codes == FREE))]!r}")
     if codes.max() + 1 == len(codes) > 1:
@@ -50,7 +37,7 @@ def knowing(settings: Settings, given: list[Any], names: list[pd.Index]) -> Sett
     for axis, (labels, (lowest, highest)) in enumerate(zip(given, settings.bounds, strict=True)):
         parameter, codes = "known_columns" if axis else "known_rows", np.empty(0, np.uint32)
         if labels is not None:
-            labels = _by_line(labels, names[axis], parameter)
+            labels = align_labels(labels, names[axis], parameter, "columns" if axis else "rows")
             codes = _codes(labels.mask(labels.isin([-1, "-1"])), parameter)
         count = count_known(codes)
         if count > highest:

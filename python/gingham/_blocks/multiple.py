@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gingham._base.input import as_frame, check_columns, is_list_of_tables
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.names import has_names, match_names
 from gingham._blocks.base import BaseBlockModel
 from gingham._blocks.data.inputs import InputTable, as_table, coded, sharing_rows
 from gingham._blocks.data.mixed import split_by_type
@@ -74,9 +75,11 @@ class MultipleLatentBlockModel(BaseBlockModel):
     def _split_as_fitted(self, frame: pd.DataFrame) -> list[InputTable]:
         if len(self.column_names_) == 1:
             return self._as_fitted([frame])
-        if any(not names.isin(frame.columns).all() for names in self.column_names_):
-            raise ValueError("the frame lacks columns that the model was fitted on")
-        return self._as_fitted([frame[names] for names in self.column_names_])
+        found = (
+            match_names(names, frame.columns, "the frame", f"columns of table {at}")
+            for at, names in enumerate(self.column_names_)
+        )
+        return self._as_fitted([frame.iloc[:, columns] for columns in found])
 
     def _as_fitted(self, inputs: list[Any]) -> list[InputTable]:
         if len(inputs) != len(self.family_):
@@ -89,7 +92,9 @@ class MultipleLatentBlockModel(BaseBlockModel):
     def _check_tables(self, tables: list[InputTable]) -> None:
         for at, (table, fitted) in enumerate(zip(tables, self.column_names_, strict=True)):
             names = table.matrix.column_names
-            named = not isinstance(names, pd.RangeIndex) and not isinstance(fitted, pd.RangeIndex)
+            named = has_names(names) and has_names(fitted)
+            if named:
+                match_names(fitted, names, f"table {at}", "columns that it was fitted with")
             if len(names) != len(fitted) or (named and not names.equals(fitted)):
                 raise ValueError(f"table {at} does not have the columns that it was fitted with")
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from gingham._base.discoveries import false_discovery_rates
+from gingham._base.names import match_names
 from gingham._io.gene_sets import as_pairs, identify, normalise, read_gmt
 
 # Fewer matches than this share of the rows, and of the names in the sets, mean other identifiers.
@@ -166,7 +167,7 @@ def _identify(names: pd.Index, id_map: Any, members: set[str]) -> tuple[pd.Index
 def _match(pairs: pd.DataFrame, universe: pd.Index) -> tuple[pd.Series, sp.csr_array]:
     """The description of each set that has a member in the universe, and those members."""
     codes, distinct = pd.factorize(pairs["member"], use_na_sentinel=False)
-    places = universe.get_indexer(normalise(distinct))
+    places = match_names(pd.Index(normalise(distinct)), universe, "the matrix", at_least=0)
     matched = len(np.unique(places[places >= 0]))
     if not matched or matched < MIN_MATCHED * min(len(universe), len(distinct)):
         raise ValueError(

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gingham._base.input import as_frame, as_matrix
 from gingham._base.labelled import LabelledMatrix
-from gingham._base.names import positions_by_name
+from gingham._base.names import align, has_names, match_names
 from gingham.pharmacovigilance._duplicates import find_originals
 from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance._strata import patient_columns
@@ -44,7 +44,8 @@ class Reports:
     drug_names, effect_names : sequences, optional
         By default a frame's columns, or else positions.
     info : frame, optional
-        A line per report, in order. ``age`` (in years), ``sex`` and ``year`` are adjusted for.
+        A line per report: by row name if it and `drugs` both have names, and otherwise in order.
+        ``age`` (in years), ``sex`` and ``year`` are adjusted for.
     indications : frame, optional
         What each drug was taken for: ``report`` (its position), ``drug`` and ``indication``.
 
@@ -268,9 +269,12 @@ def _in_order(effects: LabelledMatrix, rows: pd.Index[Any]) -> sp.csr_array:
         raise ValueError(
             f"there are drugs for {len(rows):,} reports but effects for {len(names):,}"
         )
-    if isinstance(names, pd.RangeIndex) or isinstance(rows, pd.RangeIndex):
+    if not (has_names(names) and has_names(rows)):
         return effects.values
-    return effects.values[positions_by_name(rows, names, "the drug and effect tables")]
+    found = match_names(rows, names, "the effect table", "reports")
+    # If the drug table repeats a report, the effect table has one to spare.
+    match_names(names, rows, "the drug table", "reports")
+    return effects.values[found]
 
 
 def _info(info: Any, rows: pd.Index[Any]) -> pd.DataFrame:
@@ -280,9 +284,7 @@ def _info(info: Any, rows: pd.Index[Any]) -> pd.DataFrame:
         raise ValueError(f"info has {len(frame):,} lines for {len(rows):,} reports")
     if not frame.columns.is_unique:
         raise ValueError("two columns of info have the same name")
-    named = not isinstance(rows, pd.RangeIndex) and not isinstance(frame.index, pd.RangeIndex)
-    if named and frame.index.is_unique and rows.isin(frame.index).all():
-        frame = frame.loc[rows]
+    frame = align(frame, rows, "info", "reports")
     ids = frame.index if frame.index.name == "id" else rows
     frame = frame.reset_index(drop=True)
     if "id" not in frame:
@@ -304,12 +306,14 @@ def _indications(indications: Any, n_reports: int) -> pd.DataFrame:
 def _positions(names: pd.Index[Any], wanted: pd.Series[Any]) -> NDArray[np.intp]:
     """Where each wanted name is, as it is spelt or else by its key; -1 if it is not there."""
     codes, distinct = pd.factorize(wanted, use_na_sentinel=False)
-    found = names.get_indexer(pd.Index(distinct, dtype=object))
+    found = match_names(pd.Index(distinct, dtype=object), names, "the reports", at_least=0)
     if (found < 0).any():
-        by_key: dict[str, int] = {}
-        for position, key in enumerate(map(fold, names)):
-            by_key[key] = -1 if key in by_key else position
-        found[found < 0] = [by_key.get(fold(name), -1) for name in distinct[found < 0]]
+        keys = pd.Index([fold(name) for name in names])
+        # A key that two names share stands for neither.
+        clear = np.flatnonzero(~keys.duplicated(keep=False))
+        others = pd.Index([fold(name) for name in distinct[found < 0]])
+        by_key = match_names(others, keys[clear], "the reports", at_least=0)
+        found[found < 0] = np.append(clear, -1)[by_key]
     return found[codes]
 
 

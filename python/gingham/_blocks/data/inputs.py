@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gingham._base.input import as_frame, as_matrix, unwrap
 from gingham._base.labelled import LabelledMatrix
-from gingham._base.names import positions_by_name
+from gingham._base.names import has_names, match_names
 
 MOST_LEVELS = 256
 
@@ -113,16 +113,17 @@ def sharing_rows(tables: list[InputTable], inputs: list[Any]) -> list[InputTable
     named = [
         position
         for position, (table, X) in enumerate(zip(tables, inputs, strict=True))
-        if isinstance(X, pd.DataFrame) or not isinstance(table.matrix.row_names, pd.RangeIndex)
+        if isinstance(X, pd.DataFrame) or has_names(table.matrix.row_names)
     ]
     names = tables[named[0] if named else 0].matrix.row_names
     result = []
     for position, table in enumerate(tables):
         values, its_names = table.matrix.values, table.matrix.row_names
         if position in named and not its_names.equals(names):
-            values = values[
-                positions_by_name(names, its_names, f"tables {named[0]} and {position}")
-            ]
+            first, this = f"table {named[0]}", f"table {position}"
+            values = values[match_names(names, its_names, this, f"rows of {first}")]
+            # Nor may this table have rows that the first lacks.
+            match_names(its_names, names, first, f"rows of {this}")
         if values.shape[0] != len(names):
             counts = ", ".join(f"{table.matrix.shape[0]:,}" for table in tables)
             raise ValueError(f"the tables must share their rows, but have {counts} of them")

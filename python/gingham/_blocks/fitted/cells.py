@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.names import match_names
 from gingham._blocks.adjustments.ratings import RatingEffects
 from gingham._blocks.adjustments.scaling import Scaling
 from gingham._blocks.cleaning import Within
@@ -30,9 +31,7 @@ def positions(keys: Any, names: pd.Index, axis: str) -> NDArray[np.intp]:
         return keys.astype(np.intp)
     if not names.is_unique:
         raise ValueError(f"{axis} names repeat, so give positions")
-    found = names.get_indexer(pd.Index(keys.ravel()))
-    if (found < 0).any():
-        raise ValueError(f"no {axis} is named {keys.ravel()[found.argmin()].item()!r}")
+    found = match_names(pd.Index(keys.ravel()), names, "the model", f"{axis}s asked for")
     return found.reshape(keys.shape)
 
 

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from gingham._base.input import as_matrix
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.names import has_names, match_names
 from gingham._blocks.table_model import Floats
 
 
@@ -136,18 +137,26 @@ def _square(matrix: LabelledMatrix) -> LabelledMatrix:
         )
     if rows.equals(columns):
         return matrix
-    if isinstance(rows, pd.RangeIndex) and set(columns) != set(rows):
+    if not has_names(rows) and set(columns) != set(rows):
         return replace(matrix, row_names=columns)
     rows, columns = rows.astype(str), columns.astype(str)
-    if rows.is_unique and set(rows) == set(columns):
-        return replace(matrix, values=matrix.values[:, columns.get_indexer(rows)])
-    shared = rows.intersection(columns)
-    if len(shared) and not isinstance(matrix.column_names, pd.RangeIndex):
-        raise ValueError(
-            f"the rows and columns share {len(shared):,} of their {len(rows):,} names, "
-            "but a network has the same nodes on both axes"
-        )
-    return matrix
+    if not has_names(matrix.column_names) and set(columns) != set(rows):
+        return matrix
+    if not rows.isin(columns).any() and (_only_counts(rows) or _only_counts(columns)):
+        return matrix
+    try:
+        order = match_names(rows, columns, "the header", "rows' names")
+        match_names(columns, rows, "the column of names", "headings")
+    except ValueError as error:
+        raise ValueError(f"a network has the same nodes on both axes, but {error}") from None
+    return replace(matrix, values=matrix.values[:, order])
+
+
+def _only_counts(names: pd.Index) -> bool:
+    """Whether these are what a program writes for want of names, such as R's V1, V2, V3."""
+    prefix = names[0][:-1]
+    counts = (pd.RangeIndex(first, first + len(names)).astype(str) for first in (0, 1))
+    return any(names.equals(prefix + count) for count in counts)
 
 
 def _undirected(links: Links, insist: bool) -> Links:
