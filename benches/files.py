@@ -18,7 +18,7 @@ import scipy.sparse as sp
 import gingham
 from benches._timing import timed
 from gingham import datasets
-from gingham.cli.report.spreadsheet import write_csv
+from gingham._report.folder.spreadsheet import write_csv
 
 
 def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -13,9 +13,9 @@ import pytest
 from click.testing import CliRunner
 
 from commands import contents, run
+from gingham._report.folder.spreadsheet import write_csv
+from gingham._report.page import rendering
 from gingham.cli import main
-from gingham.cli.report import page
-from gingham.cli.report.spreadsheet import write_csv
 
 
 def test_help_has_examples_and_imports_nothing_heavy():
@@ -167,7 +167,7 @@ def test_termination_leaves_no_staging_folder(planted, monkeypatch):
         assert signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
         signal.raise_signal(signal.SIGTERM)
 
-    monkeypatch.setattr(page, "render", terminate)
+    monkeypatch.setattr(rendering, "render", terminate)
     assert CliRunner().invoke(main, "bicluster x.csv -o out").exit_code == 143
     assert contents(".").keys() == {"x.csv"}
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
@@ -180,7 +180,7 @@ def test_failed_run_leaves_nothing_half_written(planted, monkeypatch, failure):
 
     run("bicluster x.csv -o old")
     first = contents("old")
-    monkeypatch.setattr(page, "render", fail)
+    monkeypatch.setattr(rendering, "render", fail)
     for options in "-o new/deep", "-o old --overwrite":
         assert CliRunner().invoke(main, f"cocluster x.csv {options}").exit_code in (1, 130)
     assert sorted(map(str, Path().iterdir())) == ["old", "x.csv"]

@@ -18,7 +18,7 @@ from click.testing import CliRunner
 import gingham
 from gingham import datasets
 from gingham import pharmacovigilance as pv
-from gingham._findings.network import Nodes
+from gingham._report.network.nodes import Nodes
 from gingham.cli import main
 
 MARKUP = "</td></script><b id=injected>$x^$ &amp;</b>"

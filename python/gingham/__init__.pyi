@@ -10,8 +10,8 @@ from ._blocks.multiple import MultipleLatentBlockModel as MultipleLatentBlockMod
 from ._blocks.network.estimator import StochasticBlockModel as StochasticBlockModel
 from ._blocks.single import LatentBlockModel as LatentBlockModel
 from ._enrichment.hypergeometric import enrichment as enrichment
-from ._findings.scanpy import annotate as annotate
 from ._io.matrices import read_matrix as read_matrix
 from ._io.saved.models import load as load
 from ._io.saved.models import save as save
-from .cli.report.notebook import report as report
+from ._report.notebook import report as report
+from ._report.scanpy import annotate as annotate

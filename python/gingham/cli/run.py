@@ -12,11 +12,12 @@ from typing import Any
 import click
 
 from gingham._base.runtime import thread_limit
-from gingham._findings.words import readable
+from gingham._report import terminal
+from gingham._report.folder.writing import PAGE, Folder
+from gingham._report.result import Result
+from gingham._report.words import readable
 from gingham.cli.advice import in_flags
 from gingham.cli.progress import stage
-from gingham.cli.report import folder, terminal
-from gingham.cli.report.result import Result
 
 
 def run(
@@ -32,7 +33,7 @@ def run(
     """Call `analyse` with the options that were given, and show what it finds."""
     if jobs == 0:
         raise click.BadParameter("use 1 or more, or -1 for all cores", param_hint="--jobs")
-    destination = output and folder.Folder(output, overwrite, _paths_among(arguments))
+    destination = output and Folder(output, overwrite, _paths_among(arguments))
     if destination:
         destination.check()
     # The thread limit stands in for n_jobs, so that saved models do not depend on it.
@@ -78,5 +79,5 @@ def _text(results: dict[str, Result], output: Path | None) -> str:
     ]
     if output is None:
         return "\n\n".join([*parts, "Add -o DIR for CSV files, the saved model and a report."])
-    pages = ", ".join(str(output / name / folder.PAGE) for name in results)
+    pages = ", ".join(str(output / name / PAGE) for name in results)
     return "\n\n".join([*parts, f"Wrote {pages}, with CSV files alongside."])

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._findings.maps import BLUE, INK, ORANGE, Positions, observed_mean, spread
-from gingham._findings.modules import Modules, fitted_matrix
+from gingham._report.biclusters.modules import Modules, fitted_matrix
+from gingham._report.maps import BLUE, INK, ORANGE, Positions, observed_mean, spread
 from gingham.plot import _canvas, _maps
 from gingham.plot._heatmap import Heatmap
 from gingham.plot._maps import NONE_FOUND

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from gingham._blocks.families.base import LIKELIEST_LEVEL, RATIO
-from gingham._findings.maps import INK
-from gingham._findings.tables import by_table
+from gingham._report.blocks.tables import by_table
+from gingham._report.maps import INK
 from gingham.plot import _canvas
 
 _MOST_WRITTEN = 12

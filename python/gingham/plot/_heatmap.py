@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._findings.maps import PIXELS, Positions
+from gingham._report.maps import PIXELS, Positions
 from gingham.plot import _canvas
 
 

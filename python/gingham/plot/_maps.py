@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
 from matplotlib.patches import Patch
 
-from gingham._findings import maps
-from gingham._findings.groups import Groups
-from gingham._findings.maps import INK
-from gingham._findings.modules import Modules
-from gingham._findings.network import is_network, overview_of
-from gingham._findings.tables import is_block_model
-from gingham._findings.words import short
+from gingham._report import maps
+from gingham._report.biclusters.modules import Modules
+from gingham._report.blocks.groups import Groups
+from gingham._report.blocks.tables import is_block_model
+from gingham._report.maps import INK
+from gingham._report.network.nodes import is_network, overview_of
+from gingham._report.words import short
 from gingham.plot import _canvas
 from gingham.plot._matrices import reordered
 

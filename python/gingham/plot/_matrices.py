@@ -12,11 +12,19 @@ import scipy.sparse as sp
 from matplotlib.axes import Axes
 
 from gingham._blocks.data.inputs import as_table
-from gingham._findings import tables as fitted
-from gingham._findings.maps import INK, Positions, observed_mean, spread, standardised
-from gingham._findings.names import legible
-from gingham._findings.network import is_network
-from gingham._findings.words import short
+from gingham._report.blocks import tables as fitted
+from gingham._report.maps import (
+    INK,
+    Positions,
+    leaf_order,
+    observed_mean,
+    ranks_in,
+    spread,
+    standardised,
+)
+from gingham._report.names import legible
+from gingham._report.network.nodes import is_network
+from gingham._report.words import short
 from gingham.plot import _biclusters, _canvas
 from gingham.plot._heatmap import Heatmap
 
@@ -92,8 +100,8 @@ class _Partition:
     """One axis of a block model, with its clusters in the order of the hierarchy."""
 
     def __init__(self, labels: Any, merges: pd.DataFrame, axis: int, names: Any) -> None:
-        leaves = fitted.leaf_order(merges, axis, labels.max() + 1)
-        self.order: Positions = np.argsort(fitted.ranks_in(leaves)[labels], kind="stable")
+        leaves = leaf_order(merges, axis, labels.max() + 1)
+        self.order: Positions = np.argsort(ranks_in(leaves)[labels], kind="stable")
         self.sizes, self.names = np.bincount(labels)[leaves], np.asarray(names)[leaves]
 
     def label(self, ax: Axes, axis: str) -> None:

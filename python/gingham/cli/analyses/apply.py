@@ -12,23 +12,24 @@ import pandas as pd
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._expression import LARGEST_LOGARITHM
-from gingham._findings.annotations import Associations, usable
-from gingham._findings.modules import MOST_MAPPED, activity_map, families, leaders_first
-from gingham._findings.names import as_text
-from gingham._findings.network import is_network
-from gingham._findings.tables import by_table, is_block_model
-from gingham._findings.words import count, some
 from gingham._io.files import FileError
 from gingham._io.matrices import read_file
 from gingham._io.matrices.options import Options
 from gingham._io.saved.models import load_with_preparation
+from gingham._report.annotations import Associations, usable
+from gingham._report.biclusters.description import activities_table
+from gingham._report.biclusters.modules import MOST_MAPPED, activity_map, families, leaders_first
+from gingham._report.blocks.tables import by_table, is_block_model
+from gingham._report.common import annotated, settings_of
+from gingham._report.names import as_text
+from gingham._report.network.nodes import is_network
+from gingham._report.result import Card, Input, Result, Section, Table
+from gingham._report.words import count, some
 from gingham.cli.analyses import expression, matching
-from gingham.cli.analyses.matrices import Source, annotated, settings_of
+from gingham.cli.analyses.matrices import Source
 from gingham.cli.analyses.samples import SampleSheet
 from gingham.cli.inputs import read_genes, take_reading
 from gingham.cli.progress import stage
-from gingham.cli.report.biclusters import activities_table
-from gingham.cli.report.result import Card, Input, Result, Section, Table
 
 _MOST_PRINTED = 12
 _MOST_CELLS_FILLED = 100_000_000

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from gingham import FLOC, ChengChurch
-from gingham._findings.modules import Modules
-from gingham._findings.words import count
+from gingham._report.biclusters.description import describe
+from gingham._report.biclusters.modules import Modules
+from gingham._report.gene_sets import GeneSets
+from gingham._report.result import Result
+from gingham._report.words import count
 from gingham.cli.analyses import expression
-from gingham.cli.analyses.enrichment import GeneSets
 from gingham.cli.analyses.matrices import Source, take_steps
 from gingham.cli.analyses.samples import SampleSheet, batch_labels
 from gingham.cli.inputs import read_genes, take_reading
 from gingham.cli.progress import stage
-from gingham.cli.report.biclusters import describe
-from gingham.cli.report.result import Result
 from gingham.preprocessing import Preprocessor
 
 

@@ -14,17 +14,17 @@ import pandas as pd
 from gingham import LatentBlockModel, MultipleLatentBlockModel
 from gingham._base.labelled import LabelledMatrix
 from gingham._blocks.data.mixed import is_mixed
-from gingham._findings.groups import Groups, Recurrence
-from gingham._findings.tables import for_model
 from gingham._io.files import FileError
 from gingham._io.matrices import read_file
-from gingham.cli.analyses.enrichment import GeneSets
+from gingham._report.blocks.description import describe
+from gingham._report.blocks.groups import Groups, Recurrence
+from gingham._report.blocks.tables import for_model
+from gingham._report.gene_sets import GeneSets
+from gingham._report.result import Result
 from gingham.cli.analyses.matrices import Source, take_steps
 from gingham.cli.analyses.samples import SampleSheet, annotation, batch_labels
 from gingham.cli.inputs import take_reading
 from gingham.cli.progress import stage
-from gingham.cli.report.blocks import describe
-from gingham.cli.report.result import Result
 
 _MOST_QUESTIONS = 500
 

@@ -8,12 +8,13 @@ from sklearn.metrics import adjusted_rand_score, consensus_score
 
 from gingham import FLOC, LabelledMatrix, LatentBlockModel, datasets
 from gingham import pharmacovigilance as pv
-from gingham._findings.groups import Groups
-from gingham._findings.modules import Modules
-from gingham.cli.analyses import signals
-from gingham.cli.analyses.matrices import size_of
-from gingham.cli.report import biclusters, blocks
-from gingham.cli.report.result import Input, Result
+from gingham._report.biclusters import description as biclusters
+from gingham._report.biclusters.modules import Modules
+from gingham._report.blocks import description as blocks
+from gingham._report.blocks.groups import Groups
+from gingham._report.common import size_of
+from gingham._report.result import Input, Result
+from gingham._report.signals import description as signals
 
 
 def analyse(common: dict[str, Any]) -> dict[str, Result]:

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._expression import Scale, has_genes_in_columns, scale_of
-from gingham._findings.maps import observed_mean
+from gingham._report.maps import observed_mean
 from gingham.cli.analyses.samples import SampleSheet
 from gingham.preprocessing import Preprocessor
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._expression import Scale, scale_of, some_cells
-from gingham._findings.names import best_positions
-from gingham._findings.words import count
 from gingham._io.files import FileError, listed
+from gingham._report.names import best_positions
+from gingham._report.words import count
 
 # Fewer shared names than the first share are chance; fewer than the second deserve a warning.
 _LEAST_MATCHED, _WELL_MATCHED = 0.05, 0.8

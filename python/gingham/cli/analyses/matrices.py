@@ -7,20 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._findings.scanpy import annotate
-from gingham._findings.words import count
 from gingham._io.matrices.single_cell import is_anndata, open_anndata
-from gingham.cli.report.result import Input, Result
+from gingham._report.common import size_of
+from gingham._report.result import Input, Result
+from gingham._report.scanpy import annotate
 from gingham.preprocessing import Preprocessor
-
-# They do not change the result, or are shown under another name.
-_UNLISTED = ("n_jobs", "verbose", "random_state", "checkpoint")
-_CELLS_AT_ONCE = 1 << 22
 
 
 def take_steps(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -71,27 +65,3 @@ def _write_annotated(source: Path, by_key: dict[str, Any], path: Path) -> None:
         annotate(adata, model, key=key)
     adata.write_h5ad(path)
     adata.file.close()
-
-
-def size_of(values: Any) -> str:
-    size = f"{count(values.shape[0], 'row')} x {count(values.shape[1], 'column')}"
-    if sp.issparse(values):
-        size, values = f"{size}, {count(values.nnz, 'stored cell')}", values.data
-    height = 1 + len(values) * _CELLS_AT_ONCE // max(1, values.size)
-    bands = (values[start : start + height] for start in range(0, len(values), height))
-    gaps = sum(np.count_nonzero(pd.isna(np.asarray(band))) for band in bands)
-    return f"{size}, {gaps:,} missing" if gaps else size
-
-
-def settings_of(model: Any) -> dict[str, Any]:
-    parameters = {
-        name: value for name, value in model.get_params().items() if name not in _UNLISTED
-    }
-    return {"model": type(model).__name__} | parameters
-
-
-def annotated(members: pd.DataFrame, info: pd.DataFrame, positions: Any) -> pd.DataFrame:
-    """`members` with the annotations of the rows or columns at `positions`."""
-    extra = info.iloc[positions].reset_index(drop=True)
-    extra = extra.rename(columns={name: f"{name} (annotation)" for name in members})
-    return pd.concat([members.reset_index(drop=True), extra], axis=1)

@@ -11,16 +11,16 @@ import scipy.sparse as sp
 
 from gingham import StochasticBlockModel
 from gingham._base.labelled import LabelledMatrix
-from gingham._findings.network import Nodes
 from gingham._io.files import FileError
 from gingham._io.matrices import read_file
 from gingham._io.matrices.long import LongMatrix
 from gingham._io.matrices.options import Options
+from gingham._report.network.description import describe
+from gingham._report.network.nodes import Nodes
+from gingham._report.result import Result
 from gingham.cli.analyses.samples import SampleSheet
 from gingham.cli.inputs import take_reading
 from gingham.cli.progress import stage
-from gingham.cli.report.network import describe
-from gingham.cli.report.result import Result
 
 #: A source, a target and a weight.
 _EDGE_COLUMNS = 3

@@ -12,9 +12,6 @@ from typing import Any
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
-from gingham._findings.words import count
-from gingham.cli.advice import in_flags
-from gingham.cli.report.result import Input
 from gingham.pharmacovigilance.readers.lists import read_name_pairs, read_reference
 from gingham.pharmacovigilance.readers.published import CountsError
 from gingham.pharmacovigilance.readers.vocabulary import Vocabulary
@@ -88,17 +85,3 @@ class ReportFiles:
                 cause = message[: message.index("`")].rpartition(";")[0] or self.name
                 message = f"{cause}; a table of counts has names, then only whole numbers or blanks"
             raise ValueError(message) from error
-
-
-def describe_reports(reports: pv.Reports, name: str) -> Input:
-    """What was read, and what was dropped or repaired on the way."""
-    sizes = (
-        (len(reports), "report"),
-        (len(reports.drug_names), "drug"),
-        (len(reports.effect_names), "effect"),
-    )
-    notes = [f"dropped {count(n, 'report')}: {reason}" for reason, n in reports.dropped.items()]
-    if len(reports.unmapped):
-        notes.append(f"{count(len(reports.unmapped), 'drug name')} with no known active ingredient")
-    notes += map(in_flags, reports.notes)
-    return Input(name, ", ".join(count(*size) for size in sizes), notes)

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._findings.annotations import usable
-from gingham._findings.names import as_text
-from gingham._findings.words import count
 from gingham._io import excel
 from gingham._io.files import FileError, listed
 from gingham._io.text import NUMBER, Delimited, read_text
-from gingham.cli.report.result import Input
+from gingham._report.annotations import usable
+from gingham._report.names import as_text
+from gingham._report.result import Input
+from gingham._report.words import count
 
 # Not "None" or "-", which a sheet uses for no treatment or a negative test.
 _UNKNOWN = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "?"]

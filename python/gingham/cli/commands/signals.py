@@ -61,7 +61,7 @@ def signals(**arguments: Any) -> None:
       gingham signals drug.csv effect.csv --serious --no-profiles --fdr 0.01
     """
     with loading():
-        from gingham.cli.analyses.signals import analyse
+        from gingham.cli.analyses.signals.command import analyse
         from gingham.cli.run import run
 
     run(analyse, **arguments)

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from gingham import pharmacovigilance as pv
-from gingham._findings.words import count, some
-from gingham.cli.analyses.report_files import ReportFiles, describe_reports
-from gingham.cli.analyses.signals import extras
-from gingham.cli.analyses.signals.pairs import describe
+from gingham._report.result import Input, Result
+from gingham._report.signals import extras
+from gingham._report.signals.description import describe, describe_reports
+from gingham._report.words import count, some
+from gingham.cli.analyses.report_files import ReportFiles
 from gingham.cli.analyses.signals.scope import Scope
 from gingham.cli.progress import stage
-from gingham.cli.report.result import Input, Result
 from gingham.pharmacovigilance._groups import add_groups
 from gingham.pharmacovigilance._periods import span_periods
 from gingham.pharmacovigilance._reports import locate
@@ -63,7 +60,7 @@ def analyse(
     result = describe(grouped.reports, pairs, given)
     result.settings |= files.settings | scope.settings
     if references:
-        _add_score(result, pairs, references)
+        extras.add_score(result, pairs, references)
     if asked and len(pairs) and span_periods(reports.info):
         with stage("Following the first pair through time"):
             pair = pairs["drug"].iloc[0], pairs["effect"].iloc[0]
@@ -76,19 +73,6 @@ def analyse(
         with stage("Grouping reports"):
             extras.add_profiles(result, pv.two_step(reports, max_time=max_time, **common))
     return result
-
-
-def _add_score(result: Result, pairs: pd.DataFrame, references: list[pd.DataFrame]) -> None:
-    score = pv.score_ranking(pairs, *references)
-    result.findings["reference"] = json.loads(score.to_json())
-    positives, negatives, left_out = map(int, score[["positives", "negatives", "left_out"]])
-    remark = (
-        f"Against {count(positives, 'known pair')} and {count(negatives, 'negative')}: "
-        f"AUC {score['auc']:.3f}, average precision {score['average_precision']:.3f}."
-    )
-    if left_out:
-        remark += f" Left out {count(left_out, 'pair')} whose drug or effect no report names."
-    result.remarks.append(remark)
 
 
 def _from_table(files: ReportFiles, others: dict[str, Any]) -> Result:

@@ -1,0 +1,1 @@
+"""What a biclustering found: its modules, and their description."""

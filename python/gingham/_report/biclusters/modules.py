@@ -1,0 +1,158 @@
+"""A fitted biclustering beside its data: each module's genes and samples, and its relatives."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from gingham._base.input import as_matrix
+from gingham._base.labelled import LabelledMatrix
+from gingham._report import maps, names
+from gingham._report.annotations import Associations, usable
+from gingham._report.maps import Map, Positions, Run
+from gingham._report.words import count, cut, fitting
+
+MOST_MAPPED, MOST_GENES = 24, 24
+# Modules whose activities share about half their variance tell one story.
+_RELATED_CORRELATION = 0.7
+_MOST_SAMPLES_CLUSTERED, _MOST_CLUSTERED_ON = 1200, 50
+
+
+def fitted_matrix(model: Any, X: Any) -> LabelledMatrix:
+    """`X`, with the model's names wherever it has none of its own."""
+    check_is_fitted(model)
+    matrix, fitted = as_matrix(X, genes="rows"), (model.rows_.shape[1], model.columns_.shape[1])
+    if matrix.shape != fitted:
+        raise ValueError(f"the model was fitted to shape {fitted}, not {matrix.shape}")
+    pairs = (matrix.row_info, model.row_names_), (matrix.column_info, model.column_names_)
+    rows, columns = (
+        info.set_axis(known) if isinstance(info.index, pd.RangeIndex) else info
+        for info, known in pairs
+    )
+    return LabelledMatrix(matrix.values, rows.index, columns.index, rows, columns, matrix.notes)
+
+
+class Modules:
+    def __init__(self, model: Any, X: Any, samples: pd.DataFrame | None = None) -> None:
+        matrix = fitted_matrix(model, X)
+        self.model = model
+        self.matrix = replace(matrix, column_info=names.with_samples(matrix.column_info, samples))
+        self.gene_names = names.legible(matrix.row_info)
+        self.activities = np.nan_to_num(model.column_activities_)
+        #: -1 for a lowered module, whose rows of positive weight go down.
+        self.directions = np.where(np.asarray(model.kinds_) == "lowered", -1, 1)
+
+    def __len__(self) -> int:
+        return len(self.activities)
+
+    def is_coherent(self, index: int) -> bool:
+        return bool(self.model.kinds_[index] == "coherent")
+
+    def genes(self, index: int, most: int | None = None) -> tuple[Positions, Positions]:
+        """Of the `most` strongest genes, those that go up in the module's samples, and down."""
+        members = np.flatnonzero(self.model.rows_[index])
+        effects = self.directions[index] * self.model.row_weights_[index, members]
+        strongest = np.argsort(-np.abs(effects), kind="stable")[:most]
+        rising = effects[strongest] >= 0
+        return members[strongest[rising]], members[strongest[~rising]]
+
+    def samples(self, index: int) -> tuple[Positions, Positions]:
+        """The module's samples and the others, each from the one that shows it most."""
+        order = np.argsort(-self.directions[index] * self.activities[index], kind="stable")
+        inside = self.model.columns_[index, order]
+        return order[inside], order[~inside]
+
+    def cells(self, index: int, rows: Positions) -> NDArray[np.float64]:
+        """Rows less their usual level: their mean, in the module's samples if it is coherent."""
+        cells = self.matrix.values[rows]
+        cells = cells.toarray() if sp.issparse(cells) else cells
+        usual = cells[:, self.model.columns_[index]] if self.is_coherent(index) else cells
+        return cells - maps.observed_mean(usual)[:, None]
+
+    @cached_property
+    def associations(self) -> Associations:
+        """Set i is the samples of module i, and set i + len(self) the other samples."""
+        members = np.vstack([self.model.columns_, ~self.model.columns_])
+        return Associations(members, usable(self.matrix.column_info))
+
+    @cached_property
+    def families(self) -> dict[int, list[int]]:
+        return families(self.activities)
+
+    def overview(self) -> Map:
+        strips, shown = self.associations.strips(), leaders_first(self.families, MOST_MAPPED)
+        found = activity_map(self.model, self.activities, shown, self.gene_names, strips)
+        return replace(found, anchors=[f"bicluster-{index}" for index in shown])
+
+    def heatmap(self, index: int, most: int = MOST_GENES) -> Map:
+        """One module's strongest genes, on its own samples and then on the others."""
+        rows = np.concatenate(self.genes(index, most))
+        cells = self.cells(index, rows)
+        spreads = np.sqrt(maps.observed_mean(cells**2))[:, None]
+        inside, outside = self.samples(index)
+        runs = [
+            Run(count(len(inside), "sample"), inside),
+            Run(count(len(outside), "other"), outside),
+        ]
+        return maps.build_map(
+            self.gene_names[rows].tolist(),
+            cells / np.where(spreads > 0, spreads, 1),
+            "standard deviations from the gene's mean",
+            runs,
+            self.associations.strips(index),
+        )
+
+
+def families(activities: NDArray[np.float64]) -> dict[int, list[int]]:
+    """Each leading module, with the weaker ones whose activities follow or mirror its own."""
+    scores = maps.standardised(activities)
+    likeness = np.abs(scores @ scores.T) / scores.shape[1]
+    found: dict[int, list[int]] = {}
+    for index in range(len(scores)):
+        leads = list(found)
+        if leads and likeness[index, leads].max() >= _RELATED_CORRELATION:
+            found[leads[likeness[index, leads].argmax()]].append(index)
+        else:
+            found[index] = []
+    return found
+
+
+def leaders_first(families: dict[int, list[int]], most: int) -> list[int]:
+    """The strongest leaders and, if there is room, relatives, each after its own leader."""
+    relatives = sorted(index for family in families.values() for index in family)
+    chosen = set([*families, *relatives][:most])
+    return [index for lead in families for index in [lead, *families[lead]] if index in chosen]
+
+
+def activity_map(
+    model: Any, activities: NDArray[Any], shown: list[int], genes: Any, strips: pd.DataFrame
+) -> Map:
+    """The biclusters `shown`, named by their leading `genes`, with like samples side by side."""
+    scores = maps.standardised(np.nan_to_num(activities))
+    samples = maps.spread(np.arange(scores.shape[1]), _MOST_SAMPLES_CLUSTERED)
+    order = samples[_alike_together(scores[:_MOST_CLUSTERED_ON, samples].T)]
+    labels = [f"{index}: {_leading_genes(model, index, genes)}" for index in shown]
+    unit = "standard deviations from the mean activity"
+    return maps.build_map(labels, scores[shown], unit, [Run("", order)], strips)
+
+
+def _leading_genes(model: Any, index: int, genes: Any) -> str:
+    """Those that rise with the activity, as many as fit a label."""
+    weights = model.row_weights_[index]
+    strongest = np.argsort(-weights, kind="stable")[:3]
+    rising = genes[strongest[: max(1, (weights[strongest] > 0).sum())]]
+    return cut(", ".join(rising[: fitting(rising, 24)]), 24)
+
+
+def _alike_together(points: NDArray[np.float64]) -> Positions:
+    """The order of the leaves of Ward's tree."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    return leaves_list(linkage(points, "ward")) if len(points) > 1 else np.zeros(1, np.intp)

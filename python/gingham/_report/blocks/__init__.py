@@ -1,0 +1,1 @@
+"""What a latent block model found: its groups, and their description."""

@@ -1,0 +1,1 @@
+"""What a stochastic block model found: its groups of nodes, and their description."""

@@ -1,0 +1,108 @@
+"""A fitted model beside its network: the groups of its overview, and their links."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from gingham._base.labelled import LabelledMatrix
+from gingham._blocks.families.base import RATIO
+from gingham._report import names
+from gingham._report.annotations import Associations, usable
+from gingham._report.maps import Map, Positions, leaf_order
+
+# An overview has at most this many groups, unless more stand clearly apart.
+_MOST_GROUPS = 20
+_PIXELS = 200
+
+
+def is_network(model: Any) -> bool:
+    return hasattr(model, "degree_corrected")
+
+
+def overview_of(model: Any, X: Any) -> Any:
+    """A small number of groups that the user asked for is the overview that they want."""
+    asked = model.n_clusters
+    return (
+        model
+        if isinstance(asked, int | np.integer) and asked <= _MOST_GROUPS
+        else model.overview(X)
+    )
+
+
+class Nodes:
+    """A group is a cluster of the overview; a cluster is one of the model's own."""
+
+    def __init__(self, model: Any, X: Any, samples: pd.DataFrame | None = None) -> None:
+        self.model, self.X, self.coarse = model, X, overview_of(model, X)
+        self.labels: NDArray[np.int64] = self.coarse.labels_
+        info = (
+            X.row_info if isinstance(X, LabelledMatrix) else pd.DataFrame(index=model.node_names_)
+        )
+        self.info = names.with_samples(info.set_axis(model.node_names_), samples)
+        self.weights = model.as_tables(X)[0].values
+        self.weights.data = np.nan_to_num(self.weights.data)
+        self.links = (self.weights != 0).astype(np.int32)
+        self.out_degrees, self.in_degrees = self.links.sum(axis=1), self.links.sum(axis=0)
+
+    def __len__(self) -> int:
+        return self.coarse.n_clusters_
+
+    @property
+    def n_links(self) -> int:
+        return int(self.out_degrees.sum()) // (1 if self.model.directed_ else 2)
+
+    @cached_property
+    def flows(self) -> NDArray[np.int64]:
+        """The links from group to group. An undirected one counts at both of its ends."""
+        return self._by_group(self.links)
+
+    @cached_property
+    def weight_flows(self) -> NDArray[np.float64]:
+        """The total weights of `flows`."""
+        return self._by_group(self.weights)
+
+    def _by_group(self, values: sp.csr_array) -> NDArray[Any]:
+        nodes = np.arange(len(self.labels))
+        members = sp.csr_array((np.ones(len(nodes), np.int64), (nodes, self.labels)))
+        return (members.T @ values @ members).toarray()
+
+    def members(self) -> list[Positions]:
+        """Of each group, the most linked first."""
+        order = np.lexsort((-self.out_degrees - self.in_degrees, self.labels))
+        return np.split(order, np.bincount(self.labels).cumsum()[:-1])
+
+    def link_map(self) -> Map:
+        """The weights between the nodes, in the order of their groups and degrees."""
+        members = self.members()
+        order = np.concatenate([members[group] for group in self._group_order])
+        side = min(len(order), _PIXELS)
+        pixel_of = np.argsort(order) * side // len(order)
+        by_pixel = sp.csr_array(
+            (1 / np.bincount(pixel_of)[pixel_of], (np.arange(len(order)), pixel_of))
+        )
+        runs = [(str(group), len(members[group])) for group in self._group_order]
+        return Map(
+            [], (by_pixel.T @ self.weights @ by_pixel).toarray(), "mean weight", runs, [], []
+        )
+
+    def block_map(self) -> Map:
+        order, unit = self._group_order, self.coarse.block_quantity_
+        values = self.coarse.block_means_[np.ix_(order, order)]
+        if unit == RATIO:
+            values, unit = np.log2(values), f"log2 of {unit}"
+        runs = [(str(group), 1) for group in order]
+        return Map([f"group {group}" for group in order], values, unit, runs, [], [])
+
+    @cached_property
+    def _group_order(self) -> Positions:
+        return leaf_order(self.coarse.hierarchy_, 0, len(self))
+
+    @cached_property
+    def associations(self) -> Associations:
+        return Associations(np.arange(len(self))[:, None] == self.labels, usable(self.info))

@@ -1,0 +1,1 @@
+"""What a search for drug-safety signals found."""

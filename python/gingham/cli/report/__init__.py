@@ -1,1 +1,0 @@
-"""What a command found, and its three forms: terminal text, a folder of files and a page."""
