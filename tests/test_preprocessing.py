@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import clone, config_context
 from sklearn.datasets import make_biclusters
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -114,6 +115,9 @@ def test_each_kind_of_expression_gets_its_steps(counts):
 def test_set_output_keeps_the_names_of_the_rows_kept(counts, layout):
     step = Preprocessor(log=True, most_variable=5).set_output(transform="pandas")
     result = step.fit_transform(layout(counts))
+    assert clone(step).fit_transform(layout(counts)).equals(result)
+    with config_context(transform_output="pandas"):
+        assert Preprocessor(**step.get_params()).fit_transform(layout(counts)).equals(result)
     assert list(result.index) == list(step.kept_rows_)
     assert list(result) == list(step.get_feature_names_out()) == [f"x{j}" for j in range(12)]
     assert_allclose(result, np.log2(counts[step.kept_rows_] + 1))

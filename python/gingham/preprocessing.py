@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from numbers import Integral, Real
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils._set_output import _get_output_config
 
 from gingham._base.input import as_frame, as_matrix, check_columns, unwrap
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.parameters import BOOLEAN, Constraints, check_parameters, integer, number
 from gingham._expression import Scale, scale_of, some_cells
 
 __all__ = ["Preprocessor", "is_raw_counts"]
@@ -76,17 +75,20 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     (2, 2)
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "floor": [None, Interval(Real, None, None, closed="neither")],
-        "counts_per": [None, Interval(Real, 0, None, closed="neither")],
-        "log": ["boolean"],
-        "pseudocount": [StrOptions({"auto"}), Interval(Real, 0, None, closed="left")],
-        "nonpositive": [StrOptions({"error", "missing"})],
-        "min_detected": [Interval(Integral, 0, None, closed="left")],
-        "most_variable": [None, Interval(Integral, 1, None, closed="left")],
-        "above_trend": ["boolean"],
-        "standardize": ["boolean"],
+    _constraints: ClassVar[Constraints] = {
+        "floor": [None, number()],
+        "counts_per": [None, number(above=0)],
+        "log": [BOOLEAN],
+        "pseudocount": ["auto", number(at_least=0)],
+        "nonpositive": ["error", "missing"],
+        "min_detected": [integer(at_least=0)],
+        "most_variable": [None, integer(at_least=1)],
+        "above_trend": [BOOLEAN],
+        "standardize": [BOOLEAN],
     }
+
+    #: What `set_output` chose, which scikit-learn has no public way to ask.
+    _output: str | None = None
 
     def __init__(
         self,
@@ -162,6 +164,15 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """A `LabelledMatrix` for one or for an AnnData, a frame for a frame, or else an array."""
         return self._run(X, fitting=False)
 
+    def set_output(self, *, transform: str | None = None) -> Preprocessor:
+        """Make `transform` return a "pandas" or "polars" frame, or what it does by "default"."""
+        if transform is not None:
+            self._output = transform
+        return super().set_output(transform=transform)
+
+    def __sklearn_clone__(self) -> Preprocessor:
+        return super().__sklearn_clone__().set_output(transform=self._output)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
@@ -169,7 +180,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
     def _run(self, X: Any, *, fitting: bool) -> Any:
-        self._validate_params()
+        check_parameters(self.get_params(deep=False), self._constraints)
         X, steps = unwrap(X, genes="rows"), list[str]()
         matrix = as_matrix(X)
         check_columns(self, matrix, reset=fitting)
@@ -194,7 +205,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             notes=[*matrix.notes, *steps],
         )
         # `set_output` labels an array with all the input's rows, but keeps a frame's own.
-        if as_frame(X) is not None or _get_output_config("transform", self)["dense"] != "default":
+        output = self._output or get_config()["transform_output"]
+        if as_frame(X) is not None or output != "default":
             return result.to_frame()
         return result if isinstance(X, LabelledMatrix) else values
 

@@ -7,27 +7,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from numbers import Integral, Real
 from typing import Any
 
 import joblib
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 from tqdm.auto import tqdm
 
+from gingham._base.parameters import BOOLEAN, Constraints, instance, integer, number
 from gingham._core import Runtime
 
-COMMON_CONSTRAINTS: dict[str, list[Any]] = {
-    "random_state": ["random_state", np.random.Generator],
-    "n_jobs": [
+COMMON_CONSTRAINTS: Constraints = {
+    "random_state": [
         None,
-        Interval(Integral, 1, None, closed="left"),
-        Interval(Integral, None, -1, closed="right"),
+        integer(at_least=0, at_most=2**32 - 1),
+        instance("a NumPy RandomState or Generator", np.random.RandomState, np.random.Generator),
     ],
-    "max_time": [None, Interval(Real, 0, None, closed="left")],
-    "verbose": ["verbose"],
+    "n_jobs": [None, integer(at_least=1), integer(at_most=-1)],
+    "max_time": [None, number(at_least=0)],
+    "verbose": [BOOLEAN, integer(at_least=0)],
 }
 
 

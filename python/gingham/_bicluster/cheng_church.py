@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import warnings
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from gingham import _core
 from gingham._base.input import as_matrix
+from gingham._base.parameters import BOOLEAN, Constraints, check_parameters, integer, number
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
 from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
 
@@ -57,10 +56,10 @@ class ChengChurch(Biclustering):
 
     max_residue_: float
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_clusters": [Interval(Integral, 1, MAX_CLUSTERS, closed="both")],
-        "max_residue": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
-        "inverted_rows": ["boolean"],
+    _constraints: ClassVar[Constraints] = {
+        "n_clusters": [integer(at_least=1, at_most=MAX_CLUSTERS)],
+        "max_residue": ["auto", number(above=0)],
+        "inverted_rows": [BOOLEAN],
         **COMMON_CONSTRAINTS,
     }
 
@@ -85,7 +84,7 @@ class ChengChurch(Biclustering):
 
     def fit(self, X: Any, y: None = None) -> ChengChurch:
         """Find the biclusters of `X`, which is as for `FLOC.fit`; `y` is ignored."""
-        self._validate_params()
+        check_parameters(self.get_params(deep=False), self._constraints)
         matrix = as_matrix(X, genes="rows")
         count, seed = self.n_clusters, draw_seed(self.random_state)
         threshold = None if self.max_residue == "auto" else float(self.max_residue)

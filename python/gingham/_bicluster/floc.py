@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from gingham import _core
 from gingham._base.input import as_matrix
 from gingham._base.names import align_labels, match_names
+from gingham._base.parameters import (
+    ARRAY,
+    BOOLEAN,
+    SEQUENCE,
+    Constraints,
+    check_parameters,
+    integer,
+    number,
+)
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
 from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
 
-_AUTO = StrOptions({"auto"})
-_SHARE = Interval(Real, 0, 1, closed="both")
-_LINES = Interval(Integral, 2, 2**31, closed="left")
+_SHARE = number(at_least=0, at_most=1)
+_LINES = integer(at_least=2, at_most=2**31 - 1)
 #: An axis shorter than this is the likely reason that nothing stands out.
 _FEW_LINES = 8
 
@@ -119,23 +125,23 @@ class FLOC(Biclustering):
     scores_: NDArray[np.float64]
     why_none_: str | None
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_clusters": [_AUTO, Interval(Integral, 1, MAX_CLUSTERS, closed="both")],
-        "max_residue": [_AUTO, Interval(Real, 0, None, closed="neither")],
-        "min_row_variance": [Interval(Real, 0, None, closed="left")],
-        "min_occupancy": [_AUTO, _SHARE],
+    _constraints: ClassVar[Constraints] = {
+        "n_clusters": ["auto", integer(at_least=1, at_most=MAX_CLUSTERS)],
+        "max_residue": ["auto", number(above=0)],
+        "min_row_variance": [number(at_least=0)],
+        "min_occupancy": ["auto", _SHARE],
         "max_overlap": [None, _SHARE],
-        "min_rows": [_AUTO, _LINES],
-        "min_columns": [_AUTO, _LINES],
-        "min_volume": [None, Interval(Real, 0, None, closed="left")],
-        "max_volume": [None, Interval(Real, 1, None, closed="left")],
-        "balance": [None, "array-like"],
+        "min_rows": ["auto", _LINES],
+        "min_columns": ["auto", _LINES],
+        "min_volume": [None, number(at_least=0)],
+        "max_volume": [None, number(at_least=1)],
+        "balance": [None, ARRAY],
         "min_row_coverage": [_SHARE],
         "min_column_coverage": [_SHARE],
-        "inverted_rows": [_AUTO, "boolean"],
-        "init": [StrOptions({"auto", "random"}), tuple, list],
-        "seed_size": [StrOptions({"mixed"}), Interval(Real, 0, 1, closed="right")],
-        "action_order": [StrOptions({"weighted", "random", "fixed"})],
+        "inverted_rows": ["auto", BOOLEAN],
+        "init": ["auto", "random", SEQUENCE],
+        "seed_size": ["mixed", number(above=0, at_most=1)],
+        "action_order": ["weighted", "random", "fixed"],
         **COMMON_CONSTRAINTS,
     }
 
@@ -199,7 +205,7 @@ class FLOC(Biclustering):
             bicluster is a batch's effect. A Series is matched to the columns by name, and must
             have them all, unless one of the two has no names.
         """
-        self._validate_params()
+        check_parameters(self.get_params(deep=False), self._constraints)
         matrix = as_matrix(X, genes="rows")
         if batch is not None and self.max_residue != "auto":
             raise ValueError("batch needs max_residue='auto': a residue is that of the raw values")

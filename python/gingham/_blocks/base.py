@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.parameters import Constraints, check_parameters
 from gingham._base.runtime import draw_seed, running
 from gingham._blocks.batch_refit import refit_batches
 from gingham._blocks.batches import Design
@@ -41,7 +42,7 @@ Self = TypeVar("Self", bound="BaseBlockModel")
 class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Works on a list of tables. Subclasses say how that list is given and shown."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = CONSTRAINTS
+    _constraints: ClassVar[Constraints] = CONSTRAINTS
 
     def __init__(
         self,
@@ -107,7 +108,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     @contextmanager
     def _opening(self, X: Any) -> Iterator[tuple[list[InputTable], list[Contents], Settings]]:
         """`X` as it was given and as rows for the core, while its threads run."""
-        self._validate_params()
+        check_parameters(self.get_params(deep=False), self._constraints)
         inputs = self._inputs(X, reset=True)
         settings = self._settings(inputs)
         with running(self.n_jobs, self.max_time, self.verbose, unit="sweeps") as runtime:

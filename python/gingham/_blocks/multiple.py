@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from gingham._base.input import as_frame, check_columns, is_list_of_tables
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import has_names, match_names
+from gingham._base.parameters import SEQUENCE, Constraints, instance
 from gingham._blocks.base import BaseBlockModel
 from gingham._blocks.data.inputs import InputTable, as_table, coded, sharing_rows
 from gingham._blocks.data.mixed import split_by_type
@@ -47,9 +48,9 @@ class MultipleLatentBlockModel(BaseBlockModel):
     [3, 2]
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = CONSTRAINTS | {
-        "family": [*CONSTRAINTS["family"], list, tuple],
-        "block_prior": [*CONSTRAINTS["block_prior"], Mapping],
+    _constraints: ClassVar[Constraints] = CONSTRAINTS | {
+        "family": [*CONSTRAINTS["family"], SEQUENCE],
+        "block_prior": [*CONSTRAINTS["block_prior"], instance("a mapping", Mapping)],
     }
 
     def _frame_to_split(self, X: Any) -> pd.DataFrame | None:

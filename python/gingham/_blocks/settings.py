@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,8 +12,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
 
+from gingham._base.parameters import (
+    ARRAY,
+    BOOLEAN,
+    PATH,
+    SEQUENCE,
+    Constraints,
+    Kind,
+    instance,
+    integer,
+    number,
+)
 from gingham._base.runtime import COMMON_CONSTRAINTS
 from gingham._blocks import BoundWarning
 from gingham._blocks.data.inputs import InputTable
@@ -26,23 +35,22 @@ DEFAULT_BOUND = 100
 MOST_CLUSTERS = 1_000
 MOST_ITEMS = 2**31 - 1
 
-_AUTO = StrOptions({"auto"})
-_COUNT = [_AUTO, Interval(Integral, 1, None, closed="left"), tuple, list]
-CONSTRAINTS: dict[str, list[Any]] = {
+_COUNT: list[Kind | str] = ["auto", integer(at_least=1), SEQUENCE]
+CONSTRAINTS: Constraints = {
     "n_row_clusters": _COUNT,
     "n_column_clusters": _COUNT,
-    "family": [StrOptions({"auto", *FAMILIES})],
-    "margins": ["boolean"],
-    "dispersion": [_AUTO, Interval(Real, 1e-30, 1e30, closed="both")],
-    "scaling": [StrOptions({"auto", "original", "standard", "ranks"})],
-    "absent": [StrOptions({"zero", "missing"})],
-    "algorithm": [StrOptions({"vbayes", "vem", "sem-gibbs", "gibbs"})],
-    "search": [StrOptions({"auto", "bikm1", "greedy"})],
-    "criterion": [StrOptions({"icl", "bic"})],
-    "proportion_prior": [_AUTO, Interval(Real, 1e-6, 1e6, closed="both")],
-    "block_prior": [_AUTO, Real, "array-like"],
-    "init": [StrOptions({"auto", "random", "gibbs"}), tuple, list],
-    "checkpoint": [None, str, os.PathLike],
+    "family": ["auto", *FAMILIES],
+    "margins": [BOOLEAN],
+    "dispersion": ["auto", number(at_least=1e-30, at_most=1e30)],
+    "scaling": ["auto", "original", "standard", "ranks"],
+    "absent": ["zero", "missing"],
+    "algorithm": ["vbayes", "vem", "sem-gibbs", "gibbs"],
+    "search": ["auto", "bikm1", "greedy"],
+    "criterion": ["icl", "bic"],
+    "proportion_prior": ["auto", number(at_least=1e-6, at_most=1e6)],
+    "block_prior": ["auto", instance("a number", Real), ARRAY],
+    "init": ["auto", "random", "gibbs", SEQUENCE],
+    "checkpoint": [None, PATH],
     **COMMON_CONSTRAINTS,
 }
 

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils._param_validation import Interval, validate_params
 
+from gingham._base.parameters import checked, integer, number
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed
 
 # Row and column effects of this spread give a bicluster's cells the spread of the background.
 _EFFECT = 0.7
 
 
-@validate_params(  # type: ignore[untyped-decorator]
+@checked(
     {
-        "n_clusters": [Interval(Integral, 0, None, closed="left")],
-        "noise": [Interval(Real, 0, None, closed="left")],
-        "size_spread": [Interval(Real, 0, 1, closed="left")],
-        "overlap": [Interval(Real, 0, 1, closed="left")],
-        "missing": [Interval(Real, 0, 1, closed="left")],
-        "inverted": [Interval(Real, 0, 1, closed="both")],
+        "n_clusters": [integer(at_least=0)],
+        "noise": [number(at_least=0)],
+        "size_spread": [number(at_least=0, below=1)],
+        "overlap": [number(at_least=0, below=1)],
+        "missing": [number(at_least=0, below=1)],
+        "inverted": [number(at_least=0, at_most=1)],
         "random_state": COMMON_CONSTRAINTS["random_state"],
-    },
-    prefer_skip_nested_validation=True,
+    }
 )
 def make_biclusters(
     shape: tuple[int, int] = (1000, 100),

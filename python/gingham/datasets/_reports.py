@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.utils._param_validation import Interval, validate_params
 
+from gingham._base.parameters import BOOLEAN, checked, integer, number
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed
 from gingham.pharmacovigilance import Reports
 
@@ -18,7 +17,7 @@ from gingham.pharmacovigilance import Reports
 _AGES = (0, 1, 18, 65, 95)
 _AGE_SHARES = (0.15, 0.2, 0.4, 0.25)
 _YEARS = np.arange(2020, 2025)
-_COUNT = [Interval(Integral, 1, None, closed="left")]
+_COUNT = [integer(at_least=1)]
 
 
 class SimulatedReports(NamedTuple):
@@ -26,17 +25,16 @@ class SimulatedReports(NamedTuple):
     causes: pd.DataFrame
 
 
-@validate_params(  # type: ignore[untyped-decorator]
+@checked(
     {
         "n_reports": _COUNT,
         "n_drugs": _COUNT,
         "n_effects": _COUNT,
-        "n_signals": [Interval(Integral, 0, None, closed="left")],
-        "co_prescription": [Interval(Real, 0, 1, closed="both")],
-        "strata": ["boolean"],
+        "n_signals": [integer(at_least=0)],
+        "co_prescription": [number(at_least=0, at_most=1)],
+        "strata": [BOOLEAN],
         "random_state": COMMON_CONSTRAINTS["random_state"],
-    },
-    prefer_skip_nested_validation=True,
+    }
 )
 def make_reports(
     n_reports: int = 20_000,

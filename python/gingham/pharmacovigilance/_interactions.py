@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import bdtr
-from sklearn.utils._param_validation import validate_params
 
 from gingham import _core
+from gingham._base.parameters import checked
 from gingham._base.runtime import running
 from gingham.pharmacovigilance._columns import Columns, Floats
 from gingham.pharmacovigilance._groups import add_groups
@@ -36,7 +36,7 @@ _PLAIN_ERRORS = 2.5
 _TYPICAL_P = 0.005
 
 
-@validate_params(CONSTRAINTS, prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
+@checked(CONSTRAINTS)
 def interactions(
     reports: Reports,
     strata: Any = "auto",

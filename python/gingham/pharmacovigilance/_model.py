@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,20 +9,20 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import gammaincinv, ndtr, ndtri
-from sklearn.utils._param_validation import Interval
 
 from gingham import _core
 from gingham._base.discoveries import false_discovery_rates
+from gingham._base.parameters import BOOLEAN, Constraints, integer, number
 from gingham._base.runtime import COMMON_CONSTRAINTS, running
 from gingham.pharmacovigilance._columns import Columns, Floats, in_chunks
 from gingham.pharmacovigilance._reports import Reports, check_reports
 from gingham.pharmacovigilance._strata import Strata, stratify
 
-CONSTRAINTS = {
-    "fdr": [Interval(Real, 0, 1, closed="neither")],
-    "min_ratio": [Interval(Real, 1, np.inf, closed="left")],
-    "min_cases": [Interval(Integral, 1, None, closed="left")],
-    "count_duplicates": ["boolean"],
+CONSTRAINTS: Constraints = {
+    "fdr": [number(above=0, below=1)],
+    "min_ratio": [number(at_least=1)],
+    "min_cases": [integer(at_least=1)],
+    "count_duplicates": [BOOLEAN],
     "n_jobs": COMMON_CONSTRAINTS["n_jobs"],
     "verbose": COMMON_CONSTRAINTS["verbose"],
 }

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.utils._param_validation import validate_params
 
+from gingham._base.parameters import checked
 from gingham.pharmacovigilance._columns import Columns, compact, in_chunks
 from gingham.pharmacovigilance._groups import Grouped, add_groups
 from gingham.pharmacovigilance._model import (
@@ -32,7 +32,7 @@ MARKS = ("indication", "no reaction")
 INDICATED_SHARE = 0.25
 
 
-@validate_params(CONSTRAINTS, prefer_skip_nested_validation=True)  # type: ignore[untyped-decorator]
+@checked(CONSTRAINTS)
 def detect_signals(
     reports: Reports,
     strata: Any = "auto",

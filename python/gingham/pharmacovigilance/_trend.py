@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.utils._param_validation import StrOptions, validate_params
 
+from gingham._base.parameters import checked
 from gingham.pharmacovigilance._groups import add_groups
 from gingham.pharmacovigilance._model import CONSTRAINTS, MIN_RATIO, Design, Tests, count_tests
 from gingham.pharmacovigilance._periods import Periods
@@ -18,10 +18,7 @@ from gingham.pharmacovigilance._signals import flag
 _RATIOS = ("adjusted_ratio", "adjusted_lower", "adjusted_upper")
 
 
-@validate_params(  # type: ignore[untyped-decorator]
-    {"by": [StrOptions({"auto", "quarter", "year"})], **CONSTRAINTS},
-    prefer_skip_nested_validation=True,
-)
+@checked({"by": ["auto", "quarter", "year"], **CONSTRAINTS})
 def trend(
     reports: Reports,
     drug: Any,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 import warnings
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,9 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import rel_entr
 from sklearn.cluster import KMeans
-from sklearn.utils._param_validation import Interval, validate_params
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.parameters import checked, integer
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed
 from gingham._blocks import BoundWarning
 from gingham._blocks.multiple import MultipleLatentBlockModel
@@ -127,10 +126,7 @@ def _first_alike(profiles: pd.DataFrame) -> list[int]:
     return firsts
 
 
-@validate_params(  # type: ignore[untyped-decorator]
-    {"max_clusters": [Interval(Integral, 2, MOST_CLUSTERS, closed="both")], **COMMON_CONSTRAINTS},
-    prefer_skip_nested_validation=False,
-)
+@checked({"max_clusters": [integer(at_least=2, at_most=MOST_CLUSTERS)], **COMMON_CONSTRAINTS})
 def two_step(
     reports: Reports,
     *,

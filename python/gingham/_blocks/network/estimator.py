@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.parameters import BOOLEAN, Constraints, check_parameters
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
 from gingham._blocks import BoundWarning
 from gingham._blocks.fitted.cells import positions
@@ -94,11 +94,11 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
     3
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _constraints: ClassVar[Constraints] = {
         "n_clusters": CONSTRAINTS["n_row_clusters"],
-        "degree_corrected": ["boolean"],
-        "directed": ["boolean", StrOptions({"auto"})],
-        "family": [StrOptions({"auto", "poisson", "bernoulli", "gaussian", "categorical"})],
+        "degree_corrected": [BOOLEAN],
+        "directed": [BOOLEAN, "auto"],
+        "family": ["auto", "poisson", "bernoulli", "gaussian", "categorical"],
         "absent": CONSTRAINTS["absent"],
         **COMMON_CONSTRAINTS,
     }
@@ -128,7 +128,7 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> StochasticBlockModel:
         """Group the nodes of `X`; `y` is ignored."""
-        self._validate_params()
+        check_parameters(self.get_params(deep=False), self._constraints)
         links = as_links(X, None if self.directed == "auto" else bool(self.directed), self.absent)
         lowest, highest = bounds = count_bounds(
             self.n_clusters, links.n_nodes, "n_clusters", "nodes"

@@ -59,7 +59,7 @@ def _reports(common: dict[str, Any]) -> Result:
     )
     pairs = pv.detect_signals(reports, n_jobs=common["n_jobs"])
     result = signals.describe(reports, pairs, "Simulated reports")
-    true = [causes.at[pair] for pair in zip(pairs["drug"], pairs["effect"], strict=True)]
+    true = [bool(causes.at[pair]) for pair in zip(pairs["drug"], pairs["effect"], strict=True)]
     found, unadjusted = pairs["signal"], pairs["ic025"] > 0
     result.remarks.append(
         f"30 were planted, and {found[true].sum()} of them found. Unadjusted, the usual rule "
