@@ -1,6 +1,7 @@
 """Block models and checkpoints of every kind of table, as each release saved them.
 
-Run this file to save them under tests/saved. Once a version is released, never remake its folder.
+Run this file with a format's number, under the release that writes it, to save those that
+tests/saved lacks. Never remake the files of a released version.
 """
 
 import math
@@ -41,6 +42,22 @@ def survey():
     return pd.DataFrame(columns).assign(town=np.where(x[:, 10] > 0.5, "Oslo", "Lima"))
 
 
+def reads(depths=1):
+    """Overdispersed counts, whose rows and columns have sizes of their own."""
+    i, j = np.indices((36, 14))
+    return np.floor(depths * (1 + i % 4) * (1 + j * j % 7) * np.exp(4 * levels()) / 3)
+
+
+def with_stray(values):
+    values[2, 2] = 1e9
+    return values
+
+
+def generous_ratings():
+    i, j = np.indices((36, 14))
+    return sp.csr_array(np.ceil(3 * levels() + 0.01 + i % 3) * ((i + 2 * j) % 5 > 0))
+
+
 # The parameters and data of each.
 CASES = {
     "binary": ({"algorithm": "gibbs"}, lambda: with_gaps(levels() > 0.5)),
@@ -52,12 +69,18 @@ CASES = {
     "ratings": ({"absent": "missing"}, lambda: sp.csr_array(np.nan_to_num(ratings()))),
     "words": ({}, lambda: np.array(["low", "middle", "high"])[(2.9 * levels()).astype(int)]),
     "survey": ({}, survey),
+    "reads": ({}, reads),
+    "stray": ({}, lambda: with_stray(reads())),
+    "batches": ({}, lambda: reads(1 + np.outer(np.arange(36) % 2, np.arange(14) % 3))),
+    "tastes": ({"absent": "missing"}, generous_ratings),
 }
+# What `fit` takes beside the data.
+GIVEN = {"batches": {"batch": np.arange(36) % 2}}
 
 
-def unfitted(name, **more):
+def fitted(name, X, **more):
     estimator = gingham.MultipleLatentBlockModel if name == "survey" else gingham.LatentBlockModel
-    return estimator(random_state=0, **CASES[name][0], **more)
+    return estimator(random_state=0, **CASES[name][0], **more).fit(X, **GIVEN.get(name, {}))
 
 
 def answers(model, X):
@@ -84,8 +107,9 @@ if __name__ == "__main__":
     folder = FOLDER / f"format-{sys.argv[1]}" / "blocks"
     folder.mkdir(parents=True, exist_ok=True)
     for name, (_, make) in CASES.items():
-        (folder / f"{name}.checkpoint").unlink(missing_ok=True)
-        unfitted(name, checkpoint=folder / f"{name}.checkpoint").fit(make())
-        model = unfitted(name).fit(make())
+        if (folder / f"{name}.gingham").exists():
+            continue
+        fitted(name, make(), checkpoint=folder / f"{name}.checkpoint")
+        model = fitted(name, make())
         gingham.save(model, folder / f"{name}.gingham")
         np.savez_compressed(folder / f"{name}.npz", **answers(model, make()))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import gingham
-from gingham._io.saved.archive import VERSION
+from gingham._io.archive import VERSION
 from gingham.preprocessing import Preprocessor
 
 FOLDER = Path(__file__).with_name("saved")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gingham._io.saved.archive import read_archive, write_archive
+from gingham._io.archive import VERSION, read_archive, write_archive
 
 FRAME = pd.DataFrame(
     {
@@ -97,7 +97,7 @@ def write_manifest(path, version=1, **state):
 
 
 def test_newer_format_is_refused(path):
-    write_manifest(path, version=3)
+    write_manifest(path, version=VERSION + 1)
     with pytest.raises(ValueError, match=r"state\.gingham: saved by a newer gingham"):
         read_archive(path)
 

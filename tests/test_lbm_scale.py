@@ -13,10 +13,10 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
 from gingham import LatentBlockModel, MultipleLatentBlockModel, _core
+from gingham._blocks.checkpoint import file as checkpoint
 from gingham._blocks.data import dask_rows, rows
 from gingham._blocks.data.chunk import Chunk, Piece
-from gingham._blocks.families import Bernoulli, Poisson, choice
-from gingham._blocks.search import checkpoint
+from gingham._blocks.families import Bernoulli, Poisson
 from gingham._blocks.table_model import TableModel
 from gingham.datasets import make_blocks, make_shared_blocks
 
@@ -125,24 +125,19 @@ def test_a_resumed_fit_ends_like_an_unbroken_one(tmp_path, monkeypatch, search, 
     assert resumed.search_path_.equals(unbroken.search_path_)
 
 
-def test_a_checkpoint_that_kept_a_huge_count_still_resumes(tmp_path, monkeypatch):
-    X, path = make_blocks(family="poisson", random_state=5).X.astype(float), tmp_path / "checkpoint"
-    X[3, 4] = 1e9
-    with monkeypatch.context() as before:
-        before.setattr(choice, "_has_codes", lambda table: False)
-        first = fit(X, checkpoint=path)
-    assert_same(fit(X, checkpoint=path), first)
+def test_a_checkpoint_knows_its_seed_and_labels_but_not_its_threads_or_memory_order(tmp_path):
+    X, path = make_blocks(family="poisson", random_state=5).X, tmp_path / "fit.checkpoint"
+    model = fit(X, checkpoint=path)
+    assert_same(fit(np.asfortranarray(X), checkpoint=path, n_jobs=1, max_time=1e3), model)
+    with pytest.raises(ValueError, match="not a checkpoint of this data with these settings"):
+        LatentBlockModel(checkpoint=path, random_state=1).fit(X)
+    with pytest.raises(ValueError, match="not a checkpoint of this data with these settings"):
+        clone(model).fit(X, batch=np.arange(len(X)) % 2)
 
 
-def test_such_a_checkpoint_with_batches_resumes_and_refits_without_the_count(tmp_path, monkeypatch):
-    X, rows, _ = make_blocks(family="poisson", random_state=5)
-    X, batch = X.astype(float), np.arange(len(X)) % 2
-    X[3, 4] = 1e9
-    model = LatentBlockModel(checkpoint=tmp_path / "checkpoint", random_state=0)
-    with monkeypatch.context() as before:
-        before.setattr(choice, "_has_codes", lambda table: False)
-        clone(model).fit(X, batch=batch)
-    assert adjusted_rand_score(rows, model.fit(X, batch=batch).row_labels_) > 0.95
+def test_a_checkpoint_of_an_unseeded_fit_resumes(tmp_path):
+    X, model = make_blocks(random_state=5).X, LatentBlockModel(checkpoint=tmp_path / "fit")
+    assert clone(model).fit(X).search_path_.equals(model.fit(X).search_path_)
 
 
 @pytest.mark.parametrize("absent", ["zero", "missing"])

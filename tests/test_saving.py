@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import gingham
 import saved_blocks
-from gingham._io.saved.archive import VERSION, read_archive, write_archive
+from gingham._io.archive import VERSION, read_archive, write_archive
 from saved_models import CASES, FOLDER, behaviour
 
 
@@ -123,9 +123,9 @@ def test_kept_block_models_give_the_answers_that_they_gave(file, path):
 
 def test_a_checkpoint_knows_the_order_of_its_rows(path):
     X = saved_blocks.CASES["counts"][1]()
-    saved_blocks.unfitted("counts", checkpoint=path).fit(X)
+    saved_blocks.fitted("counts", X, checkpoint=path)
     with pytest.raises(ValueError, match="not a checkpoint of this data"):
-        saved_blocks.unfitted("counts", checkpoint=path).fit(X[::-1])
+        saved_blocks.fitted("counts", X[::-1], checkpoint=path)
 
 
 @kept_blocks("checkpoint")
@@ -134,9 +134,9 @@ def test_kept_checkpoints_resume_and_know_their_data(file, path):
     shutil.copy(file, path)
     other = X.iloc[::-1].assign(age=X["age"].to_numpy()) if file.stem == "survey" else X[:, ::-1]
     with pytest.raises(ValueError, match="not a checkpoint of this data"):
-        saved_blocks.unfitted(file.stem, checkpoint=path).fit(other)
+        saved_blocks.fitted(file.stem, other, checkpoint=path)
     # With no time to search, only the checkpoint can supply the labels.
     with pytest.warns(ConvergenceWarning, match="max_time"):
-        hurried = saved_blocks.unfitted(file.stem, checkpoint=path, max_time=0).fit(X)
-    for model in hurried, saved_blocks.unfitted(file.stem, checkpoint=path).fit(X):
+        hurried = saved_blocks.fitted(file.stem, X, checkpoint=path, max_time=0)
+    for model in hurried, saved_blocks.fitted(file.stem, X, checkpoint=path):
         assert adjusted_rand_score(then, model.row_labels_) > 0.85

@@ -11,7 +11,7 @@ from ._blocks.network.estimator import StochasticBlockModel as StochasticBlockMo
 from ._blocks.single import LatentBlockModel as LatentBlockModel
 from ._enrichment.hypergeometric import enrichment as enrichment
 from ._io.matrices import read_matrix as read_matrix
-from ._io.saved.models import load as load
-from ._io.saved.models import save as save
 from ._report.notebook import report as report
 from ._report.scanpy import annotate as annotate
+from ._saved.models import load as load
+from ._saved.models import save as save

@@ -19,6 +19,8 @@ from gingham._base.parameters import Constraints, check_parameters
 from gingham._base.runtime import draw_seed, running
 from gingham._blocks.batch_refit import refit_batches
 from gingham._blocks.batches import Design
+from gingham._blocks.checkpoint import released
+from gingham._blocks.checkpoint.file import Checkpoint
 from gingham._blocks.data.contents import Contents, open_tables
 from gingham._blocks.data.inputs import InputTable, coded
 from gingham._blocks.describing import describe
@@ -31,10 +33,8 @@ from gingham._blocks.fitted.summary import summarise
 from gingham._blocks.fitted.tastes import new_tastes
 from gingham._blocks.fitting import Fit, Outcome
 from gingham._blocks.known import batch_codes, knowing
-from gingham._blocks.search.checkpoint import Checkpoint
 from gingham._blocks.settings import CONSTRAINTS, Settings, settings_for, warn_of_counts
 from gingham._blocks.table import Table
-from gingham._io.saved import old_checkpoint
 
 Self = TypeVar("Self", bound="BaseBlockModel")
 
@@ -147,7 +147,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             tables = [
                 describe(*pair, design) for pair in zip(contents, settings.tables, strict=True)
             ]
-            outcome = self._start(X, inputs, tables, settings, design).run()
+            outcome = self._start(X, inputs, contents, tables, settings, design).run()
             if design:
                 outcome = refit_batches(
                     outcome, contents, settings, design, draw_seed(self.random_state)
@@ -170,6 +170,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self,
         X: Any,
         inputs: list[InputTable],
+        contents: list[Contents],
         tables: list[Table],
         settings: Settings,
         design: Design | None,
@@ -177,19 +178,21 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         seed = draw_seed(self.random_state)
         if self.checkpoint is None:
             return Fit.begun(tables, settings, seed)
-        checkpoint = Checkpoint.of(self.checkpoint, tables, settings)
+        # With no `random_state`, any seed will do, so the saved one is taken.
+        asked = self.get_params() | {"random_state": None if self.random_state is None else seed}
+        checkpoint = Checkpoint.of(contents, asked, [settings.known, design])
         saved = checkpoint.read()
         if saved is None:
             return Fit.begun(tables, settings, seed, checkpoint)
-        if saved.version > 1:
-            if not checkpoint.matches(saved.state):
-                tables = old_checkpoint.with_huge_counts(tables, inputs, self.absent, design)
-                checkpoint = Checkpoint.of(self.checkpoint, tables, settings)
+        if saved.version > 2:
             return Fit.resumed(tables, settings, checkpoint.snapshot(saved.state), checkpoint)
-        frame, runtime = self._frame_to_split(X), tables[0].rows.runtime
-        labels = old_checkpoint.labels(
-            saved.state, frame, inputs, self._settings, self.absent, runtime
-        )
+        if saved.version == 2:
+            labels = released.format_2(saved.state, tables, settings)
+        else:
+            frame, runtime = self._frame_to_split(X), tables[0].rows.runtime
+            labels = released.format_1(
+                saved.state, frame, inputs, self._settings, self.absent, runtime
+            )
         if labels is None:
             raise checkpoint.mismatch()
         return Fit.begun(tables, settings, seed, checkpoint, labels)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from gingham._blocks import adjustments
 from gingham._blocks.adjustments import dispersion
+from gingham._blocks.checkpoint.file import Checkpoint, Revision, Snapshot
 from gingham._blocks.fitted.conclusion import conclude
 from gingham._blocks.fitted.solution import Solution
 from gingham._blocks.search import phases, wide
-from gingham._blocks.search.checkpoint import Checkpoint, Snapshot
 from gingham._blocks.search.closer_look import is_faint, look_closer
 from gingham._blocks.search.problem import Problem
 from gingham._blocks.search.state import Phase, Progress, Visit
@@ -22,6 +22,11 @@ from gingham._blocks.table_model import Clustering, Labels
 MOST_REVISIONS = 6
 #: Views are revised again only once the ICL has changed by this share of its gain over one block.
 WORTH_A_REVISION = 0.02
+
+_CHANGES: dict[str, Callable[[Table, Clustering], Table]] = {
+    "revised": adjustments.revised,
+    "relaxed": dispersion.relaxed,
+}
 
 
 class Outcome(NamedTuple):
@@ -37,6 +42,9 @@ class Fit:
     ) -> None:
         self.problem, self.checkpoint = problem, checkpoint
         self.search = problem.search(seed, progress)
+        #: Which tables began in an adjusted view, and every change of view since.
+        self.adjusted = list(map(adjustments.may_change, problem.tables))
+        self.history: list[Revision] = []
 
     @classmethod
     def begun(
@@ -84,9 +92,12 @@ class Fit:
     def resumed(
         cls, tables: list[Table], settings: Settings, saved: Snapshot, checkpoint: Checkpoint
     ) -> Fit:
-        parts = zip(tables, saved.plain_models, saved.views, strict=True)
-        tables = [table.seen_plainly(plain).seen(view) for table, plain, view in parts]
+        pairs = zip(tables, saved.adjusted, strict=True)
+        tables = [adjustments.revised(table, None) if first else table for table, first in pairs]
+        for change, (rows, *columns) in saved.history:
+            tables = list(map(_CHANGES[change], tables, (Clustering(rows, c) for c in columns)))
         fit = cls(Problem(tables, settings), saved.seed, saved.progress, checkpoint)
+        fit.adjusted, fit.history = saved.adjusted, saved.history
         fit.search.best = fit.search.engine.state(saved.rule, saved.columns)
         return fit
 
@@ -107,7 +118,7 @@ class Fit:
             stalled = search.progress.phase != Phase.QUICK and not search.is_over
             revised = stalled and self._revise()
             if self.checkpoint:
-                self.checkpoint.save(self.problem, self.search)
+                self.checkpoint.save(self.search, self.adjusted, self.history)
             if revised:
                 return True
         return False
@@ -122,19 +133,19 @@ class Fit:
         progress.revised_at = search.best.icl
         if is_faint(search) and self._look_closer():
             return True
-        return self._change_views(adjustments.revised, search.phase_to_confirm)
+        return self._change_views("revised", search.phase_to_confirm)
 
     def _relax(self) -> bool:
         possible = any(map(dispersion.can_relax, self.problem.tables))
-        return possible and self._change_views(dispersion.relaxed, Phase.DONE)
+        return possible and self._change_views("relaxed", Phase.DONE)
 
     def _look_closer(self) -> bool:
         found = look_closer(self.problem, self.search)
-        return found is not None and self._change_views(adjustments.revised, Phase.THOROUGH, found)
+        return found is not None and self._change_views("revised", Phase.THOROUGH, found)
 
     def _change_views(
         self,
-        change: Callable[[Table, Clustering], Table],
+        change: str,
         phase: Phase,
         clusterings: list[Clustering] | None = None,
     ) -> bool:
@@ -143,13 +154,14 @@ class Fit:
         if search.progress.revisions >= MOST_REVISIONS or search.runtime.out_of_time():
             return False
         clusterings = clusterings or self.problem.clusterings(search.best)
-        changed = list(map(change, tables, clusterings))
+        changed = list(map(_CHANGES[change], tables, clusterings))
         if all(map(operator.is_, changed, tables)):
             return False
         self.problem = Problem(changed, self.problem.settings)
         progress = Progress(phase=phase, revisions=search.progress.revisions + 1)
         search = self.search = self.problem.search(search.seed + 1, progress)
         labels = [clusterings[0].rows, *(clustering.columns for clustering in clusterings)]
+        self.history.append((change, labels))
         search.start_from("new view", phases.given_state(search, labels))
         progress.revised_at = search.best.icl
         return True

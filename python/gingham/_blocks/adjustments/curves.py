@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from gingham import _core
 from gingham._blocks.table_model import Floats, ratio
 
 #: A straight curve spans so many standard deviations each way.
@@ -19,6 +20,19 @@ class Curves(NamedTuple):
     places: Floats
     heights: Floats
     log_slopes_at: Floats
+
+    def step(self) -> _core.Step:
+        return _core.Step.curves(*self)
+
+    def at_zero(self) -> tuple[Floats, Floats]:
+        """Each curve's height and log-derivative at zero."""
+        zeros, heights = np.zeros((1, len(self.places))), np.empty(len(self.places), np.float32)
+        log_slopes = _core.Shard([(zeros, [self.step()])], _core.Runtime(1)).log_jacobian(heights)
+        return heights.astype(float), log_slopes
+
+    def through_origin(self) -> Curves:
+        """The curves lowered so that zero stays zero, as a sparse matrix needs."""
+        return self._replace(heights=self.heights - self.at_zero()[0][:, None])
 
     def where(self, chosen: Floats, other: Curves) -> Curves:
         """These curves where `chosen`, and the others elsewhere."""

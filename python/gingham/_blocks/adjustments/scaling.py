@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from gingham import _core
 from gingham._blocks.adjustments.curves import Curves
-from gingham._blocks.data.chunk import Piece
 from gingham._blocks.data.contents import Contents
 from gingham._blocks.data.rows import Rows
 from gingham._blocks.families import Gaussian
@@ -40,17 +39,10 @@ class Scaling(Adjustment):
         return np.array_equal(self.ranked, other.ranked)
 
     def steps(self, rows: slice) -> list[_core.Step]:
-        places, heights, log_slopes_at = self.curves
-        if self.through_origin:
-            heights = heights - self._at_zero().matrix[0, : len(heights), None]
-        return [_core.Step.curves(places, heights, log_slopes_at)]
-
-    def _at_zero(self) -> Piece:
-        zeros = Piece(np.zeros((1, len(self.centres))))
-        return zeros.changed(replace(self, through_origin=False), _core.Runtime(1), copy=True)
+        return [(self.curves.through_origin() if self.through_origin else self.curves).step()]
 
     def model(self, contents: Contents) -> TableModel:
-        origins = self._at_zero().matrix[0] if self.through_origin else 0
+        origins = self.curves.at_zero()[0] if self.through_origin else 0
         slope, offset = 1 / self.spreads, (origins - self.centres) / self.spreads
         # From (1, s, s^2) to (1, u, u^2 + blur), for u = offset + slope * s.
         maps = np.zeros((contents.width, 3, 3))
@@ -83,7 +75,7 @@ class Scaling(Adjustment):
         if not self.through_origin:
             return rows.log_jacobian()
         zeros = contents.n_rows - rows.stored_by_column()
-        return rows.log_jacobian() + zeros * self._at_zero().log_jacobian
+        return rows.log_jacobian() + zeros * self.curves.at_zero()[1]
 
     def expected(self, parameters: Floats, columns: Labels) -> Floats:
         """By row cluster and column, the mean in the data's units, by Gauss-Hermite quadrature."""

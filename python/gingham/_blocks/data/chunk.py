@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import mmap
 from dataclasses import dataclass, replace
@@ -119,6 +120,19 @@ class Chunk:
         self.pieces, self.runtime = pieces, runtime
         tables = [piece.for_core() for piece in pieces]
         self.shard = _core.Shard(tables, runtime, pieces[0].first_row, repeats, stride)
+
+    def digest(self) -> str:
+        """A hash of the cells' type, shape and bytes, whatever their order in memory."""
+        matrix = self.pieces[0].matrix
+        digest = hashlib.sha256(f"{matrix.dtype.name} {tuple(map(int, matrix.shape))}".encode())
+        parts = [(matrix, matrix.dtype)]
+        if sp.issparse(matrix):
+            parts = [(matrix.indptr, np.int64), (matrix.indices, np.int64), (matrix.data, None)]
+        for part, dtype in parts:
+            # A band at a time, so that a memory map is never copied whole.
+            for band in np.array_split(part, 1 + part.size // 2**20):
+                digest.update(np.ascontiguousarray(band, dtype).data)
+        return digest.hexdigest()
 
     def profile(self) -> Profile:
         return Profile(*self.shard.profile())

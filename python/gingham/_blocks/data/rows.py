@@ -97,6 +97,9 @@ class Rows(ABC):
         held, sparse = [rows.held[0] for rows in tables], [rows.sparse[0] for rows in tables]
         return tables[0]._holding(held, sparse)
 
+    def digests(self) -> list[str]:
+        return self._each(Chunk.digest)
+
     def profile(self) -> Profile:
         return self._total(Profile.merged, Chunk.profile)
 

@@ -15,7 +15,6 @@ from gingham._expression import LARGEST_LOGARITHM
 from gingham._io.files import FileError
 from gingham._io.matrices import read_file
 from gingham._io.matrices.options import Options
-from gingham._io.saved.models import load_with_preparation
 from gingham._report.annotations import Associations, usable
 from gingham._report.biclusters.description import activities_table
 from gingham._report.biclusters.modules import MOST_MAPPED, activity_map, families, leaders_first
@@ -25,6 +24,7 @@ from gingham._report.names import as_text
 from gingham._report.network.nodes import is_network
 from gingham._report.result import Card, Input, Result, Section, Table
 from gingham._report.words import count, some
+from gingham._saved.models import load_with_preparation
 from gingham.cli.analyses import expression, matching
 from gingham.cli.analyses.matrices import Source
 from gingham.cli.analyses.samples import SampleSheet

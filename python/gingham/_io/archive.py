@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from gingham._io.files import FileError, check_size, reading, replacing
 
-FORMAT, VERSION = "gingham", 2
+FORMAT, VERSION = "gingham", 3
 _MANIFEST = "manifest.json"
 _GENERATORS = {
     name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")

@@ -1,7 +1,8 @@
-"""Checkpoints whose tables were described by earlier rules.
+"""The labels in the checkpoints of releases 0.1.0 (format 1) and 0.2.0 (format 2).
 
-A file of format 1 holds a rule for the rows, which makes sense only with the tables split and
-described as format 1 had them. Its own record of the ICL then shows whether it is of this data.
+Such a file holds a rule for the rows, which makes sense only for the tables as that release saw
+them. Its hash of the data depends on the version of Python, so it is not used: the file is of
+this data if its rule gives the ICL that it recorded.
 """
 
 from __future__ import annotations
@@ -9,7 +10,8 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,18 +19,17 @@ import pandas as pd
 
 from gingham import _core
 from gingham._base.input import as_matrix
-from gingham._blocks.batches import Design
+from gingham._blocks.adjustments.curves import Curves
 from gingham._blocks.data.contents import Contents, open_tables
 from gingham._blocks.data.inputs import InputTable, as_table, holds_levels
+from gingham._blocks.data.rows import Rows
 from gingham._blocks.describing import describe
-from gingham._blocks.families import Poisson
-from gingham._blocks.search.problem import Problem
 from gingham._blocks.settings import Settings
 from gingham._blocks.table import Table
-from gingham._blocks.table_model import Labels
+from gingham._blocks.table_model import Labels, TableModel
 
 
-def labels(
+def format_1(
     state: dict[str, Any],
     frame: pd.DataFrame | None,
     inputs: list[InputTable],
@@ -52,39 +53,72 @@ def labels(
         family = _family(contents) if asked.family == "auto" else asked.family
         asked = replace(asked, family=family, dispersion=dispersion)
         tables.append(describe(contents, asked))
-    problem = Problem(tables, settings)
+    rows, models = Rows.joined([table.rows for table in tables]), [t.plain for t in tables]
     try:
-        best = problem.search(0).engine.state(_core.Rule(state["rule"]), state["columns"])
+        labels = _verified(rows, models, settings, state, state["progress"]["path"])
     except ValueError:
         return None
-    recorded = [icl for _, _, icl, accepted in state["progress"]["path"] if accepted][-1]
-    if not math.isclose(best.icl, recorded, rel_tol=1e-6, abs_tol=1e-3):
-        return None
-    rows = problem.clusterings(best)[0].rows
-    if frame is None:
-        return [rows, *best.columns]
+    if labels is None or frame is None:
+        return labels
     clusters = {
         name: (at, label)
         for at, table in enumerate(then)
-        for name, label in zip(table.matrix.column_names, best.columns[at], strict=True)
+        for name, label in zip(table.matrix.column_names, labels[1 + at], strict=True)
     }
     named = (pd.Series([clusters[name] for name in table.matrix.column_names]) for table in inputs)
-    return [rows, *(pd.factorize(keys)[0].astype(np.uint32) for keys in named)]
+    return [labels[0], *(pd.factorize(keys)[0].astype(np.uint32) for keys in named)]
 
 
-def with_huge_counts(
-    tables: list[Table], inputs: list[InputTable], absent: str, design: Design | None
-) -> list[Table]:
-    """The tables with no count set aside for its size, as a file of format 2 may have them."""
-    whole = open_tables(inputs, absent, tables[0].rows.runtime)
-    return [
-        describe(contents, replace(table.settings, family="poisson"), design)
-        if isinstance(table.plain.family, Poisson)
-        and table.contents.set_aside
-        and contents.stored.lowest >= 0
-        else table
-        for table, contents in zip(tables, whole, strict=True)
-    ]
+def format_2(state: dict[str, Any], tables: list[Table], settings: Settings) -> list[Labels] | None:
+    """Labels for the rows and each table's columns, or None if the file is of something else."""
+    try:
+        views = zip(tables, state["views"], strict=True)
+        seen = [table.rows.changed(_Steps(view["adjustment"])) for table, view in views]
+        models = [_model(view["model"]) for view in state["views"]]
+        return _verified(Rows.joined(seen), models, settings, state, state["path"])
+    except (KeyError, ValueError):
+        return None
+
+
+def _verified(
+    rows: Rows, models: list[TableModel], settings: Settings, state: dict[str, Any], path: list[Any]
+) -> list[Labels] | None:
+    model = _core.Model(models, settings.proportion_prior, settings.known)
+    engine = _core.Engine(model, rows.source(models), rows.runtime)
+    best = engine.state(_core.Rule(state["rule"]), state["columns"])
+    recorded = [icl for _, _, icl, accepted in path if accepted][-1]
+    if not math.isclose(best.icl, recorded, rel_tol=1e-6, abs_tol=1e-3):
+        return None
+    return [rows.labels(models, best.rule), *best.columns]
+
+
+def _model(saved: dict[str, Any]) -> TableModel:
+    settings = {name: value for name, value in saved["family"].items() if name != "part"}
+    # The core reads a family's name and settings, which the file has as they are.
+    family: Any = SimpleNamespace(name=settings.pop("name"), settings=settings)
+    fields = "width", "has_gaps", "absent_missing", "column_effects", "column_maps"
+    return TableModel(family, *(saved[field] for field in fields))
+
+
+@dataclass
+class _Steps:
+    """What format 2 did to a table's cells."""
+
+    saved: dict[str, Any] | None
+
+    def steps(self, rows: slice) -> list[_core.Step]:
+        match self.saved:
+            case {"part": "dispersion", "bursts": bursts, "weights": weights}:
+                return [
+                    _core.Step.damp(bursts["rows"][rows], bursts["columns"], bursts["size"]),
+                    _core.Step.scale(weights["rows"][rows], weights["columns"]),
+                ]
+            case {"part": "rating effects", "rows": by_row, "columns": by_column}:
+                return [_core.Step.shift(-by_row[rows], -by_column)]
+            case {"part": "scaling", "curves": saved, "through_origin": through_origin}:
+                curves = Curves(saved["places"], saved["heights"], saved["log_slopes_at"])
+                return [(curves.through_origin() if through_origin else curves).step()]
+        return []
 
 
 def _family(table: Contents) -> str:

@@ -12,8 +12,8 @@ from gingham._blocks.families import Bernoulli, Categorical, Family, Gaussian, P
 from gingham._blocks.fitted.solution import FittedTable, Solution
 from gingham._blocks.table import View
 from gingham._blocks.table_model import TableModel
-from gingham._io.saved import block_parts
-from gingham._io.saved.schema import Record, Schema, public_fields
+from gingham._saved import parts
+from gingham._saved.schema import Record, Schema, public_fields
 
 _FIELDS = public_fields("row_names", "column_names", "categories", "search_path", "objective_path")
 
@@ -23,12 +23,12 @@ class _BlockSchema(Schema):
 
     def record(self, model: Any) -> Record:
         record = super().record(model)
-        return record | {"solution": block_parts.record(record["solution"])} if record else record
+        return record | {"solution": parts.record(record["solution"])} if record else record
 
     def restore(self, model: Any, record: Record) -> None:
         super().restore(model, record)
         if record:
-            model._keep_solution(block_parts.restored(record["solution"]))
+            model._keep_solution(parts.restored(record["solution"]))
 
 
 def _family_of_format_1(name: str, prior: list[float], settings: list[float]) -> Family:
@@ -77,7 +77,7 @@ def _from_format_1(record: Record) -> Record:
     )
     solution = replace(solution, bound=record["bic"] - solution.constant + solution.bic_penalty)
     kept = {field: record[field] for field in _FIELDS if field in record}
-    return kept | {"solution": block_parts.record(solution)}
+    return kept | {"solution": parts.record(solution)}
 
 
 BLOCK_MODEL = _BlockSchema(_FIELDS | {"solution": "_solution"}, _from_format_1)

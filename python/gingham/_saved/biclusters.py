@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gingham._io.saved.schema import Record, Schema, public_fields
+from gingham._saved.schema import Record, Schema, public_fields
 
 _SHARED = (
     "rows",

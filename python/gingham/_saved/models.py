@@ -9,9 +9,9 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 import gingham
+from gingham._io.archive import read_archive, write_archive
 from gingham._io.files import FileError, reading
-from gingham._io.saved import biclusters, blocks, network, preprocessor
-from gingham._io.saved.archive import read_archive, write_archive
+from gingham._saved import biclusters, blocks, network, preprocessor
 
 # A file can name only these.
 _SCHEMAS = {

@@ -8,11 +8,11 @@ from gingham._blocks.network.choice import Form
 from gingham._blocks.network.fitting import Solution
 from gingham._blocks.network.law import Law
 from gingham._blocks.network.partition import Partition
-from gingham._io.saved import block_parts
-from gingham._io.saved.schema import Record, Schema, public_fields
+from gingham._saved import parts
+from gingham._saved.schema import Record, Schema, public_fields
 
-_LAW = "between", "within", "directed", "effects", "censored", "weights"
-_PARTITIONS = "seen", "plain"
+_LAW = parts.part(Law, "between within directed effects censored weights")
+_FORMS = {"as_given": Form.AS_GIVEN, "graded": Form.GRADED, "scored": Form.SCORED}
 
 
 class _NetworkSchema(Schema):
@@ -29,21 +29,19 @@ class _NetworkSchema(Schema):
 
 
 def _record(solution: Solution) -> Record:
-    record: Record = {"labels": solution.seen.labels, "constant": solution.constant}
-    for name in _PARTITIONS:
-        partition = getattr(solution, name)
-        law = {field: block_parts.record(getattr(partition.law, field)) for field in _LAW}
-        record[name] = {"law": law, "statistics": partition.statistics}
-    return record | {"form": solution.form.name.lower()}
+    form = next(name for name, form in _FORMS.items() if form is solution.form)
+    record: Record = {"labels": solution.seen.labels, "constant": solution.constant, "form": form}
+    for field, partition in ("seen", solution.seen), ("plain", solution.plain):
+        record[field] = {"law": _LAW.record(partition.law), "statistics": partition.statistics}
+    return record
 
 
 def _restored(record: Record) -> Solution:
-    def partition(name: str) -> Partition:
-        law = {field: block_parts.restored(value) for field, value in record[name]["law"].items()}
-        return Partition(Law(**law), record["labels"], record[name]["statistics"])
-
-    seen, plain = map(partition, _PARTITIONS)
-    return Solution(seen, plain, Form[record["form"].upper()], record["constant"])
+    seen, plain = (
+        Partition(_LAW.restored(saved["law"]), record["labels"], saved["statistics"])
+        for saved in (record["seen"], record["plain"])
+    )
+    return Solution(seen, plain, _FORMS[record["form"]], record["constant"])
 
 
 NETWORK = _NetworkSchema(

@@ -1,1 +1,0 @@
-"""Saved models: the archive, the fields of each estimator, and migrations from older formats."""
