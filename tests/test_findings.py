@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from gingham import LabelledMatrix
+from gingham._io.names import positions_in
 from gingham._report import maps
 from gingham._report.annotations import Associations, batch_shares, usable
 from gingham._report.biclusters.modules import families
 from gingham._report.blocks.tables import Cells
-from gingham._report.names import positions_in
 
 
 def test_annotations_are_levels_quantities_or_of_no_use():

@@ -14,7 +14,7 @@ import pytest
 
 from commands import run
 from gingham import pharmacovigilance as pv
-from gingham.cli.analyses.report_files import ReportFiles
+from gingham.cli.inputs.reports import ReportFiles
 from report_files import content, damaged, write
 
 EXPECTED = {

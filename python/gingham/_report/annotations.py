@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from gingham._base.discoveries import false_discovery_rates
+from gingham._base.words import amount
 from gingham._enrichment.hypergeometric import upper_tail
-from gingham._report.words import amount
 
 FDR = 0.05
 # Among thousands of samples, associations too faint to mention are significant.

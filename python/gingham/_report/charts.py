@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from gingham._base.words import short
 from gingham._report.maps import BLUE, GREY, ORANGE, leaf_order
-from gingham._report.words import short
 
 _RATIO = "cases / cases expected without the drug"
 _MOST_PERIODS_NAMED, _MOST_STEPS_NAMED = 5, 8

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from gingham._report.words import count
+from gingham._base.words import count
 
 # They do not change the result, or are shown under another name.
 _UNLISTED = ("n_jobs", "verbose", "random_state", "checkpoint")

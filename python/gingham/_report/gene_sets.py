@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from gingham import enrichment
+from gingham._base.words import count, cut
 from gingham._io.files import FileError
 from gingham._io.gene_sets import as_pairs, count_known, read_gmt
 from gingham._report.annotations import FDR
 from gingham._report.result import Fact, Input, Result, Table
-from gingham._report.words import count, cut
 
 _MOST_TRIED = 20
 

@@ -1,4 +1,4 @@
-"""Names of rows and samples: pairing two lists of them, and choosing the legible ones."""
+"""The legible names of rows, and the annotations of samples."""
 
 from __future__ import annotations
 
@@ -10,33 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._io.files import listed
+from gingham._io.names import as_text, best_positions
 
 _SYMBOL = re.compile(r"(gene|hgnc|mgi)?.?symbols?|(gene|feature|external.gene).?names?", re.I)
-
-
-def as_text(names: Any) -> pd.Index:
-    return pd.Index([str(name).strip() for name in names], dtype=object)
-
-
-def positions_in(available: Any, wanted: Any) -> NDArray[np.intp]:
-    """Where each of `wanted` is, or -1. The second of a name pairs with the second."""
-    available, wanted = as_text(available), as_text(wanted)
-    if available.is_unique and wanted.is_unique:
-        return available.get_indexer(wanted)
-
-    def numbered(names: pd.Index) -> pd.MultiIndex:
-        return pd.MultiIndex.from_arrays([names, pd.Series(names).groupby(names).cumcount()])
-
-    return numbered(available).get_indexer(numbered(wanted))
-
-
-def best_positions(info: pd.DataFrame, wanted: Any) -> NDArray[np.intp]:
-    """`positions_in` the index of `info`, or in the column of text that has more of `wanted`."""
-    best = positions_in(info.index, wanted)
-    for _, column in info.select_dtypes(exclude=["number", "bool"]).items():
-        if (best < 0).any():
-            best = max(best, positions_in(column, wanted), key=lambda found: (found >= 0).sum())
-    return best
 
 
 def legible(info: pd.DataFrame) -> NDArray[Any]:

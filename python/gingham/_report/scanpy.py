@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from gingham._io.names import best_positions
 from gingham._report.blocks.tables import by_table, is_block_model
-from gingham._report.names import best_positions
 
 
 def annotate(adata: Any, model: Any, *, key: str = "gingham") -> None:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gingham._base.words import cut, readable
 from gingham._report.result import Card, Result
-from gingham._report.words import cut, readable
 
 MOST_LINES = 12
 _WIDEST_CELL, _WIDEST_LABEL = 44, 40

@@ -1,4 +1,4 @@
-"""The `gingham` command. Each command imports its analysis only when it runs."""
+"""The `gingham` command. Each command imports its libraries only when it runs."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 import click
 
 from gingham._core import VERSION
+from gingham.cli import apply, bicluster, cocluster, demo, network, signals
 from gingham.cli.advice import in_flags
-from gingham.cli.commands import apply, bicluster, cocluster, demo, network, signals
 
 
 class Program(click.Group):

@@ -5,57 +5,66 @@ from __future__ import annotations
 import json
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import click
 
 from gingham._base.runtime import thread_limit
+from gingham._base.words import readable
 from gingham._report import terminal
 from gingham._report.folder.writing import PAGE, Folder
 from gingham._report.result import Result
-from gingham._report.words import readable
 from gingham.cli.advice import in_flags
 from gingham.cli.progress import stage
 
 
-def run(
-    analyse: Callable[..., Result | dict[str, Result]],
-    *,
-    output: Path | None,
-    overwrite: bool,
-    seed: int,
-    jobs: int | None,
-    as_json: bool,
-    **arguments: Any,
-) -> None:
-    """Call `analyse` with the options that were given, and show what it finds."""
+@dataclass
+class Run:
+    #: The parameters that every estimator is given.
+    common: dict[str, Any]
+    #: What the command found, by the subfolder that it goes to; "" is the folder itself.
+    results: dict[str, Result] = field(default_factory=dict)
+
+
+@contextmanager
+def running(arguments: dict[str, Any]) -> Iterator[Run]:
+    """Checks the output folder, and then writes and prints the results that the block leaves.
+
+    It removes the options of `options.running` from `arguments`. It also removes those that were
+    not given, so that the library's defaults stay in force.
+    """
+    output, overwrite, seed, jobs, as_json = map(
+        arguments.pop, ("output", "overwrite", "seed", "jobs", "as_json")
+    )
+    for name in [name for name, value in arguments.items() if value in (None, ())]:
+        del arguments[name]
     if jobs == 0:
         raise click.BadParameter("use 1 or more, or -1 for all cores", param_hint="--jobs")
-    destination = output and Folder(output, overwrite, _paths_among(arguments))
+    destination = output and Folder(output, overwrite, _input_paths())
     if destination:
         destination.check()
     # The thread limit stands in for n_jobs, so that saved models do not depend on it.
-    common = {"random_state": seed, "n_jobs": None, "verbose": sys.stderr.isatty()}
-    # Options that were not given leave the library's defaults in force.
-    given = {name: value for name, value in arguments.items() if value not in (None, ())}
+    run = Run({"random_state": seed, "n_jobs": None, "verbose": sys.stderr.isatty()})
     with thread_limit(jobs):
         with warnings.catch_warnings(record=True) as caught:
-            found = analyse(common, **given)
-        results: dict[str, Result] = found if isinstance(found, dict) else {"": found}
-        for result in results.values():
+            yield run
+        for result in run.results.values():
             _complete(result, seed, [str(warning.message) for warning in caught])
         if destination:
             with stage(f"Writing {output}"):
-                destination.write(results)
-    for message in dict.fromkeys(m for result in results.values() for m in result.warnings):
+                destination.write(run.results)
+    for message in dict.fromkeys(m for result in run.results.values() for m in result.warnings):
         click.echo(f"warning: {readable(message)}", err=True)
-    click.echo(_json(results) if as_json else _text(results, output))
+    click.echo(_json(run.results) if as_json else _text(run.results, output))
 
 
-def _paths_among(arguments: dict[str, Any]) -> list[Path]:
-    groups = (value if isinstance(value, tuple) else [value] for value in arguments.values())
+def _input_paths() -> list[Path]:
+    given = (v for name, v in click.get_current_context().params.items() if name != "output")
+    groups = (value if isinstance(value, tuple) else [value] for value in given)
     return [item for group in groups for item in group if isinstance(item, Path)]
 
 

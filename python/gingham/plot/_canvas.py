@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize
 from numpy.typing import ArrayLike, NDArray
 
+from gingham._base.words import short
 from gingham._report.maps import GREY
-from gingham._report.words import short
 
 # ColorBrewer's maps and viridis, all safe for colour-blind readers.
 SEQUENTIAL, DIVERGING, LEVELS = "YlGnBu", "RdBu_r", "viridis"

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
+from gingham._base.words import amount
 from gingham._report import charts
 from gingham._report.maps import GREY
-from gingham._report.words import amount
 from gingham.plot import _canvas
 
 

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
 from matplotlib.patches import Patch
 
+from gingham._base.words import short
 from gingham._report import maps
 from gingham._report.biclusters.modules import Modules
 from gingham._report.blocks.groups import Groups
 from gingham._report.blocks.tables import is_block_model
 from gingham._report.maps import INK
 from gingham._report.network.nodes import is_network, overview_of
-from gingham._report.words import short
 from gingham.plot import _canvas
 from gingham.plot._matrices import reordered
 

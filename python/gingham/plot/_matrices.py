@@ -11,6 +11,7 @@ import pandas as pd
 import scipy.sparse as sp
 from matplotlib.axes import Axes
 
+from gingham._base.words import short
 from gingham._blocks.data.inputs import as_table
 from gingham._report.blocks import tables as fitted
 from gingham._report.maps import (
@@ -24,7 +25,6 @@ from gingham._report.maps import (
 )
 from gingham._report.names import legible
 from gingham._report.network.nodes import is_network
-from gingham._report.words import short
 from gingham.plot import _biclusters, _canvas
 from gingham.plot._heatmap import Heatmap
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gingham._base.words import count, fitting, readable, some
 from gingham._report import associations, gene_sets
 from gingham._report.annotations import batch_shares
 from gingham._report.biclusters.modules import MOST_MAPPED, Modules, leaders_first
 from gingham._report.common import annotated, first_of_each, settings_of
 from gingham._report.result import Card, Fact, Input, Result, Section, Table
-from gingham._report.words import count, fitting, readable, some
 
 # These keep the page under 5 MB; the tables list every bicluster.
 _MOST_CARDS, _MOST_HEATMAPS = 300, 100

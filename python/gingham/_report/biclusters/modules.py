@@ -14,10 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.input import as_matrix
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.words import count, cut, fitting
 from gingham._report import maps, names
 from gingham._report.annotations import Associations, usable
 from gingham._report.maps import Map, Positions, Run
-from gingham._report.words import count, cut, fitting
 
 MOST_MAPPED, MOST_GENES = 24, 24
 # Modules whose activities share about half their variance tell one story.

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gingham._base.words import amount, count, share, some
 from gingham._report import associations, charts, gene_sets
 from gingham._report.annotations import Associations, batch_shares
 from gingham._report.blocks.groups import Groups, Recurrence
@@ -17,7 +18,6 @@ from gingham._report.common import annotated, first_of_each, settings_of
 from gingham._report.maps import Positions
 from gingham._report.names import legible
 from gingham._report.result import Card, Fact, Input, Picture, Result, Section, Table
-from gingham._report.words import amount, count, share, some
 
 _MOST_PRINTED, _MOST_MEASURES, _NAMES_IN_VIEW = 8, 4, 8
 # With more columns than this, a list of markers says more than a few with their values.

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.base import clone
 
+from gingham._base.words import cut, fitting
+from gingham._io.names import best_positions
 from gingham._report import maps, names
 from gingham._report.annotations import Associations, usable
 from gingham._report.blocks.tables import Tables, by_table, leading_columns
 from gingham._report.maps import Map, Positions, Run, leaf_order, ranks_in
-from gingham._report.words import cut, fitting
 
 MARKERS = 12
 # An overview has at most this many clusters an axis.
@@ -69,7 +70,7 @@ class Groups:
 
     def _add_samples(self, samples: pd.DataFrame) -> None:
         rows, columns = (
-            (names.best_positions(samples, info.index) >= 0).sum()
+            (best_positions(samples, info.index) >= 0).sum()
             for info in (self.row_info, self.column_infos[0])
         )
         if columns > rows:

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.input import as_frame, is_list_of_tables, unwrap
 from gingham._base.labelled import LabelledMatrix
+from gingham._io.names import positions_in
 from gingham._report.maps import Positions
-from gingham._report.names import positions_in
 
 
 def is_block_model(model: Any) -> bool:

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from gingham._base.words import amount, count, share, some
 from gingham._report import associations
 from gingham._report.blocks.description import search_pictures
 from gingham._report.common import annotated, first_of_each, settings_of
 from gingham._report.network.nodes import Nodes
 from gingham._report.result import Card, Fact, Input, Picture, Result, Section, Table
-from gingham._report.words import amount, count, share, some
 
 _MOST_PRINTED, _MOST_PARTNERS, _NAMES_IN_VIEW = 10, 3, 8
 # A group is named as a partner if it takes this share of the links.

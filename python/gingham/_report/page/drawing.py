@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gingham._base.words import amount
 from gingham._report.charts import Axis, Chart, log_ticks
-from gingham._report.words import amount
 
 _MARGIN, _MOST_TICKS, _MOST_NAMES = 0.07, 6, 40
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gingham._report.words import cut, readable
+from gingham._base.words import cut, readable
 
 #: The lines in view at a time.
 MOST_DRAWN = 200

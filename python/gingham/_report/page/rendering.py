@@ -8,13 +8,13 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from gingham._base.words import cut, readable
 from gingham._core import VERSION
 from gingham._report import maps
 from gingham._report.page import images
 from gingham._report.page.drawing import Drawing
 from gingham._report.page.grid import MOST_DRAWN, grid_of
 from gingham._report.result import Result
-from gingham._report.words import cut, readable
 
 _LONGEST_TEXT = 400
 

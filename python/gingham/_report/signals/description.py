@@ -8,12 +8,12 @@ from functools import partial
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
+from gingham._base.words import count, some
 from gingham._report import charts
 from gingham._report.common import first_of_each
 from gingham._report.maps import Map
 from gingham._report.result import Input, Picture, Result, Table
 from gingham._report.terminal import MOST_LINES
-from gingham._report.words import count, some
 
 _PAIR = ["drug", "effect", "observed"]
 _RATIO = ["adjusted_ratio", "adjusted_lower", "adjusted_upper"]

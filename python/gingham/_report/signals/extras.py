@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
+from gingham._base.words import count
 from gingham._report import charts
 from gingham._report.result import Picture, Result, Table
-from gingham._report.words import count
 
 _ALONE = ["drug_alone", "other_drug_alone", "together"]
 

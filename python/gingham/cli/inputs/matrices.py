@@ -1,8 +1,8 @@
-"""The steps that `bicluster` and `cocluster` share: options, preparation and members."""
+"""From a command's options about a file to the prepared matrix."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 import pandas as pd
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._io.matrices import read_file
+from gingham._io.matrices.options import Options
 from gingham._io.matrices.single_cell import is_anndata, open_anndata
 from gingham._report.common import size_of
 from gingham._report.result import Input, Result
@@ -65,3 +67,20 @@ def _write_annotated(source: Path, by_key: dict[str, Any], path: Path) -> None:
         annotate(adata, model, key=key)
     adata.write_h5ad(path)
     adata.file.close()
+
+
+def take_reading(arguments: dict[str, Any]) -> Options:
+    """Removes the options about files from a command's `arguments`."""
+    if columns := arguments.pop("long_columns", None):
+        arguments["long"] = columns.split(",")
+    if arguments.get("delimiter") in ("\\t", "tab"):
+        arguments["delimiter"] = "\t"
+    names = [field.name for field in fields(Options)]
+    return Options(**{name: arguments.pop(name) for name in names if name in arguments})
+
+
+def read_genes(file: Path, options: Options) -> LabelledMatrix:
+    """Numbers. AnnData keeps its genes in columns, so is turned unless the user has spoken."""
+    if options.transpose is None:
+        options = replace(options, transpose=is_anndata(file))
+    return read_file(file, replace(options, text="annotations"))

@@ -1,4 +1,4 @@
-"""New data laid out as a saved model's was: turned, prepared and matched by name."""
+"""A file laid out as a model's data was: turned, and matched by name."""
 
 from __future__ import annotations
 
@@ -12,10 +12,9 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._expression import Scale, scale_of, some_cells
+from gingham._base.words import count
 from gingham._io.files import FileError, listed
-from gingham._report.names import best_positions
-from gingham._report.words import count
+from gingham._io.names import best_positions
 
 # Fewer shared names than the first share are chance; fewer than the second deserve a warning.
 _LEAST_MATCHED, _WELL_MATCHED = 0.05, 0.8
@@ -34,20 +33,6 @@ def turned_to_match(matrix: LabelledMatrix, names: pd.Index, axis: str) -> Label
     matrix = matrix.transposed()
     matrix.notes.append(f"transposed, so that its {axis}s are the model's")
     return matrix
-
-
-def repeated_steps(preparation: Any, matrix: LabelledMatrix) -> dict[str, Any]:
-    """The saved steps, but for the choice of rows, which is the model's."""
-    steps = preparation.get_params() | {"min_detected": 0, "most_variable": None}
-    if preparation.pseudocount_ is not None:
-        steps["pseudocount"] = preparation.pseudocount_
-    is_logged = scale_of(matrix.values) is Scale.EVEN and (some_cells(matrix.values) % 1).any()
-    if preparation.counts_per is not None and is_logged:
-        raise ValueError(
-            "the model's data were counts, and these are not; give counts, or add --as-is "
-            f"if these were already prepared like them ({'; '.join(preparation.steps_)})"
-        )
-    return steps
 
 
 def locate(path: Path, info: pd.DataFrame, names: pd.Index, axis: str) -> tuple[Any, str]:

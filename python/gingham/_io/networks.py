@@ -1,69 +1,24 @@
-"""`gingham network`."""
+"""A network's file: a list of edges, or a square matrix."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from gingham import StochasticBlockModel
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError
 from gingham._io.matrices import read_file
 from gingham._io.matrices.long import LongMatrix
 from gingham._io.matrices.options import Options
-from gingham._report.network.description import describe
-from gingham._report.network.nodes import Nodes
-from gingham._report.result import Result
-from gingham.cli.analyses.samples import SampleSheet
-from gingham.cli.inputs import take_reading
-from gingham.cli.progress import stage
 
 #: A source, a target and a weight.
 _EDGE_COLUMNS = 3
 
 
-def analyse(
-    common: dict[str, Any],
-    file: Path,
-    unweighted: bool,
-    nodes: Path | None = None,
-    **arguments: Any,
-) -> Result:
-    options = take_reading(arguments)
-    with stage(f"Reading {file.name}"):
-        matrix = _read(file, options)
-    if isinstance(matrix, LongMatrix):
-        matrix = _on_shared_nodes(matrix)
-        if "directed" not in arguments and not _has_mutual_pairs(matrix.values):
-            arguments["directed"] = False
-            matrix.notes.append(
-                "found no pair listed both ways (`directed=True` keeps their order)"
-            )
-    if options.transpose:
-        matrix = matrix.transposed()
-    if unweighted:
-        matrix.values = (
-            abs(matrix.values).sign() if sp.issparse(matrix.values) else np.sign(abs(matrix.values))
-        )
-        matrix.notes.append("ignored weights and repeats")
-    model, others = StochasticBlockModel(**common, **arguments), []
-    with stage("Finding groups"):
-        model.fit(matrix)
-    if nodes:
-        sheet = SampleSheet.read(nodes, options.encoding)
-        matrix, given = sheet.annotate(matrix, ["row"])
-        others.append(given)
-    with stage("Describing the groups"):
-        result = describe(Nodes(model, matrix), file.absolute().name, matrix.notes)
-    result.inputs += others
-    return result
-
-
-def _read(file: Path, options: Options) -> LabelledMatrix:
+def read_network(file: Path, options: Options) -> LabelledMatrix:
     """An edge list as a `LongMatrix`, or else a square matrix."""
     options = replace(
         options,
@@ -95,7 +50,7 @@ def _as_edges(file: Path, options: Options) -> LabelledMatrix | None:
     return edges if edges.row_names.isin(edges.column_names).any() else None
 
 
-def _on_shared_nodes(edges: LabelledMatrix) -> LabelledMatrix:
+def on_shared_nodes(edges: LabelledMatrix) -> LabelledMatrix:
     """Sources by targets, as a square matrix of all the nodes."""
     sources, targets = edges.row_names.astype(str), edges.column_names.astype(str)
     names = sources.append(targets).unique().rename(None)
@@ -110,5 +65,12 @@ def _on_shared_nodes(edges: LabelledMatrix) -> LabelledMatrix:
     )
 
 
-def _has_mutual_pairs(values: sp.csr_array) -> bool:
+def has_mutual_pairs(values: sp.csr_array) -> bool:
     return bool(sp.triu(values, 1).astype(bool).multiply(values.T.astype(bool)).count_nonzero())
+
+
+def without_weights(matrix: LabelledMatrix) -> LabelledMatrix:
+    """Every link with the weight 1."""
+    sizes = abs(matrix.values)
+    values = sizes.sign() if sp.issparse(sizes) else np.sign(sizes)
+    return replace(matrix, values=values, notes=[*matrix.notes, "ignored weights and repeats"])

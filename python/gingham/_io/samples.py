@@ -1,25 +1,22 @@
-"""`--samples` and `--batch`: annotations from a file of their own, and the one to adjust for."""
+"""Sample sheets: annotations in a file of their own, a line per sample."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gingham._base.labelled import LabelledMatrix
+from gingham._base.words import count
 from gingham._io import excel
 from gingham._io.files import FileError, listed
+from gingham._io.names import as_text
 from gingham._io.text import NUMBER, Delimited, read_text
-from gingham._report.annotations import usable
-from gingham._report.names import as_text
-from gingham._report.result import Input
-from gingham._report.words import count
 
 # Not "None" or "-", which a sheet uses for no treatment or a negative test.
-_UNKNOWN = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "?"]
+UNKNOWN = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "?"]
 # Three digits after the comma could be thousands.
 _DECIMAL_COMMA = r"^([-+]?\d+),(\d{1,2}|\d{4,})$"
 
@@ -45,27 +42,18 @@ class SampleSheet:
     def count_matches(self, names: pd.Index) -> int:
         return max(self._matches(names).values(), default=0)
 
-    def annotate(self, matrix: LabelledMatrix, axes: list[str]) -> tuple[LabelledMatrix, Input]:
-        """The matrix with these annotations on whichever of `axes` the sheet is about."""
-        infos = {axis: getattr(matrix, f"{axis}_info") for axis in axes}
-        axis = max(axes, key=lambda axis: self.count_matches(infos[axis].index))
+    def lines_for(self, infos: dict[str, pd.DataFrame]) -> tuple[str, pd.DataFrame, str]:
+        """The axis of `infos` that the sheet is about, a line for each of its names, and a note."""
+        axis = max(infos, key=lambda axis: self.count_matches(infos[axis].index))
         if self.count_matches(infos[axis].index):
-            added, note = self._by_name(infos[axis].index, axis)
+            lines, note = self._by_name(infos[axis].index, axis)
         else:
             axis = self._axis_in_order(infos)
-            added = self._headed(len(self.lines) > len(infos[axis]))
+            lines = self._headed(len(self.lines) > len(infos[axis]))
             note = f"names no {axis}, so its lines are taken in the order of the {axis}s"
-        added = added.mask(added.isin(_UNKNOWN)).set_axis(infos[axis].index)
-        added = added.apply(lambda texts: texts.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True))
-        notes = [note]
-        if len(untested := added.columns.difference(usable(added).columns, sort=False)):
-            notes.append(f"not tested, as neither numbers nor a few groups: {listed(untested)}")
-        info = pd.concat([added, infos[axis].drop(columns=list(added), errors="ignore")], axis=1)
-        size = f"{count(added.shape[1], 'annotation')}: {listed(added.columns)}"
-        annotated = (
-            replace(matrix, row_info=info) if axis == "row" else replace(matrix, column_info=info)
-        )
-        return annotated, Input(self.path.name, size, notes)
+        lines = lines.mask(lines.isin(UNKNOWN)).set_axis(infos[axis].index)
+        lines = lines.apply(lambda texts: texts.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True))
+        return axis, lines, note
 
     def _matches(self, names: pd.Index) -> dict[Any, int]:
         """How many of `names` each column holds that could be the sheet's column of names.
@@ -142,18 +130,3 @@ def _loose(names: Any) -> pd.Index:
     """R turns "1-A b" into "X1.A.b", and people change the case."""
     text = as_text(names).astype(str).str.replace(r"^X(?=\d)", "", regex=True)
     return text.str.casefold().str.replace(r"[\W_]", ".", regex=True)
-
-
-def annotation(info: pd.DataFrame, name: str, flag: str) -> pd.Series[Any]:
-    if name not in info.columns:
-        known = f"there are {listed(info.columns)}" if len(info.columns) else "add --samples FILE"
-        raise ValueError(f"{flag}: the samples have no annotation {name!r}; {known}")
-    return info[name].astype(object).mask(info[name].isin(_UNKNOWN))
-
-
-def batch_labels(info: pd.DataFrame, name: str) -> Any:
-    """The annotation `name`, in which samples with no label form a batch of their own."""
-    labels = pd.factorize(annotation(info, name, "--batch"), use_na_sentinel=False)[0]
-    if len(np.unique(labels)) == len(labels):
-        raise ValueError(f"--batch: {name!r} differs for every sample, so would leave nothing")
-    return labels

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._expression import Scale, has_genes_in_columns, scale_of
+from gingham._io.samples import SampleSheet
 from gingham._report.maps import observed_mean
-from gingham.cli.analyses.samples import SampleSheet
 from gingham.preprocessing import Preprocessor
 
 _SAMPLE_HEADING = re.compile(r"(sample|cell|barcode|patient|subject|library)s?.?(id|name)?", re.I)

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham import pharmacovigilance as pv
-from gingham._report.words import count, some
+from gingham._base.words import count, some
 from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance._reports import locate
 from gingham.pharmacovigilance._signals import among_comparators

@@ -1,1 +1,0 @@
-"""`gingham signals`."""

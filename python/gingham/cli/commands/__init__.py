@@ -1,1 +1,0 @@
-"""The options and help of each command. Nothing heavy is imported, so that help is instant."""

@@ -1,0 +1,1 @@
+"""From a command's files and options to the data that its model takes."""
