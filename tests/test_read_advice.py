@@ -1,7 +1,7 @@
 """Whatever a message or a note advises is an option and a flag, and gives what it promises."""
 
-import ast
 import gzip
+import pickle
 import re
 import shlex
 from pathlib import Path
@@ -11,10 +11,10 @@ import pytest
 import gingham
 from commands import run
 from gingham import read_matrix
+from gingham._base.advice import Advice, Option, joined, message_of, option, parts_of
 from gingham.cli import main
-from gingham.cli.advice import in_flags
+from gingham.cli.flags import with_flags
 
-ADVICE = re.compile(r"`(\w+)=([^`]*)`")
 GRID = [(i, j) for i in range(4) for j in range(4)]
 SERIES = "".join(f"g{i},{i % 9 / 10},{i + 9},{i + 8},{i + 7},{i + 6}\n" for i in range(30))
 
@@ -63,20 +63,22 @@ CASES = {
 
 def said(path):
     try:
-        return " ".join(read_matrix(path).notes)
+        return joined(" ", read_matrix(path).notes)
     except ValueError as error:
-        return str(error)
+        return message_of(error)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_following_advice(case):
     content, shapes = CASES[case]
     Path("a.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    advice = list(ADVICE.finditer(said("a.csv")))
-    for match, shape in zip(advice, shapes, strict=True):
-        assert read_matrix("a.csv", **{match[1]: ast.literal_eval(match[2])}).shape == shape
+    message = said("a.csv")
+    remedies = [part for part in parts_of(message) if isinstance(part, Option)]
+    for remedy, shape in zip(remedies, shapes, strict=True):
+        assert f"`{remedy.name}={remedy.value!r}`" in message
+        assert read_matrix("a.csv", **{remedy.name: remedy.value}).shape == shape
         line = ["cocluster", "a.csv", "--json", "--text", "annotations", "--row-clusters", "1"]
-        size = run([*line, *shlex.split(in_flags(match[0]))])["inputs"][0]["size"]
+        size = run([*line, *shlex.split(with_flags(Advice(remedy)))])["inputs"][0]["size"]
         assert tuple(map(int, re.findall(r"\d+", size)[:2])) == shape
 
 
@@ -91,5 +93,23 @@ def test_advice_to_read_words_and_numbers_as_answers():
 def test_every_option_that_a_reader_names_is_a_flag():
     flags = {flag for option in main.commands["cocluster"].params for flag in option.opts}
     files = (Path(gingham.__file__).parent / "_io/matrices").glob("*.py")
-    names = {match[1] for file in files for match in ADVICE.finditer(file.read_text())}
+    names = {
+        match[1] for file in files for match in re.finditer(r"option\((\w+)=", file.read_text())
+    }
+    assert "header" in names
     assert {f"--{name.replace('_', '-')}" for name in names} <= flags
+
+
+@pytest.mark.parametrize("name", ["`header=False`", "`long=[x`", "it's $HOME"])
+def test_a_users_text_is_not_taken_for_advice(name):
+    Path("a.csv").write_text(f"gene,a,{name}\nx,1,2\ny,3,#DIV/0!\n")
+    error = run("cocluster a.csv --text annotations", status=1)
+    assert f"in column {name!r} is" in error
+    flag = error[error.index("--annotations") : error.index(" if the column is not data")]
+    assert shlex.split(flag) == ["--annotations", name]
+
+
+def test_advice_is_a_string_that_survives_pickling():
+    note = pickle.loads(pickle.dumps("give " + option(header=False)))
+    assert note == "give `header=False`"
+    assert with_flags(note) == "give --no-header"

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
+from gingham._base.advice import option
 from gingham._base.input import as_frame, as_matrix, check_columns, unwrap
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.parameters import BOOLEAN, Constraints, check_parameters, integer, number
@@ -241,8 +242,9 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         )
         share = f"{count:,} values ({count / (values.shape[0] * values.shape[1]):.0%})"
         if self.nonpositive == "error":
-            remedy = "raise them, as with `floor=20`, or give `nonpositive='missing'`"
-            raise ValueError(f"{share} are not positive and have no logarithm; {remedy}")
+            remedy = "raise them, as with " + option(floor=20)
+            remedy += ", or give " + option(nonpositive="missing")
+            raise ValueError(f"{share} are not positive and have no logarithm; " + remedy)
         return f"made {share} missing, as they are not positive"
 
     def _choose_rows(self, values: Any, rescale: _Rescaling, steps: list[str]) -> NDArray[np.intp]:

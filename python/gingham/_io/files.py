@@ -17,6 +17,8 @@ from typing import Any
 
 import pandas as pd
 
+from gingham._base.advice import option
+
 Source = str | os.PathLike[str] | zipfile.Path
 
 MAX_BYTES = 16 << 30
@@ -37,7 +39,7 @@ class FileError(ValueError):
 
     @classmethod
     def at(cls, source: object, line: int | None, cause: str) -> FileError:
-        return cls(f"{source}: {cause}" if line is None else f"{source}, line {line}: {cause}")
+        return cls((f"{source}: " if line is None else f"{source}, line {line}: ") + cause)
 
 
 class MissingExtraError(ImportError, ValueError):
@@ -65,7 +67,7 @@ def choose_part(source: object, kind: str, names: Sequence[str], part: str | Non
         return part or names[0]
     if not names:
         raise FileError.at(source, None, "holds no table")
-    cause = f"holds the {kind}s {listed(names)}; choose one, as in `part={names[0]!r}`"
+    cause = f"holds the {kind}s {listed(names)}; choose one, as in " + option(part=names[0])
     raise FileError.at(source, None, cause)
 
 

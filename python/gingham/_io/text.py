@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham import _core
+from gingham._base.advice import option
 from gingham._base.runtime import count_threads
 from gingham._io.files import FileError, Source, read_bytes, reading
 
@@ -119,8 +120,8 @@ def as_text(source: object, data: bytes, encoding: str, errors: str = "strict") 
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         other = "latin-1" if codecs.lookup(encoding).name == "cp1252" else "cp1252"
-        remedy = f"save it as UTF-8 or name its encoding, such as `encoding={other!r}`"
-        raise FileError.at(source, line, f"not {encoding} text; {remedy}") from None
+        remedy = "save it as UTF-8 or name its encoding, such as " + option(encoding=other)
+        raise FileError.at(source, line, f"not {encoding} text; " + remedy) from None
     if b"\0" in data[:4096]:
         raise FileError.at(source, None, "not a text file, or UTF-16 without a byte-order mark")
     # Old Macs end lines with CR, and a cell of theirs may still hold an LF.

@@ -8,9 +8,10 @@ from typing import Any, NoReturn
 
 import click
 
+from gingham._base.advice import message_of
 from gingham._core import VERSION
 from gingham.cli import apply, bicluster, cocluster, demo, network, signals
-from gingham.cli.advice import in_flags
+from gingham.cli.flags import with_flags
 
 
 class Program(click.Group):
@@ -34,11 +35,11 @@ class Program(click.Group):
         except OSError as error:
             fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         except ValueError as error:
-            fail(str(error))
+            fail(message_of(error))
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
-    line = "".join(c for c in " ".join(in_flags(message).split()) if c.isprintable())
+    line = "".join(c for c in " ".join(with_flags(message).split()) if c.isprintable())
     click.echo(f"error: {line}", err=True)
     sys.exit(status)
 

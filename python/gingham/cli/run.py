@@ -13,12 +13,13 @@ from typing import Any
 
 import click
 
+from gingham._base.advice import message_of
 from gingham._base.runtime import thread_limit
 from gingham._base.words import readable
 from gingham._report import terminal
 from gingham._report.folder.writing import PAGE, Folder
 from gingham._report.result import Result
-from gingham.cli.advice import in_flags
+from gingham.cli.flags import with_flags
 from gingham.cli.progress import stage
 
 
@@ -53,7 +54,7 @@ def running(arguments: dict[str, Any]) -> Iterator[Run]:
         with warnings.catch_warnings(record=True) as caught:
             yield run
         for result in run.results.values():
-            _complete(result, seed, [str(warning.message) for warning in caught])
+            _complete(result, seed, [_text_of(warning.message) for warning in caught])
         if destination:
             with stage(f"Writing {output}"):
                 destination.write(run.results)
@@ -68,12 +69,16 @@ def _input_paths() -> list[Path]:
     return [item for group in groups for item in group if isinstance(item, Path)]
 
 
+def _text_of(warning: Warning | str) -> str:
+    return message_of(warning) if isinstance(warning, Warning) else warning
+
+
 def _complete(result: Result, seed: int, caught: list[str]) -> None:
     result.settings = {"seed": seed} | result.settings
-    result.warnings = list(map(in_flags, dict.fromkeys([*result.warnings, *caught])))
-    result.remarks = list(map(in_flags, result.remarks))
+    result.warnings = list(map(with_flags, dict.fromkeys([*result.warnings, *caught])))
+    result.remarks = list(map(with_flags, result.remarks))
     for given in result.inputs:
-        given.notes = list(map(in_flags, given.notes))
+        given.notes = list(map(with_flags, given.notes))
 
 
 def _json(results: dict[str, Result]) -> str:

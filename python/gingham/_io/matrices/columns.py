@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gingham._base.advice import Placeholder, option
 from gingham._io.files import listed
 from gingham._io.matrices import headings
 from gingham._io.matrices.likeness import BULK, FEWEST, SAME_SIZE, Mask, Traits, some_of
@@ -49,7 +50,8 @@ def choose_data(sheet: Sheet, columns: list[int], options: Options) -> Choice:
         return _by_values(sheet, columns, may_drop=False)
     columns = _by_headings(sheet, columns, options)
     if measure := one_measure(sheet, [j for j in columns if j not in sheet.text]):
-        note = f"took {listed(sheet.headings(measure), 2)} for the data (see `columns=PATTERN`)"
+        note = f"took {listed(sheet.headings(measure), 2)} for the data "
+        note += "(see " + option(columns=Placeholder("PATTERN")) + ")"
         return Choice(measure, [note], is_matrix=True)
     return _by_values(sheet, columns, may_drop=True)
 
@@ -138,9 +140,9 @@ def _among_statistics(sheet: Sheet, statistics: list[int]) -> list[int]:
         return changes or statistics
     cause = (
         f"holds the statistics {listed(sheet.headings(statistics), 3)} but no samples; use the "
-        "table that they were computed from, or give `columns='*'` to read them as data"
+        "table that they were computed from, or give "
     )
-    raise sheet.fault(cause)
+    raise sheet.fault(cause + option(columns="*") + " to read them as data")
 
 
 class _Verdict(NamedTuple):
@@ -179,13 +181,15 @@ def _by_values(sheet: Sheet, columns: list[int], may_drop: bool) -> Choice:
     aside = aside | (is_summary & (not is_scale))
     aside = (aside & _flanks(~(is_unlike | aside)) | (is_summary & has_series)) & may_drop
     dropped, kept = judged[aside].tolist(), judged[is_unlike & ~aside].tolist()
-    notes = []
+    notes: list[str] = []
     if dropped:
         shown = listed(sheet.headings(dropped))
-        notes.append(f"set aside, as unlike the rest: {shown} (`columns='*'` keeps all)")
+        advice = option(columns="*") + " keeps all"
+        notes.append(f"set aside, as unlike the rest: {shown} (" + advice + ")")
     if kept:
-        advice = f"`annotations={sheet.heading(kept[0])!r}` sets one aside"
-        notes.append(f"kept, though unlike the rest: {listed(sheet.headings(kept))} ({advice})")
+        advice = option(annotations=sheet.heading(kept[0])) + " sets one aside"
+        shown = listed(sheet.headings(kept))
+        notes.append(f"kept, though unlike the rest: {shown} (" + advice + ")")
     is_mixed = is_scale and bool(np.any(traits.is_measurement() & ~aside))
     return Choice([j for j in columns if j not in dropped], notes, not is_scale, is_mixed)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gingham._base.advice import joined, option
 from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
 from gingham._io.matrices.fields import (
@@ -206,10 +207,9 @@ def _find_decimal(table: Delimited, text: Collection[int]) -> str:
         whole = {j for _, j, field in cells if field.isdecimal() and 2 <= len(field) <= 3}
         if unusual or whole & {j for _, j, _ in marked}:
             line, _, field = marked[0]
-            cause = f"{field!r} could be a fraction or thousands; give `decimal={mark!r}` for a "
-            raise FileError.at(
-                table.source, line, f"{cause}fraction, or save it without separators"
-            )
+            cause = f"{field!r} could be a fraction or thousands; give "
+            remedy = option(decimal=mark) + " for a fraction, or save it without separators"
+            raise FileError.at(table.source, line, cause + remedy)
     return mark
 
 
@@ -251,10 +251,9 @@ def _line_of_words(words: list[Word], n_numeric: int) -> str | None:
     texts = [word.text for word in words if word.line == words[0].line]
     if len(texts) < n_numeric or len(set(texts)) < 2 or any(map(is_dressed_number, texts)):
         return None
-    return (
-        f"this line holds words, {listed(texts, 3)}, where the others hold numbers; "
-        f"delete it, or give `skip={words[0].line - 1}` if the table starts here"
-    )
+    cause = f"this line holds words, {listed(texts, 3)}, where the others hold numbers; "
+    remedy = "delete it, or give " + option(skip=words[0].line - 1) + " if the table starts here"
+    return cause + remedy
 
 
 def find_dressed_numbers(sheet: Sheet, positions: Sequence[int], options: Options) -> None:
@@ -275,20 +274,21 @@ def find_dressed_numbers(sheet: Sheet, positions: Sequence[int], options: Option
 def _stray(word: str, heading: object, position: int, options: Options) -> str:
     cause = f"{word[:40]!r} in column {heading!r} is not a number"
     if NUMBER.fullmatch(word) and "e" not in word.lower():
-        advice = f"give `decimal={',' if ',' in word else '.'!r}` if all have this one"
-        return f"{cause} with the file's decimal mark; write them all alike, or {advice}"
+        advice = "give " + option(decimal="," if "," in word else ".") + " if all have this one"
+        return f"{cause} with the file's decimal mark; write them all alike, or " + advice
     if is_dressed_number(word) and headings.is_numbered(word) and not word.startswith("#"):
         remedies = ["save it without separators, brackets or units"]
     else:
-        remedies = [f"give `missing={word[:200]!r}` if it marks a gap"]
+        remedies = ["give " + option(missing=word[:200]) + " if it marks a gap"]
     if position == 0:
-        remedies.append("`row_names=True` if the column holds names")
+        remedies.append(option(row_names=True) + " if the column holds names")
     else:
         name = heading if isinstance(heading, str) else f"column {heading}"
-        remedies.append(f"`annotations={name!r}` if the column is not data")
+        remedies.append(option(annotations=name) + " if the column is not data")
     if options.text is None:
-        remedies.append("`text=data` if it holds answers")
-    return f"{cause}; {', or '.join(remedies)}"
+        # Only a command leaves it open.
+        remedies.append("--text data if it holds answers")
+    return f"{cause}; " + joined(", or ", remedies)
 
 
 def _empty_lines(table: Delimited, body: Body) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from gingham._base.advice import option
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError, listed, reading
 from gingham._io.matrices import headings
@@ -70,7 +71,8 @@ def _without_undetected(matrix: LabelledMatrix) -> LabelledMatrix:
         or np.mean(matrix.values > _LEAST_INTENSITY) <= np.mean(matrix.values > 0) / 2
     ):
         return matrix
-    note = f"read {zeros.sum():,} intensities of 0 as missing (`absent='zero'` keeps them)"
+    advice = option(absent="zero") + " keeps them"
+    note = f"read {zeros.sum():,} intensities of 0 as missing (" + advice + ")"
     return replace(
         matrix, values=np.where(zeros, np.nan, matrix.values), notes=[*matrix.notes, note]
     )

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from gingham._base.advice import option
 from gingham._io.files import FileError
 from gingham._io.matrices import headings
 from gingham._io.matrices.fields import (
@@ -85,7 +86,8 @@ def _is_numbered_header(table: Delimited, numbers: list[str], options: Options) 
     in_runs = 1 < len(values) == 1 + sum(a != b for a, b in pairwise(numbers))
     if len(values) < len(numbers) and values <= set(cells) and (not in_runs or len(set(cells)) < 4):
         return False
-    cause = "this could be a header or data; say which with `header=True` or `header=False`"
+    cause = "this could be a header or data; say which with "
+    cause += option(header=True) + " or " + option(header=False)
     raise FileError.at(table.source, first.line, cause)
 
 

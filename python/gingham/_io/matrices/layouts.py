@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from gingham._base.advice import option
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import listed
 from gingham._io.matrices.long import from_long
@@ -26,7 +27,7 @@ def to_matrix(sheet: Sheet, options: Options) -> LabelledMatrix:
         for j in sheet.without(columns[:2], options.annotations):
             if _is_empty(sheet, j):
                 cause = f"{sheet.heading(j)!r} is empty, where a long table has names"
-                raise sheet.fault(f"{cause}; give `long=False` if this is a matrix")
+                raise sheet.fault(f"{cause}; give " + option(long=False) + " if this is a matrix")
     if roles := find_roles(sheet, columns, options):
         others = [j for j in columns if j not in roles and sheet.heading(j)]
         return from_long(sheet, roles, others, options)

@@ -9,6 +9,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gingham._base.advice import option
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import listed
 from gingham._io.matrices import headings
@@ -58,7 +59,8 @@ def read_cells(sheet: Sheet, roles: Roles) -> Cells:
             cause = (
                 f"the values of this long table, {sheet.heading(roles.value)!r}, are not numbers"
             )
-            raise sheet.fault(f"{cause}; save it wide, or count its lines with `long={keys!r}`")
+            remedy = "save it wide, or count its lines with " + option(long=keys)
+            raise sheet.fault(f"{cause}; " + remedy)
     rows, columns = map(_as_key, sheet.as_typed([roles.row, roles.column]))
     values = np.ones(len(sheet.lines)) if roles.value is None else sheet.values(roles.value)
     is_nameless = rows.is_empty() | columns.is_empty()
@@ -105,7 +107,7 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
     elif options.absent is None and roles.value is not None:
         are_gaps = are_ratings or (not headings.is_amount(heading) and _look_measured(values))
         absent, other = ("missing", "zero") if are_gaps else ("zero", "missing")
-        notes.append(f"read absent pairs as {absent} (`absent={other!r}` changes that)")
+        notes.append(f"read absent pairs as {absent} (" + option(absent=other) + " changes that)")
     names = [
         key.distinct.rename(None if sheet.header is None else sheet.heading(j) or None)
         for key, j in ((cells.rows, roles.row), (cells.columns, roles.column))
@@ -149,10 +151,9 @@ def _usual_rule(sheet: Sheet, cells: Cells, are_ratings: bool) -> Repeats:
     if are_ratings:
         return "last"
     at = int(pd.Index(cells.pairs()).duplicated().argmax())
-    cause = (
-        f"{cells.rows[at]!r} with {cells.columns[at]!r} already has a value; give `repeats='sum'`, "
-        "`repeats='mean'` or `repeats='last'`, or `long=False` if this is no long table"
-    )
+    cause = f"{cells.rows[at]!r} with {cells.columns[at]!r} already has a value; give "
+    cause += option(repeats="sum") + ", " + option(repeats="mean") + " or " + option(repeats="last")
+    cause += ", or " + option(long=False) + " if this is no long table"
     raise sheet.fault(cause, cells.places[at])
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal
 
+from gingham._base.advice import option
 from gingham._io.files import MAX_BYTES, FileError
 
 MAX_AXIS = 100_000_000
@@ -53,7 +54,8 @@ class Options:
             if count is not None and not (isinstance(count, Integral) and count >= 0):
                 raise ValueError(f"{name} must be a whole number from 0 up, not {count!r}")
         if None not in (self.header, self.header_rows) and self.header != bool(self.header_rows):
-            raise ValueError(f"`header={self.header}` contradicts `header_rows={self.header_rows}`")
+            header, rows = option(header=self.header), option(header_rows=self.header_rows)
+            raise ValueError(header + " contradicts " + rows)
 
 
 def check_shape(source: object, shape: Sequence[int], *, dense: bool = False) -> None:

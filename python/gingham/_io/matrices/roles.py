@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gingham._base.advice import option
 from gingham._io.files import FileError, listed
 from gingham._io.matrices import headings
 from gingham._io.matrices.columns import matching
@@ -266,7 +267,7 @@ def _are_numbered_keys(sheet: Sheet, columns: list[int], one_is_named: bool, is_
         is_possible = len(columns) <= 3 and recur and (are_ids or not crossing.clashes)
     if is_possible and crossing.n_lines >= _FEW_LINES and not is_long:
         cause = "this could be a long table (row, column, value) or a matrix; say which with"
-        raise sheet.fault(f"{cause} `long=True` or `long=False`")
+        raise sheet.fault(f"{cause} " + option(long=True) + " or " + option(long=False))
     return False
 
 
@@ -320,8 +321,6 @@ def _which_value(sheet: Sheet, keys: list[int], values: list[int], likeliest: in
     # On the command line commas part the headings, so one that holds a comma goes by its number.
     names = {j: sheet.heading(j) for j in (*keys, likeliest)}
     choice = [str(j + 1) if "," in name else name for j, name in names.items()]
-    cause = (
-        f"this could be a long table of any of {listed(sheet.headings(values))}; choose one, as in "
-        f"`long={choice!r}`, or give `long=False` if it is a matrix"
-    )
-    return sheet.fault(cause)
+    cause = f"this could be a long table of any of {listed(sheet.headings(values))}; "
+    remedy = "choose one, as in " + option(long=choice) + ", or give " + option(long=False)
+    return sheet.fault(cause + remedy + " if it is a matrix")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gingham._base.advice import option
 from gingham._io.matrices import headings
 from gingham._io.matrices.fields import DATE
 from gingham._io.matrices.options import Options
@@ -54,8 +55,8 @@ def find_key(sheet: Sheet, columns: list[int], options: Options, notes: list[str
     if _is_headed(sheet, first):
         return first
     if _numbers_are_names(sheet, first, others[:_NEIGHBOURS]):
-        advice = "`row_names=False` keeps it as data"
-        notes.append(f"took {sheet.heading(first)!r} for the rows' names ({advice})")
+        advice = option(row_names=False) + " keeps it as data"
+        notes.append(f"took {sheet.heading(first)!r} for the rows' names (" + advice + ")")
         return first
     return headed
 
@@ -91,8 +92,8 @@ def _numbers_are_names(sheet: Sheet, first: int, others: list[int]) -> bool:
     if is_sorted and whole and _rise_with(values, whole):
         return False
     if is_sorted == bool(whole):
-        cause = "the first column could be names or data; say which with `row_names=True`"
-        raise sheet.fault(f"{cause} or `row_names=False`")
+        cause = "the first column could be names or data; say which with "
+        raise sheet.fault(cause + option(row_names=True) + " or " + option(row_names=False))
     return is_sorted
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 import scipy.sparse as sp
 
+from gingham._base.advice import option
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError, check_size, choose_part, format_of, import_extra, listed
 from gingham._io.matrices.binary import labelled, unpacked
@@ -63,8 +64,8 @@ def _from_store(path: Path, store: Any, anndata: Any, options: Options) -> Label
         obs, var = whole.obs, holder.var
     matrix = labelled(path, values, obs.index, var.index, obs, var)
     if others := [name for name in parts if name != part]:
-        advice = f"`part={others[0]!r}` reads another"
-        matrix.notes.append(f"read {part!r}, not {listed(others)} ({advice})")
+        advice = option(part=others[0]) + " reads another"
+        matrix.notes.append(f"read {part!r}, not {listed(others)} (" + advice + ")")
     types = var.get("feature_types")
     if options.part or types is None or _GENES not in set(types) or types.nunique() == 1:
         return matrix
@@ -129,4 +130,5 @@ def of_one_feature_type(path: Path, matrix: LabelledMatrix, options: Options) ->
 
 def _left_out(types: pd.Series[Any], everything: str) -> str:
     kinds = listed(list(types.unique()))
-    return f"left out {len(types):,} features of {kinds} (`part={everything!r}` keeps them)"
+    advice = option(part=everything) + " keeps them"
+    return f"left out {len(types):,} features of {kinds} (" + advice + ")"

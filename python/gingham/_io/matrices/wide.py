@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gingham._base.advice import option
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import listed
 from gingham._io.matrices import headings, surveys
@@ -28,7 +29,8 @@ def from_wide(sheet: Sheet, columns: list[int], options: Options) -> LabelledMat
         names = sheet.as_typed([key])[0].spelt_out().rename(name)
         columns = [j for j in columns if j != key]
         if options.long is None and 2 * sheet.count_distinct(key) <= len(names):
-            notes.append("the rows' names repeat (if this is a long table, give `long=True`)")
+            advice = "if this is a long table, give " + option(long=True)
+            notes.append("the rows' names repeat (" + advice + ")")
     if len(columns) > 1 and _is_total_column(sheet, columns):
         notes.append(f"left out, as not data: {sheet.heading(columns[-1])!r}")
         columns = columns[:-1]

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gingham._base.advice import option
 from gingham._base.words import count, fitting, readable, some
 from gingham._report import associations, gene_sets
 from gingham._report.annotations import batch_shares
@@ -152,7 +153,7 @@ def _batch_warnings(shares: pd.DataFrame) -> Iterator[str]:
         if 2 * following >= len(strongest):
             yield (
                 f"{following} of the {len(strongest)} strongest biclusters mostly follow {name!r}; "
-                f"if that is a batch, leave its effects out with `batch={name!r}`"
+                "if that is a batch, leave its effects out with " + option(batch=name)
             )
 
 

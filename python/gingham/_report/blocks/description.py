@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gingham._base.advice import option
 from gingham._base.words import amount, count, share, some
 from gingham._report import associations, charts, gene_sets
 from gingham._report.annotations import Associations, batch_shares
@@ -105,10 +106,10 @@ def _batch_warnings(groups: Groups) -> Iterator[str]:
         members = np.arange(labels.max() + 1)[:, None] == labels
         for name, shares in batch_shares(members * 1.0, found.annotations).items():
             if shares @ members.mean(axis=1) > _MOSTLY:
-                turned = "" if axis == "rows" else " and `transpose=True`"
+                turned = "" if axis == "rows" else " and " + option(transpose=True)
                 yield (
                     f"the groups of {axis} mostly follow {name!r}; if that is a batch, "
-                    f"leave its effects out with `batch={name!r}`{turned}"
+                    "leave its effects out with " + option(batch=name) + turned
                 )
 
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gingham import pharmacovigilance as pv
+from gingham._base.advice import Advice, Option, message_of, parts_of
 from gingham.pharmacovigilance.readers.lists import read_name_pairs, read_reference
 from gingham.pharmacovigilance.readers.published import CountsError
 from gingham.pharmacovigilance.readers.vocabulary import Vocabulary
@@ -79,9 +80,18 @@ class ReportFiles:
         except CountsError as error:
             raise ValueError(f"{self.name}: holds counts, not reports; give --table") from error
         except ValueError as error:
-            message = re.sub(r"`(report|drug|effect)=", r"`\1_column=", str(error))
-            # The reader of matrices may advise options that this command does not have.
-            if set(re.findall(r"`(\w+)=", message)) - {*_OPTIONS}:
-                cause = message[: message.index("`")].rpartition(";")[0] or self.name
-                message = f"{cause}; a table of counts has names, then only whole numbers or blanks"
-            raise ValueError(message) from error
+            raise ValueError(self._with_own_options(message_of(error))) from error
+
+    def _with_own_options(self, message: str) -> str:
+        parts = [
+            part._replace(name=f"{part.name}_column")
+            if isinstance(part, Option) and f"{part.name}_column" in _OPTIONS
+            else part
+            for part in parts_of(message)
+        ]
+        if all(part.name in _OPTIONS for part in parts if isinstance(part, Option)):
+            return Advice(*parts)
+        # The reader of matrices has advised an option that this command does not have.
+        before = Advice(*takewhile(lambda part: isinstance(part, str), parts))
+        cause = before.rpartition(";")[0] or self.name
+        return f"{cause}; a table of counts has names, then only whole numbers or blanks"

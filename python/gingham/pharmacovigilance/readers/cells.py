@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gingham._base.advice import option
 from gingham.pharmacovigilance._names import NO_NAME, fold
 from gingham.pharmacovigilance.readers.lines import Lines
 from gingham.pharmacovigilance.readers.mentions import (
@@ -202,7 +203,7 @@ def _share_with(cells: pd.Series[Any], mark: str) -> float:
 def _say_kept_whole(cells: pd.Series[Any], mark: str, lines: Lines) -> None:
     lines.notes.add(
         f"many names in {str(cells.name)[:40]!r} hold {mark!r} and are kept whole; "
-        f"if they are lists, give `separator={mark!r}`"
+        "if they are lists, give " + option(separator=mark)
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+from gingham._base.advice import joined, option
 from gingham._io.files import FileError
 from gingham._io.text import NUMBER, Delimited, Row
 from gingham.pharmacovigilance._names import fold
@@ -100,7 +101,7 @@ class Layout:
             f"{at + 1} {(self.header[at] or max(self.sample(at)[:5], key=len, default=''))[:40]!r}"
             for at in self.filled()[:30]
         ]
-        cause = f"{cause}. Its columns are {', '.join(columns)}"
+        cause += f". Its columns are {', '.join(columns)}"
         return FileError.at(self.table.source, self.table.header_line, cause)
 
 
@@ -129,9 +130,9 @@ def assign_columns(layouts: Sequence[Layout], choices: Choices) -> None:
     if unclear := [layout for layout in layouts if _lacking(layout)]:
         axes = " and the ".join(_lacking(unclear[0]))
         guesses = dict.fromkeys(guess for layout in unclear for guess in _guesses(layout))
-        example = f", such as {' '.join(guesses)}" if guesses else ""
+        example = ", such as " + joined(" ", guesses) if guesses else ""
         raise unclear[0].error(
-            f"cannot tell which column holds the {axes}; give its heading or number{example}"
+            f"cannot tell which column holds the {axes}; give its heading or number" + example
         )
 
 
@@ -175,8 +176,8 @@ def _assign_names(layout: Layout, axis: str, given: list[str]) -> None:
         for kind in _NEEDED[axis]:
             names = [layout.header[at] for at in kinds.get(kind, [])]
             if len(set(map(headings.stem, names))) > 1:
-                options = " or ".join(f"`{axis}={name!r}`" for name in names[:3])
-                raise layout.error(f"several columns may hold the {axis}; choose with {options}")
+                options = joined(" or ", (option(**{axis: name}) for name in names[:3]))
+                raise layout.error(f"several columns may hold the {axis}; choose with " + options)
 
 
 def _lacking(layout: Layout) -> list[str]:
@@ -213,4 +214,4 @@ def _guesses(layout: Layout) -> list[str]:
     ]
     varied = sorted(sorted(words, key=lambda at: -distinct[at])[: len(lacking)])
     chosen |= dict(zip(lacking, varied, strict=False))
-    return [f"`{axis}={layout.header[at] or at + 1!r}`" for axis, at in chosen.items()]
+    return [option(**{axis: layout.header[at] or at + 1}) for axis, at in chosen.items()]

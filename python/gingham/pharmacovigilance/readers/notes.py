@@ -36,7 +36,7 @@ class Notes:
 
     def lines(self) -> list[str]:
         faults = [
-            f"{kind}: {n:,} (first: {self.examples[kind]})" for kind, n in self.counts.items()
+            kind + f": {n:,} (first: {self.examples[kind]})" for kind, n in self.counts.items()
         ]
         return [*dict.fromkeys(self.remarks), *faults]
 
@@ -45,4 +45,4 @@ class Notes:
         return os.path.basename(str(self.source))
 
     def _placed(self, remark: str) -> str:
-        return f"{self._name}: {remark}" if self.source else remark
+        return f"{self._name}: " + remark if self.source else remark

@@ -11,6 +11,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gingham._base.advice import option
 from gingham._base.input import as_matrix
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError, format_of, reading
@@ -84,8 +85,9 @@ def read_contingency(
     if drugs == "auto" and _drug_axis(matrix) is None:
         row, column = str(matrix.row_names[0]), str(matrix.column_names[0])
         cause = "its first heading does not say whether the rows are drugs or effects"
-        remedy = f"give `drugs='columns'` if {column!r} is a drug, or `drugs='rows'` if {row!r} is"
-        raise FileError.at(path, None, f"{cause}; {remedy}")
+        remedy = "give " + option(drugs="columns") + f" if {column!r} is a drug, "
+        remedy += "or " + option(drugs="rows") + f" if {row!r} is"
+        raise FileError.at(path, None, f"{cause}; " + remedy)
     with reading(path):
         table = as_counts(matrix, drugs)
     return table.to_frame().astype(np.int64)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gingham import _core
+from gingham._base.advice import option
 from gingham._io.excel import is_excel, sheets_as_text
 from gingham._io.files import FileError, Source, format_of
 from gingham._io.text import Delimited, read_text
@@ -74,7 +75,7 @@ def read_agency_file(
     for name in () if data.isascii() else text_at:
         garbled = [text for text in frame[name].cat.categories if "\ufffd" in text]
         if len(fields := frame[name][frame[name].isin(garbled)]):
-            kind = f"fields that are not {encoding} (try `encoding='cp1252'`)"
+            kind = f"fields that are not {encoding} (try " + option(encoding="cp1252") + ")"
             notes.about(source).count(kind, len(fields), fields.index[0], fields.iloc[0])
     return frame
 
