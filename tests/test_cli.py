@@ -111,20 +111,18 @@ def test_another_programs_summary_is_left_alone(planted, text):
     assert contents(".") == first
 
 
-def forget_checksums(folder):
-    """As release 0.1.0 left its folders."""
-    summary = json.loads(Path(folder, "summary.json").read_text())
+def test_a_folder_without_checksums_is_left_alone(planted):
+    run("bicluster x.csv -o out")
+    summary = json.loads(Path("out/summary.json").read_text())
     del summary["sha256"]
-    for name in "biclusters.gmt", "activities.csv", "markers.csv", "overview.gingham":
-        if name in summary["files"]:
-            summary["files"].remove(name)
-            Path(folder, name).unlink()
-    Path(folder, "summary.json").write_text(json.dumps(summary))
+    Path("out/summary.json").write_text(json.dumps(summary))
+    first = contents("out")
+    assert "move it, or choose another folder" in run("bicluster x.csv -o out --overwrite", 1)
+    assert contents("out") == first
 
 
 def edit(path):
     path.write_bytes(path.read_bytes() + b"my,remark\n")
-    os.utime(path, (path.stat().st_mtime + 60,) * 2)
 
 
 def link_to_a_copy(path):
@@ -136,14 +134,11 @@ def link_to_nothing(path):
     path.symlink_to("nowhere")
 
 
-@pytest.mark.parametrize("old", [False, True])
 @pytest.mark.parametrize(
     "change", [edit, link_to_a_copy, link_to_nothing, lambda path: path.write_text("mine")]
 )
-def test_a_file_that_the_user_has_changed_is_theirs(planted, old, change):
+def test_a_file_that_the_user_has_changed_is_theirs(planted, change):
     run("bicluster x.csv -o out")
-    if old:
-        forget_checksums("out")
     in_the_way, left_over = Path("out/rows.csv"), Path("out/biclusters.csv")
     change(in_the_way)
     change(left_over)
@@ -152,13 +147,6 @@ def test_a_file_that_the_user_has_changed_is_theirs(planted, old, change):
     before = left_over.lstat()
     run("cocluster x.csv -o out --overwrite")
     assert left_over.lstat().st_mtime_ns == before.st_mtime_ns
-
-
-def test_folders_of_the_first_release_can_be_replaced(planted):
-    for command in "bicluster", "cocluster", "bicluster":
-        run(f"{command} x.csv -o out --overwrite")
-        forget_checksums("out")
-    assert "blocks.csv" not in contents("out")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be caught")
