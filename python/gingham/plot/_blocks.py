@@ -10,7 +10,6 @@ from matplotlib.colors import LogNorm
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from gingham._blocks.families.base import LIKELIEST_LEVEL, RATIO
 from gingham._report.blocks.tables import by_table
 from gingham._report.maps import INK
 from gingham.plot import _canvas
@@ -32,11 +31,11 @@ def blocks(model: Any, *, table: int = 0, ax: Axes | None = None) -> Axes:
         by_table(model, name)[table] for name in names
     )
     ax, written = _canvas.axes(ax), values
-    if quantity == LIKELIEST_LEVEL:
+    if quantity == "likeliest level":
         values, written = parameters.argmax(axis=-1), parameters.max(axis=-1)
         image = _draw(ax, values, *_canvas.level_scale(categories))
         _canvas.add_level_key(ax, image, categories, quantity)
-    elif quantity == RATIO:
+    elif quantity == "observed / expected":
         reach = float(np.clip(max(values.max(), 1 / values.min()), 1.01, 32))
         image = _draw(ax, values, _canvas.colours(_canvas.DIVERGING), LogNorm(1 / reach, reach))
         key, ticks = _canvas.add_key(ax, image, quantity), [1 / reach, 1, reach]

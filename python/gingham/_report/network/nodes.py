@@ -11,7 +11,6 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._blocks.families.base import RATIO
 from gingham._report import names
 from gingham._report.annotations import Associations, usable
 from gingham._report.maps import Map, Positions, leaf_order
@@ -94,7 +93,7 @@ class Nodes:
     def block_map(self) -> Map:
         order, unit = self._group_order, self.coarse.block_quantity_
         values = self.coarse.block_means_[np.ix_(order, order)]
-        if unit == RATIO:
+        if unit == "observed / expected":
             values, unit = np.log2(values), f"log2 of {unit}"
         runs = [(str(group), 1) for group in order]
         return Map([f"group {group}" for group in order], values, unit, runs, [], [])
