@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ import scipy.sparse as sp
 from click.testing import CliRunner
 
 import gingham
+from commands import module_counts
 from gingham import datasets
 from gingham import pharmacovigilance as pv
 from gingham._report.network.nodes import Nodes
@@ -213,3 +215,18 @@ def test_python_gives_the_commands_page(tmp_path):
     assert ".csv" not in page
     assert html.unescape(re.search('srcdoc="(.*?)"', found._repr_html_(), re.DOTALL)[1]) == page
     assert f"Found {pairs['signal'].sum()} signals" in str(gingham.report(pairs))
+
+
+@pytest.mark.parametrize("estimator", [gingham.FLOC, gingham.LatentBlockModel])
+def test_a_report_never_goes_by_position_if_names_fail_to_match(estimator):
+    X = np.log2(module_counts() + 1)
+    model = estimator(random_state=0).fit(X)
+    shown = partial(gingham.report, model, stability=False)
+    assert shown(X.iloc[::-1]).to_html() == shown(X).to_html()
+    with pytest.raises(ValueError, match="X lacks 1 of the 400 fitted rows: 'g7'; it has 'G7'"):
+        shown(X.rename(index={"g7": "G7"}))
+    names = X.columns if estimator is gingham.FLOC else X.index
+    sheet = pd.DataFrame({"sample": "other " + names, "sex": np.resize(["F", "M"], len(names))})
+    with pytest.raises(ValueError, match="name no sample: they have 'other "):
+        shown(X, samples=sheet)
+    assert "associations" in shown(X, samples=sheet[["sex"]]).tables

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.names import has_names
 from gingham._base.words import count
 from gingham._io.files import FileError, listed
 from gingham._io.names import best_positions
@@ -23,9 +24,7 @@ _LEAST_MATCHED, _WELL_MATCHED = 0.05, 0.8
 def turned_to_match(matrix: LabelledMatrix, names: pd.Index, axis: str) -> LabelledMatrix:
     """The matrix, transposed if `names` lie on the other axis than `axis`."""
     matched = {
-        side: 0
-        if isinstance(info.index, pd.RangeIndex)
-        else (best_positions(info, names) >= 0).sum()
+        side: (best_positions(info, names) >= 0).sum() if has_names(info.index) else 0
         for side, info in (("row", matrix.row_info), ("column", matrix.column_info))
     }
     if matched[axis] == max(matched.values()) or isinstance(matrix.values, pd.DataFrame):
@@ -37,9 +36,7 @@ def turned_to_match(matrix: LabelledMatrix, names: pd.Index, axis: str) -> Label
 
 def locate(path: Path, info: pd.DataFrame, names: pd.Index, axis: str) -> tuple[Any, str]:
     """Where each of the model's `names` is in the file, or -1; and a note on it."""
-    if isinstance(names, pd.RangeIndex) or (
-        isinstance(info.index, pd.RangeIndex) and len(info) == len(names)
-    ):
+    if not has_names(names) or (not has_names(info.index) and len(info) == len(names)):
         if len(info) != len(names):
             cause = f"has {count(len(info), axis)}, but the model has {len(names):,} and no names"
             raise FileError.at(path, None, cause)

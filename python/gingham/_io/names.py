@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gingham._base.names import match_names
+
 
 def as_text(names: Any) -> pd.Index:
     return pd.Index([str(name).strip() for name in names], dtype=object)
@@ -15,14 +17,7 @@ def as_text(names: Any) -> pd.Index:
 
 def positions_in(available: Any, wanted: Any) -> NDArray[np.intp]:
     """Where each of `wanted` is, or -1. The second of a name pairs with the second."""
-    available, wanted = as_text(available), as_text(wanted)
-    if available.is_unique and wanted.is_unique:
-        return available.get_indexer(wanted)
-
-    def numbered(names: pd.Index) -> pd.MultiIndex:
-        return pd.MultiIndex.from_arrays([names, pd.Series(names).groupby(names).cumcount()])
-
-    return numbered(available).get_indexer(numbered(wanted))
+    return match_names(as_text(wanted), as_text(available), "", at_least=0, pair_repeats=True)
 
 
 def best_positions(info: pd.DataFrame, wanted: Any) -> NDArray[np.intp]:

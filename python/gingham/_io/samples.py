@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gingham._base.names import has_names, match_names
 from gingham._base.words import count
 from gingham._io import excel
 from gingham._io.files import FileError, listed
@@ -65,7 +66,7 @@ class SampleSheet:
         for column, texts in distinct.items():
             if self.lines.shape[1] > 1 and 2 * texts.nunique() > len(texts):
                 found = wanted.isin(_loose(texts))
-                if found.all() or not isinstance(names, pd.RangeIndex):
+                if found.all() or has_names(names):
                     matches[column] = int(found.sum())
         return matches
 
@@ -84,8 +85,9 @@ class SampleSheet:
         if not lines.index.is_unique:
             name = names[wanted.isin(lines.index[lines.index.duplicated()])][0]
             raise FileError.at(self.path, None, f"has several different lines for {name!r}")
-        matched = int(wanted.isin(lines.index).sum())
-        return lines.reindex(wanted), f"matched {matched:,} of {count(len(names), axis)} by name"
+        found = match_names(wanted, lines.index, self.path.name, f"{axis}s", at_least=0)
+        note = f"matched {(found >= 0).sum():,} of {count(len(names), axis)} by name"
+        return lines.reset_index(drop=True).reindex(found), note
 
     def _headed(self, has_header: bool) -> pd.DataFrame:
         headings = self.lines.iloc[0] if has_header else [""] * self.lines.shape[1]
@@ -98,10 +100,10 @@ class SampleSheet:
     def _axis_in_order(self, infos: dict[str, pd.DataFrame]) -> str:
         """Only where order is all there is to go by: other names may mean other samples."""
         below_header = self.lines.iloc[1:]
-        has_names = any(column.is_unique for _, column in below_header.items())
+        may_name = any(column.is_unique for _, column in below_header.items())
         for axis, info in infos.items():
             fits = len(self.lines) - len(info) in (0, 1)
-            if fits and (isinstance(info.index, pd.RangeIndex) or not has_names):
+            if fits and not (has_names(info.index) and may_name):
                 return axis
         axis, info = next(iter(infos.items()))
         cause = (

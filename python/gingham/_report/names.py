@@ -1,4 +1,4 @@
-"""The legible names of rows, and the annotations of samples."""
+"""Names in a report: the legible ones, a model's among its data's, and those of a sample sheet."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gingham._base.names import has_names, match_names
 from gingham._io.files import listed
 from gingham._io.names import as_text, best_positions
 
@@ -25,17 +26,26 @@ def legible(info: pd.DataFrame) -> NDArray[Any]:
     return names
 
 
+def fitted_order(fitted: pd.Index, given: pd.Index, noun: str) -> NDArray[np.intp] | slice:
+    """Where a model's `fitted` names are among those of X: in order only if either has none."""
+    if fitted.equals(given) or not (has_names(fitted) and has_names(given)):
+        return slice(None)
+    return match_names(as_text(fitted), as_text(given), "X", f"fitted {noun}", pair_repeats=True)
+
+
 def with_samples(info: pd.DataFrame, samples: pd.DataFrame | None) -> pd.DataFrame:
     """`info` and the lines of `samples` for its index: by name, or in order if one has no names."""
     if samples is None:
         return info
     samples = pd.DataFrame(samples)
-    unnamed = isinstance(samples.index, pd.RangeIndex) or isinstance(info.index, pd.RangeIndex)
+    texts = samples.select_dtypes(exclude=["number", "bool"])
+    is_named = has_names(samples.index) or any(column.is_unique for _, column in texts.items())
     found = best_positions(samples, info.index)
-    if unnamed and len(samples) == len(info) and (found < 0).all():
+    if not (is_named and has_names(info.index)) and len(samples) == len(info) and (found < 0).all():
         found = np.arange(len(info))
     if (found < 0).all():
-        ours, theirs = (listed(frame.index[:3]) for frame in (info, samples))
+        named_by = samples.index if has_names(samples.index) or texts.empty else texts.iloc[:, 0]
+        ours, theirs = listed(info.index[:3]), listed(list(named_by)[:3])
         raise ValueError(f"the annotations name no sample: they have {theirs}, the data {ours}")
     lines = samples.reset_index(drop=True).reindex(found).set_axis(info.index)
     return pd.concat([lines, info.drop(columns=list(lines), errors="ignore")], axis=1)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.input import as_matrix
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.names import has_names
 from gingham._base.words import count, cut, fitting
 from gingham._report import maps, names
 from gingham._report.annotations import Associations, usable
@@ -26,17 +27,20 @@ _MOST_SAMPLES_CLUSTERED, _MOST_CLUSTERED_ON = 1200, 50
 
 
 def fitted_matrix(model: Any, X: Any) -> LabelledMatrix:
-    """`X`, with the model's names wherever it has none of its own."""
+    """`X` in the model's order, with the model's names wherever it has none of its own."""
     check_is_fitted(model)
     matrix, fitted = as_matrix(X, genes="rows"), (model.rows_.shape[1], model.columns_.shape[1])
     if matrix.shape != fitted:
         raise ValueError(f"the model was fitted to shape {fitted}, not {matrix.shape}")
-    pairs = (matrix.row_info, model.row_names_), (matrix.column_info, model.column_names_)
+    at_rows = names.fitted_order(model.row_names_, matrix.row_names, "rows")
+    at_columns = names.fitted_order(model.column_names_, matrix.column_names, "columns")
+    infos = matrix.row_info.iloc[at_rows], matrix.column_info.iloc[at_columns]
     rows, columns = (
-        info.set_axis(known) if isinstance(info.index, pd.RangeIndex) else info
-        for info, known in pairs
+        info if has_names(info.index) else info.set_axis(known)
+        for info, known in zip(infos, (model.row_names_, model.column_names_), strict=True)
     )
-    return LabelledMatrix(matrix.values, rows.index, columns.index, rows, columns, matrix.notes)
+    values = matrix.values[at_rows][:, at_columns]
+    return LabelledMatrix(values, rows.index, columns.index, rows, columns, matrix.notes)
 
 
 class Modules:

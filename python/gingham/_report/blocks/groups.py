@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.base import clone
 
+from gingham._base.names import align_labels
 from gingham._base.words import cut, fitting
 from gingham._io.names import best_positions
 from gingham._report import maps, names
@@ -126,8 +127,7 @@ class Groups:
         """For each row cluster of `model`, the label that its known rows were given, or ""."""
         found = np.full(model.n_row_clusters_, "", object)
         if (known := self.fit_params.get("known_rows")) is not None:
-            by_name = isinstance(known, pd.Series) and not known.index.equals(model.row_names_)
-            labels = pd.Series(known.reindex(model.row_names_) if by_name else known)
+            labels = align_labels(known, model.row_names_, "known_rows", "rows")
             given = (labels.notna() & ~labels.isin([-1])).to_numpy()
             found[model.row_labels_[given]] = labels[given].astype(str).to_numpy()
         return found

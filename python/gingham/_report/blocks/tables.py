@@ -13,8 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.input import as_frame, is_list_of_tables, unwrap
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.names import has_names
 from gingham._io.names import positions_in
 from gingham._report.maps import Positions
+from gingham._report.names import fitted_order
 
 
 def is_block_model(model: Any) -> bool:
@@ -126,6 +128,9 @@ def _in_order(table: Any, model: Any) -> Any:
     names = table.index if isinstance(table, pd.DataFrame) else getattr(table, "row_names", None)
     if names is None or names.equals(model.row_names_):
         return table
+    if has_names(model.row_names_):
+        return _take_rows(table, fitted_order(model.row_names_, names, "rows"))
+    # A frame with the default index may have been shuffled since.
     order = positions_in(names, model.row_names_)
     return _take_rows(table, order) if (order >= 0).all() else table
 
@@ -140,7 +145,9 @@ def _column_info(table: Any, names: pd.Index) -> pd.DataFrame:
     if not isinstance(table, LabelledMatrix):
         return pd.DataFrame(index=names)
     info = table.column_info
-    return info.set_axis(names) if len(info) == len(names) else info.loc[names]
+    if len(info) != len(names):
+        return info.loc[names]
+    return info.iloc[fitted_order(names, info.index, "columns")].set_axis(names)
 
 
 def leading_columns(model: Any, table: int, markers: pd.DataFrame) -> list[Positions]:

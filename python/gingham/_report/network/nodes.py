@@ -43,6 +43,7 @@ class Nodes:
         info = (
             X.row_info if isinstance(X, LabelledMatrix) else pd.DataFrame(index=model.node_names_)
         )
+        info = info.iloc[names.fitted_order(model.node_names_, info.index, "nodes")]
         self.info = names.with_samples(info.set_axis(model.node_names_), samples)
         self.weights = model.as_tables(X)[0].values
         self.weights.data = np.nan_to_num(self.weights.data)
