@@ -184,7 +184,7 @@ def forms() -> Iterator[Line]:
 
 
 def classic3(folder: Path) -> Iterator[Line]:
-    X = sp.csr_array(scipy.io.mmread(folder / "classic3.mtx.gz"))
+    X = scipy.io.mmread(folder / "classic3.mtx.gz", spmatrix=False).tocsr()
     truth = np.array((folder / "classic3_labels.txt").read_text().split())
     for name, (seconds, model) in {
         "scikit-learn `SpectralCoclustering(3)`": spectral(X, 3),

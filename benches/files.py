@@ -73,7 +73,9 @@ def reading(folder: Path) -> Iterator[dict[str, Any]]:
     sparse = datasets.make_blocks((20_000, 10_000), density=0.025, random_state=0).X
     scipy.io.mmwrite(path := folder / "x.mtx", sparse, field="integer")
     label = f"Matrix Market, {sparse.nnz / 1e6:.0f} million entries"
-    yield line(label, path, "scipy", timed(lambda: sp.csr_array(scipy.io.mmread(path)))[0])
+    yield line(
+        label, path, "scipy", timed(lambda: scipy.io.mmread(path, spmatrix=False).tocsr())[0]
+    )
     if find_spec("pyarrow"):
         named(X).to_parquet(path := folder / "x.parquet")
         yield line(

@@ -41,7 +41,7 @@ def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def read(folder: Path) -> Any:
     if (folder / "matrix.mtx.gz").exists():
-        return sp.csr_array(scipy.io.mmread(folder / "matrix.mtx.gz"))
+        return sp.csr_array(scipy.io.mmread(folder / "matrix.mtx.gz", spmatrix=False))
     return pd.read_csv(folder / "matrix.csv.gz")
 
 

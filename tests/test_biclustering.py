@@ -193,7 +193,8 @@ X = np.random.default_rng(0).normal(size=(20_000, 400))
 models = [gingham.FLOC(), gingham.FLOC(2, 0.5), gingham.ChengChurch(1, 0.9)]
 pages = int(open("/proc/self/statm").read().split()[0])
 for spare in range(40, 130, 40):
-    resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (spare << 20), -1))
+    limit = pages * resource.getpagesize() + (spare << 20)
+    resource.setrlimit(resource.RLIMIT_AS, (limit, resource.RLIM_INFINITY))
     for model in models:
         try:
             model.set_params(n_jobs=2).fit(X)

@@ -205,7 +205,7 @@ def test_csv_files_read_back_exactly():
     frame = pd.DataFrame({"x": numbers, "n": np.arange(len(numbers)), "name": names})
     frame = frame.assign(flag=numbers > 0, name=names.mask(numbers > 1))
     write_csv(frame, Path("t.csv"))
-    written = pd.read_csv("t.csv", float_precision="round_trip")
+    written = pd.read_csv("t.csv", converters={"x": lambda text: float(text or "nan")})
     pd.testing.assert_frame_equal(written, frame, check_exact=True)
 
 

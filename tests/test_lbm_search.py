@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.io
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import adjusted_rand_score
 
-from gingham import LatentBlockModel
+from gingham import LatentBlockModel, read_matrix
 from gingham._blocks.search.sampling import Draw, unswitched
 from gingham.datasets import make_blocks
 from gingham.metrics import coclustering_ari, icl
@@ -137,7 +136,7 @@ def test_switched_labels_are_switched_back():
 
 
 def test_classic3_is_divided_into_its_collections(data):
-    X = scipy.io.mmread(data / "text/classic3.mtx.gz")
+    X = read_matrix(data / "text/classic3.mtx.gz").values
     truth = np.array((data / "text/classic3_labels.txt").read_text().split())
 
     def purity(model):

@@ -164,7 +164,8 @@ def test_the_faers_dashboard():
     reports = read(DASHBOARD)
     assert content(reports)["3"][0] == {"Alfa", "Beta", "Zinc"}
     assert reports.unmapped.to_dict() == {"Zinc": 1}
-    assert reports.info[["age", "sex", "year", "quarter"]].fillna(0).to_numpy().tolist() == [
+    patients = reports.info[["age", "sex", "year", "quarter"]].to_numpy(object)
+    assert np.where(pd.isna(patients), 0, patients).tolist() == [
         [57, "F", 2020, 4],
         [0.5, 0, 2021, 2],
         [0, "M", 2021, 1],

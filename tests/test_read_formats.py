@@ -204,7 +204,9 @@ def test_readers_keep_to_the_limit_on_threads(tmp_path, monkeypatch, limit):
 
     def spy(owner, name, count):
         function = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *a: used.append(count(*a)) or function(*a))
+        monkeypatch.setattr(
+            owner, name, lambda *a, **k: used.append(count(*a)) or function(*a, **k)
+        )
 
     FRAME.to_csv(tmp_path / "a.csv")
     FRAME.to_parquet(tmp_path / "a.parquet")

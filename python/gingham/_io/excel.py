@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import inspect
 import io
 import re
 import zipfile
@@ -50,7 +51,10 @@ def _load_sheets(path: Path, part: str | None) -> dict[str, Any]:
         file.seek(0)
         book = calamine.load_workbook(file)
         names = [part] if part and part in book.sheet_names else book.sheet_names
-        sheets = {name: book.get_sheet_by_name(name) for name in names}
+        # python-calamine 0.12 warns without this option, which its versions for Python 3.10 lack.
+        can_skip = "load_merged_cells" in inspect.signature(book.get_sheet_by_name).parameters
+        options = {"load_merged_cells": False} if can_skip else {}
+        sheets = {name: book.get_sheet_by_name(name, **options) for name in names}
         filled = [name for name, sheet in sheets.items() if sheet.height]
         tables = [name for name in filled if min(sheets[name].height, sheets[name].width) > 1]
     return {name: sheets[name] for name in tables or filled}

@@ -6,6 +6,7 @@ import io
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import scipy.io
 import scipy.sparse as sp
@@ -26,6 +27,8 @@ _SIZES = re.compile(
 _LISTS = "rows?|cols?|columns?|terms|vocab|words|docs|documents|genes|features|barcodes|cells"
 _WHOLE = b"0123456789 \t\r\n"
 _ODD_WORD = re.compile(rb"(?<!\S)[\d.eE+-]*[^\d\s.eE+-]\S*")
+# SciPy 1.18 warns without this option, which came with 1.15.
+_AS_ARRAY = {"spmatrix": False} if np.lib.NumpyVersion(scipy.__version__) >= "1.15.0" else {}
 
 
 def find_10x_matrix(folder: Path) -> Path:
@@ -63,7 +66,7 @@ def read_market(path: Path, data: bytes, options: Options) -> LabelledMatrix:
         if entries > len(data) * (2 if halved else 1) or (halved and shape[0] != shape[1]):
             raise ValueError(f"cut short: its header promises {entries:,} entries")
         with threadpool_limits(count_threads(None), "scipy"):
-            values = scipy.io.mmread(io.BytesIO(_strict(path, data)))
+            values = scipy.io.mmread(io.BytesIO(_strict(path, data)), **_AS_ARRAY)
         values = sp.csr_array(values.tocsr()) if sp.issparse(values) else values
     features, barcodes = _beside(path, "features", "genes"), _beside(path, "barcodes")
     if not (features and barcodes):

@@ -157,7 +157,7 @@ def dates(fields: pd.Series[Any], notes: Notes, *, american: bool = False) -> di
 
 def _from_serial(number: re.Match[str]) -> str:
     """A spreadsheet counts days from the end of 1899."""
-    return str(np.datetime64("1899-12-30") + int(float(number[0])))
+    return str(np.datetime64("1899-12-30") + np.timedelta64(int(float(number[0])), "D"))
 
 
 def _parse_dates(texts: pd.Series[Any], formats: tuple[str, ...]) -> pd.Series[Any]:
