@@ -7,8 +7,8 @@ matrices are averaged down to the picture's size. Missing cells are grey.
 from gingham.plot._biclusters import bicluster, overlap, profiles
 from gingham.plot._blocks import blocks
 from gingham.plot._charts import convergence, forest, hierarchy, search_path, signals, trend
-from gingham.plot._maps import overview
 from gingham.plot._matrices import before_and_after, matrix, reordered, tables
+from gingham.plot._overview import overview
 
 __all__ = [
     "before_and_after",
