@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gingham import _core
+from gingham._base.advice import option
 from gingham._blocks.data.chunk import Means
 from gingham._blocks.data.contents import Contents
 from gingham._blocks.data.rows import Residuals
@@ -40,7 +41,7 @@ class RatingEffects(Adjustment):
     ) -> Table:
         contents = table.contents
         if contents.absent_zeros:
-            raise ValueError("the model was fitted to ratings: give it `absent='missing'`")
+            raise ValueError("the model was fitted to ratings: give it " + option(absent="missing"))
         by_row = replace(self, rows=np.zeros(contents.n_rows)).residuals(contents)[0]
         effects = by_row.residuals / (by_row.cells + self.row_shrinkage)
         return table.seen(View(model, replace(self, rows=effects)))
