@@ -21,9 +21,10 @@ from threadpoolctl import threadpool_limits
 
 from benches._timing import timed
 from gingham import LatentBlockModel, MultipleLatentBlockModel
-from gingham._blocks.describing import describe
-from gingham._blocks.search.phases import given_state
-from gingham._blocks.search.problem import Problem
+from gingham._base.runtime import running
+from gingham._blocks.fit import Candidate, winners
+from gingham._blocks.rows.contents import open_tables
+from gingham._blocks.search.state import Search
 from gingham.datasets import make_blocks, make_shared_blocks
 
 CONTRASTS = {"bernoulli": 0.35, "poisson": 0.12, "gaussian": 0.15, "categorical": 0.25}
@@ -134,12 +135,16 @@ def bandwidth() -> float:
 
 def sweep_seconds(X: Any, rows: Any, columns: Any, n_jobs: int | None = None) -> float:
     """One V-Bayes sweep of rows and columns, from the true labels."""
-    estimator = MultipleLatentBlockModel if isinstance(X, list) else LatentBlockModel
-    with estimator(init=(rows, columns), dispersion=1, n_jobs=n_jobs)._opening(X) as opened:
-        _, contents, settings = opened
-        search = Problem(list(map(describe, contents, settings.tables)), settings).search(0)
-        refine = partial(search.engine.refine, given_state(search, settings.init), [])
-        few, many = (timed(partial(refine, (True, (n, 1), -np.inf)), 7)[0] for n in (2, 22))
+    kind = MultipleLatentBlockModel if isinstance(X, list) else LatentBlockModel
+    inputs, settings = kind(init=(rows, columns), dispersion=1)._checked(X)
+    with running(n_jobs) as runtime:
+        contents = open_tables(inputs, "zero", runtime)
+        tables = list(
+            map(Candidate.table, winners(contents, settings, 0), contents, settings.tables)
+        )
+        search = Search(tables, settings, 0)
+        refine = partial(search.engine.refine, search.state_of(settings.init), [])
+        few, many = (timed(partial(refine, (True, n, 1, -np.inf)), 7)[0] for n in (2, 22))
     return (many - few) / 20
 
 

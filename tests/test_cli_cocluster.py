@@ -27,6 +27,22 @@ def test_several_files_are_aligned_by_name(blocks):
     assert list(pd.read_csv("out/columns.csv")["table"].unique()) == [0, 1]
 
 
+def test_several_files_join_on_the_union_of_their_rows(blocks):
+    write(blocks.X > 0, "y.csv").iloc[10:].to_csv("y.csv")
+    run("cocluster y.csv x.csv -o out")
+    assert len(pd.read_csv("out/rows.csv")) == 120
+
+
+def test_a_column_of_weights_is_not_data(blocks):
+    weights = 1 + np.arange(120) % 3
+    write(blocks.X, "x.csv").assign(n=weights).to_csv("x.csv")
+    run("cocluster x.csv --weights n -o out")
+    assert len(pd.read_csv("out/columns.csv")) == 60
+    model = gingham.load("out/model.gingham")
+    shares = np.bincount(model.row_labels_, weights) / weights.sum()
+    np.testing.assert_allclose(model.row_proportions_, shares, atol=0.02)
+
+
 def test_surveys(blocks):
     answers = pd.DataFrame(np.where(blocks.X[:, :12] > 0, "yes", "no")).add_prefix("q")
     answers.iloc[0, 0] = ""

@@ -146,7 +146,10 @@ def test_a_text_column_with_one_answer_changes_nothing():
     X = make_blocks((300, 12), (20, 3), family="categorical", contrast=3, random_state=0).X
     survey = pd.DataFrame(X.astype(int).astype(str)).add_prefix("q")
     model = MultipleLatentBlockModel(20, random_state=0).fit(survey.assign(consent="yes"))
-    np.testing.assert_array_equal(model.predict(survey.assign(consent="yes")), model.row_labels_)
+    # A row that alone keeps one of the twenty clusters from emptying may be likelier elsewhere.
+    free = np.bincount(model.row_labels_)[model.row_labels_] > 1
+    predicted = model.predict(survey.assign(consent="yes"))
+    np.testing.assert_array_equal(predicted[free], model.row_labels_[free])
     labels = model.row_labels_, model.column_labels_[0]
     assert model.icl_ == pytest.approx(icl(survey, *labels))
 

@@ -10,7 +10,7 @@ from scipy.integrate import trapezoid
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from gingham import LatentBlockModel, MultipleLatentBlockModel
-from gingham._blocks.data.mixed import is_mixed
+from gingham._blocks.surveys import is_mixed
 from gingham.datasets import make_blocks
 from gingham.pharmacovigilance import read_paths
 

@@ -29,7 +29,13 @@ def fit(X, *counts, **parameters):
 
 def expected_failures(estimator):
     reason = "the check takes any estimator with predict_proba for a classifier"
-    return dict.fromkeys(["check_estimator_sparse_array", "check_estimator_sparse_matrix"], reason)
+    weighted = "as for KMeans, the random starts differ when rows are repeated or shuffled"
+    return {
+        "check_estimator_sparse_array": reason,
+        "check_estimator_sparse_matrix": reason,
+        "check_sample_weight_equivalence_on_dense_data": weighted,
+        "check_sample_weight_equivalence_on_sparse_data": weighted,
+    }
 
 
 @parametrize_with_checks(

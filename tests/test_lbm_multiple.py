@@ -63,8 +63,15 @@ def test_frames_are_aligned_by_row_name():
     model = fit([first, second.sample(frac=1, random_state=0)])
     assert model.icl_ == fit([first, second]).icl_
     assert list(model.row_names_) == names
-    with pytest.raises(ValueError, match=r"table 1 lacks 1 of the 200 rows.*'case 0'"):
-        fit([first, second.iloc[1:]])
+
+
+def test_frames_join_on_the_union_of_their_rows():
+    names = [f"case {i}" for i in range(200)]
+    first, second = (pd.DataFrame(X, names) for X in make_shared_blocks(200, random_state=4).X)
+    model = fit([first.iloc[:-5], second.iloc[5:]])
+    assert list(model.row_names_) == names
+    filled = fit([first.iloc[:-5].reindex(names), second.iloc[5:].reindex(names)])
+    assert model.icl_ == pytest.approx(filled.icl_)
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from gingham import LatentBlockModel, MultipleLatentBlockModel, _core
 from gingham._blocks.checkpoint import file as checkpoint
-from gingham._blocks.data import dask_rows, rows
-from gingham._blocks.data.chunk import Chunk, Piece
 from gingham._blocks.families import Bernoulli, Poisson
+from gingham._blocks.rows import base as rows
+from gingham._blocks.rows import dask_rows
+from gingham._blocks.rows.chunk import Chunk, Piece
 from gingham._blocks.table_model import TableModel
 from gingham.datasets import make_blocks, make_shared_blocks
 

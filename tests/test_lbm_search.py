@@ -121,7 +121,7 @@ def test_each_cut_of_the_hierarchy_is_a_nested_model_with_its_exact_icl(family):
 
 def test_switched_labels_are_switched_back():
     class Reference:
-        counts = (3, 3)
+        n_clusters = (3, 3)
         columns = (np.array([0, 1, 2, 2], np.uint32),)
         blocks = None, [np.dstack([np.ones((3, 3)), np.arange(9.0).reshape(3, 3) ** 2])]
 

@@ -57,8 +57,14 @@ def as_frame(X: Any) -> pd.DataFrame | None:
         return X
     if type(X).__module__.startswith("polars") and hasattr(X, "columns"):
         # `to_pandas` would need pyarrow.
-        return pd.DataFrame({column.name: column.to_numpy() for column in X})
+        return pd.DataFrame({column.name: _from_polars(column) for column in X})
     return None
+
+
+def _from_polars(column: Any) -> Any:
+    if type(column.dtype).__name__ != "Enum":
+        return column.to_numpy()
+    return pd.Categorical(column.to_numpy(), column.dtype.categories.to_list(), ordered=True)
 
 
 def is_list_of_tables(X: Any) -> bool:

@@ -17,24 +17,23 @@ from sklearn.utils.validation import check_is_fitted
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.parameters import Constraints, check_parameters
 from gingham._base.runtime import draw_seed, running
-from gingham._blocks.batch_refit import refit_batches
-from gingham._blocks.batches import Design
+from gingham._base.tables import InputTable, coded
+from gingham._blocks import given as checks
+from gingham._blocks.batches import fit_with_batches
 from gingham._blocks.checkpoint import released
 from gingham._blocks.checkpoint.file import Checkpoint
-from gingham._blocks.data.contents import Contents, open_tables
-from gingham._blocks.data.inputs import InputTable, coded
-from gingham._blocks.describing import describe
 from gingham._blocks.families import FAMILIES
+from gingham._blocks.fit import fit
 from gingham._blocks.fitted import cells, coarsening, hierarchy
+from gingham._blocks.fitted.conclusion import Outcome
 from gingham._blocks.fitted.markers import markers
 from gingham._blocks.fitted.prediction import Predictor
 from gingham._blocks.fitted.solution import Solution
 from gingham._blocks.fitted.summary import summarise
-from gingham._blocks.fitted.tastes import new_tastes
-from gingham._blocks.fitting import Fit, Outcome
-from gingham._blocks.known import batch_codes, knowing
+from gingham._blocks.rows.contents import Contents, open_tables
+from gingham._blocks.selection import Selection, selected, selections_for
 from gingham._blocks.settings import CONSTRAINTS, Settings, settings_for, warn_of_counts
-from gingham._blocks.table import Table
+from gingham._blocks.table import Cells
 
 Self = TypeVar("Self", bound="BaseBlockModel")
 
@@ -105,19 +104,16 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _settings(self, inputs: list[InputTable]) -> Settings:
         return settings_for(self.get_params() | self._parameters_by_table(len(inputs)), inputs)
 
-    @contextmanager
-    def _opening(self, X: Any) -> Iterator[tuple[list[InputTable], list[Contents], Settings]]:
-        """`X` as it was given and as rows for the core, while its threads run."""
+    def _checked(self, X: Any) -> tuple[list[InputTable], Settings]:
         check_parameters(self.get_params(deep=False), self._constraints)
         inputs = self._inputs(X, reset=True)
-        settings = self._settings(inputs)
-        with running(self.n_jobs, self.max_time, self.verbose, unit="sweeps") as runtime:
-            yield inputs, open_tables(inputs, self.absent, runtime), settings
+        return inputs, self._settings(inputs)
 
     def fit(
         self: Self,
         X: Any,
         y: Any = None,
+        sample_weight: Any = None,
         *,
         known_rows: Any = None,
         known_columns: Any = None,
@@ -127,75 +123,64 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
         Parameters
         ----------
+        sample_weight : sequence, default=None
+            How many rows each row stands for, such as the respondents who gave its answers.
         known_rows, known_columns : sequence, default=None
-            A label for each line, or -1 where it is not known. Lines with one label stay together
-            and apart from other labels, as the first clusters, in the labels' sorted order.
+            A label for each row or column, or -1 where it is not known. Those with one label stay
+            together and apart from other labels, as the first clusters, in sorted order.
         batch : sequence, default=None
             A label for each row. Each batch gets its own column effects.
         """
-        with self._opening(X) as (inputs, contents, settings):
-            names = [inputs[0].matrix.row_names, *(table.matrix.column_names for table in inputs)]
-            columns = (
-                [None] * len(inputs) if known_columns is None else self._by_table(known_columns)
+        inputs, settings = self._checked(X)
+        names = [inputs[0].matrix.row_names, *(table.matrix.column_names for table in inputs)]
+        columns = [None] * len(inputs) if known_columns is None else self._by_table(known_columns)
+        settings = checks.knowing(settings, [known_rows, *columns], names)
+        weights, batches = checks.weights(sample_weight, names[0]), checks.batches(batch, names[0])
+        selections, seed = selections_for(inputs, settings), draw_seed(self.random_state)
+        rows, kept = selections[0], selected(inputs, selections)
+        settings = settings.within([kept[0].matrix.shape[0], *(t.matrix.shape[1] for t in kept)])
+        with running(self.n_jobs, self.max_time, self.verbose, unit="sweeps") as runtime:
+            contents = open_tables(kept, self.absent, runtime, rows.of(weights))
+            checkpoint, labels = (
+                self._checkpoint(contents, seed, [settings.known, batches, weights]),
+                None,
             )
-            if len(columns) != len(inputs):
-                raise ValueError(
-                    f"known_columns needs labels, or None, for each of {len(inputs)} tables"
+            if checkpoint and checkpoint.is_of_a_release:
+                earlier = released.Data(
+                    self._frame_to_split(X),
+                    inputs,
+                    self._settings,
+                    settings.known,
+                    batches,
+                    self.absent,
+                    runtime,
                 )
-            settings = knowing(settings, [known_rows, *columns], names)
-            design = None if batch is None else Design.unclustered(batch_codes(batch, names[0]))
-            tables = [
-                describe(*pair, design) for pair in zip(contents, settings.tables, strict=True)
-            ]
-            outcome = self._start(X, inputs, contents, tables, settings, design).run()
-            if design:
-                outcome = refit_batches(
-                    outcome, contents, settings, design, draw_seed(self.random_state)
+                labels = list(map(Selection.of, selections, released.labels(checkpoint, earlier)))
+            if batches is None:
+                outcome = fit(contents, settings, seed, checkpoint, labels)
+            else:
+                outcome = fit_with_batches(
+                    contents, settings, seed, rows.of(batches), checkpoint, labels
                 )
-        sizes = list(map(len, outcome.solution.labels))
-        warn_of_counts(outcome.solution.counts, sizes, settings.bounds)
-        self.row_names_ = inputs[0].matrix.row_names
-        self.column_names_ = self._attribute([table.matrix.column_names for table in inputs])
+        solution = outcome.solution.largest_first().standing_for(selections, inputs)
+        warn_of_counts(solution.n_clusters, list(map(len, solution.labels)), settings.bounds)
+        self.row_names_, self.column_names_ = names[0], self._attribute(names[1:])
         self.categories_ = self._attribute(
             [
                 table.plain.family.categories if given.categories is None else given.categories
-                for given, table in zip(inputs, tables, strict=True)
+                for given, table in zip(inputs, solution.tables, strict=True)
             ]
         )
         self._keep_paths(outcome)
-        self._keep_solution(outcome.solution.largest_first())
+        self._keep_solution(solution)
         return self
 
-    def _start(
-        self,
-        X: Any,
-        inputs: list[InputTable],
-        contents: list[Contents],
-        tables: list[Table],
-        settings: Settings,
-        design: Design | None,
-    ) -> Fit:
-        seed = draw_seed(self.random_state)
+    def _checkpoint(self, contents: list[Contents], seed: int, given: object) -> Checkpoint | None:
         if self.checkpoint is None:
-            return Fit.begun(tables, settings, seed)
+            return None
         # With no `random_state`, any seed will do, so the saved one is taken.
         asked = self.get_params() | {"random_state": None if self.random_state is None else seed}
-        checkpoint = Checkpoint.of(contents, asked, [settings.known, design])
-        saved = checkpoint.read()
-        if saved is None:
-            return Fit.begun(tables, settings, seed, checkpoint)
-        if saved.version > 2:
-            return Fit.resumed(tables, settings, checkpoint.snapshot(saved.state), checkpoint)
-        if saved.version == 2:
-            labels = released.format_2(saved.state, tables, settings)
-        else:
-            frame, runtime = self._frame_to_split(X), tables[0].rows.runtime
-            labels = released.format_1(
-                saved.state, frame, inputs, self._settings, self.absent, runtime
-            )
-        if labels is None:
-            raise checkpoint.mismatch()
-        return Fit.begun(tables, settings, seed, checkpoint, labels)
+        return Checkpoint.of(contents, asked, given)
 
     def _keep_paths(self, outcome: Outcome) -> None:
         constant = outcome.solution.constant
@@ -213,12 +198,12 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def _keep_solution(self, solution: Solution) -> None:
         """Set every attribute that follows from the solution."""
-        self._solution, self.row_labels_ = solution, solution.row_labels
-        self.n_row_clusters_ = solution.counts[0]
-        self.row_proportions_ = np.bincount(solution.row_labels) / len(solution.row_labels)
+        self._solution, self.row_labels_ = solution, solution.rows.for_all(solution.row_labels)
+        self.n_row_clusters_ = solution.n_clusters[0]
+        self.row_proportions_ = solution.sizes[0] / solution.sizes[0].sum()
         self.proportion_prior_ = solution.proportion_prior
         self.icl_, self.bic_ = solution.icl, solution.bic
-        by_table = [table.attributes() for table in solution.tables]
+        by_table = [table.attributes(solution.rows) for table in solution.tables]
         for name in by_table[0]:
             setattr(self, name, self._attribute([attributes[name] for attributes in by_table]))
         if solution.tables[0].intervals is None:
@@ -235,7 +220,9 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         with running(self.n_jobs) as runtime:
             merges = hierarchy.hierarchy(solution, runtime)
         axes, first, second = np.array([merge[:3] for merge in merges], int).reshape(-1, 3).T
-        left = solution.counts - np.cumsum(axes[:, None] == np.arange(len(solution.counts)), axis=0)
+        left = solution.n_clusters - np.cumsum(
+            axes[:, None] == np.arange(len(solution.n_clusters)), axis=0
+        )
         return pd.DataFrame(
             {"axis": axes, "first": first, "second": second}
             | self._count_columns(left.tolist())
@@ -244,10 +231,10 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def _coarsened(self: Self, asked: list[int | None], X: Any) -> Self:
         solution = self._fitted()
-        for count, most in zip(asked, solution.counts, strict=True):
+        for count, most in zip(asked, solution.n_clusters, strict=True):
             if count is not None and count not in range(1, most + 1):
                 raise ValueError(f"expected a count from 1 to the {most} fitted, got {count!r}")
-        counts = [count or most for count, most in zip(asked, solution.counts, strict=True)]
+        counts = [count or most for count, most in zip(asked, solution.n_clusters, strict=True)]
         if X is None:
             with running(self.n_jobs) as runtime:
                 return self._holding(hierarchy.cut(solution, counts, runtime).largest_first())
@@ -284,9 +271,12 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self, inputs: list[InputTable], fitted_data: bool = False
     ) -> Iterator[Predictor]:
         """Where the `fitted_data` is expected, rows with its names are taken to be its rows."""
+        solution = self._fitted()
         same_rows = fitted_data and inputs[0].matrix.row_names.equals(self.row_names_)
+        rows, weights = (solution.rows, solution.weights) if same_rows else (Selection(), None)
+        kept = selected(inputs, [rows, *(table.columns for table in solution.tables)])
         with running(self.n_jobs) as runtime:
-            yield Predictor(self._fitted(), open_tables(inputs, self.absent, runtime), same_rows)
+            yield Predictor(solution, open_tables(kept, self.absent, runtime, weights), same_rows)
 
     def _new_inputs(self, X: Any) -> list[InputTable]:
         self._fitted()
@@ -344,41 +334,28 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             raise ValueError(f"top must be 1 or more, got {top!r}")
         inputs = self._new_inputs(X)
         with self._predicting(inputs, fitted_data=True) as predictor:
-            labels = (self.row_labels_ if predictor.same_rows else predictor.labels()).astype(
-                np.uint32
-            )
             names, categories = map(self._by_table, (self.column_names_, self.categories_))
-            return markers(predictor.tables, labels, names, categories, top)
+            return markers(predictor, names, categories, top)
 
     def _predict_cells(self, rows: Any, columns: Any, table: int) -> NDArray[Any]:
         solution = self._fitted()
         rows, columns = np.broadcast_arrays(
-            cells.positions(rows, self.row_names_, "row"),
+            solution.rows.among_kept(cells.positions(rows, self.row_names_, "row")),
             cells.positions(columns, self._by_table(self.column_names_)[table], "column"),
         )
         codes = coded(self._by_table(self.categories_)[table])
-        return cells.Cells(solution.tables[table], self.row_labels_, codes).expected(rows, columns)
+        return cells.expected(
+            solution.tables[table], Cells(rows, columns, solution.row_labels), codes
+        )
 
     def _impute(self, X: Any) -> list[tuple[InputTable, Any]]:
         inputs, filled = self._new_inputs(X), []
         with self._predicting(inputs) as predictor:
             shares = predictor.probabilities()
-            parts = zip(inputs, predictor.tables, self._solution.tables, strict=True)
-            for given, table, fitted in parts:
-                theirs = new_tastes(table, fitted.tastes)
-                fitted = replace(
-                    fitted,
-                    cleaning=table.cleaning,
-                    view=table.view,
-                    row_effects=table.row_effects,
-                    tastes=theirs,
-                )
-                absent_missing = fitted.plain.absent_missing or "missing" in (
-                    self.absent,
-                    given.matrix.absent,
-                )
-                values = cells.Cells(fitted, shares, given.categories).filled(given, absent_missing)
-                filled.append((given, values))
+            for given, fitted in zip(inputs, predictor.for_cells(), strict=True):
+                absent = self.absent, given.matrix.absent
+                absent_missing = fitted.plain.absent_missing or "missing" in absent
+                filled.append((given, cells.filled(fitted, given, shares, absent_missing)))
         return filled
 
     def summary(self) -> pd.DataFrame:
@@ -397,5 +374,5 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         family = FAMILIES.get(self.family) if isinstance(self.family, str) else None
-        tags.input_tags.positive_only = bool(family and family.non_negative)
+        tags.input_tags.positive_only = bool(family and family.counts_events)
         return tags

@@ -1,138 +1,161 @@
-"""Batches of rows, each with its own column effects, which are taken out before any model."""
+"""A fit with batches: their effects and the clusters, each estimated again given the other."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+import warnings
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import entr, gammaln
+from sklearn.metrics.pairwise import euclidean_distances
 
 from gingham import _core
-from gingham._blocks.data.contents import Contents
-from gingham._blocks.families import Bernoulli, Family, Gaussian, Ordinal, Poisson
-from gingham._blocks.margins import row_effects, with_margins
-from gingham._blocks.table import Cleaning
-from gingham._blocks.table_model import Floats, Labels, TableModel, ratio
+from gingham._blocks.checkpoint.file import Checkpoint
+from gingham._blocks.families import Family, family_named
+from gingham._blocks.fit import MOST_REFITS, fit, winners
+from gingham._blocks.fitted.conclusion import Outcome
+from gingham._blocks.rows.contents import Contents
+from gingham._blocks.settings import Settings
+from gingham._blocks.table import Table, TableSettings
+from gingham._blocks.table_model import Floats, Labels, Positions, ratio
+from gingham._blocks.transforms.batches import Design, batch_effects
 
-BACKFITS = 30
-
-
-class Design(NamedTuple):
-    """Each row's batch, and its cluster as far as that is known."""
-
-    batches: Labels
-    clusters: Labels
-
-    @classmethod
-    def unclustered(cls, batches: Labels) -> Design:
-        return cls(batches, np.zeros_like(batches))
-
-    def crossed(self, weights: Floats | None = None) -> Floats:
-        """By batch and cluster, the rows' total weight."""
-        shape = int(self.batches.max()) + 1, int(self.clusters.max()) + 1
-        cells = np.ravel_multi_index((self.batches, self.clusters), shape)
-        return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(float)
+#: A group's few rows outside its main batch are too few to earn a cluster, so clusters are matched
+#: at a finer level. With 1.5 to 3 for each batch, nine in ten such simulated designs are solved.
+CLUSTERS_PER_BATCH, MOST_MATCHED = 3, 30
 
 
-@dataclass(frozen=True)
-class BatchEffects(Cleaning):
-    batches: Labels
-    #: By batch and column: factors for counts, and terms for measurements.
-    effects: Floats
-    multiplicative: bool
-    #: What tells a new row's batch: scores that are linear in the statistics of this family.
-    family: Family
-    weights: Floats
-    #: What was done to the cells before.
-    earlier: Cleaning | None
-
-    def steps(self, rows: slice) -> list[_core.Step]:
-        return [_core.Step.batches(self.batches[rows], self.effects, self.multiplicative)]
-
-    def applied(self, contents: Contents) -> Contents:
-        contents = self.earlier.applied(contents) if self.earlier else contents
-        if contents.absent_zeros and not self.multiplicative:
-            raise ValueError(
-                "batch effects would fill a sparse table of measurements: make it dense"
-            )
-        return replace(contents.changed(self), set_aside=contents.set_aside)
-
-    def for_new_rows(self, contents: Contents) -> Cleaning:
-        """Each row is taken to be of the batch that it is most like."""
-        contents = self.earlier.applied(contents) if self.earlier else contents
-        rule = _core.Rule.best(([self.weights], np.zeros(len(self.effects))))
-        return replace(self, batches=contents.rows.labels([contents.model(self.family)], rule))
-
-    def undone(self, values: Floats, columns: Any, rows: Any = None) -> Floats:
-        if rows is None:
-            return values
-        effects = self.effects[self.batches[rows], columns]
-        return values * effects if self.multiplicative else values + effects
-
-    def note(self) -> str:
-        return f"Each of {len(self.effects):,} batches has its own column effects."
+def fit_with_batches(
+    contents: list[Contents],
+    settings: Settings,
+    seed: int,
+    batches: Labels,
+    checkpoint: Checkpoint | None,
+    labels: list[Labels] | None,
+) -> Outcome:
+    families = (family for family, _ in winners(contents, settings, seed))
+    tables = list(map(uncorrected, contents, families, settings.tables))
+    named = [replace(table.settings, family=table.plain.family.name) for table in tables]
+    settings = replace(settings, tables=named)
+    design = Design(batches, np.zeros_like(batches))
+    best = outcome = _fit_corrected(tables, design, settings, seed, checkpoint, labels)
+    runtime = contents[0].rows.runtime
+    finer = min(CLUSTERS_PER_BATCH * (int(batches.max()) + 1), MOST_MATCHED, len(batches) // 10)
+    if best.solution.n_clusters[0] < finer and not (settings.known or runtime.out_of_time()):
+        fine = replace(settings, bounds=[(finer, finer), *settings.bounds[1:]], init="auto")
+        outcome = _fit_corrected(tables, design, fine, seed, None, None)
+    for _ in range(MOST_REFITS):
+        rows, *columns = (axis.astype(np.uint32) for axis in outcome.solution.labels)
+        rows = rows if settings.known else _matched(tables, Design(batches, rows))
+        crossed = Design(design.clusters, rows).crossed()
+        agreeing = min(crossed.max(axis=0).sum(), crossed.max(axis=1).sum())
+        if agreeing >= 0.99 * len(rows) or runtime.out_of_time():
+            break
+        design = design._replace(clusters=rows)
+        outcome = _fit_corrected(tables, design, settings, seed, None, [rows, *columns])
+        best = max(best, outcome, key=partial(_icl_given_batches, batches))
+    _warn_if_confounded(Design(batches, best.solution.row_labels.astype(np.uint32)), settings)
+    return best
 
 
-def family_for_batches(family: type[Family], asked: bool) -> type[Family]:
-    """Only counts and measurements have a scale for effects to act on."""
-    nearest = {Bernoulli: Poisson, Ordinal: Gaussian}.get(family, family) if not asked else family
-    if nearest not in (Poisson, Gaussian):
+def _icl_given_batches(batches: Labels, outcome: Outcome) -> float:
+    """With proportions of the clusters for each batch, since those may be very unequal."""
+    solution = outcome.solution
+    crossed = Design(batches, solution.row_labels.astype(np.uint32)).crossed(solution.weights)
+
+    def log_probability(sizes: Floats) -> float:
+        """Of each line's labels, with its proportions integrated out under a flat prior."""
+        count = sizes.shape[1]
+        return float(
+            gammaln(sizes + 1).sum() - np.sum(gammaln(sizes.sum(axis=1) + count) - gammaln(count))
+        )
+
+    return solution.icl + log_probability(crossed) - log_probability(crossed.sum(axis=0)[None])
+
+
+def uncorrected(contents: Contents, family: type[Family], settings: TableSettings) -> Table:
+    """The plain table under the nearest family on which effects can act."""
+    if family.for_batches is None or (family.for_batches != family.name == settings.family):
         raise ValueError(f"batch needs counts or measurements, but a table is {family.name}")
-    return nearest
+    table = family.plain_table(contents, settings)
+    nearest = family_named(family.for_batches).plain_table(table.contents, settings)
+    return replace(nearest, corrections=table.corrections if table.contents.set_aside else ())
 
 
-def batch_effects(
-    contents: Contents, family: type[Family], design: Design, earlier: Cleaning | None
-) -> BatchEffects:
-    """Each column's effects of batch and of cluster are fitted together, in turns.
+def _fit_corrected(
+    tables: list[Table],
+    design: Design,
+    settings: Settings,
+    seed: int,
+    checkpoint: Checkpoint | None,
+    labels: list[Labels] | None,
+) -> Outcome:
+    effects = [batch_effects(table, design) for table in tables]
+    contents = [each.corrected(table.contents) for each, table in zip(effects, tables, strict=True)]
+    outcome = fit(contents, settings, seed, checkpoint, labels)
+    fitted = [
+        replace(
+            new,
+            corrections=[*table.corrections, each],
+            notes=[*new.notes[:1], each.note(), *new.notes[1:]],
+        )
+        for new, table, each in zip(outcome.solution.tables, tables, effects, strict=True)
+    ]
+    jacobian = sum(each.log_jacobian(table) for each, table in zip(effects, tables, strict=True))
+    constant = outcome.solution.constant + jacobian
+    return outcome._replace(solution=replace(outcome.solution, tables=fitted, constant=constant))
 
-    So a batch that holds more than its share of some cluster does not take that cluster's effect.
+
+def _matched(tables: list[Table], design: Design) -> Labels:
+    """The rows' clusters, once those of different batches are laid over each other.
+
+    Effects that are estimated around one block take in part of any group that a batch has more
+    than its share of, so one group lands in different clusters in different batches. But the
+    differences between a batch's own groups stay as they were, and show how far to shift it.
     """
-    family.check_size(contents.profile, fitting=True, limit=1e20)
-    model = contents.model(family.for_table(contents))
-    estimate = _factors if family is Poisson else _terms
-    effects, weights = estimate(contents, model, design)
-    return BatchEffects(design.batches, effects, family is Poisson, model.family, weights, earlier)
-
-
-def _means(contents: Contents, model: TableModel, labels: Labels) -> tuple[Floats, Floats]:
-    """By label and column, the first feature per unit of exposure; and all the totals."""
-    totals = contents.rows.audit([model], _core.Rule.given(labels))[0].totals
-    overall = ratio(totals[:, 1].sum(axis=1), totals[:, 0].sum(axis=1))
-    means = np.where(totals[:, 0] > 0, ratio(totals[:, 1], totals[:, 0]), overall[:, None])
-    return means.T, totals
-
-
-def _terms(contents: Contents, model: TableModel, design: Design) -> tuple[Floats, Floats]:
-    (by_batch, totals), (by_cluster, _) = (_means(contents, model, labels) for labels in design)
     crossed = design.crossed()
-    in_batch, in_cluster = (ratio(t, t.sum(axis=1, keepdims=True)) for t in (crossed, crossed.T))
-    effects = by_batch - np.average(by_batch, axis=0, weights=crossed.sum(axis=1))
-    for _ in range(BACKFITS):
-        effects = by_batch - in_batch @ (by_cluster - in_cluster @ effects)
-    # A new row goes to the batch whose mean is nearest, in each column's own spread.
+    parts, places = np.unique(np.ravel_multi_index(design, crossed.shape), return_inverse=True)
+    batches, sizes = parts // crossed.shape[1], crossed.ravel()[parts]
+    profiles = np.hstack([_profiles(table, places.astype(np.uint32)) for table in tables])
+    # The clusters of the batch that shows most of them stand for the groups.
+    reference = entr(ratio(crossed, crossed.sum(axis=1, keepdims=True))).sum(axis=1).argmax()
+    centres, groups = profiles[batches == reference], np.zeros(len(parts), int)
+    for batch in np.unique(batches):
+        own = batches == batch
+        groups[own] = _laid_over(profiles[own], sizes[own], centres)
+    return np.unique(groups, return_inverse=True)[1][places].astype(np.uint32)
+
+
+def _laid_over(profiles: Floats, sizes: Floats, centres: Floats) -> Positions:
+    """Each profile's nearest centre, after the best shift that lays the largest on some centre."""
+    shifts = profiles[sizes.argmax()] - centres
+    distances = (euclidean_distances(profiles - shift, centres, squared=True) for shift in shifts)
+    return min(distances, key=lambda each: sizes @ each.min(axis=1)).argmin(axis=1)
+
+
+def _profiles(table: Table, labels: Labels) -> Floats:
+    """By label and column, the mean on the scale on which effects add, in units of its noise."""
+    totals = table.contents.rows.totals(table.plain, _core.Rule.given(labels))
+    if table.plain.family.counts_events:
+        exposures, counts = totals[:, 0], totals[:, 1]
+        mean_counts = counts.sum(axis=1, keepdims=True) / len(labels)
+        return (np.log((counts + 1) / (exposures + 1)) * np.sqrt(mean_counts)).T
     cells, sums, squares = totals.sum(axis=2).T
-    centres = ratio(sums, cells)
-    slopes = ratio(by_batch - centres, ratio(squares, cells) - centres**2)
-    weights = np.stack([-slopes * (by_batch + centres) / 2, slopes, 0 * slopes])
-    return model.family.settings["scale"] * effects, weights.transpose(2, 0, 1)
+    spreads = np.sqrt(np.maximum(ratio(squares, cells) - ratio(sums, cells) ** 2, 0))
+    return ratio(ratio(totals[:, 1], totals[:, 0]), spreads[:, None]).T
 
 
-def _factors(contents: Contents, model: TableModel, design: Design) -> tuple[Floats, Floats]:
-    margins = with_margins(contents.rows, model)
-    shares = np.asarray(margins.column_effects)
-    (by_batch, _), (by_cluster, _) = (_means(contents, margins, labels) for labels in design)
-    crossed = design.crossed(row_effects(contents.rows, margins))
-    batch_counts = by_batch * np.outer(crossed.sum(axis=1), shares)
-    cluster_counts = by_cluster * np.outer(crossed.sum(axis=0), shares)
-
-    def factors(counts: Floats, expected: Floats) -> Floats:
-        # One count more of each keeps a rare column's factor near 1.
-        return (counts + 1) / (expected * shares + 1)
-
-    effects = alone = factors(batch_counts, crossed.sum(axis=1, keepdims=True))
-    for _ in range(BACKFITS):
-        effects = factors(batch_counts, crossed @ factors(cluster_counts, crossed.T @ effects))
-    # A new row goes to the batch under whose shares of the columns it is likeliest.
-    log_shares = np.log(alone / ((alone @ shares)[:, None] + 1e-300)).T
-    return effects, np.stack([0 * log_shares, log_shares], axis=1)
+def _warn_if_confounded(design: Design, settings: Settings) -> None:
+    """Batches can be told from clusters only through the clusters that they share."""
+    shared = design.crossed() > 0
+    if len(shared) > 1 and shared.shape[1] == 1 and settings.bounds[0][1] > 1:
+        cause = "no groups are left within the batches"
+    elif connected_components(shared @ shared.T)[0] > 1:
+        cause = "some batches share no cluster"
+    else:
+        return
+    warnings.warn(
+        f"{cause}, so groups that coincide with batches cannot be told from them", stacklevel=4
+    )

@@ -12,19 +12,19 @@ from gingham._base.input import as_frame, check_columns, is_list_of_tables
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import has_names, match_names
 from gingham._base.parameters import SEQUENCE, Constraints, instance
+from gingham._base.tables import InputTable, as_table, coded, sharing_rows
 from gingham._blocks.base import BaseBlockModel
-from gingham._blocks.data.inputs import InputTable, as_table, coded, sharing_rows
-from gingham._blocks.data.mixed import split_by_type
 from gingham._blocks.fitted import cells
 from gingham._blocks.settings import CONSTRAINTS, per_table
+from gingham._blocks.surveys import split_by_type
 
 
 class MultipleLatentBlockModel(BaseBlockModel):
     """Co-cluster several tables with one partition of their shared rows.
 
-    `X` is a list of tables, each with its own family and column clusters. Frames are aligned by
-    row name. One frame of mixed types, such as a survey, is split into a table for each type and
-    set of levels, with counts taken without margins.
+    `X` is a list of tables, each with its own family and column clusters. Tables with row names
+    join on the union of their rows. One frame of mixed types, such as a survey, is split into a
+    table for each type and set of levels, with counts taken without margins.
 
     The parameters and attributes are those of `LatentBlockModel`, but for the following.
 

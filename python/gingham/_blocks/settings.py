@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -25,13 +25,17 @@ from gingham._base.parameters import (
     number,
 )
 from gingham._base.runtime import COMMON_CONSTRAINTS
+from gingham._base.tables import InputTable
 from gingham._blocks import BoundWarning
-from gingham._blocks.data.inputs import InputTable
 from gingham._blocks.families import FAMILIES, Categorical, Ordinal, family_named
-from gingham._blocks.search.state import Bounds
 from gingham._blocks.table import TableSettings
 
+#: The lowest and highest number of clusters on each axis.
+Bounds = list[tuple[int, int]]
+
 DEFAULT_BOUND = 100
+#: Keribin and others found that Dirichlet(4) keeps clusters from emptying.
+PROPORTION_PRIOR = 4.0
 MOST_CLUSTERS = 1_000
 MOST_ITEMS = 2**31 - 1
 
@@ -62,11 +66,11 @@ class Settings:
     bounds: Bounds
     tables: list[TableSettings]
     proportion_prior: float
-    algorithm: str
-    search: str
-    criterion: str
+    algorithm: str = "vbayes"
+    search: str = "auto"
+    criterion: str = "icl"
     #: A name, or labels for each axis.
-    init: str | list[NDArray[np.uint32]]
+    init: str | list[NDArray[np.uint32]] = "auto"
     #: For each axis, a known label or `FREE` for each line, or else none at all.
     known: list[NDArray[np.uint32]] | None = None
 
@@ -75,6 +79,11 @@ class Settings:
         """Whether no step of the search tells identical rows apart."""
         plain = self.search == self.init == "auto" and self.algorithm in ("vbayes", "vem")
         return plain and self.known is None
+
+    def within(self, sizes: list[int]) -> Settings:
+        """The settings for axes with so many items."""
+        pairs = zip(self.bounds, sizes, strict=True)
+        return replace(self, bounds=[(low, min(high, size)) for (low, high), size in pairs])
 
 
 def per_table(name: str, value: Any, n_tables: int) -> list[Any]:
@@ -148,7 +157,7 @@ def settings_for(parameters: dict[str, Any], tables: list[InputTable]) -> Settin
     bounds = [_bounds(counts[axis], size, axis) for axis, size in enumerate(sizes)]
     prior, init = parameters["proportion_prior"], parameters["init"]
     if prior == "auto":
-        prior = 0.1 if parameters["search"] == "greedy" else 4.0
+        prior = 0.1 if parameters["search"] == "greedy" else PROPORTION_PRIOR
     return Settings(
         bounds=bounds,
         tables=[_for_table(parameters, at, table, bounds) for at, table in enumerate(tables)],
@@ -173,8 +182,19 @@ def _for_table(
     margins = bool(parameters["margins"]) and (table.family is None or len(bounds) == 2)
     family = _family(parameters["family"][at], table)
     return TableSettings(
-        family, prior, margins, parameters["dispersion"], scaling, bounds[1 + at][1]
+        family,
+        prior if isinstance(prior, str) else _numbers(prior),
+        margins,
+        parameters["dispersion"],
+        scaling,
     )
+
+
+def _numbers(prior: Any) -> tuple[float, ...]:
+    try:
+        return tuple(np.asarray(prior, dtype=float).ravel().tolist())
+    except (TypeError, ValueError):
+        raise ValueError(f"block_prior must be 'auto' or numbers, got {prior!r}") from None
 
 
 def warn_of_counts(counts: list[int], sizes: list[int], bounds: Bounds) -> None:

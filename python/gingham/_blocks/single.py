@@ -8,13 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._base.input import check_columns
+from gingham._base.tables import InputTable, as_table, coded
 from gingham._blocks.base import BaseBlockModel
-from gingham._blocks.data.inputs import InputTable, as_table, coded
 from gingham._blocks.fitted import cells
 
 
 class LatentBlockModel(BaseBlockModel):
-    """Partition the rows and the columns of a table into blocks whose cells share one law.
+    """Partition the rows and the columns of a table into blocks, each with one distribution.
 
     Takes dense, sparse, memory-mapped and Dask arrays, frames and `LabelledMatrix`. NaN is a
     missing cell, and takes no part in the fit.
@@ -24,11 +24,11 @@ class LatentBlockModel(BaseBlockModel):
     n_row_clusters, n_column_clusters : int, (int, int) or "auto", default="auto"
         A count, or the lowest and highest to choose between. "auto" is (1, 100).
     family : {"auto", "bernoulli", "poisson", "gaussian", "ordinal", "categorical"}, default="auto"
-        "auto" is Bernoulli for 0/1; categorical for text; Poisson for numbers that vary as counts
-        do, and for weights that are mostly zero; ordinal for short scales; Gaussian for the rest.
+        "auto" is Bernoulli for 0/1, ordinal for ordered categories and categorical for other text.
+        For other numbers, the ICL chooses among the plausible families.
     margins : bool, default=True
-        Give each row and column of counts or ratings an effect, so that they cluster by pattern
-        and not by level.
+        Allow effects of rows and columns, so that they cluster by pattern and not by level. Counts
+        get them; ratings, mostly-zero 0/1 tables and rows of measurements do if they need them.
     dispersion : float or "auto", default="auto"
         Poisson only: the variance per unit of mean. "auto" is 1 unless the data says otherwise,
         and then one for each row and column.
@@ -47,7 +47,7 @@ class LatentBlockModel(BaseBlockModel):
         The Dirichlet parameter of the proportions: 4, or 0.1 for the greedy search.
     block_prior : tuple or "auto", default="auto"
         Bernoulli (a, b); Poisson (shape, rate); categorical and ordinal (concentration,);
-        Gaussian (mean, weight, shape, rate) of a normal-inverse-gamma law.
+        Gaussian (mean, weight, shape, rate) of a normal-inverse-gamma distribution.
     init : {"auto", "random", "gibbs"} or (row_labels, column_labels), default="auto"
         "auto" grows from one block. With both counts given, any other start is only refined.
     checkpoint : path, default=None
@@ -78,12 +78,12 @@ class LatentBlockModel(BaseBlockModel):
     family_, block_prior_, proportion_prior_, dispersion_, categories_
         What "auto" came to.
     notes_ : list of str
-        The same in sentences, with how the table was adjusted.
+        The same in sentences, with how the table was transformed.
     row_effects_, column_effects_ : ndarray or None
-        The margins of counts, or the effects of ratings, if any.
+        Any margins of counts or 0/1 cells, or additive effects of ratings or measurements.
     icl_, bic_ : float
-        Higher is better. `icl_` is log p(x, labels) with every constant; for adjusted counts and
-        ratings, x is the adjusted table.
+        Higher is better. `icl_` is log p(x, labels), negative binomial for overdispersed counts,
+        and compares fits of one table. Poisson margins and ratings' effects are taken as given.
     search_path_ : DataFrame
         A line per model visited.
     hierarchy_ : DataFrame

@@ -3,26 +3,53 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gingham import _core
 
-if TYPE_CHECKING:
-    from gingham._blocks.families import Family
-
 Floats = NDArray[np.float64]
 Labels = NDArray[np.uint32]
+Positions = NDArray[np.intp]
 
-#: Among known labels, that of a line whose cluster is not known.
+#: Among known labels, that of a row or column whose cluster is not known.
 FREE = np.iinfo(np.uint32).max
+#: The weight of the prior on a Gaussian block's mean, in cells, and its rate, in squared scales.
+WEAK = 0.01
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """What the core knows of a family: its name, and its fields, which it reads by name."""
+
+    name: ClassVar[str]
+
+    prior: tuple[float, ...]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return vars(self)
+
+
+@dataclass(frozen=True)
+class Moments(Distribution):
+    """Its statistics are a count, and the sums of u and u^2 for u = (x - centre) / scale."""
+
+    name = "gaussian"
+
+    prior: tuple[float, ...] = (0.0, WEAK, 1.0, WEAK)
+    centre: float = 0.0
+    scale: float = 1.0
+    #: The variance of u that rounding hides.
+    blur: float = 0.0
 
 
 @dataclass(frozen=True)
 class TableModel:
-    family: Family
+    #: A `Family`, or bare `Moments` where only sums are wanted.
+    family: Any
     width: int
     has_gaps: bool
     #: Whether the table is sparse, and its absent entries are missing rather than zero.
@@ -32,9 +59,23 @@ class TableModel:
     #: For each column, a matrix that its statistics are multiplied by.
     column_maps: Floats | None = None
 
-    def with_settings(self, **settings: Any) -> TableModel:
+    def with_settings(self, **settings: object) -> TableModel:
         """The model with some of its family's settings changed."""
         return replace(self, family=replace(self.family, **settings))
+
+    def posterior_means(self, statistics: Floats) -> Floats:
+        return _core.Model([self]).posterior_means(unsized(statistics))[0]
+
+    def log_marginal(self, statistics: Floats) -> float:
+        """The blocks' log-likelihood with their parameters integrated out, less a constant."""
+        model = _core.Model([self])
+        # Empty blocks leave only the labels' part of the ICL.
+        return model.icl(unsized(statistics)) - model.icl(unsized(0 * statistics))
+
+
+def unsized(statistics: Floats) -> tuple[list[Floats], list[Floats]]:
+    """One table's blocks as the core takes them, where the clusters' sizes play no part."""
+    return [np.ones(count) for count in statistics.shape[:2]], [statistics]
 
 
 class Clustering(NamedTuple):
@@ -47,8 +88,13 @@ class Clustering(NamedTuple):
     def one_block(cls, n_rows: int, width: int) -> Clustering:
         return cls(np.zeros(n_rows, np.uint32), np.zeros(width, np.uint32))
 
+    @classmethod
+    def by_table(cls, labels: list[Labels]) -> list[Clustering]:
+        """From the labels of the rows, and then of each table's columns."""
+        return [cls(labels[0], columns) for columns in labels[1:]]
+
     @property
-    def counts(self) -> tuple[int, int]:
+    def n_clusters(self) -> tuple[int, int]:
         return int(self.rows.max()) + 1, int(self.columns.max()) + 1
 
     @property

@@ -1,4 +1,4 @@
-"""The saved fields of the block models, and their migration from format 1."""
+"""The saved fields of the block models, and their migrations from formats 1 and 2."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gingham._blocks.cleaning import Standardised
 from gingham._blocks.families import Bernoulli, Categorical, Family, Gaussian, Poisson
 from gingham._blocks.fitted.solution import FittedTable, Solution
-from gingham._blocks.table import View
+from gingham._blocks.table import Transform
 from gingham._blocks.table_model import TableModel
+from gingham._blocks.transforms.corrections import Standardised
 from gingham._saved import parts
 from gingham._saved.schema import Record, Schema, public_fields
 
@@ -57,10 +57,11 @@ def _table_of_format_1(record: Record, at: int) -> FittedTable:
     if intervals is not None:
         intervals = np.reshape(intervals, (*statistics.shape[:2], -1, 2))
     return FittedTable(
-        None if scales is None else Standardised(*scales),
+        [] if scales is None else [Standardised(*scales)],
         model,
         statistics,
-        View(model),
+        Transform(),
+        model,
         statistics,
         of_table("column_labels"),
         of_table("column_probabilities"),
@@ -80,4 +81,23 @@ def _from_format_1(record: Record) -> Record:
     return kept | {"solution": parts.record(solution)}
 
 
-BLOCK_MODEL = _BlockSchema(_FIELDS | {"solution": "_solution"}, _from_format_1)
+def _table_of_format_2(saved: Record) -> Record:
+    """Format 2 chained its corrections, paired transform with model, and kept tastes apart."""
+    table = dict(saved)
+    cleaning, view, tastes = (table.pop(field) for field in ("cleaning", "view", "tastes"))
+    corrections: list[Record] = []
+    while cleaning:
+        corrections.insert(0, {field: cleaning[field] for field in cleaning if field != "earlier"})
+        cleaning = cleaning.get("earlier")
+    transform = (view["adjustment"] or {"part": "no transform"}) | (
+        {"tastes": tastes} if tastes else {}
+    )
+    return table | {"corrections": corrections, "transform": transform, "model": view["model"]}
+
+
+def _from_format_2(record: Record) -> Record:
+    tables = list(map(_table_of_format_2, record["solution"]["tables"]))
+    return record | {"solution": record["solution"] | {"tables": tables}}
+
+
+BLOCK_MODEL = _BlockSchema(_FIELDS | {"solution": "_solution"}, _from_format_1, _from_format_2)

@@ -71,7 +71,7 @@ def _restored(path: object, version: int, state: dict[str, Any]) -> Any:
     if unknown := state["parameters"].keys() - model.get_params(deep=False):
         raise _too_new(path, min(unknown))
     schema = _SCHEMAS[state["estimator"]]
-    record = schema.migrated(state["fitted"]) if version == 1 else state["fitted"]
+    record = schema.migrated(state["fitted"], version)
     if unknown := record.keys() - schema.fields.keys():
         raise _too_new(path, min(unknown))
     schema.restore(model.set_params(**state["parameters"]), record)

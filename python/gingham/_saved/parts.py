@@ -10,16 +10,21 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from gingham._blocks import families
-from gingham._blocks.adjustments.curves import Curves
-from gingham._blocks.adjustments.dispersion import Bursts, Dispersion, Weights
-from gingham._blocks.adjustments.ratings import RatingEffects
-from gingham._blocks.adjustments.scaling import Scaling
-from gingham._blocks.batches import BatchEffects
-from gingham._blocks.cleaning import Standardised, Within
 from gingham._blocks.fitted.solution import FittedTable, Solution
-from gingham._blocks.fitted.tastes import Tastes
-from gingham._blocks.table import View
+from gingham._blocks.selection import Selection
+from gingham._blocks.table import Transform
 from gingham._blocks.table_model import TableModel
+from gingham._blocks.transforms.batches import BatchEffects
+from gingham._blocks.transforms.corrections import Standardised, Within
+from gingham._blocks.transforms.curves import Curves
+from gingham._blocks.transforms.dispersion import Bursts, CommonDispersion, Dispersion
+from gingham._blocks.transforms.levels import OwnLevels
+from gingham._blocks.transforms.margins import Presence
+from gingham._blocks.transforms.negative_binomial import Weights
+from gingham._blocks.transforms.ratings import RatingEffects
+from gingham._blocks.transforms.row_effects import RowEffects
+from gingham._blocks.transforms.scales import Scaling
+from gingham._blocks.transforms.tastes import Tastes
 from gingham._saved.schema import Record
 
 
@@ -42,22 +47,31 @@ def part(build: Callable[..., object], alike: str, **renamed: str) -> Part:
 
 #: By the name that the file gives under "part".
 _PARTS = {
-    "solution": part(Solution, "row_labels tables proportion_prior constant bound known"),
+    "solution": part(
+        Solution, "row_labels tables proportion_prior constant bound known weights rows"
+    ),
     "table": part(
         FittedTable,
-        "cleaning plain plain_statistics view statistics column_labels column_probabilities "
-        "notes row_effects tastes intervals",
+        "corrections plain plain_statistics transform model statistics column_labels "
+        "column_probabilities notes row_effects intervals columns",
     ),
+    "selection": part(Selection, "kept places slopes offsets"),
     "model": part(TableModel, "family width has_gaps absent_missing column_effects column_maps"),
-    "view": part(View, "model adjustment"),
+    "no transform": part(Transform, ""),
     "within": part(Within, "lowest highest"),
     "standardised": part(Standardised, "means deviations"),
-    "batches": part(BatchEffects, "batches effects multiplicative family weights earlier"),
+    "batches": part(
+        BatchEffects, "batches multiplicative family weights", effects="effects_by_batch"
+    ),
+    "presence": part(Presence, "rows columns"),
+    "own levels": part(OwnLevels, "levels numbers"),
+    "common dispersion": part(CommonDispersion, ""),
     "dispersion": part(Dispersion, "bursts weights trend"),
-    "bursts": part(Bursts, "rows columns size"),
+    "bursts": part(Bursts, "rows columns size times"),
     "weights": part(Weights, "rows columns"),
-    "rating effects": part(RatingEffects, "mean rows columns row_shrinkage lowest highest"),
-    "scaling": part(Scaling, "curves ranked centres spreads blurs through_origin"),
+    "rating effects": part(RatingEffects, "mean rows columns row_shrinkage lowest highest tastes"),
+    "row effects": part(RowEffects, "scaling variance_ratio columns rows log_shrinkage"),
+    "scaling": part(Scaling, "curves ranked centres spreads blurs through_origin cost"),
     "curves": part(Curves, "places heights log_slopes_at"),
     "tastes": part(Tastes, "shares covariance noise values"),
 }

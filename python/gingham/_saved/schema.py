@@ -19,6 +19,8 @@ class Schema:
     fields: Mapping[str, str]
     #: Brings a record of format 1, already under the fields' names, up to date.
     from_format_1: Callable[[Record], Record] = dict
+    #: The same for format 2.
+    from_format_2: Callable[[Record], Record] = dict
 
     def record(self, model: Any) -> Record:
         attributes = vars(model)
@@ -30,10 +32,13 @@ class Schema:
         for field, value in record.items():
             setattr(model, self.fields[field], value)
 
-    def migrated(self, attributes: dict[str, Any]) -> Record:
-        """The record of a format-1 file, which held the attributes under their names of then."""
+    def migrated(self, saved: Record, version: int) -> Record:
+        """The record of a file of any format. That of an unfitted estimator is empty."""
+        if version > 1:
+            return self.from_format_2(saved) if saved and version == 2 else saved
+        # Format 1 held the attributes under their names of then.
         fields = {name: field for field, name in INPUT_FIELDS.items()}
-        record = {fields.get(name, name.strip("_")): value for name, value in attributes.items()}
+        record = {fields.get(name, name.strip("_")): value for name, value in saved.items()}
         return self.from_format_1(record) if record else record
 
 

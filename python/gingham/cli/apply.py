@@ -122,7 +122,9 @@ def _place_rows(
 ) -> Result:
     from gingham._io.matching import with_model_columns
     from gingham._report.blocks.placement import describe, filled_table
+    from gingham.cli.inputs.matrices import join_rows
 
+    join_rows(sources)
     pairs = zip(sources, names, strict=True)
     matched = [with_model_columns(source.path, source.matrix, each) for source, each in pairs]
     tables, known = map(list, zip(*matched, strict=True))

@@ -26,13 +26,14 @@ if TYPE_CHECKING:
 @options.samples
 @options.batch
 @option("--known", metavar="COLUMN", help="The annotation that labels some; the rest are blank.")
+@option("--weights", metavar="COLUMN", help="How many rows each row stands for.")
 @option("--row-clusters", "n_row_clusters", type=Count(), help="Default: chosen by the ICL.")
 @option("--column-clusters", "n_column_clusters", type=Count(), help="Or one a table: 3,auto.")
 @option("--family", metavar="NAME", multiple=True, help="Such as poisson. Or one for each table.")
 @option(
     "--scaling", type=Choice(["auto", "original", "standard", "ranks"]), help="Of measurements."
 )
-@option("--margins/--no-margins", default=None, help="Cluster counts by pattern, not by total.")
+@option("--margins/--no-margins", default=None, help="Cluster rows by pattern, not by level.")
 @option("--algorithm", type=Choice(["vbayes", "vem", "sem-gibbs", "gibbs"]))
 @option("--search", type=Choice(["auto", "bikm1", "greedy"]))
 @option("--criterion", type=Choice(["icl", "bic"]))
@@ -50,12 +51,13 @@ def cocluster(
     samples: Path | None,
     batch: str | None,
     known: str | None,
+    weights: str | None,
     **arguments: Any,
 ) -> None:
     """Partition rows and columns into a checkerboard of blocks.
 
     FILE is any matrix that `gingham bicluster` reads, or a table of text and numbers such as a
-    survey. Several files share their rows, and get one partition of them.
+    survey. Several files are joined by row name, and get one partition of their rows.
 
     \b
     Examples:
@@ -71,8 +73,8 @@ def cocluster(
         from gingham._report.blocks.groups import Groups
         from gingham._report.blocks.tables import for_model
         from gingham._report.gene_sets import GeneSets
-        from gingham.cli.inputs.matrices import Source, take_reading, take_steps
-        from gingham.cli.inputs.samples import labels_for, with_sheet
+        from gingham.cli.inputs.matrices import Source, join_rows, take_reading, take_steps
+        from gingham.cli.inputs.samples import labels_for, with_sheet, without_weights
         from gingham.cli.inputs.surveys import as_survey_if_mixed
         from gingham.cli.run import running
 
@@ -81,7 +83,9 @@ def cocluster(
         sources = []
         for file in files:
             with stage(f"Reading {file.name}"):
-                sources.append(Source.prepared(file, read_file(file, reading), steps))
+                matrix = without_weights(read_file(file, reading), weights)
+                sources.append(Source.prepared(file, matrix, steps))
+        join_rows(sources)
         first, inputs = sources[0], [source.given for source in sources]
         if samples:
             sheet = SampleSheet.read(samples, reading.encoding)
@@ -95,7 +99,7 @@ def cocluster(
         estimator = MultipleLatentBlockModel if several else LatentBlockModel
         model = estimator(**_parameters(sources, several, run.common | arguments))
         tables = [source.matrix for source in sources]
-        labels = labels_for(tables, batch, known)
+        labels = labels_for(tables, batch, known, weights)
         started = time.monotonic()
         with stage("Finding clusters"):
             X = list(map(for_model, tables)) if tables[1:] else for_model(first.matrix)
@@ -106,7 +110,10 @@ def cocluster(
         recurrence = _recurrence(groups, seconds) if stability else None
         with stage("Describing the groups"):
             result = describe(groups, inputs, sets, recurrence)
-        result.settings |= {name: v for name, v in (("batch", batch), ("known", known)) if v}
+        columns = {"batch": batch, "known": known, "weights": weights}
+        result.settings |= {name: column for name, column in columns.items() if column}
+        if weights is not None:
+            result.remarks.append(f"Rows were weighted by {weights!r}; sizes count each one once.")
         if batch is not None:
             result.remarks.append(f"The effects of {batch!r} were left out.")
         first.add_files(result, {"gingham": groups.coarse, "gingham_fine": model})

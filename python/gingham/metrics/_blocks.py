@@ -12,12 +12,12 @@ from gingham._blocks.labelled_icl import icl_of
 
 
 def icl(X: Any, row_labels: Any, column_labels: Any, **parameters: Any) -> float:
-    """The exact ICL, log p(x, labels), of given labels. Higher is better.
+    """The ICL, log p(x, labels), of given labels. Higher is better.
 
     For a list of tables, `column_labels` has labels for each. `parameters` are those of
     `LatentBlockModel`: `family`, `margins`, `absent`, `proportion_prior`, `block_prior`,
     `dispersion` and `scaling`, which here is "original" unless given.
-    To compare labellings of overdispersed counts, give one `dispersion` for all.
+    Zeros and ones are scored without margins, as the paper has them.
     """
     if not is_list_of_tables(X):
         X, column_labels = [X], [column_labels]

@@ -11,8 +11,8 @@ import pandas as pd
 import scipy.sparse as sp
 from matplotlib.axes import Axes
 
+from gingham._base.tables import as_table
 from gingham._base.words import short
-from gingham._blocks.data.inputs import as_table
 from gingham._report.blocks import tables as fitted
 from gingham._report.maps import (
     INK,

@@ -50,16 +50,22 @@ fn damped(x: f64, mean: f64, unit: f64) -> f64 {
 pub struct Cells<'a> {
     pub matrix: Matrix<'a>,
     steps: Vec<&'a Step>,
+    /// How many rows each one stands for, if not one.
+    weights: Option<&'a [f32]>,
 }
 
 impl<'a> From<Matrix<'a>> for Cells<'a> {
     fn from(matrix: Matrix<'a>) -> Self {
-        Self { matrix, steps: Vec::new() }
+        Self { matrix, steps: Vec::new(), weights: None }
     }
 }
 
 impl<'a> Cells<'a> {
-    pub fn new(matrix: Matrix<'a>, steps: Vec<&'a Step>) -> Result<Self> {
+    pub fn new(
+        matrix: Matrix<'a>,
+        steps: Vec<&'a Step>,
+        weights: Option<&'a [f32]>,
+    ) -> Result<Self> {
         let fits = |step: &&Step| match step {
             Step::Shift(factors) | Step::Scale(factors) | Step::Damp(factors, _) => {
                 (factors.rows.len(), factors.columns.len()) == matrix.shape()
@@ -72,7 +78,11 @@ impl<'a> Cells<'a> {
             Step::Within(..) => true,
         };
         ensure!(steps.iter().all(fits), "the adjustments do not fit the table");
-        Ok(Self { matrix, steps })
+        ensure!(
+            weights.is_none_or(|weights| weights.len() == matrix.shape().0),
+            "the weights do not fit the table"
+        );
+        Ok(Self { matrix, steps, weights })
     }
 
     /// As [`Matrix::read_stored`], after the steps.
@@ -88,22 +98,25 @@ impl<'a> Cells<'a> {
         cells: &mut StoredRows,
     ) {
         self.matrix.read_strip(rows.clone(), columns, cells);
-        self.change(rows.start, cells, |_, _| ());
+        self.change(rows.start, cells, |_, _, _| ());
     }
 
-    /// Also shows `stretch` the column and the log-derivative of each cell that meets a curve.
-    fn read_and_measure(
-        &self,
-        rows: Range<usize>,
-        cells: &mut StoredRows,
-        stretch: impl FnMut(usize, f64),
-    ) {
+    /// Also adds the weighted log-derivative of each cell that meets a curve to its column's sum.
+    fn read_and_measure(&self, rows: Range<usize>, cells: &mut StoredRows, sums: &mut [f64]) {
         self.matrix.read_stored(rows.clone(), cells);
-        self.change(rows.start, cells, stretch);
+        self.change(rows.start, cells, |row, column, log_slope| {
+            let weight = self.weights.map_or(1.0, |weights| weights[rows.start + row].into());
+            sums[column] += weight * log_slope;
+        });
     }
 
     /// Takes cells of the rows from `first` on through the steps.
-    fn change(&self, first: usize, cells: &mut StoredRows, mut stretch: impl FnMut(usize, f64)) {
+    fn change(
+        &self,
+        first: usize,
+        cells: &mut StoredRows,
+        mut stretch: impl FnMut(usize, usize, f64),
+    ) {
         for step in &self.steps {
             match step {
                 Step::Shift(factors) => factors.apply(cells, first, |x, a, b| x + a + b),
@@ -161,7 +174,7 @@ impl<'a> Cells<'a> {
     /// By column, the sum of the curves' log-derivatives at its stored cells.
     pub fn log_jacobian(&self, control: &Control) -> Result<Vec<f64>> {
         let visit = |sums: &mut Vec<f64>, rows, cells: &mut StoredRows| {
-            self.read_and_measure(rows, cells, |column, stretch| sums[column] += stretch);
+            self.read_and_measure(rows, cells, sums);
         };
         self.fold(control, || vec![0.0; self.matrix.shape().1], visit, added)
     }
@@ -181,7 +194,7 @@ impl<'a> Cells<'a> {
             for first in rows.clone().step_by(batch) {
                 control.check()?;
                 let batch = first..rows.end.min(first + batch);
-                self.read_and_measure(batch, &mut cells, |column, stretch| sums[column] += stretch);
+                self.read_and_measure(batch, &mut cells, &mut sums);
                 let places = copy.split_off_mut(..cells.values.len()).expect("counted above");
                 vectorised!(
                     places.iter_mut().zip(&cells.values).for_each(|(to, &x)| *to = x as f32)

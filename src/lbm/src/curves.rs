@@ -81,10 +81,10 @@ impl Curves {
         }
     }
 
-    /// Maps the cells, and shows `stretch` each one's column and log-derivative.
-    pub(crate) fn apply(&self, cells: &mut StoredRows, mut stretch: impl FnMut(usize, f64)) {
+    /// Maps the cells, and shows `stretch` each one's row, column and log-derivative.
+    pub(crate) fn apply(&self, cells: &mut StoredRows, mut stretch: impl FnMut(usize, usize, f64)) {
         let stride = usize::from(self.knots.len() > self.length);
-        vectorised!(for bounds in cells.offsets.windows(2) {
+        vectorised!(for (row, bounds) in cells.offsets.windows(2).enumerate() {
             let columns = cells.columns.get(bounds[0]..bounds[1]);
             for (at, x) in cells.values[bounds[0]..bounds[1]].iter_mut().enumerate() {
                 if !x.is_nan() {
@@ -92,7 +92,7 @@ impl Curves {
                         columns.map_or(cells.first_column + at, |columns| columns[at] as usize);
                     let (height, log_slope) = self.at(column * stride, *x);
                     *x = height;
-                    stretch(column, log_slope);
+                    stretch(row, column, log_slope);
                 }
             }
         });

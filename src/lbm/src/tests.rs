@@ -199,7 +199,7 @@ fn residuals_of_adjusted_cells_match_their_definition() {
                         .scaled_add(1.0, &array![1.0, m, m * m, x - m, (x - m).powi(2)]);
                 }
             }
-            let table = Cells::new(matrix, steps.iter().collect()).unwrap();
+            let table = Cells::new(matrix, steps.iter().collect(), None).unwrap();
             let found = means.residuals(&table, absent_missing, &Control::default()).unwrap();
             for (found, expected) in found.iter().flatten().zip(expected.iter().flatten()) {
                 assert_relative_eq!(found, expected, epsilon = 1e-3, max_relative = 1e-5);
@@ -216,7 +216,7 @@ fn curves_interpolate_and_are_flat_past_their_ends() {
         Step::Curves(Curves::new(&places, &heights, &Array2::from_elem((2, 4), 7.0)).unwrap());
     let cells = array![[0.0, 1.0], [0.5, f64::NAN], [3.0, -1.0], [7.0, 2.0]];
     let (table, mut copy) =
-        (Cells::new(Matrix::dense(cells.view()), vec![&step]).unwrap(), [0.0; 8]);
+        (Cells::new(Matrix::dense(cells.view()), vec![&step], None).unwrap(), [0.0; 8]);
     let log_jacobian = table.copy_to(&mut copy, &Control::default()).unwrap();
     assert!(std::mem::take(&mut copy[3]).is_nan());
     assert_eq!(copy, [-1.0, 1.5, -0.5, 0.0, 1.0, 0.5, 2.0, 2.0]);

@@ -5,32 +5,23 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gingham import _core
-from gingham._blocks.data.contents import Contents
+from gingham._blocks.families import family_named
+from gingham._blocks.rows.contents import Contents
 from gingham._blocks.search.state import Phase, Progress, Search, Visit
-from gingham._blocks.table_model import Labels
+from gingham._blocks.settings import Settings
+from gingham._blocks.table_model import Clustering
 from gingham._io.archive import Archive, read_archive, write_archive
 from gingham._io.files import reading
 
 #: These parameters change how a fit runs, and not what it finds.
 _INCIDENTAL = ("checkpoint", "n_jobs", "max_time", "verbose")
-
-#: The name of a change of view, and the labels of each axis that it was made around.
-Revision = tuple[str, list[Labels]]
-
-
-class Snapshot(NamedTuple):
-    rule: _core.Rule
-    columns: list[Labels]
-    seed: int
-    progress: Progress
-    adjusted: list[bool]
-    history: list[Revision]
 
 
 @dataclass
@@ -46,37 +37,63 @@ class Checkpoint:
         text = json.dumps(fit, sort_keys=True, default=lambda array: np.asarray(array).tolist())
         return cls(Path(parameters["checkpoint"]), hashlib.sha256(text.encode()).hexdigest())
 
-    def save(self, search: Search, adjusted: list[bool], history: list[Revision]) -> None:
+    @cached_property
+    def earlier(self) -> Archive | None:
+        """What the file held before this fit began."""
+        if not self.path.parent.is_dir():
+            raise ValueError(f"the folder of the checkpoint {self.path} does not exist")
+        return read_archive(self.path) if self.path.exists() else None
+
+    @property
+    def is_of_a_release(self) -> bool:
+        """Whether the file is of format 1 or 2, which `released` reads."""
+        return self.earlier is not None and self.earlier.version <= 2
+
+    def save(self, search: Search) -> None:
+        """Transforms are saved as their names, and the labels that they were estimated around."""
         progress = search.progress
         state = {
             "checkpoint_of": self.fingerprint,
+            "candidates": [(table.plain.family.name, table.candidate) for table in search.tables],
+            "around": progress.around,
             "rule": search.best.rule.stages,
             "columns": search.best.columns,
             "seed": search.seed,
             "rounds": progress.rounds,
             "phase": int(progress.phase),
             "path": list(map(tuple, progress.path)),
-            "revisions": progress.revisions,
-            "revised_at": progress.revised_at,
-            "adjusted": adjusted,
-            "history": history,
+            "refits": progress.refits,
+            "refitted_at": progress.refitted_at,
         }
         write_archive(self.path, state)
 
-    def read(self) -> Archive | None:
-        if not self.path.parent.is_dir():
-            raise ValueError(f"the folder of the checkpoint {self.path} does not exist")
-        return read_archive(self.path) if self.path.exists() else None
-
-    def snapshot(self, state: dict[str, Any]) -> Snapshot:
-        if state.get("checkpoint_of") != self.fingerprint:
+    def resumed(self, contents: list[Contents], settings: Settings) -> Search | None:
+        """The search as `save` left it, if it did."""
+        if self.earlier is None or self.is_of_a_release:
+            return None
+        saved = self.earlier.state
+        if saved.get("checkpoint_of") != self.fingerprint:
             raise self.mismatch()
         with reading(self.path, "a whole checkpoint"):
-            path, phase = [Visit(*visit) for visit in state["path"]], Phase(state["phase"])
-            revisions = state["revisions"], state["revised_at"]
-            progress = Progress(state["rounds"], phase, path, *revisions)
-            best = _core.Rule(state["rule"]), state["columns"]
-            return Snapshot(*best, state["seed"], progress, state["adjusted"], state["history"])
+            parts = zip(contents, settings.tables, saved["candidates"], strict=True)
+            tables = [
+                family_named(family).plain_table(table, asked).estimated(name)
+                for table, asked, (family, name) in parts
+            ]
+            if around := saved["around"]:
+                pairs = zip(tables, Clustering.by_table(around), strict=True)
+                tables = [table.estimated(table.candidate, blocks) for table, blocks in pairs]
+            progress = Progress(
+                saved["rounds"],
+                Phase(saved["phase"]),
+                [Visit(*visit) for visit in saved["path"]],
+                saved["refits"],
+                around,
+                saved["refitted_at"],
+            )
+            search = Search(tables, settings, saved["seed"], progress)
+            search.best = search.engine.state(_core.Rule(saved["rule"]), saved["columns"])
+        return search
 
     def mismatch(self) -> ValueError:
         return ValueError(

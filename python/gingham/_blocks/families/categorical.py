@@ -9,10 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from gingham._blocks.data.contents import Contents
-from gingham._blocks.data.inputs import check_levels
-from gingham._blocks.families.base import LIKELIEST_LEVEL, Family
+from gingham import _core
+from gingham._base.tables import check_levels
+from gingham._blocks.families import contrasts
+from gingham._blocks.families.base import Family
+from gingham._blocks.rows.contents import Contents
+from gingham._blocks.table import Estimator, Table, TableSettings, unchanged
 from gingham._blocks.table_model import Floats, TableModel
+from gingham._blocks.transforms.levels import own_levels
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,16 @@ class Categorical(Family):
     parameters = ()
     nominal = True
     takes_codes = True
+    transforms: ClassVar[dict[str, Estimator]] = {"plain": unchanged, "own levels": own_levels}
     #: Of the default prior.
     concentration: ClassVar[float] = 1.0
 
     levels: tuple[float, ...]
+
+    @classmethod
+    def plausible_transforms(cls, contents: Contents, settings: TableSettings) -> list[str]:
+        can_differ = contents.width > 1 and not contents.absent_zeros
+        return ["plain", "own levels"] if can_differ else ["plain"]
 
     @classmethod
     def for_table(cls, table: Contents) -> Family:
@@ -49,11 +59,27 @@ class Categorical(Family):
 
     @property
     def quantity(self) -> str:
-        return LIKELIEST_LEVEL
+        return "likeliest level"
 
     def means(self, parameters: Floats) -> Floats:
         """The likeliest level, for want of a mean."""
         return self.categories[parameters.argmax(axis=-1)]
+
+    def holds(self, values: Floats) -> NDArray[np.bool_]:
+        return np.isin(values, self.levels)
+
+    def level_counts(self, totals: Floats) -> Floats:
+        """By column, level and row cluster. The core's statistics leave out one level."""
+        left_out = self.levels.index(0) if 0 in self.levels else 0
+        return np.insert(totals[:, 1:], left_out, totals[:, 0] - totals[:, 1:].sum(axis=1), axis=1)
+
+    def contrasts(self, table: Table, rule: _core.Rule) -> contrasts.Contrasts:
+        totals = table.contents.rows.audit([table.plain], rule)[0].totals
+        cells, counts = totals[:, :1], table.plain.family.level_counts(totals)
+        # A share is as telling for the cells that lack the level as for those that have it.
+        having, lacking = contrasts.excess(counts, cells), contrasts.excess(cells - counts, cells)
+        strength = np.sign(having) * np.hypot(having, lacking)
+        return contrasts.Contrasts(*contrasts.means(counts, cells), strength)
 
     def for_new_rows(
         self, model: TableModel, statistics: Floats, table: Contents

@@ -3,32 +3,61 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
-from gingham._blocks.data.contents import Contents
-from gingham._blocks.data.profile import Profile
+from gingham import _core
+from gingham._blocks.families import contrasts
 from gingham._blocks.families.base import Family
-from gingham._blocks.table_model import Floats, TableModel
+from gingham._blocks.rows.contents import Contents
+from gingham._blocks.rows.profile import Profile
+from gingham._blocks.table import Estimator, Table, TableSettings, unchanged
+from gingham._blocks.table_model import WEAK, Clustering, Floats, Moments, TableModel
+from gingham._blocks.transforms import ratings, scales
+from gingham._blocks.transforms.row_effects import with_row_effects
 
 SAMPLE_CELLS = 20_000
-#: The weight of the prior on a block's mean, in cells, and its rate, in squared scales.
-WEAK = 0.01
 
 
 @dataclass(frozen=True)
-class Gaussian(Family):
-    """Its features are u and u^2, for u = (x - centre) / scale."""
-
-    name = "gaussian"
+class Gaussian(Moments, Family):
     parameters = ("mean", "variance")
+    measures = True
+    for_batches = "gaussian"
+    transforms: ClassVar[dict[str, Estimator]] = {
+        "original": unchanged,
+        "standard": partial(scales.by_column, ranks=False, fixed=True),
+        "ranks": partial(scales.by_column, ranks=True, fixed=True),
+        "own scales, from standard": partial(scales.by_column, ranks=False, fixed=False),
+        "own scales, from ranks": partial(scales.by_column, ranks=True, fixed=False),
+        "shared ranks": scales.shared_ranks,
+        "row effects": partial(with_row_effects, ranks=False),
+        "shared ranks, row effects": partial(with_row_effects, ranks=True),
+        "ratings": ratings.with_rating_effects,
+    }
 
-    prior: tuple[float, ...] = (0.0, WEAK, 1.0, WEAK)
-    centre: float = 0.0
-    scale: float = 1.0
-    #: The variance of u that rounding hides.
-    blur: float = 0.0
+    @classmethod
+    def is_plausible(cls, contents: Contents) -> bool:
+        return not (contents.profile.mostly_zero or contents.rating_scale)
+
+    @classmethod
+    def plausible_transforms(cls, contents: Contents, settings: TableSettings) -> list[str]:
+        if settings.scaling != "auto":
+            return [settings.scaling]
+        if ratings.may_be_ratings(contents, settings) and ratings.is_bounded(contents):
+            return ["ratings"]
+        names = ["original", "shared ranks"] if contents.width > 1 else ["original"]
+        if scales.columns_can_differ(contents):
+            names += ["own scales, from ranks", "own scales, from standard"]
+        # Effects would fill the absent zeros, and those of whole numbers are Poisson's margins.
+        if settings.margins and not (contents.absent_zeros or contents.profile.whole):
+            names += ["row effects", "shared ranks, row effects"]
+        return names
+
+    def for_last_sweeps(self, table: Table, clustering: Clustering) -> Table:
+        return scales.with_own_variances(table) if "shared ranks" in table.candidate else table
 
     @classmethod
     def for_table(cls, table: Contents) -> Gaussian:
@@ -58,6 +87,15 @@ class Gaussian(Family):
     def check(cls, profile: Profile, fitting: bool) -> None:
         super().check(profile, fitting)
         cls.check_size(profile, fitting, 1e140)
+
+    def cost(self, table: Table, clustering: Clustering) -> float:
+        """Whole numbers that come in steps have a step's worth of density as their probability."""
+        profile, gaps = table.contents.profile, np.diff(table.contents.levels)
+        whole = not profile.fractional and profile.largest < 2**53 and len(gaps)
+        return -profile.observed * np.log(np.gcd.reduce(gaps.astype(np.int64))) if whole else 0.0
+
+    def contrasts(self, table: Table, rule: _core.Rule) -> contrasts.Contrasts:
+        return contrasts.of_numbers(table, rule, table.rows.audit([table.model], rule)[0].totals)
 
     def for_new_rows(
         self, model: TableModel, statistics: Floats, table: Contents

@@ -8,14 +8,12 @@ import numpy as np
 
 from gingham import _core
 from gingham._blocks.fitted import hierarchy
-from gingham._blocks.fitted.conclusion import conclude
+from gingham._blocks.fitted.conclusion import Outcome, conclude
 from gingham._blocks.fitted.prediction import Predictor
 from gingham._blocks.fitted.solution import Solution
-from gingham._blocks.fitting import Outcome
 from gingham._blocks.search import phases
-from gingham._blocks.search.problem import Problem
-from gingham._blocks.search.state import Bounds
-from gingham._blocks.settings import Settings
+from gingham._blocks.search.state import Search
+from gingham._blocks.settings import Bounds, Settings
 from gingham._blocks.table_model import Floats, count_known
 
 MOST_READABLE = 20
@@ -27,12 +25,14 @@ CLIFF = 4
 
 def readable_bounds(solution: Solution, runtime: _core.Runtime) -> Bounds:
     """The count of row clusters for an overview, and the most column clusters of each table."""
-    count = readable_count(_gains_of_splits(solution, 0, runtime), len(solution.row_labels))
-    known = [count_known(labels) for labels in solution.known or []] or [0] * len(solution.counts)
+    count = readable_count(_gains_of_splits(solution, 0, runtime), int(solution.sizes[0].sum()))
+    known = [count_known(labels) for labels in solution.known or []] or [0] * len(
+        solution.n_clusters
+    )
     count = max(count, known[0])
     bounds = [(count, count)]
     for axis, labels in enumerate(solution.labels[1:], start=1):
-        most = min(solution.counts[axis], MOST_READABLE)
+        most = min(solution.n_clusters[axis], MOST_READABLE)
         if count > MOST_READABLE:
             most = max(most, _clearly_apart(_gains_of_splits(solution, axis, runtime), len(labels)))
         bounds.append((1, max(most, known[axis])))
@@ -49,7 +49,7 @@ def readable_count(gains: Floats, items: int) -> int:
 
 def _gains_of_splits(solution: Solution, axis: int, runtime: _core.Runtime) -> Floats:
     """The ICL gained by an axis's second cluster, by its third, and so on."""
-    counts = [1 if at == axis else count for at, count in enumerate(solution.counts)]
+    counts = [1 if at == axis else count for at, count in enumerate(solution.n_clusters)]
     merges = hierarchy.merges_to(solution, counts, runtime)
     return np.array([max(-merge.gain, 0) for merge in reversed(merges)], float)
 
@@ -66,7 +66,7 @@ def _clearly_apart(gains: Floats, items: int) -> int:
 def refined(predictor: Predictor, bounds: Bounds) -> Outcome:
     """The fitted clusters, merged to within `bounds` and refined."""
     solution = predictor.solution
-    settings = Settings(bounds, [], solution.proportion_prior, "vbayes", "auto", "icl", "given")
+    settings = Settings(bounds, [], solution.proportion_prior, init="given")
     # Known clusters stay apart if the bounds leave room for them.
     least = [count_known(labels) for labels in solution.known or []]
     if (
@@ -76,16 +76,14 @@ def refined(predictor: Predictor, bounds: Bounds) -> Outcome:
     ):
         bounds = [(max(n, low), high) for n, (low, high) in zip(least, bounds, strict=True)]
         settings = replace(settings, bounds=bounds, known=solution.known)
-    problem = Problem(predictor.tables, settings)
-    search = problem.search(seed=0)
-    rows = solution.row_labels if predictor.same_rows else predictor.labels()
-    fine = phases.given_state(search, [rows.astype(np.uint32), *predictor.columns])
+    search = Search(predictor.tables, settings, seed=0)
+    fine = search.state_of([predictor.fitted_labels(), *predictor.columns])
     # The rows are cut first, while the fine columns still tell them apart.
-    rows_only = [bounds[0], *((count, count) for count in fine.counts[1:])]
+    rows_only = [bounds[0], *((count, count) for count in fine.n_clusters[1:])]
     state = search.refine(search.engine.contract(fine, rows_only), (5, 3))[0]
     search.start_from("cut", search.refine(search.engine.contract(state, bounds), (5, 3))[0])
-    finish = phases.finish(problem, search)
-    coarse = conclude(problem, search, None)
-    pairs = zip(coarse.tables, solution.tables, strict=True)
-    coarse = replace(coarse, tables=[replace(new, notes=old.notes) for new, old in pairs])
-    return Outcome(coarse, search.progress.path, finish.objective_path)
+    outcome = conclude(search, phases.finish(search))
+    pairs = zip(outcome.solution.tables, solution.tables, strict=True)
+    tables = [replace(new, notes=old.notes, columns=old.columns) for new, old in pairs]
+    kept = solution.rows if predictor.same_rows else outcome.solution.rows
+    return outcome._replace(solution=replace(outcome.solution, tables=tables, rows=kept))

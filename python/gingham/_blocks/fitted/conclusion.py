@@ -3,72 +3,83 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gingham import _core
-from gingham._blocks.describing import notes
+from gingham._base.words import count
 from gingham._blocks.fitted.solution import FittedTable, Solution
-from gingham._blocks.fitted.tastes import fitted_tastes
-from gingham._blocks.search.problem import Problem
+from gingham._blocks.search.phases import Finish
 from gingham._blocks.search.sampling import DRAWS
-from gingham._blocks.search.state import Search
+from gingham._blocks.search.state import Search, Visit
 from gingham._blocks.table import Table
-from gingham._blocks.table_model import Clustering, Floats, by_block
+from gingham._blocks.table_model import Clustering, Floats, by_block, unsized
 
 INTERVAL = (0.025, 0.975)
 
 
-def conclude(problem: Problem, search: Search, draws: list[Floats] | None) -> Solution:
-    best, tables = search.best, []
-    clusterings = problem.clusterings(best)
-    known = problem.settings.known
-    # The search counts known rows more than once, and the result does not.
-    audits = problem.rows.audit(problem.models, clusterings[0].rule if known else best.rule)
-    probabilities = search.engine.column_probabilities(best)
-    for at, (table, clustering) in enumerate(zip(problem.tables, clusterings, strict=True)):
-        fitted = _fitted(table, clustering, audits[at].totals, probabilities[at])
-        if draws:
-            drawn = _plain_draws(fitted, search.seed) if table.view.adjustment else draws[at]
-            fitted = replace(
-                fitted, intervals=np.moveaxis(np.quantile(drawn, INTERVAL, axis=0), 0, -1)
-            )
+class Outcome(NamedTuple):
+    solution: Solution
+    path: list[Visit]
+    objective_path: list[float]
+
+
+def conclude(search: Search, finish: Finish) -> Outcome:
+    labels, known = search.labels(), search.settings.known
+    probabilities = search.engine.column_probabilities(search.best)
+    tables, constant = [], 0.0
+    for at, (table, clustering) in enumerate(
+        zip(search.tables, Clustering.by_table(labels), strict=True)
+    ):
+        statistics, log_marginal = table.log_marginal(clustering)
+        constant += log_marginal - table.model.log_marginal(statistics)
+        fitted = _fitted(table, clustering, statistics, probabilities[at])
+        if finish.draws:
+            drawn = _plain_draws(fitted, search.seed) if table.is_transformed else finish.draws[at]
+            intervals = np.moveaxis(np.quantile(drawn, INTERVAL, axis=0), 0, -1)
+            fitted = replace(fitted, intervals=intervals)
         tables.append(fitted)
-    constant = sum(audit.constant for audit in audits) + problem.log_jacobian()
-    prior = problem.settings.proportion_prior
-    return Solution(
-        clusterings[0].rows,
-        tables,
-        prior,
-        constant,
-        None if known else search.engine.bound(best),
-        known,
-    )
+    # The search counts known rows more than once, so its bound is not that of the result.
+    bound = None if known else search.engine.bound(search.best)
+    prior, weights = search.settings.proportion_prior, search.rows.weights
+    solution = Solution(labels[0], tables, prior, constant, bound, known, weights)
+    return Outcome(solution, search.progress.path, finish.objective_path)
 
 
 def _fitted(
-    table: Table, clustering: Clustering, totals: Floats, probabilities: Floats
+    table: Table, clustering: Clustering, statistics: Floats, probabilities: Floats
 ) -> FittedTable:
-    statistics = plain_statistics = by_block(totals, clustering.columns)
-    if table.view.adjustment:
+    plain_statistics = statistics
+    if table.is_transformed:
         (audit,) = table.contents.rows.audit([table.plain], clustering.rule)
         plain_statistics = by_block(audit.totals, clustering.columns)
     return FittedTable(
-        table.cleaning,
-        table.plain,
-        plain_statistics,
-        table.view,
-        statistics,
-        clustering.columns,
-        probabilities,
-        notes(table),
-        table.row_effects,
-        fitted_tastes(table, probabilities),
+        corrections=list(table.corrections),
+        plain=table.plain,
+        plain_statistics=plain_statistics,
+        transform=table.transform.for_cells(table, probabilities),
+        model=table.model,
+        statistics=statistics,
+        column_labels=clustering.columns,
+        column_probabilities=probabilities,
+        notes=_notes(table),
+        row_effects=None if table.plain.column_effects is None else table.row_effects,
     )
 
 
+def _notes(table: Table) -> list[str]:
+    """What was chosen for a table, in sentences."""
+    family, strays = table.plain.family, table.contents.set_aside
+    notes = [
+        f"The cells follow the {family.name} family.",
+        f"Took {count(strays, 'stray cell')} as missing." if strays else None,
+        table.transform.note() or family.note(),
+    ]
+    return [note for note in notes if note]
+
+
 def _plain_draws(table: FittedTable, seed: int) -> Floats:
-    """The chain drew the view's parameters, so the plain model's are drawn given the labels."""
-    model, statistics = _core.Model([table.plain]), table.plain_statistics
-    blocks = [np.ones(count) for count in statistics.shape[:2]], [statistics]
+    """The chain drew the transformed cells' parameters, so these are drawn given the labels."""
+    model, blocks = _core.Model([table.plain]), unsized(table.plain_statistics)
     return np.array([model.draw(blocks, seed + draw)[0] for draw in range(DRAWS)])

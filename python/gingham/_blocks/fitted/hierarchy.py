@@ -26,7 +26,7 @@ def merges_to(solution: Solution, counts: list[int], runtime: _core.Runtime) -> 
 
 
 def merged(solution: Solution, merges: list[Merge]) -> Solution:
-    new = [np.arange(count) for count in solution.counts]
+    new = [np.arange(count) for count in solution.n_clusters]
     for axis, first, second, _ in merges:
         new[axis][new[axis] == second] = first
     tables = [replace(table, intervals=None) for table in solution.tables]
@@ -40,12 +40,12 @@ def hierarchy(solution: Solution, runtime: _core.Runtime) -> list[Merge]:
     Every axis keeps two clusters until all are down to two, since a single cluster on one axis
     hides what tells the clusters of the other apart.
     """
-    axes = len(solution.counts)
+    axes = len(solution.n_clusters)
     merges = merges_to(solution, [2] * axes, runtime)
     gone = {(merge.axis, merge.second) for merge in merges}
     left = [
         [cluster for cluster in range(count) if (axis, cluster) not in gone]
-        for axis, count in enumerate(solution.counts)
+        for axis, count in enumerate(solution.n_clusters)
     ]
     last = merges_to(merged(solution, merges), [1] * axes, runtime)
     return merges + [Merge(axis, left[axis][a], left[axis][b], gain) for axis, a, b, gain in last]
@@ -54,6 +54,6 @@ def hierarchy(solution: Solution, runtime: _core.Runtime) -> list[Merge]:
 def cut(solution: Solution, counts: list[int], runtime: _core.Runtime) -> Solution:
     """The solution after each axis's first merges in the hierarchy."""
     every, chosen = hierarchy(solution, runtime), []
-    for axis, (count, most) in enumerate(zip(counts, solution.counts, strict=True)):
+    for axis, (count, most) in enumerate(zip(counts, solution.n_clusters, strict=True)):
         chosen += [merge for merge in every if merge.axis == axis][: most - count]
     return merged(solution, chosen)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp, softmax
 
 from gingham import _core
-from gingham._blocks.data.contents import Contents
-from gingham._blocks.data.rows import Rows
 from gingham._blocks.fitted.solution import FittedTable, Solution
+from gingham._blocks.rows.base import Rows
+from gingham._blocks.rows.contents import Contents
 from gingham._blocks.table import Table, TableSettings
-from gingham._blocks.table_model import Floats, TableModel, ratio
+from gingham._blocks.table_model import Floats, Labels, TableModel, ratio
 
 
 class Reading(NamedTuple):
@@ -32,9 +32,9 @@ class Predictor:
         """`same_rows` says that these are the rows that were fitted."""
         self.solution, self.same_rows = solution, same_rows
         self.columns = [table.column_labels.astype(np.uint32) for table in solution.tables]
-        #: The new rows in the fitted views; and how to read them there, and as they are.
+        #: The new rows under the fitted transforms; and how to read them so, and as they are.
         self.tables: list[Table] = []
-        self.in_view: list[Reading] = []
+        self.transformed: list[Reading] = []
         self.plain: list[Reading] = []
         for fitted, table in zip(solution.tables, contents, strict=True):
             self._add(fitted, table)
@@ -42,20 +42,22 @@ class Predictor:
     def _add(self, fitted: FittedTable, contents: Contents) -> None:
         if fitted.plain.absent_missing and contents.sparse:
             contents = replace(contents, absent_missing=True)
-        if cleaning := fitted.cleaning:
-            cleaning = cleaning if self.same_rows else cleaning.for_new_rows(contents)
-            contents = cleaning.applied(contents)
+        corrections = []
+        for correction in fitted.corrections:
+            corrections.append(
+                correction if self.same_rows else correction.for_other_rows(contents)
+            )
+            contents = corrections[-1].corrected(contents)
         fitted.plain.family.check(contents.profile, fitting=False)
-        plain = reading = _reading(contents, fitted.plain, fitted.plain_statistics)
+        plain = _reading(contents, fitted.plain, fitted.plain_statistics)
         contents = replace(contents, absent_missing=plain.model.absent_missing)
-        table = Table.unadjusted(contents, cleaning, TableSettings(), plain.model)
-        if adjustment := fitted.view.adjustment:
-            _, model, statistics = _reading(contents, fitted.view.model, fitted.statistics)
-            columns = fitted.column_labels.astype(np.uint32)
-            table = adjustment.for_new_rows(table, model, columns, statistics)
-            reading = Reading(table.rows, table.view.model, statistics)
+        table = Table.of(contents, tuple(corrections), TableSettings(), plain.model)
+        _, model, statistics = _reading(contents, fitted.model, fitted.statistics)
+        blocks = fitted.blocks._replace(model=model, statistics=statistics)
+        table = fitted.transform.for_new_rows(table, blocks)
+        reading = Reading(table.rows, table.model, statistics)
         self.tables.append(table)
-        self.in_view.append(reading)
+        self.transformed.append(reading)
         self.plain.append(plain)
 
     def _scoring(
@@ -67,19 +69,37 @@ class Predictor:
         return Rows.joined(rows), models, linear
 
     def labels(self) -> NDArray[np.int64]:
-        rows, models, linear = self._scoring(self.in_view, centred=True)
+        rows, models, linear = self._scoring(self.transformed, centred=True)
         return rows.labels(models, _core.Rule.best(linear)).astype(np.int64)
 
+    def fitted_labels(self) -> Labels:
+        """The fit's own labels, if these are its rows."""
+        return (self.solution.row_labels if self.same_rows else self.labels()).astype(np.uint32)
+
+    def for_cells(self) -> list[FittedTable]:
+        """The fitted tables, with whatever concerns single rows replaced by that of these."""
+        return [
+            replace(
+                fitted,
+                corrections=list(table.corrections),
+                transform=table.transform.for_cells(table, fitted.column_probabilities),
+                row_effects=None if fitted.row_effects is None else table.row_effects,
+            )
+            for table, fitted in zip(self.tables, self.solution.tables, strict=True)
+        ]
+
     def probabilities(self) -> Floats:
-        rows, models, linear = self._scoring(self.in_view, centred=True)
+        rows, models, linear = self._scoring(self.transformed, centred=True)
         return softmax(_finite(rows.scores(models, linear)), axis=1)
 
     def mean_log_likelihood(self) -> float:
-        """In each table's view if that gives the data a density, and else under its plain law."""
+        """Under each table's transform if that gives its cells a density, and else as they are."""
         readings, constant = [], 0.0
-        for table, in_view, plain in zip(self.tables, self.in_view, self.plain, strict=True):
-            log_jacobian = table.log_jacobian()
-            rows, model, statistics = plain if log_jacobian is None else in_view
+        for table, transformed, plain in zip(
+            self.tables, self.transformed, self.plain, strict=True
+        ):
+            log_jacobian = table.transform.log_jacobian(table)
+            rows, model, statistics = plain if log_jacobian is None else transformed
             model = replace(model, family=model.family.comparable())
             readings.append(Reading(rows, model, statistics))
             constant += (log_jacobian or 0) + rows.audit([model], _core.Rule())[0].constant

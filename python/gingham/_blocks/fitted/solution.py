@@ -2,63 +2,69 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gingham import _core
-from gingham._blocks.adjustments.ratings import RatingEffects
-from gingham._blocks.fitted.tastes import Tastes
-from gingham._blocks.search.problem import bic_penalty
-from gingham._blocks.table import Cleaning, View
+from gingham._base.tables import InputTable
+from gingham._base.words import count
+from gingham._blocks.search.state import bic_penalty
+from gingham._blocks.selection import Selection
+from gingham._blocks.table import Blocks, Transform
 from gingham._blocks.table_model import Floats, Labels, TableModel, count_known, pooled
 
 
 @dataclass(frozen=True)
 class FittedTable:
-    cleaning: Cleaning | None
+    """Whatever concerns columns is for the kept ones; see `columns`."""
+
+    corrections: list[Transform]
     #: The model of the cells as they are, and its statistics by block.
     plain: TableModel
     plain_statistics: Floats
     #: What the search worked on, and its statistics by block.
-    view: View
+    transform: Transform
+    model: TableModel
     statistics: Floats
     column_labels: NDArray[Any]
     column_probabilities: Floats
     notes: list[str]
-    #: With margins, each row's effect.
+    #: If the plain model has margins, each row's effect.
     row_effects: Floats | None = None
-    #: For ratings, how much more than its effect each row gives to each group of items.
-    tastes: Tastes | None = None
     #: The Gibbs sampler's bounds on the plain model's parameters.
     intervals: Floats | None = None
+    columns: Selection = field(default_factory=Selection)
+
+    @property
+    def blocks(self) -> Blocks:
+        return Blocks(self.model, self.column_labels.astype(np.uint32), self.statistics)
 
     def parameters(self) -> Floats:
         """The plain model's posterior means."""
-        return posterior_means(self.plain, self.plain_statistics)
+        return self.plain.posterior_means(self.plain_statistics)
 
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self, rows: Selection) -> dict[str, Any]:
         """The estimator's fitted attributes that concern this table."""
         family, parameters, intervals = self.plain.family, self.parameters(), self.intervals
-        means, effects = family.means(parameters), (self.row_effects, self.plain.column_effects)
+        means, labels = family.means(parameters), self.columns.for_all(self.column_labels)
         if len(family.parameters) == 1:
             parameters = parameters[:, :, 0]
             intervals = None if intervals is None else intervals[:, :, 0]
-        if isinstance(self.view.adjustment, RatingEffects):
-            effects = self.view.adjustment.rows, self.view.adjustment.columns
+        effects = self.transform.effects or (self.row_effects, self.plain.column_effects)
         return {
             "family_": family.name,
             "notes_": self.notes,
             "block_prior_": family.prior,
             "dispersion_": family.settings.get("dispersion", 1.0),
-            "row_effects_": effects[0],
-            "column_effects_": effects[1],
-            "column_labels_": self.column_labels,
+            "row_effects_": rows.for_all(effects[0]),
+            "column_effects_": self.columns.for_all(effects[1]),
+            "column_labels_": labels,
             "n_column_clusters_": parameters.shape[1],
             "column_proportions_": np.bincount(self.column_labels) / len(self.column_labels),
-            "column_probabilities_": self.column_probabilities,
+            "column_probabilities_": self.columns.for_all(self.column_probabilities),
             "block_parameters_": parameters,
             "block_intervals_": intervals,
             "block_means_": means,
@@ -79,11 +85,6 @@ class FittedTable:
         )
 
 
-def posterior_means(model: TableModel, statistics: Floats) -> Floats:
-    sizes = [np.ones(count) for count in statistics.shape[:2]]
-    return _core.Model([model]).posterior_means((sizes, [statistics]))[0]
-
-
 @dataclass(frozen=True)
 class Solution:
     """A co-clustering, and all that is derived from it without the data."""
@@ -97,6 +98,10 @@ class Solution:
     bound: float | None = None
     #: As in `Settings`.
     known: list[Labels] | None = None
+    #: How many rows each one stands for, if not one.
+    weights: Floats | None = None
+    #: Which of the user's rows these are.
+    rows: Selection = field(default_factory=Selection)
 
     @property
     def labels(self) -> list[NDArray[Any]]:
@@ -104,18 +109,23 @@ class Solution:
         return [self.row_labels, *(table.column_labels for table in self.tables)]
 
     @property
-    def counts(self) -> list[int]:
+    def n_clusters(self) -> list[int]:
         return [len(self.tables[0].statistics), *(t.statistics.shape[1] for t in self.tables)]
 
     @property
     def model(self) -> _core.Model:
-        return _core.Model([table.view.model for table in self.tables], self.proportion_prior)
+        return _core.Model([table.model for table in self.tables], self.proportion_prior)
 
     @property
     def blocks(self) -> tuple[list[Floats], list[Floats]]:
         """The clusters' sizes and the blocks' statistics, as the core takes them."""
-        sizes = [np.bincount(labels).astype(float) for labels in self.labels]
-        return sizes, [table.statistics for table in self.tables]
+        return self.sizes, [table.statistics for table in self.tables]
+
+    @property
+    def sizes(self) -> list[Floats]:
+        """Of each axis's clusters."""
+        columns = (np.bincount(labels).astype(float) for labels in self.labels[1:])
+        return [np.bincount(self.row_labels, self.weights).astype(float), *columns]
 
     @property
     def icl(self) -> float:
@@ -123,14 +133,24 @@ class Solution:
 
     @property
     def bic_penalty(self) -> float:
-        models = [table.view.model for table in self.tables]
-        return bic_penalty(models, len(self.row_labels), self.counts)
+        models = [table.model for table in self.tables]
+        return bic_penalty(models, self.sizes[0].sum(), self.n_clusters)
 
     @property
     def bic(self) -> float:
         at_labels = self.model.log_likelihood(self.blocks)
         bound = at_labels if self.bound is None else max(at_labels, self.bound)
         return bound + self.constant - self.bic_penalty
+
+    def standing_for(self, selections: list[Selection], inputs: list[InputTable]) -> Solution:
+        """The solution as that of the user's tables, from which the fitted ones were selected."""
+        tables = []
+        for table, columns, given in zip(self.tables, selections[1:], inputs, strict=True):
+            notes = [*table.notes, *selections[0].notes("row"), *columns.notes("column")]
+            if given.lacking:
+                notes.append(f"The table lacks {count(given.lacking, 'row')} that others have.")
+            tables.append(replace(table, columns=columns, notes=notes))
+        return replace(self, tables=tables, rows=selections[0])
 
     def relabelled(self, new: list[NDArray[Any]]) -> Solution:
         """The solution after cluster `k` of each axis becomes `new[axis][k]`."""
@@ -144,10 +164,9 @@ class Solution:
         Known clusters keep their places before the others.
         """
         new = []
-        for axis, labels in enumerate(self.labels):
-            sizes = np.bincount(labels)
+        for axis, (labels, sizes) in enumerate(zip(self.labels, self.sizes, strict=True)):
             known = count_known(self.known[axis]) if self.known else 0
-            sizes[:known] = len(labels) + known - np.arange(known)
+            sizes[:known] = sizes.sum() + known - np.arange(known)
             firsts = np.empty(len(sizes), int)
             firsts[labels[::-1]] = np.arange(len(labels))[::-1]
             new.append(np.argsort(np.lexsort((firsts, -sizes))))

@@ -22,8 +22,8 @@ def summarise(solution: Solution, categories: list[NDArray[Any] | None]) -> pd.D
             "row_cluster": rows,
             "column_cluster": columns,
             "family": family.name,
-            "n_rows": np.bincount(solution.row_labels)[rows],
-            "n_columns": np.bincount(table.column_labels)[columns],
+            "n_rows": np.bincount(solution.rows.for_all(solution.row_labels))[rows],
+            "n_columns": np.bincount(table.columns.for_all(table.column_labels))[columns],
         }
         names = _parameter_names(table, categories[at])
         if not family.nominal and family.parameter_names[:1] != tuple(names[:1]):

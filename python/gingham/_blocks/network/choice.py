@@ -8,17 +8,18 @@ from __future__ import annotations
 
 from dataclasses import replace
 from enum import Enum
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from gingham import _core
-from gingham._blocks.data.contents import Contents, open_tables
-from gingham._blocks.data.inputs import InputTable
+from gingham._base.tables import InputTable
 from gingham._blocks.families import Bernoulli, Categorical, Family, Gaussian, Poisson, family_named
-from gingham._blocks.families.choice import LONGEST_SCALE, choose_family
+from gingham._blocks.fit import likeliest_family
 from gingham._blocks.network.law import Law, poisson_law
 from gingham._blocks.network.links import Links
+from gingham._blocks.rows.contents import LONGEST_SCALE, Contents, open_tables
 from gingham._blocks.table_model import Floats
 
 #: With a larger share of pairs at zero, being linked at all is modelled apart from the weight.
@@ -57,23 +58,22 @@ def plain_law(links: Links, family: str, corrected: bool, runtime: _core.Runtime
     [contents] = open_tables([InputTable(links.as_table())], "zero", runtime)
     kind = _usual_family(links, contents) if family == "auto" else family_named(family)
     kind.check(contents.profile, fitting=True)
-    if kind is Poisson:
+    if kind.counts_events:
         # The prior is worth about one link, in any unit.
         unit = 1.0 if links.binary else float(links.values.data.mean())
         return poisson_law(links, corrected, unit)
     chosen = kind.for_table(contents)
-    if isinstance(chosen, Gaussian) and not links.sparse:
+    if chosen.measures and not links.sparse:
         # Centred features keep single-precision scores accurate.
-        chosen = replace(chosen, centre=chosen.prior[0])
+        centred: dict[str, Any] = {"centre": chosen.prior[0]}
+        chosen = replace(chosen, **centred)
     return Law(chosen, chosen, links.directed)
 
 
 def _usual_family(links: Links, contents: Contents) -> type[Family]:
     if links.binary:
         return Bernoulli
-    if not contents.profile.negative and (
-        links.sparse or choose_family(contents).family is Poisson
-    ):
+    if not contents.profile.negative and (links.sparse or likeliest_family(contents).counts_events):
         return Poisson
     few_levels = len(contents.levels) <= (3 if _has_zeros(links) else LONGEST_SCALE)
     return Categorical if few_levels else Gaussian
@@ -84,11 +84,11 @@ def _has_zeros(links: Links) -> bool:
 
 
 def usual_form(links: Links, plain: Law) -> Form:
-    if links.binary or (isinstance(plain.between, Poisson) and not links.sparse):
+    if links.binary or (plain.between.counts_events and not links.sparse):
         return Form.AS_GIVEN
     if _has_zeros(links):
         return Form.GRADED
-    return Form.SCORED if isinstance(plain.between, Gaussian) else Form.AS_GIVEN
+    return Form.SCORED if plain.between.measures else Form.AS_GIVEN
 
 
 def usual_law(seen: Links, form: Form, plain: Law, corrected: bool, runtime: _core.Runtime) -> Law:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gingham import _core
-from gingham._blocks.families import Poisson
 from gingham._blocks.network.choice import Form, plain_law, usual_form, usual_law
 from gingham._blocks.network.dispersion import ALIKE, dispersion_around
 from gingham._blocks.network.law import poisson_law
@@ -56,7 +55,7 @@ def fit(
         form = usual_form(links, plain)
         seen = form.of(links)
         law = usual_law(seen, form, plain, corrected, runtime)
-    if isinstance(law.between, Poisson) and form is Form.AS_GIVEN and not links.binary:
+    if law.between.counts_events and form is Form.AS_GIVEN and not links.binary:
         best, path = _fit_counts(links, corrected, bounds, seed, runtime)
         plain = best.law
     else:

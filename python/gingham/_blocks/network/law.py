@@ -69,7 +69,7 @@ class Law:
 
     def constant(self, links: Links) -> float:
         """The part of the log-likelihood that no label changes."""
-        if not isinstance(self.between, Poisson):
+        if not self.between.counts_events:
             return 0.0
         rates = exposure.products(links.values, self.effects_or_ones(links.n_nodes))
         if self.censored:

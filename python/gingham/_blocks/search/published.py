@@ -33,55 +33,49 @@ def random_state(search: Search, count: int) -> State:
 def _after_gibbs(search: Search, start: State, sweeps: int) -> State:
     """Where a Gibbs chain ends, unless it has lost a cluster."""
     end = search.engine.sample(start, True, sweeps, 0, search.draw_seed())[0]
-    return end if end.counts == start.counts else start
+    return end if end.n_clusters == start.n_clusters else start
 
 
-def restarts(search: Search, init: str) -> Iterator[None]:
-    """The best fit from several starts, "random" or "gibbs", at the smallest useful counts."""
-    while search.progress.rounds < STARTS:
-        # Two clusters at least: with margins, a single one on one axis hides the other axis.
-        state = random_state(search, 2)
-        if init == "gibbs":
-            state = _after_gibbs(search, state, GIBBS_SWEEPS)
-        # A random start is near a saddle point, and gains little until it has left it.
-        state = search.refine(state, (100, 20), 1e-5)[0]
-        if search.progress.rounds:
-            search.offer(f"{init} start", state)
-        else:
-            search.start_from(f"{init} start", state)
-        search.end_round()
-        yield
+def restart(search: Search, after_gibbs: bool) -> Phase:
+    """One of several starts, at the smallest useful numbers of clusters."""
+    # Two clusters at least: with margins, a single one on one axis hides the other axis.
+    state, move = random_state(search, 2), "gibbs start" if after_gibbs else "random start"
+    if after_gibbs:
+        state = _after_gibbs(search, state, GIBBS_SWEEPS)
+    # A random start is near a saddle point, and gains little until it has left it.
+    state = search.refine(state, (100, 20), 1e-5)[0]
+    if search.progress.rounds:
+        search.offer(move, state)
+    else:
+        search.start_from(move, state)
+    return Phase.QUICK
 
 
-def bikm1(search: Search) -> Iterator[None]:
-    """The forward search. It ends when a few steps in a row find nothing better."""
-    while search.progress.phase != Phase.DONE:
-        before = state = search.best
-        for _ in range(FORWARD_STEPS):
-            state = max(_splits(search, state), key=search.score, default=state)
-            if search.best.counts != before.counts:
-                break
-        search.end_round(Phase.DONE if search.best.counts == before.counts else Phase.QUICK)
-        yield
+def bikm1(search: Search) -> Phase:
+    """A round of the forward search, which ends when a few steps in a row find nothing better."""
+    before = state = search.best
+    for _ in range(FORWARD_STEPS):
+        state = max(_splits(search, state), key=search.criterion, default=state)
+        if search.best.n_clusters != before.n_clusters:
+            return Phase.QUICK
+    return Phase.DONE
 
 
 def _splits(search: Search, start: State) -> Iterator[State]:
     """Refit after a random split of each cluster of each axis."""
-    for axis, (count, (_, highest)) in enumerate(zip(start.counts, search.bounds, strict=True)):
+    for axis, (count, (_, highest)) in enumerate(zip(start.n_clusters, search.bounds, strict=True)):
         for cluster in range(count if count < highest else 0):
             if search.runtime.out_of_time():
                 return
             state = search.engine.split_at_random(start, axis, cluster, search.draw_seed())
             state = _after_gibbs(search, state, GIBBS_SWEEPS // 2)
-            state = search.refine(state, (50, 20), 1e-4, least=state.counts)[0]
-            search.offer("split", state, criterion=True)
+            state = search.refine(state, (50, 20), 1e-4, least=state.n_clusters)[0]
+            search.offer("split", state, by_criterion=True)
             yield state
 
 
-def greedy(search: Search, start: State | None) -> Iterator[None]:
-    """Wyse, Friel and Latouche's search, from `start` or else from many random clusters."""
-    while search.progress.rounds < (1 if start else STARTS):
-        state = search.polished(start or random_state(search, GREEDY_CLUSTERS))
-        search.offer("greedy", state, criterion=True)
-        search.end_round()
-        yield
+def greedy(search: Search, from_labels: bool) -> Phase:
+    """Wyse, Friel and Latouche's search: once from the best labels, or from many random ones."""
+    start = search.best if from_labels else random_state(search, GREEDY_CLUSTERS)
+    search.offer("greedy", search.polished(start), by_criterion=True)
+    return Phase.DONE if from_labels or search.progress.rounds + 1 >= STARTS else Phase.QUICK

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from gingham._blocks.search.state import Search
 from gingham._blocks.table_model import ratio
-from gingham._core import Model, Rule, State
+from gingham._core import Rule, State
 
 BURN_IN = 50
 DRAWS = 200
@@ -24,7 +24,7 @@ class Draw(NamedTuple):
     parameters: list[NDArray[np.float64]]
 
 
-def sample(search: Search, model: Model, gibbs: bool) -> list[NDArray[np.float64]]:
+def sample(search: Search, gibbs: bool) -> list[NDArray[np.float64]]:
     """Run a chain from the best state, and label by its averages.
 
     Returns each table's draws of block parameters, numbered as the search's new best state.
@@ -34,11 +34,11 @@ def sample(search: Search, model: Model, gibbs: bool) -> list[NDArray[np.float64
     draws = unswitched([Draw(*blocks, labels, values) for blocks, labels, values in chain], start)
     sizes, statistics, columns, parameters = map(_stacked, zip(*draws, strict=True))
     blocks = [axis.mean(axis=0) for axis in sizes], [table.mean(axis=0) for table in statistics]
-    labels = list(map(_commonest, columns, start.counts[1:]))
-    rule = Rule.best(model.row_scores(blocks, labels, True))
+    labels = list(map(_commonest, columns, start.n_clusters[1:]))
+    rule = Rule.best(search.model.row_scores(blocks, labels, True))
     state = engine.state(rule, labels)
     # A chain may empty a cluster that was asked for; the labels that it began from then stand.
-    if state.counts == start.counts:
+    if state.n_clusters == start.n_clusters:
         search.start_from("sampling", state)
     return parameters
 
@@ -57,7 +57,11 @@ def _commonest(labels: Any, count: int) -> NDArray[np.uint32]:
 
 def unswitched(draws: list[Draw], reference: State) -> list[Draw]:
     """Undo label switching: match columns by their members, then rows by their blocks."""
-    counts, columns, target = reference.counts, reference.columns, _profiles(reference.blocks[1])
+    counts, columns, target = (
+        reference.n_clusters,
+        reference.columns,
+        _profiles(reference.blocks[1]),
+    )
     result = []
     for draw in draws:
         orders = []

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from operator import attrgetter
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from gingham._core import Engine, Runtime, State
+from gingham import _core
+from gingham._blocks.rows.base import Rows
+from gingham._blocks.search import samples
+from gingham._blocks.settings import Bounds, Settings
+from gingham._blocks.table import Table
+from gingham._blocks.table_model import Clustering, Labels, TableModel
+from gingham._core import State
 
-#: The lowest and highest count of each axis.
-Bounds = list[tuple[int, int]]
-
+#: A smaller gain in the ICL is rounding.
 LEAST_GAIN = 1e-6
 
 
@@ -29,10 +34,22 @@ class Phase(IntEnum):
 
 class Visit(NamedTuple):
     move: str
-    counts: list[int]
+    n_clusters: list[int]
     icl: float
     #: Whether it became the best state.
     accepted: bool
+
+
+class Effort(NamedTuple):
+    """How long the engine refines a state."""
+
+    #: V-Bayes, or else VEM.
+    bayesian: bool
+    #: The most sweeps that give each row and column shares of the clusters, and then one label.
+    soft_sweeps: int
+    hard_sweeps: int
+    #: The gain that earns another sweep.
+    tolerance: float
 
 
 @dataclass
@@ -41,37 +58,63 @@ class Progress:
 
     rounds: int = 0
     phase: Phase = Phase.QUICK
+    #: Since the transforms last changed, as ICLs under different ones cannot be compared.
     path: list[Visit] = field(default_factory=list)
-    #: How often the tables' views have changed, and the ICL at which they were last looked at.
-    revisions: int = 0
-    revised_at: float | None = None
+    #: How often the transforms have changed, and the labels of each axis that they last did for.
+    refits: int = 0
+    around: list[Labels] | None = None
+    #: The ICL at which they were last looked at.
+    refitted_at: float | None = None
 
 
-@dataclass
+def bic_penalty(models: list[TableModel], n_rows: float, n_clusters: list[int]) -> float:
+    sizes = [n_rows, *(model.width for model in models)]
+    proportions = sum((k - 1) * math.log(n) for k, n in zip(n_clusters, sizes, strict=True))
+    blocks = sum(
+        n_clusters[0] * count * model.family.n_free_parameters * math.log(n_rows * model.width)
+        for model, count in zip(models, n_clusters[1:], strict=True)
+    )
+    return (proportions + blocks) / 2
+
+
 class Search:
-    """A best state over any number of axes.
+    """The best state so far of some tables, under fixed transforms.
 
-    A strategy is a generator that improves it and yields after every round, when it can be saved.
+    Axis 0 is the rows, and axis 1 + t the columns of table t.
     """
 
-    engine: Engine
-    runtime: Runtime
     best: State
-    #: Its ICL is the measure of how much a gain matters.
-    one_block: State
-    #: The number of items on each axis.
-    sizes: list[int]
-    bounds: Bounds
-    seed: int
-    bayesian: bool
-    #: What is maximised, if not the ICL.
-    criterion: Callable[[State], float] | None
-    progress: Progress
-    #: Whether sweeps are so costly that only large gains earn more of them.
-    frugal: bool
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        tables: list[Table],
+        settings: Settings,
+        seed: int,
+        progress: Progress | None = None,
+        stride: int = 1,
+    ) -> None:
+        """The search sees one row in `stride`, and starts with one block as its best state."""
+        self.tables, self.settings, self.bounds = tables, settings, settings.bounds
+        self.seed, self.progress, self.stride = seed, progress or Progress(), stride
+        self.models = [table.model for table in tables]
+        self.model = _core.Model(self.models, settings.proportion_prior, settings.known)
+        rows = Rows.joined([table.rows for table in tables])
+        rows = rows.without_repeats() if settings.ignores_row_numbers else rows
+        self.rows, self.runtime = rows.filled(self.models), rows.runtime
+        self.engine = _core.Engine(self.model, self.rows.source(self.models, stride), self.runtime)
+        #: The number of items on each axis.
+        self.sizes = [rows.n_rows, *(model.width for model in self.models)]
+        columns = [np.zeros(width, np.uint32) for width in self.sizes[1:]]
+        #: Its ICL is the measure of how much a gain matters.
+        self.best = self.one_block = self.engine.state(_core.Rule(), columns)
         self._seed_round()
+
+    @cached_property
+    def is_large(self) -> bool:
+        """Whether the search began on a sample, so that only large gains earn more sweeps."""
+        return samples.row_stride(self.tables, self.settings) > self.stride or samples.is_wide(
+            [table.contents for table in self.tables], self.settings
+        )
 
     def _seed_round(self) -> None:
         self.generator = np.random.default_rng([self.seed, self.progress.rounds])
@@ -79,7 +122,7 @@ class Search:
     def draw_seed(self) -> int:
         return int(self.generator.integers(2**63))
 
-    def end_round(self, phase: Phase = Phase.QUICK) -> None:
+    def end_round(self, phase: Phase) -> None:
         self.progress.rounds += 1
         self.progress.phase = phase
         self._seed_round()
@@ -90,44 +133,73 @@ class Search:
         return self.best.icl - self.one_block.icl
 
     @property
-    def counts_given(self) -> bool:
+    def numbers_given(self) -> bool:
         return all(lowest == highest for lowest, highest in self.bounds)
 
     @property
-    def is_over(self) -> bool:
-        """Small steps change the counts, so there are none to take if those are given."""
-        return self.progress.phase >= (Phase.SMALL_STEPS if self.counts_given else Phase.DONE)
+    def by_bic(self) -> bool:
+        return self.settings.criterion == "bic" and self.stride == 1
 
-    @property
-    def phase_to_confirm(self) -> Phase:
-        """Where to take up a search that has ended on a sample, or in another view."""
-        return self.progress.phase if self.counts_given else Phase.THOROUGH
-
-    def allows(self, counts: list[int]) -> bool:
-        return all(low <= n <= high for n, (low, high) in zip(counts, self.bounds, strict=True))
+    def allows(self, n_clusters: list[int]) -> bool:
+        pairs = zip(n_clusters, self.bounds, strict=True)
+        return all(lowest <= count <= highest for count, (lowest, highest) in pairs)
 
     def shortfall(self, state: State) -> int:
+        """How many clusters `state` lacks of those that were asked for."""
         return sum(lowest for lowest, _ in self.bounds) - sum(floor(state, self.bounds))
 
-    def score(self, state: State) -> float:
-        return self.criterion(state) if self.criterion else state.icl
+    def criterion(self, state: State) -> float:
+        if not self.by_bic:
+            return state.icl
+        penalty = bic_penalty(self.models, self.rows.total_weight, state.n_clusters)
+        return self.engine.bound(state) - penalty
 
-    def offer(self, move: str, state: State, criterion: bool = False) -> bool:
-        """Keep `state` if it comes closer to the counts asked for, or else scores higher."""
-        score = self.score if criterion else attrgetter("icl")
+    def offer(self, move: str, state: State, by_criterion: bool = False) -> bool:
+        """Keep `state` if it comes closer to the numbers asked for, or else scores higher."""
+        new, old = (
+            self.criterion(each) if by_criterion else each.icl for each in (state, self.best)
+        )
         closer = self.shortfall(self.best) - self.shortfall(state)
-        better = closer > 0 or (closer == 0 and score(state) > score(self.best) + LEAST_GAIN)
-        self.progress.path.append(Visit(move, state.counts, state.icl, better))
+        better = closer > 0 or (closer == 0 and new > old + LEAST_GAIN)
+        self.progress.path.append(Visit(move, state.n_clusters, state.icl, better))
         if better:
             self.best = state
         return better
 
     def start_from(self, move: str, state: State) -> None:
-        self.progress.path.append(Visit(move, state.counts, state.icl, True))
+        self.progress.path.append(Visit(move, state.n_clusters, state.icl, True))
         self.best = state
 
+    def state_of(self, labels: list[Labels]) -> State:
+        return self.engine.state(self.rows.rule_for(labels[0]), labels[1:])
+
+    def labels(self) -> list[Labels]:
+        """Those of the best state, for each axis."""
+        return [self.rows.labels(self.models, self.best.rule), *self.best.columns]
+
+    def changed(self, change: Callable[[Table, Clustering], Table]) -> Search:
+        """A search of the changed tables from the same labels, or this one if none changes."""
+        labels = self.labels()
+        tables = list(map(change, self.tables, Clustering.by_table(labels)))
+        if all(new is old for new, old in zip(tables, self.tables, strict=True)):
+            return self
+        progress = Progress(phase=Phase.THOROUGH, refits=self.progress.refits + 1, around=labels)
+        search = Search(tables, self.settings, self.seed + 1, progress)
+        move = "new transform" if self.progress.rounds else self.progress.path[-1].move
+        search.start_from(move, search.state_of(labels))
+        progress.refitted_at = search.best.icl
+        return search
+
+    def icl_of_cells(self) -> float:
+        """log p(the user's cells, the best labels), and not that of the transformed cells."""
+        total = self.best.icl
+        for table, blocks in zip(self.tables, Clustering.by_table(self.labels()), strict=True):
+            statistics, log_marginal = table.log_marginal(blocks)
+            total += log_marginal - table.model.log_marginal(statistics) - table.cost(blocks)
+        return total
+
     def tolerance(self, state: State, share: float) -> float:
-        """A share of what `state` gains over one block."""
+        """A share of what `state` gains over one block, or of 100 nats if that is more."""
         return share * max(abs(state.icl - self.one_block.icl), 100)
 
     def refine(
@@ -137,8 +209,8 @@ class Search:
         share: float = 1e-3,
         least: list[int] | None = None,
     ) -> tuple[State, list[float]]:
-        """Variational and then classification sweeps, keeping at `least` so many clusters."""
-        effort = self.bayesian, sweeps, self.tolerance(state, share)
+        """Up to so many soft and hard `sweeps`, keeping at `least` so many clusters."""
+        effort = Effort(self.settings.algorithm != "vem", *sweeps, self.tolerance(state, share))
         return self.engine.refine(state, least or floor(state, self.bounds), effort)
 
     def polished(self, state: State) -> State:
@@ -147,11 +219,11 @@ class Search:
             least = floor(state, self.bounds)
             state = self.engine.move_greedily(state, least, 50, self.draw_seed())
             merged = self.engine.contract(state, self.bounds)
-            if merged.counts == state.counts:
+            if merged.n_clusters == state.n_clusters:
                 return state
             state = merged
 
 
 def floor(state: State, bounds: Bounds) -> list[int]:
-    """The counts below which `state` must not fall."""
-    return [min(lowest, count) for (lowest, _), count in zip(bounds, state.counts, strict=True)]
+    """The numbers of clusters below which `state` must not fall."""
+    return [min(lowest, n) for (lowest, _), n in zip(bounds, state.n_clusters, strict=True)]

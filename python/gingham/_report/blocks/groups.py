@@ -231,8 +231,11 @@ class Groups:
         for table, cells in enumerate(self.tables.cells):
             places = [place for place, line in enumerate(lines) if line.table == table]
             means = cells.means(rows, [(lines[at].columns, lines[at].level) for at in places])
-            # Counts are shown apart from each row's total, as the model takes them.
-            if (effects := by_table(self.model, "row_effects_")[table]) is not None:
+            # Values are shown apart from each row's total or level, as the model takes them.
+            effects = by_table(self.model, "row_effects_")[table]
+            if effects is not None and by_table(self.model, "block_quantity_")[table] == "mean":
+                means -= effects[rows]
+            elif effects is not None:
                 means /= np.where(effects[rows] > 0, effects[rows], np.nan)
             values[places] = means
         return maps.build_map(

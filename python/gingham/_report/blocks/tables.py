@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from gingham._base.input import as_frame, is_list_of_tables, unwrap
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import has_names
+from gingham._base.tables import on_rows
 from gingham._io.names import positions_in
 from gingham._report.maps import Positions
 from gingham._report.names import fitted_order
@@ -76,7 +77,9 @@ class Tables:
         check_is_fitted(model)
         several = isinstance(model.column_labels_, list)
         self._listed = several and is_list_of_tables(X)
-        given = [_in_order(_sliceable(table), model) for table in (X if self._listed else [X])]
+        given = list(map(_sliceable, X if self._listed else [X]))
+        given = [_with_all_rows(table, model) for table in given] if self._listed else given
+        given = [_in_order(table, model) for table in given]
         self._inputs = list(map(for_model, given))
         self.row_info = _row_info(given[0], model.row_names_)
         self.cells: list[Cells] = []
@@ -120,6 +123,15 @@ def _take_rows(table: Any, rows: Positions | slice) -> Any:
         values, info = _take_rows(table.values, rows), table.row_info.iloc[rows]
         return replace(table, values=values, row_names=table.row_names[rows], row_info=info)
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
+
+
+def _with_all_rows(table: Any, model: Any) -> Any:
+    """One of several tables, with missing cells for any rows that only the others have."""
+    if table.shape[0] >= len(model.row_names_):
+        return table
+    if isinstance(table, pd.DataFrame):
+        return on_rows(LabelledMatrix(table, table.index), model.row_names_, "X").values
+    return on_rows(table, model.row_names_, "X") if isinstance(table, LabelledMatrix) else table
 
 
 def _in_order(table: Any, model: Any) -> Any:

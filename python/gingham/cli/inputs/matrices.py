@@ -10,6 +10,9 @@ from typing import Any
 import pandas as pd
 
 from gingham._base.labelled import LabelledMatrix
+from gingham._base.names import has_names
+from gingham._base.tables import on_rows, union_of_rows
+from gingham._base.words import count, some
 from gingham._io.matrices import read_file
 from gingham._io.matrices.options import Options
 from gingham._io.matrices.single_cell import is_anndata, open_anndata
@@ -53,6 +56,20 @@ class Source:
         result.preparation = self.preparation
         if is_anndata(self.path):
             result.files["annotated.h5ad"] = partial(_write_annotated, self.path, by_key)
+
+
+def join_rows(sources: list[Source]) -> None:
+    """Give files with row names the rows of them all."""
+    indexes = [source.matrix.row_names for source in sources]
+    if all(map(has_names, indexes)):
+        names = union_of_rows(indexes, [source.path.name for source in sources])
+        for source in sources:
+            if lacking := names[~names.isin(source.matrix.row_names)].tolist():
+                rows = count(len(lacking), "row")
+                source.given.notes.append(
+                    f"lacks {rows} of other files, taken as missing: {some(lacking, 3)}"
+                )
+            source.matrix = on_rows(source.matrix, names, source.path.name)
 
 
 def _write_annotated(source: Path, by_key: dict[str, Any], path: Path) -> None:

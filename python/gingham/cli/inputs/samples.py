@@ -1,4 +1,4 @@
-"""`--samples`, `--batch` and `--known`: annotations, and those that a fit is given."""
+"""`--samples`, `--batch`, `--known` and `--weights`: annotations, and those that a fit is given."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.words import count
@@ -49,11 +50,30 @@ def batch_labels(info: pd.DataFrame, name: str) -> Any:
     return labels
 
 
+def without_weights(matrix: LabelledMatrix, name: str | None) -> LabelledMatrix:
+    """The matrix with the column of weights among its annotations, if it was read as data."""
+    if name is None or name not in matrix.column_names:
+        return matrix
+    values, at = matrix.values, matrix.column_names.tolist().index(name)
+    others = np.delete(np.arange(matrix.shape[1]), at)
+    take: Any = values.iloc if isinstance(values, pd.DataFrame) else values
+    weights = take[:, [at]]
+    weights = weights.toarray() if sp.issparse(weights) else np.asarray(weights)
+    row_info = matrix.row_info.assign(**{name: weights[:, 0]})
+    names, info = matrix.column_names[others], matrix.column_info.iloc[others]
+    return replace(
+        matrix, values=take[:, others], row_info=row_info, column_names=names, column_info=info
+    )
+
+
 def labels_for(
-    tables: list[LabelledMatrix], batch: str | None, known: str | None
+    tables: list[LabelledMatrix], batch: str | None, known: str | None, weights: str | None
 ) -> dict[str, Any]:
     """What `fit` takes beside the data, from the first file's annotations."""
-    rows, columns, labels = tables[0].row_info, tables[0].column_info, {}
+    rows, columns = tables[0].row_info, tables[0].column_info
+    labels: dict[str, Any] = {}
+    if weights is not None:
+        labels["sample_weight"] = annotation(rows, weights, "--weights").to_numpy()
     if batch is not None:
         if batch in columns and batch not in rows:
             raise ValueError(f"--batch: {batch!r} is about the columns; add --transpose")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._blocks.data.mixed import is_mixed
+from gingham._blocks.surveys import is_mixed
 
 _MOST_QUESTIONS = 500
 

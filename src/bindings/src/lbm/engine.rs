@@ -25,7 +25,7 @@ impl State {
     }
 
     #[getter]
-    fn counts(&self) -> Vec<usize> {
+    fn n_clusters(&self) -> Vec<usize> {
         self.0.blocks.counts()
     }
 
@@ -55,11 +55,11 @@ pub struct Engine {
 
 /// V-Bayes or not; the most variational and classification sweeps; the tolerance.
 #[derive(FromPyObject)]
-struct PlainEffort(bool, (usize, usize), f64);
+struct PlainEffort(bool, usize, usize, f64);
 
 impl PlainEffort {
     fn build(self) -> Effort {
-        let Self(bayesian, (variational_sweeps, classification_sweeps), tolerance) = self;
+        let Self(bayesian, variational_sweeps, classification_sweeps, tolerance) = self;
         let estimate = if bayesian { Estimate::Mode } else { Estimate::Likelihood };
         Effort { estimate, variational_sweeps, classification_sweeps, tolerance }
     }

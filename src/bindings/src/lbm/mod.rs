@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
     module.add_function(wrap_pyfunction!(model::pooled, module)?)?;
+    module.add_function(wrap_pyfunction!(model::negative_binomial, module)?)?;
     module.add_function(wrap_pyfunction!(model::normal_posteriors, module)?)?;
     module.add_class::<network::Adjacency>()?;
     module.add_class::<network::Graph>()?;

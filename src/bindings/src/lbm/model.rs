@@ -6,6 +6,7 @@ use lbm::family::{Estimate, Settings, family};
 use lbm::{Blocks, ColumnMaps, Coverage, Known, Merge, Posteriors, Table};
 use matrix::random::stream;
 use ndarray::{Array2, Axis, Ix1, Ix2, Ix3, IxDyn};
+use numpy::PyReadonlyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -62,6 +63,18 @@ pub fn pooled(values: Owned<f64, IxDyn>, axis: usize, new: Labels) -> PyResult<O
         return Err(PyValueError::new_err("the labels do not fit the values to be pooled"));
     }
     Ok(Owned(lbm::pooled(&values.0, Axis(axis), &new)))
+}
+
+/// See [`lbm::family::negative_binomial`].
+#[pyfunction]
+pub fn negative_binomial(
+    py: Python<'_>,
+    cells: PyReadonlyArray2<'_, f64>,
+) -> PyResult<Owned<f64, Ix1>> {
+    let cells = cells.as_array();
+    let lines = cells.as_slice().filter(|_| cells.nrows() == 3);
+    let lines = lines.ok_or_else(|| PyValueError::new_err("expected three lines of numbers"))?;
+    Ok(Owned(py.detach(|| lbm::family::negative_binomial(lines)).into()))
 }
 
 /// The means, variances and summed covariances of [`Posteriors::new`].

@@ -138,8 +138,8 @@ impl Shard {
         let borrowed: Vec<BorrowedMatrix<'_>> =
             self.tables.iter().map(|(matrix, _)| matrix.extract(py)).collect::<PyResult<_>>()?;
         let tables = borrowed.iter().zip(&self.tables).map(|(matrix, (_, steps))| {
-            Cells::new(matrix.view()?, steps.iter().map(|step| &step.get().0).collect())
-                .map_err(translate)
+            let steps = steps.iter().map(|step| &step.get().0).collect();
+            Cells::new(matrix.view()?, steps, self.repeats.as_deref()).map_err(translate)
         });
         let tables: Vec<_> = tables.collect::<PyResult<_>>()?;
         let matrices = tables.iter().map(|table| &table.matrix);

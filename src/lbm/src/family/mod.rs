@@ -10,6 +10,7 @@ mod categorical;
 mod gaussian;
 mod levels;
 mod log_gamma;
+mod negative_binomial;
 mod ordinal;
 mod poisson;
 mod settings;
@@ -19,6 +20,7 @@ use matrix::{Error, Result, vectorised};
 use rand_distr::{Distribution, Gamma};
 
 pub(crate) use self::log_gamma::lgamma;
+pub use self::negative_binomial::negative_binomial;
 pub use self::settings::Settings;
 
 /// The family of this name.

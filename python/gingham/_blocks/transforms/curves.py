@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from gingham import _core
-from gingham._blocks.table_model import Floats, ratio
+from gingham._blocks.table_model import Floats, Positions, ratio
 
 #: A straight curve spans so many standard deviations each way.
 REACH = 1e4
@@ -39,10 +39,10 @@ class Curves(NamedTuple):
         pairs = zip(self, other, strict=True)
         return Curves(*(np.where(chosen[:, None], *pair) for pair in pairs))
 
-    def inverse(self, heights: Floats) -> Floats:
-        """The places at which these heights are reached; their first axis is the columns."""
+    def inverse(self, heights: Floats, columns: Positions) -> Floats:
+        """The places at which the curves of these columns reach these heights."""
         count, length = self.places.shape
-        curves = (np.arange(len(heights)) % count).reshape(-1, *[1] * (heights.ndim - 1))
+        curves = columns % count
         heights = heights.clip(self.heights[curves, 0], self.heights[curves, -1])
         # The curves are set end to end, so that one interpolation serves them all.
         gap = 3 * REACH

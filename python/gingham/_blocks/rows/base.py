@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,10 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham import _core
-from gingham._blocks.data.chunk import Change, Chunk, Means, Piece
-from gingham._blocks.data.profile import Profile
-from gingham._blocks.data.repeats import distinct_rows
-from gingham._blocks.table_model import Floats, Labels, TableModel
+from gingham._blocks.rows.chunk import Chunk, Means, Piece, Steps, dense, stacked
+from gingham._blocks.rows.profile import Profile
+from gingham._blocks.rows.repeats import Distinct, distinct_rows
+from gingham._blocks.table_model import Floats, Labels, Positions, TableModel, ratio
 
 
 class Audit(NamedTuple):
@@ -49,11 +50,22 @@ class Rows(ABC):
     """Operations that name no model are for a single table."""
 
     def __init__(
-        self, held: list[Any], n_rows: int, sparse: list[bool], runtime: _core.Runtime
+        self,
+        held: list[Any],
+        n_rows: int,
+        sparse: list[bool],
+        runtime: _core.Runtime,
+        weights: Floats | None,
     ) -> None:
         #: For each table, whatever leads to its pieces.
         self.held = held
         self.n_rows, self.sparse, self.runtime = n_rows, sparse, runtime
+        #: How many rows each one stands for, if not one. Sweeps and audits heed them.
+        self.weights = weights
+
+    @property
+    def total_weight(self) -> float:
+        return self.n_rows if self.weights is None else float(self.weights.sum())
 
     @abstractmethod
     def _total(self, add: Callable[[Any, Any], Any], operation: Any, *arguments: Any) -> Any:
@@ -64,8 +76,8 @@ class Rows(ABC):
         """Call a method of `Chunk` on all the rows, and list its results in their order."""
 
     @abstractmethod
-    def changed(self, change: Change, copy: bool = True) -> Rows:
-        """The table after a change: made once in a `copy`, or else at every reading."""
+    def changed(self, steps: Steps, copy: bool = True) -> Rows:
+        """The table after some steps: taken once in a `copy`, or else at every reading."""
 
     @abstractmethod
     def source(self, models: list[TableModel], stride: int = 1) -> object:
@@ -82,6 +94,10 @@ class Rows(ABC):
     def without_repeats(self) -> Rows:
         """The rows with each distinct one swept once. Rules must then ignore row numbers."""
         return self
+
+    def rule_for(self, labels: Labels) -> _core.Rule:
+        """The rule that gives the rows these labels."""
+        return _core.Rule.given(labels)
 
     def _holding(self, held: list[Any], sparse: list[bool]) -> Rows:
         rows = copy.copy(self)
@@ -107,16 +123,23 @@ class Rows(ABC):
         """The distinct stored values, or more than `limit` of them if there are more."""
         return self._total(set.union, Chunk.levels, limit)
 
-    def sample(self, step: int, columns: slice | Labels, absent_missing: bool) -> Floats:
-        """Some columns of every `step`-th row, dense, with NaN for missing cells."""
-        samples = self._each(Chunk.sample, step, columns, absent_missing)
-        return samples[0] if len(samples) == 1 else np.concatenate(samples)
+    def sample(self, rows: Positions, columns: Positions, absent_missing: bool) -> Floats:
+        """Some rows, in rising order, and columns: dense, with NaN for missing cells."""
+        return np.asarray(dense(self.part(rows, columns), absent_missing), float)
 
-    def values(self, step: int, absent_missing: bool) -> Floats:
-        """The observed values in every `step`-th row."""
-        return np.concatenate(self._each(Chunk.values, step, absent_missing))
+    def part(self, rows: Positions, columns: Positions) -> Any:
+        """The same, as sparse as the table is."""
+        return stacked(self._each(Chunk.part, rows, columns))
 
-    def stored_by_column(self) -> NDArray[np.int64]:
+    def values(self, rows: Positions, absent_missing: bool) -> Floats:
+        """The observed values in some rows."""
+        return np.concatenate(self._each(Chunk.values, rows, absent_missing))
+
+    def sum_by_bands(self, term: Callable[[Positions, Any], float]) -> float:
+        """The sum of `term(rows, their matrix)` over bands of rows."""
+        return sum(self._each(Chunk.sum_by_bands, term))
+
+    def stored_by_column(self) -> Floats:
         """The number of entries in each column of a sparse table."""
         return self._total(added, Chunk.stored_by_column)
 
@@ -143,6 +166,14 @@ class Rows(ABC):
     def scores(self, models: list[TableModel], linear: Any) -> NDArray[np.float32]:
         return np.concatenate(self._each(Chunk.scores, models, linear))
 
+    def row_effects(self, model: TableModel) -> Floats:
+        """For a model with margins, each row's total over its observed columns' effects."""
+        weights = np.zeros((model.width, 2, 2))
+        weights[:, 0, 0], weights[:, 1, 1] = model.column_effects, 1
+        sums = self.scores([replace(model, column_effects=None)], ([weights], np.zeros(2)))
+        seen, total = sums.astype(float).T
+        return ratio(total, seen)
+
     def audit(self, models: list[TableModel], rule: _core.Rule) -> list[Audit]:
         return [Audit(*sums) for sums in self._total(added, Chunk.audit, models, rule)]
 
@@ -151,26 +182,38 @@ class LocalRows(Rows):
     """Rows in this process, as one chunk."""
 
     #: The distinct rows, if they are swept in place of all.
-    distinct: Chunk | None = None
+    distinct: Distinct | None = None
 
     @classmethod
-    def of(cls, matrices: list[Any], runtime: _core.Runtime) -> LocalRows:
-        sparse = list(map(sp.issparse, matrices))
-        return cls(list(map(Piece, matrices)), matrices[0].shape[0], sparse, runtime)
+    def of(
+        cls, matrices: list[Any], runtime: _core.Runtime, weights: Floats | None = None
+    ) -> LocalRows:
+        single = None if weights is None else weights.astype(np.float32)
+        pieces, sparse = [Piece(X, 0, single) for X in matrices], list(map(sp.issparse, matrices))
+        return cls(pieces, matrices[0].shape[0], sparse, runtime, weights)
+
+    def _swept(self, stride: int = 1) -> Chunk:
+        pieces = self.distinct.pieces if self.distinct and stride == 1 else self.held
+        return Chunk(pieces, self.runtime, stride)
 
     def _total(self, add: Callable[[Any, Any], Any], operation: Any, *arguments: Any) -> Any:
-        return operation(self.distinct or Chunk(self.held, self.runtime), *arguments)
+        return operation(self._swept(), *arguments)
 
     def _each(self, operation: Any, *arguments: Any) -> list[Any]:
         return [operation(Chunk(self.held, self.runtime), *arguments)]
 
-    def changed(self, change: Change, copy: bool = True) -> Rows:
-        return self._holding([self.held[0].changed(change, self.runtime, copy)], self.sparse)
+    def changed(self, steps: Steps, copy: bool = True) -> Rows:
+        return self._holding([self.held[0].changed(steps, self.runtime, copy)], self.sparse)
 
     def source(self, models: list[TableModel], stride: int = 1) -> object:
-        if self.distinct and stride == 1:
-            return self.distinct.shard
-        return Chunk(self.held, self.runtime, stride=stride).shard
+        return self._swept(stride).shard
+
+    def rule_for(self, labels: Labels) -> _core.Rule:
+        return _core.Rule.given(labels[self.distinct.firsts] if self.distinct else labels)
+
+    def labels(self, models: list[TableModel], rule: _core.Rule) -> Labels:
+        labels = self._swept().labels(models, rule)
+        return labels[self.distinct.places] if self.distinct else labels
 
     def compacted(self, as_bytes: bool) -> Rows:
         return self._holding([self.held[0].compacted(as_bytes)], self.sparse)
@@ -183,5 +226,5 @@ class LocalRows(Rows):
 
     def without_repeats(self) -> Rows:
         rows = copy.copy(self)
-        rows.distinct = distinct_rows(self.held, self.runtime)
+        rows.distinct = distinct_rows(self.held)
         return rows

@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import math
 import mmap
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,15 +15,14 @@ from numpy.typing import NDArray
 
 from gingham import _core
 from gingham._base.labelled import LabelledMatrix
-from gingham._blocks.data.profile import Profile
-from gingham._blocks.table_model import Clustering, Floats, Labels, TableModel
+from gingham._blocks.rows.profile import Profile
+from gingham._blocks.table_model import Clustering, Floats, Labels, Positions, TableModel
 
+#: A transform's `steps`: what the core does to the cells of some rows as it reads them.
+Steps = Callable[[slice | Positions], list[_core.Step]]
 
-class Change(Protocol):
-    """Something done to a table's cells as they are read."""
-
-    def steps(self, rows: slice) -> list[_core.Step]:
-        """The steps for these rows of the whole table."""
+#: Python works on about so many cells at a time, so that they stay in cache.
+BAND = 1 << 15
 
 
 class Means(NamedTuple):
@@ -40,40 +40,41 @@ class Piece:
 
     matrix: Any
     first_row: int = 0
-    changes: tuple[Change, ...] = ()
-    #: By column, that of the changes which the matrix has already been through.
+    #: How many rows each one stands for, if not one.
+    weights: NDArray[np.float32] | None = None
+    pending: tuple[Steps, ...] = ()
+    #: By column, the log-Jacobian of the steps that the matrix has already been through.
     log_jacobian: Floats | float = 0.0
 
     @property
     def rows(self) -> slice:
         return slice(self.first_row, self.first_row + self.matrix.shape[0])
 
-    def for_core(self, rows: slice | None = None) -> tuple[Any, list[_core.Step]]:
-        steps = (change.steps(rows or self.rows) for change in self.changes)
-        return self.matrix, [step for some in steps for step in some]
+    def for_core(self, rows: slice | Positions) -> tuple[Any, list[_core.Step]]:
+        return self.matrix, [step for steps in self.pending for step in steps(rows)]
 
-    def changed(self, change: Change, runtime: _core.Runtime, copy: bool) -> Piece:
-        """The piece after `change`. A memory map is never copied, whatever `copy` says."""
-        piece = replace(self, changes=(*self.changes, change))
-        return piece.copied(runtime) if copy and not is_mapped(self.matrix) else piece
+    def changed(self, steps: Steps, runtime: _core.Runtime, copy: bool) -> Piece:
+        """The piece after `steps`. A memory map is never copied, whatever `copy` says."""
+        piece = replace(self, pending=(*self.pending, steps))
+        return piece.copied(runtime, self.rows) if copy and not is_mapped(self.matrix) else piece
 
-    def copied(self, runtime: _core.Runtime, rows: slice | None = None) -> Piece:
-        """The piece with its changes made, in single precision."""
-        matrix = self.matrix
-        values = np.empty(matrix.size, np.float32)
-        log_jacobian = _core.Shard([self.for_core(rows)], runtime).log_jacobian(values)
+    def copied(self, runtime: _core.Runtime, rows: slice | Positions) -> Piece:
+        """The piece with its pending steps taken, in single precision."""
+        matrix, values = self.matrix, np.empty(self.matrix.size, np.float32)
+        shard = _core.Shard([self.for_core(rows)], runtime, repeats=self.weights)
+        log_jacobian = self.log_jacobian + shard.log_jacobian(values)
         if sp.issparse(matrix):
             matrix = sp.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
         else:
             matrix = values.reshape(matrix.shape)
-        return Piece(matrix, self.first_row, (), self.log_jacobian + log_jacobian)
+        return replace(self, matrix=matrix, pending=(), log_jacobian=log_jacobian)
 
     def compacted(self, as_bytes: bool = False) -> Piece:
         """A fit reads its rows hundreds of times, which repays a copy that is quicker to read."""
         matrix = self.matrix
         if is_mapped(matrix):
             return self
-        narrow = as_bytes and not self.changes and matrix.dtype.itemsize > 1
+        narrow = as_bytes and not self.pending and matrix.dtype.itemsize > 1
         if sp.issparse(matrix):
             if narrow:
                 entries = matrix.data.astype(np.uint8), matrix.indices, matrix.indptr
@@ -87,14 +88,22 @@ class Piece:
     def filled(self, model: TableModel) -> Piece:
         """The piece as a dense array, if it stores so many cells that those kernels are quicker."""
         matrix, planes = self.matrix, max(2, model.family.n_free_parameters + model.absent_missing)
-        if not sp.issparse(matrix) or self.changes or is_mapped(matrix):
+        if not sp.issparse(matrix) or self.pending or is_mapped(matrix):
             return self
         if 8 * matrix.nnz < planes * math.prod(matrix.shape):
             return self
-        return replace(self, matrix=_dense(matrix, model.absent_missing))
+        return replace(self, matrix=dense(matrix, model.absent_missing))
 
 
-def _dense(matrix: Any, absent_missing: bool) -> NDArray[Any]:
+def stacked(matrices: list[Any]) -> Any:
+    if len(matrices) == 1:
+        return matrices[0]
+    return sp.vstack(matrices, "csr") if sp.issparse(matrices[0]) else np.concatenate(matrices)
+
+
+def dense(matrix: Any, absent_missing: bool) -> NDArray[Any]:
+    if not sp.issparse(matrix):
+        return matrix
     if absent_missing:
         return LabelledMatrix(matrix, absent="missing").with_explicit_gaps().values
     return matrix.toarray()
@@ -110,16 +119,10 @@ def is_mapped(matrix: Any) -> bool:
 class Chunk:
     """The same rows of each table. Operations that name no model are for a single table."""
 
-    def __init__(
-        self,
-        pieces: list[Piece],
-        runtime: _core.Runtime,
-        repeats: NDArray[np.float32] | None = None,
-        stride: int = 1,
-    ) -> None:
+    def __init__(self, pieces: list[Piece], runtime: _core.Runtime, stride: int = 1) -> None:
         self.pieces, self.runtime = pieces, runtime
-        tables = [piece.for_core() for piece in pieces]
-        self.shard = _core.Shard(tables, runtime, pieces[0].first_row, repeats, stride)
+        tables = [piece.for_core(piece.rows) for piece in pieces]
+        self.shard = _core.Shard(tables, runtime, pieces[0].first_row, pieces[0].weights, stride)
 
     def digest(self) -> str:
         """A hash of the cells' type, shape and bytes, whatever their order in memory."""
@@ -129,8 +132,7 @@ class Chunk:
         if sp.issparse(matrix):
             parts = [(matrix.indptr, np.int64), (matrix.indices, np.int64), (matrix.data, None)]
         for part, dtype in parts:
-            # A band at a time, so that a memory map is never copied whole.
-            for band in np.array_split(part, 1 + part.size // 2**20):
+            for band in np.array_split(part, 1 + part.size // BAND):
                 digest.update(np.ascontiguousarray(band, dtype).data)
         return digest.hexdigest()
 
@@ -140,37 +142,41 @@ class Chunk:
     def levels(self, limit: int) -> set[float]:
         return set(self.shard.levels(limit))
 
-    def _every(self, step: int) -> Any:
-        """Every `step`-th row of the whole table."""
+    def _read(self, rows: Positions) -> Any:
+        """Those of these rows of the whole table that are in this chunk."""
         piece = self.pieces[0]
-        skipped = -piece.first_row % step
-        matrix = piece.matrix[skipped::step]
-        if not (piece.changes and matrix.size):
+        rows = rows[slice(*np.searchsorted(rows, [piece.rows.start, piece.rows.stop]))]
+        matrix = piece.matrix[rows - piece.first_row]
+        if not (piece.pending and matrix.size):
             return matrix
-        rows = slice(piece.first_row + skipped, piece.rows.stop, step)
-        return replace(piece, matrix=matrix).copied(self.runtime, rows).matrix
+        return replace(piece, matrix=matrix, weights=None).copied(self.runtime, rows).matrix
 
-    def sample(self, step: int, columns: slice | Labels, absent_missing: bool) -> Floats:
-        matrix = self._every(step)
-        if not sp.issparse(matrix):
-            return np.asarray(matrix[:, columns], dtype=float)
-        matrix = matrix[:, np.arange(matrix.shape[1])[columns]]
-        return np.asarray(_dense(matrix, absent_missing), dtype=float)
+    def part(self, rows: Positions, columns: Positions) -> Any:
+        matrix = self._read(rows)
+        return matrix[:, columns] if sp.issparse(matrix) else matrix.take(columns, axis=1)
 
-    def values(self, step: int, absent_missing: bool) -> Floats:
-        rows = self._every(step)
-        if sp.issparse(rows):
-            rows = rows.data if absent_missing else rows.toarray()
-        values = np.asarray(rows, dtype=float).ravel()
+    def values(self, rows: Positions, absent_missing: bool) -> Floats:
+        matrix = self._read(rows)
+        if sp.issparse(matrix):
+            matrix = matrix.data if absent_missing else matrix.toarray()
+        values = np.asarray(matrix, dtype=float).ravel()
         return values[~np.isnan(values)]
 
-    def stored_by_column(self) -> NDArray[np.int64]:
-        matrix = self.pieces[0].matrix
-        return np.bincount(matrix.indices, minlength=matrix.shape[1])
+    def sum_by_bands(self, term: Callable[[Positions, Any], float]) -> float:
+        """The sum of `term(rows, their matrix)` over bands of rows."""
+        piece = self.pieces[0]
+        rows = np.arange(piece.rows.start, piece.rows.stop)
+        bands = np.array_split(rows, min(len(rows), 1 + piece.matrix.size // BAND))
+        return sum(term(band, self._read(band)) for band in bands)
+
+    def stored_by_column(self) -> Floats:
+        matrix, weights = self.pieces[0].matrix, self.pieces[0].weights
+        by_entry = None if weights is None else np.repeat(weights, np.diff(matrix.indptr))
+        return np.bincount(matrix.indices, by_entry, matrix.shape[1]).astype(float)
 
     def log_jacobian(self) -> Floats | float:
         piece = self.pieces[0]
-        return piece.log_jacobian + (self.shard.log_jacobian() if piece.changes else 0.0)
+        return piece.log_jacobian + (self.shard.log_jacobian() if piece.pending else 0.0)
 
     def residuals(self, means: Means, absent_missing: bool) -> list[Floats]:
         rows = self.pieces[0].rows
@@ -179,7 +185,7 @@ class Chunk:
         return self.shard.residuals(labels, effects, means.blocks, absent_missing)
 
     def sweep(self, models: list[TableModel], rule: _core.Rule, stride: int = 1) -> Any:
-        chunk = self if stride == 1 else Chunk(self.pieces, self.runtime, stride=stride)
+        chunk = self if stride == 1 else Chunk(self.pieces, self.runtime, stride)
         return chunk.shard.sweep(_core.Model(models), rule)
 
     def labels(self, models: list[TableModel], rule: _core.Rule) -> Labels:

@@ -1,4 +1,4 @@
-"""Labels that the user gives beforehand: known clusters, and batches."""
+"""What `fit` takes beside the tables: known clusters, batches and weights."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from gingham._base.names import align_labels
 from gingham._blocks.settings import MOST_CLUSTERS, Settings
-from gingham._blocks.table_model import FREE, Labels, count_known
+from gingham._blocks.table_model import FREE, Floats, Labels, count_known
 
 
 def _codes(labels: pd.Series, parameter: str) -> Labels:
@@ -20,7 +20,26 @@ def _codes(labels: pd.Series, parameter: str) -> Labels:
     return np.where(codes < 0, FREE, codes).astype(np.uint32)
 
 
-def batch_codes(batch: Any, names: pd.Index) -> Labels:
+def weights(sample_weight: Any, names: pd.Index) -> Floats | None:
+    if sample_weight is None:
+        return None
+    given = align_labels(sample_weight, names, "sample_weight", "rows")
+    numbers = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    # Single precision holds the sums of weights up to this size.
+    if (unusable := ~((numbers >= 0) & (numbers <= 1e15))).any():
+        at = int(unusable.argmax())
+        raise ValueError(
+            f"a weight must be a number from 0 to 1e15, "
+            f"but row {names.tolist()[at]!r} has {given.tolist()[at]!r}"
+        )
+    if not numbers.any():
+        raise ValueError("every weight is zero, which leaves nothing to cluster")
+    return numbers.astype(np.float32).astype(float)
+
+
+def batches(batch: Any, names: pd.Index) -> Labels | None:
+    if batch is None:
+        return None
     codes = _codes(align_labels(batch, names, "batch", "rows"), "batch")
     if FREE in codes:
         raise ValueError(f"batch has no label for row {names[int(np.argmax(codes == FREE))]!r}")
@@ -31,6 +50,10 @@ def batch_codes(batch: Any, names: pd.Index) -> Labels:
 
 def knowing(settings: Settings, given: list[Any], names: list[pd.Index]) -> Settings:
     """The settings with known labels for some axes, whose counts then allow for them."""
+    if len(given) != len(names):
+        raise ValueError(
+            f"known_columns needs labels, or None, for each of {len(names) - 1} tables"
+        )
     if all(labels is None for labels in given):
         return settings
     known, bounds = [], []
@@ -44,5 +67,4 @@ def knowing(settings: Settings, given: list[Any], names: list[pd.Index]) -> Sett
             raise ValueError(f"{parameter} has {count} labels, but {highest} clusters are allowed")
         known.append(codes)
         bounds.append((max(lowest, count), highest))
-    tables = [replace(table, knows_rows=count_known(known[0]) > 0) for table in settings.tables]
-    return replace(settings, known=known, bounds=bounds, tables=tables)
+    return replace(settings, known=known, bounds=bounds)

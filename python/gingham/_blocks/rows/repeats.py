@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from gingham import _core
-from gingham._blocks.data.chunk import Chunk, Piece, is_mapped
+from gingham._blocks.rows.chunk import Piece, is_mapped
+from gingham._blocks.table_model import Positions
 
 
-def distinct_rows(pieces: list[Piece], runtime: _core.Runtime) -> Chunk | None:
-    """The first of each run of identical rows, if that saves enough to be worth a copy."""
-    if not all(map(_holds_whole_numbers, pieces)):
+class Distinct(NamedTuple):
+    """The first of each set of identical rows, weighted by the whole set."""
+
+    pieces: list[Piece]
+    #: Where each of them is among all the rows, and where each of all the rows is among them.
+    firsts: Positions
+    places: Positions
+
+
+def distinct_rows(pieces: list[Piece]) -> Distinct | None:
+    """The distinct rows, if sweeping those alone saves enough to be worth a copy."""
+    # Up to 10,000 rows, a sweep takes under a millisecond anyway.
+    if pieces[0].matrix.shape[0] <= 10_000 or not all(map(_holds_whole_numbers, pieces)):
         return None
     matrices = [piece.matrix for piece in pieces]
     # Repeats grow commoner with more rows, so a table whose start has few is left alone.
@@ -23,17 +35,17 @@ def distinct_rows(pieces: list[Piece], runtime: _core.Runtime) -> Chunk | None:
         return None
     copies = pd.factorize(_fingerprints(matrices))[0]
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(copies), prepend=-1))
-    repeats = np.bincount(copies)
+    repeats = np.bincount(copies, pieces[0].weights)
     # Single precision counts exactly up to here.
     if repeats.max() >= 2**24:
         return None
-    distinct = [Piece(matrix[firsts]) for matrix in matrices]
-    return Chunk(distinct, runtime, repeats.astype(np.float32))
+    weights = repeats.astype(np.float32)
+    return Distinct([Piece(matrix[firsts], 0, weights) for matrix in matrices], firsts, copies)
 
 
 def _holds_whole_numbers(piece: Piece) -> bool:
     matrix = piece.matrix
-    if not sp.issparse(matrix) or piece.changes or is_mapped(matrix):
+    if not sp.issparse(matrix) or piece.pending or is_mapped(matrix):
         return False
     return matrix.dtype.kind != "f" or bool(np.all(matrix.data == 1))
 

@@ -24,12 +24,12 @@ from dask.delayed import delayed
 
 from gingham import _core
 from gingham._base.input import as_matrix, with_aligned_memory
-from gingham._blocks.data.chunk import Change, Chunk, Piece
-from gingham._blocks.data.rows import LocalRows, Rows
-from gingham._blocks.table_model import TableModel
+from gingham._blocks.rows.base import LocalRows, Rows
+from gingham._blocks.rows.chunk import Chunk, Piece, Steps, stacked
+from gingham._blocks.table_model import Floats, TableModel
 
 
-def open_dask(matrices: list[Any], runtime: _core.Runtime) -> Rows:
+def open_dask(matrices: list[Any], runtime: _core.Runtime, weights: Floats | None = None) -> Rows:
     """Compute each chunk once: on the current client's workers, or else into this process."""
     if not all(isinstance(matrix, da.Array) for matrix in matrices):
         raise ValueError("if one table is a Dask array, all of them must be")
@@ -39,32 +39,39 @@ def open_dask(matrices: list[Any], runtime: _core.Runtime) -> Rows:
     for matrix in matrices:
         blocks = matrix.rechunk((heights, -1)).to_delayed()[:, 0]
         chunks = zip(blocks, firsts, heights, strict=True)
-        tables.append([delayed(_piece)(block, first) for block, first, height in chunks if height])
+        tables.append(
+            [
+                delayed(_piece)(block, first, None if weights is None else weights[first:][:height])
+                for block, first, height in chunks
+                if height
+            ]
+        )
     try:
         client = distributed.get_client()
     except ValueError:
-        return LocalRows.of([_stacked(pieces) for pieces in compute(*tables)], runtime)
+        return LocalRows.of(
+            [stacked([piece.matrix for piece in pieces]) for pieces in compute(*tables)],
+            runtime,
+            weights,
+        )
     held = [client.compute(pieces) for pieces in tables]
     sparse = client.gather([client.submit(_is_sparse, pieces[0]) for pieces in held])
-    return DaskRows(held, sum(heights), sparse, runtime)
+    return DaskRows(held, sum(heights), sparse, runtime, weights)
 
 
-def _piece(block: Any, first_row: int) -> Piece:
+def _piece(block: Any, first_row: int, weights: Floats | None) -> Piece:
     # Chunks of the `sparse` package know how to become SciPy's.
     if hasattr(block, "to_scipy_sparse"):
         block = block.to_scipy_sparse()
-    piece = Piece(as_matrix(block).values, first_row)
+    piece = Piece(
+        as_matrix(block).values, first_row, None if weights is None else weights.astype(np.float32)
+    )
     is_wide = piece.matrix.dtype.itemsize > 1
     return piece.compacted(is_wide and Chunk([piece], _core.Runtime(1)).profile().fits_bytes)
 
 
 def _is_sparse(piece: Piece) -> bool:
     return sp.issparse(piece.matrix)
-
-
-def _stacked(pieces: list[Piece]) -> Any:
-    matrices = [piece.matrix for piece in pieces]
-    return sp.vstack(matrices, "csr") if _is_sparse(pieces[0]) else np.concatenate(matrices)
 
 
 #: Results by the first row of their chunk.
@@ -133,11 +140,11 @@ class DaskRows(Rows):
             ]
         return client.gather(tasks)
 
-    def changed(self, change: Change, copy: bool = True) -> Rows:
+    def changed(self, steps: Steps, copy: bool = True) -> Rows:
         client = distributed.get_client()
         with _sending_parameters():
-            # One task holds the change, so that it is not sent again for each piece.
-            request = client.submit(_same, Request(Piece.changed, change), pure=False)
+            # One task holds the steps, so that they are not sent again for each piece.
+            request = client.submit(_same, Request(Piece.changed, steps), pure=False)
         pieces = [
             client.submit(_changed, request, piece, copy, pure=False) for piece in self.held[0]
         ]

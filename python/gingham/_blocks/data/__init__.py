@@ -1,1 +1,0 @@
-"""The tables of a fit: how they are given, and where their rows are kept."""
