@@ -19,6 +19,7 @@ from sklearn.exceptions import ConvergenceWarning
 from benches._timing import timed
 from gingham import FLOC
 from gingham.metrics._biclusters import jaccard
+from gingham.preprocessing import Preprocessor
 
 Masks = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -78,8 +79,31 @@ def compare(folder: Path) -> Iterator[dict[str, Any]]:
     paths = sorted(path for path in folder.iterdir() if path.name.startswith(TUMOURS))
     tumours = pd.DataFrame([_class_scores(path, beyond_chance=True) for path in paths])
     yield {"Data": f"{len(paths)} tumour sets: classes, beyond chance", **tumours.mean()}
+    first = pd.DataFrame([_class_scores(path, beyond_chance=True, most=10) for path in paths])
+    yield {"Data": "The same, among the first ten", **first.mean()}
     for label, name in CLASSES.items():
         yield {"Data": f"{label}: classes", **_class_scores(folder / name, beyond_chance=False)}
+
+
+def known_groups(folder: Path) -> Iterator[dict[str, Any]]:
+    """Three wild-type libraries against three, scored on the genes that change in the mutant."""
+    counts = pd.read_csv(folder / "rnaseq_fission/matrix.tsv.gz", sep="\t", index_col=0)
+
+    def fit(first: str, second: str) -> FLOC:
+        part = counts[[f"{name}_r{i}" for name in (first, second) for i in (1, 2, 3)]]
+        X = Preprocessor.for_expression(part).fit_transform(part)
+        return FLOC(random_state=0).fit(X, known_columns=[0, 0, 0, 1, 1, 1])
+
+    for time, changed in pd.read_csv(folder / "rnaseq_fission/changed.csv").groupby("time"):
+        genes = fit("wt_0", f"wt_{time}").get_names(0)[0]
+        strains = fit(f"wt_{time}", f"mut_{time}")
+        yield {
+            "Minutes": time,
+            "Genes found": len(genes),
+            "Recall": changed["gene"].isin(genes).mean(),
+            "Between strains: biclusters": strains.n_clusters_,
+            "Their genes": int(strains.rows_.sum()),
+        }
 
 
 def _read(folder: Path) -> pd.DataFrame:
@@ -112,8 +136,10 @@ def _regulon_f1(known: Masks, found: Masks) -> float:
     return float(2 / (1 / matches.max(axis=1).mean() + 1 / matches.max(axis=0).mean()))
 
 
-def _class_scores(folder: Path, *, beyond_chance: bool) -> dict[str, float]:
-    """The mean over classes of the best match: of the first 30 sets, or of all, less chance."""
+def _class_scores(
+    folder: Path, *, beyond_chance: bool, most: int | None = None
+) -> dict[str, float]:
+    """The mean over classes of the best match: of the first 30 sets, or of `most`, less chance."""
     X, rng = _read(folder), np.random.default_rng(0)
     samples = pd.read_csv(folder / "samples.tsv", sep="\t", dtype=str, index_col="sample")
     known = pd.get_dummies(samples["class"].reindex(X.columns)).to_numpy().T
@@ -125,7 +151,7 @@ def _class_scores(folder: Path, *, beyond_chance: bool) -> dict[str, float]:
     runs = {key: timed(partial(fit, X.to_numpy(), len(known)), 1) for key, fit in METHODS.items()}
     scores = {}
     for key, (_, (_, columns)) in runs.items():
-        found = columns[:, labelled]
+        found = columns[:most, labelled]
         chance = np.mean([score(rng.permuted(found, axis=1)) for _ in range(20)])
         scores[key] = score(found) - float(chance) if beyond_chance else score(found[:30])
     return scores | {"FLOC, seconds": runs["`FLOC()`"][0]}

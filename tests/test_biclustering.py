@@ -37,6 +37,7 @@ def model(request):
 def assert_measures_hold(model, X):
     assert not (model.inverted_ & ~model.rows_).any()
     signs = np.where(model.inverted_, -1, model.rows_)
+    signs[model.kinds_ == "lowered"] *= -1
     np.testing.assert_array_equal(np.sign(model.row_weights_), signs)
     assert ((model.stabilities_ >= 0) & (model.stabilities_ <= 1)).all()
     for at, rows in enumerate(model.rows_):

@@ -56,7 +56,10 @@ def test_nothing_found_is_no_failure():
 def test_raw_counts_are_normalised_unless_refused():
     rng = np.random.default_rng(0)
     write(rng.poisson(rng.lognormal(9, 1.5, (200, 1)), (200, 8)), "x.csv")
-    assert "counts per million\n  - took log2(x + 1)" in run("bicluster x.csv")
+    assert (
+        "counts per million\n  - levelled the columns by their median ratios\n  - took log2"
+        in run("bicluster x.csv")
+    )
     assert "log2" in run("bicluster x.csv --most-variable 50")
     assert "log2" not in run("bicluster x.csv --as-is")
 
@@ -162,3 +165,42 @@ def test_real_classes_are_named_on_the_terminal(data, name, levels):
         found = re.findall(rf"(\d+) of (\d+) are {level} \((\d+) in all", text)
         both, size, total = np.array(found, int).T
         assert max(both / (size + total - both)) > 0.8
+
+
+def test_known_groups_come_first_with_their_q_values(counts):
+    counts.to_csv("x.csv")
+    sheet = pd.DataFrame({"group": ["treated"] * 8 + ["control"] * 16}, counts.columns)
+    sheet.to_csv("samples.csv")
+    text = run("bicluster x.csv --samples samples.csv --known group -o out")
+    assert "Bicluster 0 compares control with treated" in text
+    rows = pd.read_csv("out/rows.csv").query("bicluster == 0").set_index("row")
+    assert rows["q_value"].max() <= 0.05
+    assert rows.loc[counts.index[:40], "weight"].between(-3.5, -2.5).all()
+    assert pd.read_csv("out/biclusters.csv")["group"][0] == "control"
+    assert "no annotation 'sex'" in run("bicluster x.csv --samples samples.csv --known sex", 1)
+    assert "default search only" in run("bicluster x.csv --known group --max-residue 1", 1)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-3])
+def test_several_tables_share_their_samples(counts, unit):
+    counts.to_csv("rna.csv")
+    proteins = np.random.default_rng(0).normal(0, 0.3, (80, 24))
+    proteins[:15, :8] -= 2
+    names = [f"g{i}" for i in range(80)]
+    pd.DataFrame(unit * proteins, names, counts.columns).iloc[:, :0:-1].to_csv("protein.csv")
+    assert "left out 1 sample" in run("bicluster rna.csv protein.csv -o out")
+    rows = pd.read_csv("out/rows.csv").query("bicluster == 0").set_index("row")
+    assert (rows.loc[[f"rna: g{i}" for i in range(40)], "weight"] > 0).all()
+    assert (rows.loc[[f"protein: g{i}" for i in range(15)], "weight"] < 0).all()
+    assert set(rows["table"]) == {"rna", "protein"}
+    assert "several files" in run("apply out/model.gingham rna.csv", 1)
+    counts.add_prefix("other").to_csv("other.csv")
+    assert "other.csv lacks 24 of the 24 samples" in run("bicluster rna.csv other.csv", 1)
+
+
+def test_the_universe_is_stated(planted):
+    genes = [f"r{i}" for i in np.flatnonzero(planted[0] | (np.arange(200) < 50))]
+    Path("sets.gmt").write_text("\t".join(["set", "", *genes]) + "\n")
+    assert "among all 200 genes" in run("bicluster x.csv --gene-sets sets.gmt")
+    text = " ".join(run("bicluster x.csv --gene-sets sets.gmt --universe annotated").split())
+    assert f"among the {len(genes)} annotated genes" in text

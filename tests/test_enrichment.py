@@ -145,3 +145,14 @@ def test_weights_and_stray_quotes_in_gmt_files(tmp_path, first):
     found = enrichment([0, 0, 0, 1, 1, 1], path, names=list("ABCDEF"), encoding="latin-1")
     assert found.term.tolist() == ["première", "second"]
     assert found.p_value.tolist() == pytest.approx([0.05, 0.2])
+
+
+def test_the_universe_can_be_the_annotated_rows():
+    labels = pd.Series([0] * 6 + [1] * 14, [f"g{i}" for i in range(20)])
+    sets = {"a": ["g0", "g1", "g2", "g10"], "b": ["g3", "g11", "g12", "g13"]}
+    table = enrichment(labels, sets, universe="annotated")
+    assert table.attrs == {"matched": 8, "universe": 8}
+    first = table.query("cluster == 0 and term == 'a'").iloc[0]
+    assert (first["cluster_size"], first["p_value"]) == (4, pytest.approx(17 / 70))
+    with pytest.raises(ValueError, match="universe must be"):
+        enrichment(labels, sets, universe="some")

@@ -126,3 +126,14 @@ def test_set_output_keeps_the_names_of_the_rows_kept(counts, layout):
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_conventions():
     check_estimator(Preprocessor(standardize=True))
+
+
+def test_size_factors_level_the_usual_row_and_carry_over_to_new_columns():
+    counts = np.outer(np.arange(1.0, 201), [1, 2, 3])
+    counts[0, 0] = 1e5
+    steps = Preprocessor(counts_per=1e6, size_factors=True)
+    scaled = steps.fit_transform(counts)
+    np.testing.assert_allclose(scaled[1:] / scaled[1:, :1], 1)
+    again = Preprocessor(counts_per=1e6, size_factors=steps.reference_).fit_transform(counts[:, :1])
+    np.testing.assert_allclose(again, scaled[:, :1])
+    np.testing.assert_allclose(steps.fit_transform(counts[:50]).sum(axis=0), 1e6)

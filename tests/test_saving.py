@@ -16,6 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 import gingham
 import saved_blocks
 from gingham._io.archive import VERSION, read_archive, write_archive
+from gingham._saved import biclusters
 from saved_models import CASES, FOLDER, behaviour
 
 
@@ -140,3 +141,16 @@ def test_kept_checkpoints_resume_and_know_their_data(file, path):
         hurried = saved_blocks.fitted(file.stem, X, checkpoint=path, max_time=0)
     for model in hurried, saved_blocks.fitted(file.stem, X, checkpoint=path):
         assert adjusted_rand_score(then, model.row_labels_) > 0.85
+
+
+def test_a_lowered_bicluster_of_format_2_gets_negative_weights():
+    X = np.random.default_rng(0).normal(0, 0.3, (200, 20))
+    X[:20, :5] -= 3
+    model = gingham.FLOC(random_state=0).fit(X)
+    record = biclusters.FLOC.record(model)
+    then = {
+        name: record[name] for name in record.keys() - {"row_q_values", "known_groups", "steps"}
+    }
+    then |= {name: -record[name] for name in ("row_weights", "column_activities", "baselines")}
+    assert model.kinds_.tolist() == ["lowered"]
+    assert_same(biclusters.FLOC.migrated(then, 2), record)

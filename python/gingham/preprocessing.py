@@ -17,7 +17,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from gingham._base.advice import option
 from gingham._base.input import as_frame, as_matrix, check_columns, unwrap
 from gingham._base.labelled import LabelledMatrix
-from gingham._base.parameters import BOOLEAN, Constraints, check_parameters, integer, number
+from gingham._base.names import match_names
+from gingham._base.parameters import ARRAY, BOOLEAN, Constraints, check_parameters, integer, number
 from gingham._expression import Scale, scale_of, some_cells
 
 __all__ = ["Preprocessor", "is_raw_counts"]
@@ -28,6 +29,8 @@ _BAND_CELLS = 1 << 21
 _GENES_KEPT, _GENES_KEPT_OF_CELLS = 5000, 2000
 _FEWEST_CELLS, _DEEPEST_CELL, _MOST_SAMPLES = 100, 200_000, 5000
 _TREND_ROWS = 201
+# The median of fewer ratios is no more precise than a total.
+_FEWEST_RATIOS = 100
 
 
 class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -42,6 +45,11 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Raise smaller values to this, as is usual for microarray intensities.
     counts_per : float, optional
         Scale each column to this total: ``1e6`` gives counts per million.
+    size_factors : bool or Series, default=False
+        With `counts_per`, scale so that the usual row is level across the columns (Anders and
+        Huber's median of ratios), and the totals reach `counts_per` only on average. A few very
+        abundant rows then shift no others. It needs 100 rows that are above zero in every column.
+        Give another fit's `reference_` to level new columns with that fit's own.
     log : bool, default=False
         Take ``log2(x + pseudocount)``.
     pseudocount : float or "auto", default="auto"
@@ -64,6 +72,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The positions of the rows that were kept, in the fitted matrix.
     pseudocount_ : float or None
         What was added before the logarithm.
+    reference_ : Series or None
+        The geometric means, by row name, that `size_factors` measured the columns against.
     row_scales_ : ndarray of shape (2, n_kept_rows) or None
         The means and deviations that standardised them; a constant row's is infinite.
     steps_ : list of str
@@ -79,6 +89,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     _constraints: ClassVar[Constraints] = {
         "floor": [None, number()],
         "counts_per": [None, number(above=0)],
+        "size_factors": [BOOLEAN, ARRAY],
         "log": [BOOLEAN],
         "pseudocount": ["auto", number(at_least=0)],
         "nonpositive": ["error", "missing"],
@@ -96,6 +107,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         *,
         floor: float | None = None,
         counts_per: float | None = None,
+        size_factors: bool | pd.Series = False,
         log: bool = False,
         pseudocount: float | Literal["auto"] = "auto",
         nonpositive: Literal["error", "missing"] = "error",
@@ -106,6 +118,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ) -> None:
         self.floor = floor
         self.counts_per = counts_per
+        self.size_factors = size_factors
         self.log = log
         self.pseudocount = pseudocount
         self.nonpositive = nonpositive
@@ -119,7 +132,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """The usual steps for sequencing counts, whole or estimated, and for TPM.
 
         Libraries of under a million reads, as single cells have, are scaled to their median
-        instead, so that the pseudocount stays about one read.
+        instead, so that the pseudocount stays about one read. Bulk libraries get `size_factors`.
         """
         values = as_matrix(X, genes="rows").values
         totals = _column_totals(_bands(values))
@@ -128,6 +141,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         are_cells = n_columns > (_FEWEST_CELLS if depth < _DEEPEST_CELL else _MOST_SAMPLES)
         return cls(
             counts_per=float(np.clip(round(depth), 1, 1e6)),
+            size_factors=not are_cells,
             log=True,
             min_detected=min(3, (n_columns + 1) // 2),
             most_variable=_GENES_KEPT_OF_CELLS if are_cells else _GENES_KEPT,
@@ -185,7 +199,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X, steps = unwrap(X, genes="rows"), list[str]()
         matrix = as_matrix(X)
         check_columns(self, matrix, reset=fitting)
-        rescale = self._plan_rescaling(matrix.values, steps)
+        rescale = self._plan_rescaling(matrix, steps)
         rows = self._choose_rows(matrix.values, rescale, steps)
         values = rescale(matrix.values if len(rows) == matrix.shape[0] else matrix.values[rows])
         scales = None
@@ -197,7 +211,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             steps.append("standardised each row")
         if fitting:
             self.kept_rows_, self.pseudocount_, self.steps_ = rows, rescale.pseudocount, steps
-            self.row_scales_ = scales
+            self.row_scales_, self.reference_ = scales, rescale.reference
         result = replace(
             matrix,
             values=values,
@@ -211,7 +225,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return result.to_frame()
         return result if isinstance(X, LabelledMatrix) else values
 
-    def _plan_rescaling(self, values: Any, steps: list[str]) -> _Rescaling:
+    def _plan_rescaling(self, matrix: LabelledMatrix, steps: list[str]) -> _Rescaling:
+        values = matrix.values
         rescale, least = _Rescaling(self.floor), _least(values)
         if self.floor is not None:
             raised = sum(_count_below(band, self.floor) for band in _bands(values))
@@ -224,6 +239,13 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             rescale.column_factors = self.counts_per / np.where(totals > 0, totals, 1)
             unit = "million" if self.counts_per == 1e6 else f"{self.counts_per:,g}"
             steps.append(f"scaled each column to counts per {unit}")
+            if isinstance(self.size_factors, pd.Series):
+                rescale.reference = self.size_factors
+            elif self.size_factors:
+                rescale.reference = _geometric_means(matrix, rescale)
+            if (ratios := _median_ratios(matrix, rescale)) is not None:
+                rescale.column_factors /= ratios
+                steps.append("levelled the columns by their median ratios")
         if self.log:
             shift = self.pseudocount
             if shift == "auto":
@@ -274,6 +296,8 @@ class _Rescaling:
 
     floor: float | None
     column_factors: NDArray[np.float64] | None = None
+    #: What size factors were measured against.
+    reference: pd.Series | None = None
     #: None is no logarithm.
     pseudocount: float | None = None
 
@@ -299,6 +323,15 @@ class _Rescaling:
         return _like(values, cells)
 
 
+def repeated_steps(fitted: Preprocessor) -> dict[str, Any]:
+    """The parameters that treat new columns as `fitted` did its own, but keep every row."""
+    steps = fitted.get_params() | {"min_detected": 0, "most_variable": None}
+    steps["size_factors"] = False if fitted.reference_ is None else fitted.reference_
+    if fitted.pseudocount_ is not None:
+        steps["pseudocount"] = fitted.pseudocount_
+    return steps
+
+
 def is_raw_counts(X: Any) -> bool:
     """Whether `X` looks like counts: mostly whole, not negative and with a long right tail."""
     return scale_of(as_matrix(X).values) is Scale.COUNTS
@@ -311,6 +344,30 @@ def _bands(values: Any) -> Iterator[Any]:
 
 def _column_totals(bands: Iterator[Any]) -> NDArray[np.float64]:
     return reduce(np.add, (_sums(band, axis=0) for band in bands))
+
+
+def _geometric_means(matrix: LabelledMatrix, rescale: _Rescaling) -> pd.Series | None:
+    """Those of the rescaled rows that are above zero in every column, if there are enough."""
+    detected = np.concatenate([_count_positive(band) for band in _bands(matrix.values)])
+    rows = np.flatnonzero((detected == matrix.shape[1]) & ~matrix.row_names.duplicated(keep=False))
+    if len(rows) < _FEWEST_RATIOS:
+        return None
+    logs = np.log(_dense(rescale(matrix.values[rows])), dtype=float)
+    return pd.Series(np.exp(logs.mean(axis=1)), matrix.row_names[rows])
+
+
+def _median_ratios(matrix: LabelledMatrix, rescale: _Rescaling) -> NDArray[np.float64] | None:
+    """Each column's median ratio to the reference; 1 for a column that is mostly zeros or gaps."""
+    if rescale.reference is None:
+        return None
+    rows = match_names(
+        rescale.reference.index, matrix.row_names, "X", at_least=0, pair_repeats=True
+    )
+    if np.count_nonzero(rows >= 0) < _FEWEST_RATIOS:
+        return None
+    cells = pd.DataFrame(_dense(rescale(matrix.values[rows[rows >= 0]])))
+    ratios = cells.div(rescale.reference.to_numpy()[rows >= 0], axis=0).median().to_numpy()
+    return np.where(ratios > 0, ratios, 1)
 
 
 def _stored(values: Any) -> NDArray[Any]:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Masks = NDArray[np.bool_]
+Values: TypeAlias = "NDArray[np.floating] | sp.csr_array"
 
 #: The cells that are made dense at a time.
 _BAND_CELLS = 2**21
@@ -17,17 +19,19 @@ _BAND_CELLS = 2**21
 _FEWEST_REFERENCE_ROWS = 50
 
 
-def row_means(values: Any) -> Floats:
+def row_means(values: Values) -> Floats:
     """The mean of each row's specified cells; NaN if it has none."""
     with np.errstate(invalid="ignore"):
         means = [
             np.nansum(band, axis=1) / np.count_nonzero(band == band, axis=1)
-            for _, band in _bands(values, np.arange(values.shape[0]))
+            for _, band in bands(values, np.arange(values.shape[0]))
         ]
     return np.concatenate(means)
 
 
-def least_squares(values: Any, rows: NDArray[np.intp], weights: Floats, levels: Floats) -> Floats:
+def least_squares(
+    values: Values, rows: NDArray[np.intp], weights: Floats, levels: Floats
+) -> Floats:
     """Each bicluster's activity in each column, from its specified cells; NaN if there are none.
 
     `rows` says which row of `values` each column of `weights` and each of `levels` stands for. A
@@ -37,7 +41,7 @@ def least_squares(values: Any, rows: NDArray[np.intp], weights: Floats, levels: 
     reference &= reference.sum() >= _FEWEST_REFERENCE_ROWS
     factors = sp.csc_array(np.vstack([weights, reference]))
     products, totals, squares = np.zeros((3, factors.shape[0], values.shape[1]))
-    for part, band in _bands(values, rows):
+    for part, band in bands(values, rows):
         band -= levels[part, None]
         missing = np.isnan(band)
         band[missing] = 0
@@ -51,16 +55,17 @@ def least_squares(values: Any, rows: NDArray[np.intp], weights: Floats, levels: 
     return activities
 
 
-def masked_means(values: Floats, masks: NDArray[np.bool_]) -> Floats:
+def masked_means(values: Floats, masks: Masks) -> Floats:
     """The mean of each line's specified values under its mask, as a column; 0 if there are none."""
     counts = np.count_nonzero(masks & ~np.isnan(values), axis=1, keepdims=True)
     means: Floats = np.nansum(values, axis=1, where=masks, keepdims=True) / counts.clip(1)
     return means
 
 
-def _bands(values: Any, rows: NDArray[np.intp]) -> Iterator[tuple[slice, Floats]]:
+def bands(values: Values, rows: NDArray[np.intp]) -> Iterator[tuple[slice, Floats]]:
+    """Dense copies of a few of `rows` at a time, with their positions among `rows`."""
     step = max(1, _BAND_CELLS // values.shape[1])
     for first in range(0, len(rows), step):
         part = slice(first, first + step)
         band = values[rows[part]]
-        yield part, np.asarray(band.toarray() if sp.issparse(band) else band, dtype=float)
+        yield part, np.asarray(band if isinstance(band, np.ndarray) else band.toarray(), float)

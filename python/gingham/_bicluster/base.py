@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from gingham._base.input import as_matrix, check_columns
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import match_names
-from gingham._bicluster.activities import least_squares, masked_means, row_means
+from gingham._bicluster.activities import Masks, Values, least_squares, masked_means, row_means
+from gingham._bicluster.detection import switched_rows
 
 MAX_CLUSTERS = 1000
 
@@ -35,28 +36,53 @@ class Biclustering(BiclusterMixin, BaseEstimator):
     stabilities_: NDArray[np.float64]
 
     def _store(
-        self, matrix: LabelledMatrix, fitted: dict[str, Any], batch: NDArray[np.intp] | None = None
+        self,
+        matrix: LabelledMatrix,
+        fitted: dict[str, Any],
+        batch: NDArray[np.intp] | None = None,
+        compared_with: Masks | None = None,
     ) -> None:
-        """Set the fitted attributes, from those that the core found."""
+        """Set the fitted attributes, from those that the core found.
+
+        The first biclusters may be known groups, whose weights are already their changes against
+        the columns `compared_with`.
+        """
         check_columns(self, matrix, reset=True)
         for name, value in fitted.items():
             setattr(self, name, value)
         self.kinds_ = np.array(self.kinds_, dtype=str)
         self.n_clusters_ = len(self.rows_)
         self.row_names_, self.column_names_ = matrix.row_names, matrix.column_names
+        others, n_known = ~self.columns_, 0
+        if compared_with is not None:
+            n_known = len(compared_with)
+            others[:n_known] = compared_with
         self.row_levels_ = row_means(matrix.values)
+        self._lower_levels_of_switched_rows(matrix.values, others)
         rows = np.arange(matrix.shape[0])
         activities = least_squares(matrix.values, rows, self.row_weights_, self.row_levels_)
-        self._baselines = masked_means(activities, ~self.columns_)
+        self._baselines = masked_means(activities, others)
         if batch is not None:
             activities -= pd.DataFrame(activities.T).groupby(batch).transform("mean").to_numpy().T
-        activities -= masked_means(activities, ~self.columns_)
+        activities -= masked_means(activities, others)
         # In this unit, a weight is the row's usual change on the bicluster's columns.
         units = np.sqrt(masked_means(activities**2, self.columns_))
-        units[units == 0] = 1
+        units[units == 0] = units[:n_known] = 1
         self.column_activities_ = activities / units
         self.row_weights_ *= units
         self._baselines /= units
+
+    def _lower_levels_of_switched_rows(self, values: Values, others: Masks) -> None:
+        """A member that is seen on one side only has a level that counts its gaps as low values."""
+        changes = switched_rows(values, self.columns_, others)
+        means = self.row_levels_.copy()
+        for index, row in zip(*np.nonzero(self.rows_ & (changes != 0)), strict=True):
+            gaps = others[index] if changes[index, row] > 0 else self.columns_[index]
+            self.row_levels_[row] = means[row] - abs(changes[index, row]) * gaps.mean()
+
+    def _prepared(self, matrix: LabelledMatrix) -> LabelledMatrix:
+        """`matrix` on the scale on which the model was fitted."""
+        return matrix
 
     def activities(self, X: Any) -> NDArray[np.float64]:
         """How strongly each column of `X` shows each bicluster, as in `column_activities_`.
@@ -73,7 +99,7 @@ class Biclustering(BiclusterMixin, BaseEstimator):
             NaN where a column has no value for any of a bicluster's rows.
         """
         check_is_fitted(self)
-        matrix = as_matrix(X, genes="rows")
+        matrix = self._prepared(as_matrix(X, genes="rows"))
         positions = _positions(self.row_names_, matrix.row_names)
         known = np.flatnonzero(positions >= 0)
         rows, levels = positions[known], self.row_levels_[known]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gingham import _core
 from gingham._base.input import as_matrix
+from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import align_labels, match_names
 from gingham._base.parameters import (
     ARRAY,
@@ -21,20 +22,30 @@ from gingham._base.parameters import (
     number,
 )
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
+from gingham._bicluster.activities import Masks, Values
 from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
+from gingham._bicluster.detection import switched_rows
+from gingham._bicluster.known import KnownGroups, find_known, number_groups
+from gingham._expression import Scale, scale_of
+from gingham.preprocessing import Preprocessor, repeated_steps
 
 _SHARE = number(at_least=0, at_most=1)
 _LINES = integer(at_least=2, at_most=2**31 - 1)
 #: An axis shorter than this is the likely reason that nothing stands out.
 _FEW_LINES = 8
+_NO_CHANGES = (
+    "No row sets a known group apart at 5% false discoveries, and nothing stands out within the "
+    "groups. More replicates would show smaller changes."
+)
 
 
 class FLOC(Biclustering):
     """Find overlapping biclusters whose rows rise and fall together.
 
-    By default, returns the biclusters that stand out from the matrix's background, strongest
-    first, and none if there are none. Given a number for `max_residue`, solves the paper's task
-    instead: the `n_clusters` largest biclusters within that residue.
+    By default, returns the biclusters that stand out from the matrix's background, and none if
+    there are none. Each adds most to those before it, so the first few are a summary. Given a
+    number for `max_residue`, solves the paper's task instead: the `n_clusters` largest biclusters
+    within that residue.
 
     Parameters
     ----------
@@ -69,6 +80,8 @@ class FLOC(Biclustering):
     action_order : {"weighted", "random", "fixed"}, default="weighted"
         The order of the actions in the paper's iterations, which run when `max_residue` is a number
         and `init` is not "auto".
+    prepare : bool, default=True
+        Whether counts and unlogged intensities are searched on a log scale; see `preparation_`.
     random_state : int, RandomState, Generator or None, default=None
         Pass an int for repeatable fits. The result does not depend on `n_jobs`.
     n_jobs : int, optional
@@ -91,19 +104,29 @@ class FLOC(Biclustering):
     scores_ : ndarray of shape (n_clusters_,)
         Strength: the log-likelihood ratio against independent rows, less the cost of choosing the
         bicluster, in nats. Shuffled data gave none above 3 in 19 runs of 20. It is no p-value.
+        NaN for a known group, whose evidence is in `row_q_values_`.
     kinds_ : ndarray of shape (n_clusters_,), dtype=str
-        "raised" or "lowered" if its upright rows are high or low on its columns, and "coherent" if
-        they share a profile there at their usual level.
+        "raised" or "lowered" if every upright row is higher, or lower, on its columns than on the
+        rest, and every inverted row the reverse. Otherwise "coherent": the rows share a profile.
     row_weights_ : ndarray of shape (n_clusters_, n_rows)
-        Each member's signed strength in the data's units, and 0 for the other rows.
+        Each member's change on the bicluster's columns, in the data's units: negative if it is
+        lower there or, in a coherent bicluster, inverted. It is 0 for the other rows.
+    row_q_values_ : ndarray of shape (n_clusters_, n_rows)
+        For a known group, the false discovery rate at which each row's change is significant. NaN
+        for biclusters found in the data, whose columns were chosen to make the changes large.
+    known_groups_ : pandas.Index
+        The labels of the known groups that the first biclusters stand for.
+    preparation_ : Preprocessor or None
+        If the values were counts or unlogged intensities, the steps that took them to a log2 scale,
+        on which all measures and weights then are. None under a numeric `max_residue`.
     column_activities_ : ndarray of shape (n_clusters_, n_columns)
         How strongly each column shows each bicluster: a member's cell is about its level plus its
         weight times this. It averages 0 off the bicluster's columns, and has size 1 on them.
     row_levels_ : ndarray of shape (n_rows,)
         Each row's mean, from which `activities` measures new columns.
     stabilities_ : ndarray of shape (n_clusters_,)
-        The mean Jaccard index between the rows that fit best, and those that do in each of 16
-        bootstrap samples of the columns.
+        How well the rows are found again in a random half of the columns: their Jaccard index with
+        the rows that fit best in the worse half. At 0.5 or more, a list usually recurs in new data.
     why_none_ : str or None
         If nothing was found, the likely reason and what to try.
     row_names_, column_names_ : pandas.Index
@@ -123,7 +146,11 @@ class FLOC(Biclustering):
     """
 
     scores_: NDArray[np.float64]
+    row_q_values_: NDArray[np.float64]
+    known_groups_: pd.Index
     why_none_: str | None
+    #: The parameters of `preparation_`.
+    _steps: dict[str, Any] | None
 
     _constraints: ClassVar[Constraints] = {
         "n_clusters": ["auto", integer(at_least=1, at_most=MAX_CLUSTERS)],
@@ -142,6 +169,7 @@ class FLOC(Biclustering):
         "init": ["auto", "random", SEQUENCE],
         "seed_size": ["mixed", number(above=0, at_most=1)],
         "action_order": ["weighted", "random", "fixed"],
+        "prepare": [BOOLEAN],
         **COMMON_CONSTRAINTS,
     }
 
@@ -164,6 +192,7 @@ class FLOC(Biclustering):
         init: str | tuple[Any, Any] = "auto",
         seed_size: float | str = "mixed",
         action_order: str = "weighted",
+        prepare: bool = True,
         random_state: Any = None,
         n_jobs: int | None = None,
         max_time: float | None = None,
@@ -185,12 +214,13 @@ class FLOC(Biclustering):
         self.init = init
         self.seed_size = seed_size
         self.action_order = action_order
+        self.prepare = prepare
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.max_time = max_time
         self.verbose = verbose
 
-    def fit(self, X: Any, y: None = None, *, batch: Any = None) -> FLOC:
+    def fit(self, X: Any, y: None = None, *, batch: Any = None, known_columns: Any = None) -> FLOC:
         """Find the biclusters of `X`.
 
         Parameters
@@ -204,22 +234,57 @@ class FLOC(Biclustering):
             A label for each column. Rows are then compared within batches only, so that no
             bicluster is a batch's effect. A Series is matched to the columns by name, and must
             have them all, unless one of the two has no names.
+        known_columns : array-like of shape (n_columns,), optional
+            A group's label for each column, or -1 or a missing value for none; matched as `batch`
+            is. The first biclusters are then the rows that set each group apart from the other
+            groups, at 5% false discoveries, whatever the constraints. A lone group is compared with
+            all other columns. Two groups give one bicluster, on the later: in order for numbers and
+            categories, and by first appearance for text. A group with no such row gives none. The
+            search then looks for what varies within the groups.
         """
         check_parameters(self.get_params(deep=False), self._constraints)
-        matrix = as_matrix(X, genes="rows")
-        if batch is not None and self.max_residue != "auto":
-            raise ValueError("batch needs max_residue='auto': a residue is that of the raw values")
+        given = as_matrix(X, genes="rows")
+        searching = self.max_residue == "auto"
+        for name, labels in ("batch", batch), ("known_columns", known_columns):
+            if labels is not None and not searching:
+                raise ValueError(
+                    f"{name} needs max_residue='auto': a residue is that of the raw values"
+                )
+        matrix, steps = _on_log_scale(given) if searching and self.prepare else (given, None)
         batches = None if batch is None else _batch_numbers(batch, matrix.column_names)
-        parameters = self._resolved_parameters(matrix.shape)
-        parameters["batch"] = None if batches is None else batches.tolist()
+        known, strata = _known_groups(matrix, known_columns, batches)
+
+        parameters, seed = self._resolved_parameters(matrix.shape), draw_seed(self.random_state)
+        parameters["batch"] = None if strata is None else strata.tolist()
         with running(self.n_jobs, self.max_time, self.verbose) as runtime:
-            fitted = _core.floc(runtime, matrix.values, parameters, draw_seed(self.random_state))
-        significant = fitted.pop("significant")
-        self._store(matrix, fitted, batches)
-        self.why_none_ = None
+            fitted = _core.floc(runtime, matrix.values, parameters, seed)
+            significant = fitted.pop("significant")
+            fitted["row_q_values_"] = np.full(fitted["rows_"].shape, np.nan)
+            # Rows that are seen on one side only could break these limits.
+            has_limits = self.max_volume or self.balance is not None or self.min_occupancy != "auto"
+            if searching and not has_limits:
+                _add_switched_rows(runtime, matrix.values, fitted, parameters["inverted_rows"])
+            if len(known.labels):
+                first = _describe_known(runtime, matrix.values, known, batches, seed)
+                most = max(parameters["n_clusters"] or MAX_CLUSTERS, len(known.labels))
+                fitted = {
+                    name: np.concatenate([first[name], fitted[name]])[:most] for name in first
+                }
+        self._store(matrix, fitted, batches, known.others)
+        self._steps, self.known_groups_, self.why_none_ = steps, known.labels, None
         if not self.n_clusters_:
             self.why_none_ = _why_none(matrix.shape, batches, significant, runtime.timed_out)
+            if known_columns is not None and not significant and not runtime.timed_out:
+                self.why_none_ = _NO_CHANGES
         return self
+
+    @property
+    def preparation_(self) -> Preprocessor | None:
+        return None if self._steps is None else Preprocessor(**self._steps)
+
+    def _prepared(self, matrix: LabelledMatrix) -> LabelledMatrix:
+        preparation = self.preparation_
+        return matrix if preparation is None else preparation.fit_transform(matrix)
 
     def _resolved_parameters(self, shape: tuple[int, int]) -> dict[str, Any]:
         """The parameters as the core takes them, with None for what it chooses."""
@@ -244,12 +309,78 @@ class FLOC(Biclustering):
         return super().summary().assign(score=self.scores_)
 
 
-def _batch_numbers(batch: Any, column_names: pd.Index[Any]) -> NDArray[np.intp]:
-    if isinstance(batch, pd.Series) and column_names.isin(batch.index).all():
+def _on_log_scale(matrix: LabelledMatrix) -> tuple[LabelledMatrix, dict[str, Any] | None]:
+    """Counts or intensities as logarithms, with the steps that do the same to new columns.
+
+    Unlogged, every row follows its sample's brightness by as much as it is bright itself.
+    """
+    if scale_of(matrix.values) is Scale.EVEN:
+        return matrix, None
+    preparation = Preprocessor.for_expression(matrix).set_params(min_detected=0, most_variable=None)
+    return preparation.fit_transform(matrix), repeated_steps(preparation)
+
+
+def _known_groups(
+    matrix: LabelledMatrix, known_columns: object, batches: NDArray[np.intp] | None
+) -> tuple[KnownGroups, NDArray[np.intp] | None]:
+    """The groups that some rows set apart, and the strata of columns left to search within."""
+    if known_columns is None:
+        return KnownGroups.none(matrix.shape), batches
+    groups, labels = number_groups(_labels(known_columns, matrix.column_names, "known_columns"))
+    if not len(labels):
+        return KnownGroups.none(matrix.shape), batches
+    strata = groups if batches is None else batches * (len(labels) + 1) + groups
+    return find_known(matrix.values, groups, labels, batches), pd.factorize(strata)[0]
+
+
+def _describe_known(
+    runtime: _core.Runtime,
+    values: Values,
+    known: KnownGroups,
+    batches: NDArray[np.intp] | None,
+    seed: int,
+) -> dict[str, Any]:
+    """The fitted attributes of the known groups. Most of a group's rows are upright."""
+    signs = np.sign(known.changes)
+    directions = np.where(signs.sum(axis=1) < 0, -1, 1)
+    signs = (signs * directions[:, None]).astype(np.int8)
+    batch = None if batches is None else batches.tolist()
+    return _core.given_biclusters(runtime, values, signs, known.columns, batch, seed) | {
+        "kinds_": np.where(directions < 0, "lowered", "raised"),
+        "row_weights_": known.changes,
+        "row_q_values_": known.q_values,
+    }
+
+
+def _add_switched_rows(
+    runtime: _core.Runtime, values: Values, fitted: dict[str, Any], inverted_rows: bool
+) -> None:
+    """Add to each raised or lowered bicluster the rows that are seen on one side of it only."""
+    kinds = np.array(fitted["kinds_"], dtype=str)[:, None]
+    directions = (kinds == "raised").astype(np.int8) - (kinds == "lowered")
+    changes = switched_rows(values, fitted["columns_"], ~fitted["columns_"])
+    signs = np.sign(changes).astype(np.int8) * directions
+    added: Masks = (signs != 0 if inverted_rows else signs > 0) & ~fitted["rows_"]
+    if added.any():
+        fitted["row_weights_"][added] = changes[added]
+        fitted["rows_"] |= added
+        fitted["inverted_"] |= added & (signs < 0)
+        signs = np.where(fitted["inverted_"], -1, fitted["rows_"]).astype(np.int8)
+        measured = _core.given_biclusters(runtime, values, signs, fitted["columns_"], None, 0)
+        fitted |= {name: measured[name] for name in ("volumes_", "residues_", "row_variances_")}
+
+
+def _labels(labels: object, column_names: pd.Index[Any], name: str) -> pd.Series:
+    if isinstance(labels, pd.Categorical):
+        labels = pd.Series(labels)
+    if isinstance(labels, pd.Series) and column_names.isin(labels.index).all():
         # Columns that are only numbered are looked up too, if the series has all their numbers.
-        labels = batch.iloc[match_names(column_names, batch.index, "batch", "columns")]
-    else:
-        labels = align_labels(batch, column_names, "batch", "columns")
+        return labels.iloc[match_names(column_names, labels.index, name, "columns")]
+    return align_labels(labels, column_names, name, "columns")
+
+
+def _batch_numbers(batch: object, column_names: pd.Index[Any]) -> NDArray[np.intp]:
+    labels = _labels(batch, column_names, "batch")
     numbers: NDArray[np.intp] = pd.factorize(labels)[0]
     if (numbers < 0).any():
         raise ValueError(f"batch has no label for column {column_names[int(numbers.argmin())]!r}")
@@ -277,9 +408,9 @@ def _why_none(
                 "or set a largest residue to list the closest blocks whether or not they stand out."
             )
     return (
-        "No rows agree more than they would with each row's values shuffled. Check that the values "
-        "are on a log scale and that the rows are the features, or set a largest residue to list "
-        "the closest blocks whether or not they stand out."
+        "No rows agree more than they would with each row's values shuffled. Check that the rows "
+        "are the features, or set a largest residue to list the closest blocks whether or not "
+        "they stand out."
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -27,13 +27,14 @@ def enrichment(
     names: Any = None,
     id_map: Mapping[Any, Any] | pd.Series | None = None,
     axis: str = "rows",
+    universe: Literal["all", "annotated"] = "all",
     max_fdr: float = 1.0,
     encoding: str = "utf-8",
 ) -> pd.DataFrame:
     """Test every cluster for over-representation of every gene set.
 
-    The universe is the matrix's own rows. Rows with one identifier, such as the probes of a gene,
-    count once. Names match whatever their case, surrounding spaces and Ensembl or RefSeq version.
+    Rows with one identifier, such as the probes of a gene, count once. Names match whatever their
+    case, surrounding spaces and Ensembl or RefSeq version.
     A compound name such as ``TP53|7157`` stands for those of its parts that the sets know.
 
     Parameters
@@ -51,6 +52,9 @@ def enrichment(
         out keep their names.
     axis : {"rows", "columns"}, default="rows"
         Which side of a fitted estimator to test.
+    universe : {"all", "annotated"}, default="all"
+        What a cluster is drawn from: all the matrix's rows, or only those that are in some set, as
+        in clusterProfiler. The second is stricter if clusters favour well-studied genes.
     max_fdr : float, default=1.0
         Leave out lines with a higher false discovery rate.
     encoding : str, default="utf-8"
@@ -62,7 +66,8 @@ def enrichment(
         A line for each cluster and set that share a member, most significant first: `cluster`,
         `term`, `description`, `overlap`, `cluster_size`, `term_size`, `expected`, `fold`, `p_value`
         and `fdr` (Benjamini-Hochberg, over all clusters and all sets with a member in the matrix).
-        ``attrs["matched"]`` of the ``attrs["universe"]`` names are in some set.
+        ``attrs["matched"]`` of the ``attrs["universe"]`` names are in some set. The two are equal
+        if the universe is the annotated rows.
 
     Raises
     ------
@@ -75,17 +80,22 @@ def enrichment(
     >>> enrichment(labels, {"first": ["a", "b", "c"]}).p_value.round(3).tolist()
     [0.05]
     """
+    if universe not in ("all", "annotated"):
+        raise ValueError(f"universe must be 'all' or 'annotated', got {universe!r}")
     labels, membership, names = _memberships(clusters, names, axis)
     is_file = isinstance(gene_sets, str | os.PathLike)
     pairs = read_gmt(gene_sets, encoding) if is_file else as_pairs(gene_sets)
-    universe, identities = _identify(names, id_map, set(normalise(pairs["member"].unique())))
-    terms, sets = _match(pairs, universe)
+    genes, identities = _identify(names, id_map, set(normalise(pairs["member"].unique())))
+    terms, sets = _match(pairs, genes)
+    annotated = np.flatnonzero(sets.sum(axis=0))
+    if universe == "annotated":
+        genes, identities, sets = genes[annotated], identities[:, annotated], sets[:, annotated]
     members = ((membership @ identities) > 0).astype(np.int64)
 
     shared = (members @ sets.T).tocoo()
     sizes, term_sizes = members.sum(axis=1)[shared.row], sets.sum(axis=1)[shared.col]
-    expected = sizes * term_sizes / len(universe)
-    p_values = upper_tail(shared.data, sizes, term_sizes, len(universe))
+    expected = sizes * term_sizes / len(genes)
+    p_values = upper_tail(shared.data, sizes, term_sizes, len(genes))
     table = pd.DataFrame(
         {
             "cluster": labels[shared.row],
@@ -101,7 +111,7 @@ def enrichment(
     ).iloc[np.lexsort((shared.col, shared.row, p_values))]
     table["fdr"] = false_discovery_rates(np.sort(p_values), len(labels) * len(terms))
     table = table[table["fdr"] <= max_fdr].reset_index(drop=True)
-    table.attrs = {"matched": int(np.count_nonzero(sets.sum(axis=0))), "universe": len(universe)}
+    table.attrs = {"matched": len(annotated), "universe": len(genes)}
     return table
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -28,9 +28,16 @@ class GeneSets:
     #: What the sets call each row of the matrix.
     names: pd.Index[Any]
     given: Input
+    universe: Literal["all", "annotated"]
 
     @classmethod
-    def match(cls, source: Any, row_info: pd.DataFrame, encoding: str = "utf-8") -> GeneSets:
+    def match(
+        cls,
+        source: Any,
+        row_info: pd.DataFrame,
+        encoding: str = "utf-8",
+        universe: Literal["all", "annotated"] = "all",
+    ) -> GeneSets:
         """Pairs the sets with the row names or the annotation they know best, before any fit."""
         is_file = isinstance(source, str | os.PathLike)
         pairs = read_gmt(source, encoding) if is_file else as_pairs(source)
@@ -47,22 +54,30 @@ class GeneSets:
         note = f"matched {known['matched']:,} of {count(known['universe'], 'gene')}, by {best}"
         title = Path(source).name if is_file else "Gene sets"
         given = Input(title, count(pairs["term"].nunique(), "gene set"), [note])
-        return cls(source, encoding, names, given)
+        return cls(source, encoding, names, given, universe)
 
     def test(self, model: Any) -> pd.DataFrame:
-        return enrichment(model, self.source, names=self.names, encoding=self.encoding)
+        return enrichment(
+            model, self.source, names=self.names, universe=self.universe, encoding=self.encoding
+        )
 
     def add_table(self, result: Result, tests: pd.DataFrame, noun: str) -> None:
         """`noun` is what the other tables call a cluster."""
         tests = tests.rename(columns={"cluster": noun})
         enriched = tests[tests["fdr"] <= FDR]
-        caption = f"The sets that are over-represented at a false discovery rate of {FDR:.0%}."
+        size = tests.attrs["universe"]
+        among = f"all {size:,} genes" if self.universe == "all" else f"the {size:,} annotated genes"
+        caption = (
+            f"The sets that are over-represented among {among}, at {FDR:.0%} false discoveries."
+        )
         table = Table("enrichment", "Enrichment", tests, caption, enriched, folded=True)
         result.tables.insert(1, table)
         result.inputs.append(self.given)
+        result.findings["universe"] = self.universe
         result.findings["n_enriched"] = n_enriched = enriched[noun].nunique()
         result.remarks.append(
-            f"{count(n_enriched, noun)} enriched for a gene set, at {FDR:.0%} false discoveries."
+            f"{count(n_enriched, noun)} enriched for a gene set, at {FDR:.0%} false discoveries, "
+            f"among {among}."
         )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from gingham._saved.schema import Record, Schema, public_fields
 
@@ -39,8 +40,25 @@ def _described(record: Record) -> Record:
     }
 
 
+def _signed(record: Record) -> Record:
+    """In format 2, a lowered bicluster had positive weights and a negative activity."""
+    signs = np.where(record["kinds"] == "lowered", -1.0, 1.0)[:, None]
+    flipped = "row_weights", "column_activities", "baselines"
+    # Adding zero turns the -0.0 of the other rows back into 0.0.
+    return record | {name: signs * record[name] + 0.0 for name in flipped}
+
+
+def _without_known_groups(record: Record) -> Record:
+    """Formats 1 and 2 had no known groups, and took every matrix as it was."""
+    q_values = np.full(record["rows"].shape, np.nan)
+    return record | {"row_q_values": q_values, "known_groups": pd.Index([]), "steps": None}
+
+
 FLOC = Schema(
-    public_fields(*_SHARED, "scores", "why_none") | _BASELINES,
-    lambda record: _described(record) | {"why_none": None},
+    public_fields(*_SHARED, "scores", "why_none", "row_q_values", "known_groups")
+    | _BASELINES
+    | {"steps": "_steps"},
+    from_format_1=lambda record: _without_known_groups(_described(record)) | {"why_none": None},
+    from_format_2=lambda record: _without_known_groups(_signed(record)),
 )
-CHENG_CHURCH = Schema(public_fields(*_SHARED, "max_residue") | _BASELINES, _described)
+CHENG_CHURCH = Schema(public_fields(*_SHARED, "max_residue") | _BASELINES, _described, _signed)

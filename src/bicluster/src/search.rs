@@ -4,7 +4,8 @@ use matrix::parallel::try_map;
 use matrix::random::stream;
 use matrix::{Control, Matrix, Result};
 
-use crate::description::{Description, describe};
+use crate::description::order::most_telling_first;
+use crate::description::{Description, Shape, describe, without_contrary_rows};
 use crate::discovery::background::Background;
 use crate::discovery::background::density::Cells;
 use crate::discovery::patterns::Patterns;
@@ -72,6 +73,7 @@ pub struct Outcome {
 }
 
 /// A bicluster that meets the constraints, before it is described.
+#[derive(Clone)]
 struct Valid {
     candidate: Candidate,
     measures: Measures,
@@ -85,7 +87,8 @@ impl Valid {
     }
 }
 
-/// Runs FLOC. Biclusters come strongest first, or largest first under a threshold.
+/// Runs FLOC. Each bicluster adds most to those before it or, under a threshold, the largest
+/// comes first.
 pub fn floc(matrix: &Matrix<'_>, settings: &Settings, control: &Control) -> Result<Outcome> {
     let mut background = Background::fit(matrix, settings.batch.as_deref(), control)?;
     let constraints = with_occupancy(settings.constraints, settings.min_occupancy, &background);
@@ -97,8 +100,35 @@ pub fn floc(matrix: &Matrix<'_>, settings: &Settings, control: &Control) -> Resu
         let significant = valid.iter().filter(|valid| valid.candidate.score > SIGNIFICANT).count();
         (valid, significant)
     };
-    let found = report(valid, &background, settings.seed, control)?;
+    let mut found = report(matrix, valid, &background, settings.seed, control)?;
+    if constraints.max_residue.is_infinite() {
+        // A list of rows recurs only if it is significant again.
+        for Found { score, description, .. } in &mut found {
+            description.stability *= f64::from(score::recurrence(*score as f32));
+        }
+    }
     Ok(Outcome { found, significant })
+}
+
+/// Measures and describes biclusters that were chosen elsewhere, as modules. They get no score.
+pub fn given(
+    matrix: &Matrix<'_>,
+    biclusters: Vec<PerAxis<Members>>,
+    batch: Option<&[usize]>,
+    seed: u64,
+    control: &Control,
+) -> Result<Vec<Found>> {
+    let background = Background::fit(matrix, batch, control)?;
+    let measured = |members: PerAxis<Members>| {
+        let (table, whole) = cut_out(matrix, &members, control)?;
+        let measures = Bicluster::new(&table, whole).measures();
+        Ok(Valid {
+            candidate: Candidate { members, score: f32::NAN, source: Source::Class },
+            measures,
+        })
+    };
+    let valid = biclusters.into_iter().map(measured).collect::<Result<_>>()?;
+    report(matrix, valid, &background, seed, control)
 }
 
 /// Runs Cheng and Church's search, and returns the threshold that it used too.
@@ -123,7 +153,7 @@ pub fn cheng_church(
     )?;
     let valid =
         try_map(found, control, |members| Valid::new(&table, members, f32::NAN, Source::Pattern))?;
-    Ok((report(valid, &background, seed, control)?, max_residue))
+    Ok((report(matrix, valid, &background, seed, control)?, max_residue))
 }
 
 fn with_occupancy(
@@ -137,6 +167,7 @@ fn with_occupancy(
 }
 
 fn report(
+    matrix: &Matrix<'_>,
     valid: Vec<Valid>,
     background: &Background,
     seed: u64,
@@ -144,8 +175,13 @@ fn report(
 ) -> Result<Vec<Found>> {
     try_map(valid.into_iter().zip(0..), control, |(Valid { candidate, measures }, at)| {
         let Candidate { members, score, source } = candidate;
-        let description =
-            describe(background, &members, source != Source::Pattern, &mut stream(seed, at));
+        let description = describe(
+            matrix,
+            background,
+            &members,
+            source != Source::Pattern,
+            &mut stream(seed, at),
+        );
         Found { members, measures, score: score.into(), description }
     })
 }
@@ -215,7 +251,17 @@ fn significant(
         }
     }
     kept.sort_by(|a, b| b.candidate.score.total_cmp(&a.candidate.score));
-    kept.truncate(settings.count.unwrap_or(MAX_COUNT));
+    kept.truncate(MAX_COUNT);
+    let shapes = try_map(
+        &kept,
+        control,
+        |Valid { candidate: Candidate { members, source, score }, .. }| {
+            (members, Shape::new(background, members, *source != Source::Pattern), *score)
+        },
+    )?;
+    let order = most_telling_first(background, &shapes, control)?.into_iter();
+    let mut kept: Vec<Valid> =
+        order.take(settings.count.unwrap_or(MAX_COUNT)).map(|at| kept[at].clone()).collect();
     if constraints.min_coverage != PerAxis::default() {
         let table = Values::read(matrix, control)?;
         let mut state = Biclustering::new(&table, constraints);
@@ -235,7 +281,21 @@ fn significant(
     Ok((kept, candidates.len()))
 }
 
-/// A candidate less the lines that break a constraint, if it is then valid and significant.
+/// A bicluster's cells, and the same bicluster as the whole of that table.
+fn cut_out(
+    matrix: &Matrix<'_>,
+    members: &PerAxis<Members>,
+    control: &Control,
+) -> Result<(Values, PerAxis<Members>)> {
+    let lines = PerAxis::from_fn(|axis| members[axis].iter().collect::<Vec<_>>());
+    let signed = |axis| lines[axis].iter().map(move |&line| members[axis].is_inverted(line));
+    let whole =
+        PerAxis::from_fn(|axis| Members::signed(lines[axis].len(), (0..).zip(signed(axis))));
+    Ok((Values::read_part(matrix, &lines, control)?, whole))
+}
+
+/// A candidate less the lines that contradict it or break a constraint, if it is then valid and
+/// significant.
 fn trim(
     matrix: &Matrix<'_>,
     background: &Background,
@@ -243,12 +303,12 @@ fn trim(
     constraints: Constraints,
     control: &Control,
 ) -> Result<Option<Valid>> {
-    let lines = PerAxis::from_fn(|axis| candidate.members[axis].iter().collect::<Vec<_>>());
-    let table = Values::read_part(matrix, &lines, control)?;
-    let signed =
-        |axis| lines[axis].iter().map(move |&line| candidate.members[axis].is_inverted(line));
-    let whole =
-        PerAxis::from_fn(|axis| Members::signed(table.shape[axis], (0..).zip(signed(axis))));
+    let members = match candidate.source {
+        Source::Pattern => candidate.members.clone(),
+        _ => without_contrary_rows(matrix, background, candidate.members.clone()),
+    };
+    let lines = PerAxis::from_fn(|axis| members[axis].iter().collect::<Vec<_>>());
+    let (table, whole) = cut_out(matrix, &members, control)?;
     let mut state = Biclustering::new(&table, constraints.without_coverage());
     let at = state.push(Bicluster::new(&table, whole));
     if !state.repair(at, Means::Removal, control)? {
@@ -263,7 +323,7 @@ fn trim(
         Members::signed(background.shape[axis], kept)
     });
     // Evidence is about proportional to the cells, and the cost of naming them falls no faster.
-    let score = candidate.score * measures.size.area() as f32 / table.shape.area() as f32;
+    let score = candidate.score * measures.size.area() as f32 / candidate.members.area() as f32;
     Ok((score > SIGNIFICANT)
         .then_some(Valid { candidate: Candidate { members, score, ..part }, measures }))
 }

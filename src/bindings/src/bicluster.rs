@@ -156,7 +156,32 @@ fn cheng_church<'py>(
     Ok(fitted)
 }
 
+/// The fitted attributes of given biclusters, whose `signs` are 1 for a row, and -1 if inverted.
+#[pyfunction]
+fn given_biclusters<'py>(
+    py: Python<'py>,
+    runtime: &Runtime,
+    matrix: BorrowedMatrix<'py>,
+    signs: PyReadonlyArray2<'py, i8>,
+    columns: PyReadonlyArray2<'py, bool>,
+    batch: Option<Vec<usize>>,
+    seed: u64,
+) -> PyResult<Bound<'py, PyDict>> {
+    let rows = |signs: ndarray::ArrayView1<'_, i8>| {
+        let members = signs.indexed_iter().filter(|row| *row.1 != 0);
+        Members::signed(signs.len(), members.map(|(row, &sign)| (row, sign < 0)))
+    };
+    let (matrix, signs) = (matrix.view()?, signs.as_array());
+    let pairs = signs.outer_iter().map(rows).zip(members(&columns));
+    let biclusters = pairs.map(|(rows, columns)| PerAxis([rows, columns])).collect();
+    let found = runtime.run(py, |control| {
+        bicluster::given(&matrix, biclusters, batch.as_deref(), seed, control)
+    })?;
+    attributes(py, &found, matrix.shape())
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(floc, module)?)?;
+    module.add_function(wrap_pyfunction!(given_biclusters, module)?)?;
     module.add_function(wrap_pyfunction!(cheng_church, module)?)
 }

@@ -13,7 +13,7 @@ from gingham._base.advice import option
 from gingham._base.words import count, fitting, readable, some
 from gingham._report import associations, gene_sets
 from gingham._report.annotations import batch_shares
-from gingham._report.biclusters.modules import MOST_MAPPED, Modules, leaders_first
+from gingham._report.biclusters.modules import MOST_MAPPED, SHORT_LIST, Modules, leaders_first
 from gingham._report.common import annotated, first_of_each, settings_of
 from gingham._report.result import Card, Fact, Input, Result, Section, Table
 
@@ -23,7 +23,6 @@ _MOST_PRINTED, _NAMES_IN_VIEW, _NAMES_UNFOLDED = 6, 10, 40
 _LINE_LENGTH, _SAMPLES_NAMED = 80, 6
 # A batch that explains more of a module's activity than this is most of what the module shows.
 _MOSTLY = 0.5
-_STRONGEST = 10
 
 
 def describe(
@@ -65,10 +64,8 @@ def _add_findings(result: Result, modules: Modules, enriched: dict[int, Fact]) -
         card.links = [f"bicluster-{position % len(modules)}" for position in sets]
         matches.append(card)
         matched += [position % len(modules) for position in sets]
-    leaders = {index: lead for lead, family in modules.families.items() for index in family}
-    wanted = [*leaders_first(modules.families, MOST_MAPPED), *matched]
-    wanted += [leaders.get(index, index) for index in matched]
-    ranked = list(dict.fromkeys([*wanted, *modules.families, *range(len(modules))]))
+    wanted = [*modules.short_list, *leaders_first(modules.families, MOST_MAPPED), *matched]
+    ranked = list(dict.fromkeys([*wanted, *range(len(modules))]))
     cards = {}
     for place, index in enumerate(ranked[:_MOST_CARDS]):
         card = cards[index] = _card(modules, index)
@@ -79,22 +76,23 @@ def _add_findings(result: Result, modules: Modules, enriched: dict[int, Fact]) -
         if place < _MOST_HEATMAPS:
             card.map = partial(modules.heatmap, index)
     leads = []
-    for lead, family in modules.families.items():
+    for lead, family in modules.short_list.items():
         if lead in cards:
             cards[lead].related = [cards[index] for index in family if index in cards]
             leads.append(cards[lead])
 
     result.digest = [cards[i] for i in sorted(leaders_first(modules.families, _MOST_PRINTED))]
     if more := len(modules) - len(result.digest):
-        result.digest.append(Card("", f"And {more:,} more, weaker or related to these"))
+        result.digest.append(Card("", f"And {more:,} more, which add less to these"))
     result.digest += matches
     about_map = (
         "A bicluster is a set of genes that move together in some of the samples. Each line is "
-        "one of the strongest, named by its leading genes; each column is a sample."
+        "one of the first, named by its leading genes; each column is a sample."
     )
     about_cards = (
-        "Strongest first; open one for its heatmap. Stability, from 0 to 1, is how well it recurs "
-        "when the samples are resampled. Related ones follow or mirror its activity."
+        "Each adds most to those before it. Open one for its heatmap, and for the later biclusters "
+        "that are most like it. Stability, from 0 to 1, is how well half of the samples give the "
+        "same genes; a list above 0.5 usually recurs in new samples."
     )
     result.sections = [Section("map", "Map", about_map, map=modules.overview)]
     if matches:
@@ -115,7 +113,9 @@ def _card(modules: Modules, index: int) -> Card:
         title = f"{genes} {moves} in {samples}"
         if len(up) and len(down):
             title = f"{count(len(up), 'gene')} up and {len(down):,} down in {samples}"
-    if np.isfinite(model.stabilities_[index]):
+    if index < len(modules.known_groups):
+        title += f" of {readable(str(modules.known_groups[index]))}, at 5% false discoveries"
+    elif np.isfinite(model.stabilities_[index]):
         title += f", stability {model.stabilities_[index]:.2f}"
     card = Card(f"bicluster-{index}", f"Bicluster {index}: {title}")
     for side, names in zip(sides, (up, down), strict=True):
@@ -147,12 +147,12 @@ def _name_of_set(modules: Modules, position: int) -> str:
 
 
 def _batch_warnings(shares: pd.DataFrame) -> Iterator[str]:
-    strongest = shares.head(_STRONGEST)
+    strongest = shares.head(SHORT_LIST)
     for name, column in strongest.items():
         following = int((column > _MOSTLY).sum())
         if 2 * following >= len(strongest):
             yield (
-                f"{following} of the {len(strongest)} strongest biclusters mostly follow {name!r}; "
+                f"{following} of the first {len(strongest)} biclusters mostly follow {name!r}; "
                 "if that is a batch, leave its effects out with " + option(batch=name)
             )
 
@@ -161,6 +161,8 @@ def _summary(modules: Modules) -> pd.DataFrame:
     summary = modules.model.summary().reset_index()
     leads = {i: lead for lead, relatives in modules.families.items() for i in relatives}
     summary["related_to"] = pd.array([leads.get(i) for i in range(len(modules))], "Int64")
+    if modules.known_groups:
+        summary["group"] = pd.Series(modules.known_groups, dtype=object)
     first = [some(modules.model.get_names(index)[0]) for index in range(len(modules))]
     return summary.assign(first_rows=pd.Series(first, dtype=object))
 
@@ -173,11 +175,13 @@ def _tables(modules: Modules, summary: pd.DataFrame) -> Iterator[Table]:
     at = _members_by(model.rows_, np.abs(model.row_weights_))
     rows = pd.DataFrame({"bicluster": at[0], "row": matrix.row_names[at[1]]})
     rows = rows.assign(inverted=model.inverted_[at], weight=model.row_weights_[at])
+    if modules.known_groups:
+        rows["q_value"] = model.row_q_values_[at]
     rows = annotated(rows, matrix.row_info, at[1])
-    caption = "A gene's weight says how strongly, and which way, it follows the activity."
+    caption = "A gene's weight is its change in the bicluster's samples: negative if it is lower."
     yield Table("rows", "Their genes", rows, caption, first_of_each(rows, "bicluster"), True)
 
-    at = _members_by(model.columns_, modules.directions[:, None] * modules.activities)
+    at = _members_by(model.columns_, modules.activities)
     columns = pd.DataFrame({"bicluster": at[0], "column": matrix.column_names[at[1]]})
     columns = annotated(columns.assign(activity=modules.activities[at]), matrix.column_info, at[1])
     yield Table("columns", "Their samples", columns, "", first_of_each(columns, "bicluster"), True)

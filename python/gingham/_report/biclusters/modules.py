@@ -21,17 +21,21 @@ from gingham._report.annotations import Associations, usable
 from gingham._report.maps import Map, Positions, Run
 
 MOST_MAPPED, MOST_GENES = 24, 24
+#: The modules that a page leads with.
+SHORT_LIST = 10
 # Modules whose activities share about half their variance tell one story.
 _RELATED_CORRELATION = 0.7
 _MOST_SAMPLES_CLUSTERED, _MOST_CLUSTERED_ON = 1200, 50
 
 
 def fitted_matrix(model: Any, X: Any) -> LabelledMatrix:
-    """`X` in the model's order, with the model's names wherever it has none of its own."""
+    """`X` in the model's order and on its scale, with its names wherever `X` has none."""
     check_is_fitted(model)
     matrix, fitted = as_matrix(X, genes="rows"), (model.rows_.shape[1], model.columns_.shape[1])
     if matrix.shape != fitted:
         raise ValueError(f"the model was fitted to shape {fitted}, not {matrix.shape}")
+    if preparation := getattr(model, "preparation_", None):
+        matrix = preparation.fit_transform(matrix)
     at_rows = names.fitted_order(model.row_names_, matrix.row_names, "rows")
     at_columns = names.fitted_order(model.column_names_, matrix.column_names, "columns")
     infos = matrix.row_info.iloc[at_rows], matrix.column_info.iloc[at_columns]
@@ -50,8 +54,8 @@ class Modules:
         self.matrix = replace(matrix, column_info=names.with_samples(matrix.column_info, samples))
         self.gene_names = names.legible(matrix.row_info)
         self.activities = np.nan_to_num(model.column_activities_)
-        #: -1 for a lowered module, whose rows of positive weight go down.
-        self.directions = np.where(np.asarray(model.kinds_) == "lowered", -1, 1)
+        #: The labels of the known groups that the first modules stand for.
+        self.known_groups = list(getattr(model, "known_groups_", []))
 
     def __len__(self) -> int:
         return len(self.activities)
@@ -62,23 +66,24 @@ class Modules:
     def genes(self, index: int, most: int | None = None) -> tuple[Positions, Positions]:
         """Of the `most` strongest genes, those that go up in the module's samples, and down."""
         members = np.flatnonzero(self.model.rows_[index])
-        effects = self.directions[index] * self.model.row_weights_[index, members]
+        effects = self.model.row_weights_[index, members]
         strongest = np.argsort(-np.abs(effects), kind="stable")[:most]
         rising = effects[strongest] >= 0
         return members[strongest[rising]], members[strongest[~rising]]
 
     def samples(self, index: int) -> tuple[Positions, Positions]:
         """The module's samples and the others, each from the one that shows it most."""
-        order = np.argsort(-self.directions[index] * self.activities[index], kind="stable")
+        order = np.argsort(-self.activities[index], kind="stable")
         inside = self.model.columns_[index, order]
         return order[inside], order[~inside]
 
     def cells(self, index: int, rows: Positions) -> NDArray[np.float64]:
-        """Rows less their usual level: their mean, in the module's samples if it is coherent."""
+        """Rows less their usual level, which for a coherent module is that in its own samples."""
         cells = self.matrix.values[rows]
         cells = cells.toarray() if sp.issparse(cells) else cells
-        usual = cells[:, self.model.columns_[index]] if self.is_coherent(index) else cells
-        return cells - maps.observed_mean(usual)[:, None]
+        if self.is_coherent(index):
+            return cells - maps.observed_mean(cells[:, self.model.columns_[index]])[:, None]
+        return cells - self.model.row_levels_[rows, None]
 
     @cached_property
     def associations(self) -> Associations:
@@ -88,7 +93,17 @@ class Modules:
 
     @cached_property
     def families(self) -> dict[int, list[int]]:
-        return families(self.activities)
+        return families(self.activities, len(self.known_groups))
+
+    @cached_property
+    def short_list(self) -> dict[int, list[int]]:
+        """The first leaders, each with all the other modules that are most like it."""
+        leads = list(self.families)[: max(SHORT_LIST, len(self.known_groups))]
+        found: dict[int, list[int]] = {lead: [] for lead in leads}
+        for index, likeness in enumerate(_likeness(self.activities)[:, leads]):
+            if index not in found:
+                found[leads[likeness.argmax()]].append(index)
+        return found
 
     def overview(self) -> Map:
         strips, shown = self.associations.strips(), leaders_first(self.families, MOST_MAPPED)
@@ -114,12 +129,20 @@ class Modules:
         )
 
 
-def families(activities: NDArray[np.float64]) -> dict[int, list[int]]:
-    """Each leading module, with the weaker ones whose activities follow or mirror its own."""
+def _likeness(activities: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The size of the correlation between each two activities."""
     scores = maps.standardised(activities)
-    likeness = np.abs(scores @ scores.T) / scores.shape[1]
-    found: dict[int, list[int]] = {}
-    for index in range(len(scores)):
+    return np.abs(scores @ scores.T) / scores.shape[1]
+
+
+def families(activities: NDArray[np.float64], n_known: int = 0) -> dict[int, list[int]]:
+    """Each leading module, with the later ones whose activities follow or mirror its own.
+
+    The first `n_known` are known groups, which always lead.
+    """
+    likeness = _likeness(activities)
+    found: dict[int, list[int]] = {index: [] for index in range(n_known)}
+    for index in range(n_known, len(activities)):
         leads = list(found)
         if leads and likeness[index, leads].max() >= _RELATED_CORRELATION:
             found[leads[likeness[index, leads].argmax()]].append(index)
@@ -129,7 +152,7 @@ def families(activities: NDArray[np.float64]) -> dict[int, list[int]]:
 
 
 def leaders_first(families: dict[int, list[int]], most: int) -> list[int]:
-    """The strongest leaders and, if there is room, relatives, each after its own leader."""
+    """The first leaders and, if there is room, relatives, each after its own leader."""
     relatives = sorted(index for family in families.values() for index in family)
     chosen = set([*families, *relatives][:most])
     return [index for lead in families for index in [lead, *families[lead]] if index in chosen]
@@ -148,11 +171,12 @@ def activity_map(
 
 
 def _leading_genes(model: Any, index: int, genes: Any) -> str:
-    """Those that rise with the activity, as many as fit a label."""
-    weights = model.row_weights_[index]
-    strongest = np.argsort(-weights, kind="stable")[:3]
-    rising = genes[strongest[: max(1, (weights[strongest] > 0).sum())]]
-    return cut(", ".join(rising[: fitting(rising, 24)]), 24)
+    """The strongest of those that go the module's main way, as many as fit a label."""
+    upright = np.flatnonzero(model.rows_[index] & ~model.inverted_[index])
+    strongest = np.argsort(-np.abs(model.row_weights_[index, upright]), kind="stable")[:3]
+    leading = genes[upright[strongest]]
+    way = "low " if model.kinds_[index] == "lowered" else ""
+    return way + cut(", ".join(leading[: fitting(leading, 24 - len(way))]), 24 - len(way))
 
 
 def _alike_together(points: NDArray[np.float64]) -> Positions:

@@ -29,8 +29,7 @@ def describe(
     table = activities_table(activities, samples.index)
     table.frame, table.folded = annotated(table.frame, samples, slice(None)), False
     related = families(np.nan_to_num(model.column_activities_))
-    signs = np.where(model.kinds_ == "lowered", -1, 1)[:, None]
-    highest = np.argsort(-signs * activities, axis=1, kind="stable")[:, :4]
+    highest = np.argsort(-activities, axis=1, kind="stable")[:, :4]
     overview = pd.DataFrame(
         {
             "bicluster": np.arange(len(activities)),

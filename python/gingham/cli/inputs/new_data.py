@@ -18,6 +18,8 @@ from gingham._io.matrices.options import Options
 from gingham._report.blocks.tables import by_table, is_block_model
 from gingham.cli.inputs import expression
 from gingham.cli.inputs.matrices import read_genes
+from gingham.cli.inputs.omics import JOINED
+from gingham.preprocessing import repeated_steps
 
 
 def names_by_file(model: Any, n_files: int) -> list[pd.Index]:
@@ -53,9 +55,17 @@ def _knows_text(model: Any) -> bool:
 def steps(model: Any, preparation: Any, matrix: LabelledMatrix) -> dict[str, Any]:
     if is_block_model(model):
         return {} if preparation is None else _repeated_steps(preparation, matrix)
+    if preparation is not None and JOINED in preparation.steps_:
+        raise ValueError(
+            "the model was fitted to several files; give one table of any of their rows, prepared "
+            "as they were, with --as-is"
+        )
     if preparation is not None:
         # New samples are standardised by the old ones' scales, once their rows are matched.
         return _repeated_steps(preparation, matrix) | {"standardize": False}
+    if getattr(model, "preparation_", None):
+        # The model takes the logarithms itself.
+        return {}
     # With no steps saved, a model of logarithms still needs them of the new data.
     if np.nanmax(np.abs(model.row_levels_), initial=0) > LARGEST_LOGARITHM:
         return {}
@@ -65,13 +75,10 @@ def steps(model: Any, preparation: Any, matrix: LabelledMatrix) -> dict[str, Any
 
 def _repeated_steps(preparation: Any, matrix: LabelledMatrix) -> dict[str, Any]:
     """The saved steps, but for the choice of rows, which is the model's."""
-    steps = preparation.get_params() | {"min_detected": 0, "most_variable": None}
-    if preparation.pseudocount_ is not None:
-        steps["pseudocount"] = preparation.pseudocount_
     is_logged = scale_of(matrix.values) is Scale.EVEN and (some_cells(matrix.values) % 1).any()
     if preparation.counts_per is not None and is_logged:
         raise ValueError(
             "the model's data were counts, and these are not; give counts, or add --as-is "
             f"if these were already prepared like them ({'; '.join(preparation.steps_)})"
         )
-    return steps
+    return repeated_steps(preparation)

@@ -17,16 +17,18 @@ use matrix::{Control, Result};
 use crate::state::constraints::Constraints;
 use crate::state::grid::{Axis, PerAxis};
 use crate::state::members::Members;
+use crate::statistics::spectrum::Spectrum;
 use background::Background;
 use background::density::Cells;
 use modules::{Modules, Seed, activity};
 use patterns::Patterns;
 use patterns::model::Pattern;
 use seeds::clusters::clusters;
-use seeds::spectrum::Spectrum;
 
 /// Patterns take five times the memory of modules, and are not sought in more cells than this.
 const MAX_PATTERN_CELLS: usize = 25_000_000;
+/// The most factors from which modules start.
+pub const MAX_FACTORS: usize = 64;
 
 /// Where a candidate came from. The more specific kinds come first, and have the first claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,7 +73,7 @@ pub fn candidates(
         // A pattern correlates its rows a little, so a module has to hold without those cells.
         let mut rest = background.clone();
         patterns.iter().for_each(|pattern| rest.hide(&pattern.members));
-        rest.ranks.calibrate(&background.lengths);
+        rest.ranks.calibrate(&background.lengths, control)?;
         modules.retain(|module| {
             2.0 * score::module(&rest, &module.members[Axis::Rows]) > module.score
         });
@@ -91,7 +93,8 @@ fn find_modules(
         let seeds = activities.map(seed).collect();
         return Modules { background, constraints, control }.grow(seeds, Vec::new());
     }
-    let spectrum = Spectrum::new(background, control)?;
+    let spectrum =
+        Spectrum::new(background.rows(), background.ranks.freedom, MAX_FACTORS, control)?;
     let clusters = clusters(background, &spectrum, control)?;
     for mut twins in clusters.twins {
         twins.sort_by(|&a, &b| background.lengths[b].total_cmp(&background.lengths[a]));

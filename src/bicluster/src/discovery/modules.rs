@@ -7,14 +7,18 @@ use matrix::{Control, Result};
 
 use super::background::Background;
 use super::score::{Agreement, SIGNIFICANT};
-use super::seeds::spectrum::Spectrum;
 use super::{Candidate, Source, score};
 use crate::state::constraints::Constraints;
 use crate::state::grid::{Axis, PerAxis};
 use crate::state::members::Members;
-use crate::statistics::factors::varimax;
+use crate::statistics::factors::{refit_sparse, varimax};
 use crate::statistics::means::classes;
-use crate::statistics::splits::{beyond_gap, both_tails, standings, upper_class, upper_component};
+use crate::statistics::spectrum::Spectrum;
+use crate::statistics::splits::{
+    beyond_gap, both_tails, clear_of_zero, has_two_levels, likely_standings, standings,
+    upper_class, upper_component,
+};
+use crate::statistics::variance;
 
 /// The splits of the columns that give classes.
 const SPLITS: usize = 12;
@@ -22,6 +26,11 @@ const SPLITS: usize = 12;
 const PROGRAMMES: [usize; 4] = [2, 4, 8, 16];
 /// With few columns a broad seed needs many rows to be significant, so its bar falls in steps.
 const BARS: [f32; 4] = [1.0, 0.7, 0.5, 0.35];
+/// With few columns, the rows that change most are not those that agree best. So the rows that
+/// correlate this well with a class, which then explains four fifths of them, compete with those.
+const CLOSE: f32 = 0.9;
+/// A clear bar decides if it leaves this share of the rows that are likely members.
+const MOST_LIKELY: f32 = 0.95;
 /// A module with this share of the columns splits them in half.
 const HALF: f32 = 0.4;
 /// Rows that are high in a larger share of the columns are lowered in the rest.
@@ -50,14 +59,20 @@ impl Modules<'_> {
         let counts = (1..=all).rev().filter(|&n| n == all || PROGRAMMES.contains(&n));
         let rotations = try_map(counts, self.control, |count| {
             let mut loadings = spectrum.loadings[..count].to_vec();
-            varimax(&mut loadings, self.control);
+            // A factor that every row follows is not sparse, and a rotation would only blur it.
+            let is_universal = clear_of_zero(&self.correlations(&loadings[0])).is_some();
+            varimax(&mut loadings[usize::from(is_universal)..], self.control);
             loadings
         })?;
         let mut seeds = Vec::new();
-        for loadings in rotations {
+        for mut loadings in rotations {
             let left_out = all - loadings.len();
             let source = if left_out == 0 { Source::Factor } else { Source::Programme(left_out) };
-            let activities = combine(&loadings, self.background.rows(), self.control)?;
+            let mut activities = combine(&loadings, self.background.rows(), self.control)?;
+            if source == Source::Factor {
+                let (rows, standings) = (self.background.rows(), |l: &[f32]| self.on_factor(l));
+                refit_sparse(rows, &mut loadings, &mut activities, standings, self.control)?;
+            }
             let seed = |(activity, loadings)| Seed { source, activity, loadings: Some(loadings) };
             seeds.extend(activities.into_iter().zip(loadings).map(seed));
         }
@@ -87,27 +102,66 @@ impl Modules<'_> {
         Ok(modules)
     }
 
+    /// The rows' correlations with an activity, up to a factor, from their products with it.
+    fn correlations(&self, products: &[f32]) -> Vec<f32> {
+        products.iter().zip(&self.background.lengths).map(|(a, b)| a / b).collect()
+    }
+
+    /// The rows' correlations with a seed's activity.
+    fn closeness(&self, seed: &Seed, products: &[f32]) -> Vec<f32> {
+        let norm = (variance(seed.activity.iter().copied()) * seed.activity.len() as f32).sqrt();
+        self.correlations(products).iter().map(|x| x / norm).collect()
+    }
+
+    /// How far each row stands out on a factor. Nearly half of the rows are too many to stand out
+    /// by their loadings, but a gap in the correlations still shows them. In a list of
+    /// differential genes, that gap lies around zero.
+    fn on_factor(&self, loadings: &[f32]) -> Vec<f32> {
+        let (correlations, likely) = (self.correlations(loadings), likely_standings(loadings));
+        let members =
+            |standings: &[f32]| standings.iter().filter(|x| x.abs() >= 1.0).count() as f32;
+        let by_gap = clear_of_zero(&correlations).or_else(|| beyond_gap(&correlations));
+        // A few likely rows short of a clearer bar are chance. Many show that it is too high.
+        let mut clearer = by_gap.into_iter().chain([standings(loadings)]);
+        clearer.find(|clear| members(clear) > MOST_LIKELY * members(&likely)).unwrap_or(likely)
+    }
+
     /// The rows that stand out on a seed: as one module, or as one for each sign.
     fn of_seed(&self, seed: &Seed, products: &[f32]) -> Vec<Candidate> {
-        let correlations = products.iter().zip(&self.background.lengths).map(|(a, b)| a / b);
-        let by_loadings = || standings(seed.loadings.as_deref().unwrap_or(products));
-        let standings = beyond_gap(correlations.collect()).unwrap_or_else(by_loadings);
+        let loadings = seed.loadings.as_deref().unwrap_or(products);
+        let standings = match seed.source {
+            Source::Factor => self.on_factor(loadings),
+            _ => beyond_gap(&self.correlations(products)).unwrap_or_else(|| standings(loadings)),
+        };
         let bars = if seed.source == Source::Factor { &BARS[..1] } else { &BARS };
+        let closeness = (seed.source == Source::Class).then(|| self.closeness(seed, products));
         let members = |signs: &[f32]| {
-            let beyond = |bar| {
-                let rows = (0..).zip(&standings).filter(|r| signs.iter().any(|s| s * r.1 >= bar));
-                Members::signed(standings.len(), rows.map(|(row, &standing)| (row, standing < 0.0)))
+            let beyond = |standings: &[f32], bar| {
+                let rows = (0..).zip(standings).filter(|r| signs.iter().any(|s| s * r.1 >= bar));
+                let signed = rows.map(|(row, &standing)| (row, standing < 0.0));
+                let rows = Members::signed(standings.len(), signed);
+                let score = score::module(self.background, &rows);
+                (score > SIGNIFICANT).then_some((score, rows))
             };
-            let holds = |rows: &Members| score::module(self.background, rows) > SIGNIFICANT;
-            bars.iter().copied().map(beyond).find(holds)
+            let outstanding = bars.iter().find_map(|&bar| beyond(&standings, bar));
+            let close = closeness.as_ref().and_then(|closeness| beyond(closeness, CLOSE));
+            let best = outstanding.into_iter().chain(close).max_by(|a, b| a.0.total_cmp(&b.0));
+            best.map(|(_, rows)| rows)
         };
-        let side = |sign| {
-            let rows = members(&[sign])?;
-            let of_rows = (seed.source != Source::Class).then(|| activity(self.background, &rows));
-            self.module(seed.source, of_rows.as_ref().unwrap_or(&seed.activity), rows)
+        // A class may be only a part of the columns where its rows are clearly active.
+        let of_class = |rows: Members| {
+            let own = activity(self.background, &rows);
+            self.module(seed.source, if has_two_levels(&own) { &own } else { &seed.activity }, rows)
         };
-        match members(&[1.0, -1.0]).and_then(|rows| self.module(seed.source, &seed.activity, rows))
-        {
+        let side = |sign| match members(&[sign])? {
+            rows if seed.source == Source::Class => of_class(rows),
+            rows => self.module(seed.source, &activity(self.background, &rows), rows),
+        };
+        let whole = members(&[1.0, -1.0]).and_then(|rows| match seed.source {
+            Source::Class => of_class(rows),
+            _ => self.module(seed.source, &seed.activity, rows),
+        });
+        match whole {
             Some(whole) if self.constraints.inverted_rows && self.is_one(&whole) => vec![whole],
             _ => [1.0, -1.0].into_iter().filter_map(side).collect(),
         }
@@ -115,15 +169,24 @@ impl Modules<'_> {
 
     /// Whether the upright and the inverted rows are one module. They are two if they follow
     /// different activities, or if each group is raised in its own half of the columns.
-    fn is_one(&self, Candidate { members: PerAxis([rows, columns]), .. }: &Candidate) -> bool {
+    fn is_one(
+        &self,
+        Candidate { members: PerAxis([rows, columns]), score, .. }: &Candidate,
+    ) -> bool {
         let [a, b] = [1.0, -1.0].map(|sign| {
             let side = rows.iter().filter(|&row| rows.sign(row) == sign);
             Agreement::new(side.map(|row| self.background.unit_row(row, sign)))
         });
         let between = dot(&a.total, &b.total) / (a.rows * b.rows);
-        let too_few = b.rows < self.constraints.min_size[Axis::Rows] as f32;
-        (columns.count() as f32) < HALF * self.background.shape[Axis::Columns] as f32
-            && (too_few || between > MIRRORED * (a.product * b.product).sqrt())
+        let is_mirrored = if b.rows >= self.constraints.min_size[Axis::Rows] as f32 {
+            between > MIRRORED * (a.product * b.product).sqrt()
+        } else {
+            // So few inverted rows cannot show their own agreement. They must add to the score.
+            let upright = rows.iter().filter(|&row| !rows.is_inverted(row));
+            let upright = Members::new(self.background.shape[Axis::Rows], upright);
+            *score >= score::module(self.background, &upright)
+        };
+        is_mirrored && (columns.count() as f32) < HALF * self.background.shape[Axis::Columns] as f32
     }
 
     /// The rows with the columns where they are active, if there are enough of both. A factor rests

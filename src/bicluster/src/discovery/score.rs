@@ -11,12 +11,18 @@ use super::background::ranks::{OCTAVES, Ranks};
 use super::patterns::model::Pattern;
 use crate::state::grid::Axis;
 use crate::state::members::Members;
-use crate::statistics::{median, naming_cost, variance};
+use crate::statistics::{mean, median, naming_cost, variance};
 
 /// The least score of a significant bicluster.
 pub const SIGNIFICANT: f32 = 3.0;
 /// The most rows from which a summary of many is estimated.
 pub const SAMPLE: usize = 200;
+
+/// About the probability that a bicluster of this score is significant again in as many new
+/// columns. The scale of 30 nats was measured on halves of tumour cohorts.
+pub fn recurrence(score: f32) -> f32 {
+    -(-score / 30.0).exp_m1()
+}
 
 /// What the signed scores of some rows have in common.
 pub struct Agreement {
@@ -54,7 +60,7 @@ pub fn module(background: &Background, rows: &Members) -> f32 {
     let scores = distinct.iter().map(|&row| background.ranks.row(row, rows.sign(row)));
     let inverted = distinct.iter().filter(|&&row| rows.is_inverted(row)).count();
     let cost = row_cost(background, &distinct) + naming_cost(distinct.len(), inverted);
-    Agreement::new(scores).evidence(background.effective_freedom(), background.ranks.freedom) - cost
+    Agreement::new(scores).evidence(background.effective_freedom(), background.full_square()) - cost
 }
 
 /// The cost of naming rows among all, or within each octave of variance if that is cheaper, as it
@@ -72,7 +78,12 @@ pub fn row_cost(background: &Background, rows: &[usize]) -> f32 {
 /// usual row gains from being quieter on these columns than on all.
 pub fn pattern(pattern: &Pattern, rows: &Members, cells: &Cells) -> f32 {
     let (height, features) = (cells.shape()[Axis::Rows], pattern.features.iter());
-    let evidence: f32 = rows.iter().map(|row| pattern.lines.evidence[row].max(-1e4)).sum();
+    let columns = || features.clone().map(|feature| feature.index);
+    let of_row = |row| {
+        let peaks: f32 = columns().map(|column| cells.peaks[(row, column)]).sum();
+        pattern.lines.evidence[row].max(-1e4) - peaks
+    };
+    let evidence: f32 = rows.iter().map(of_row).sum();
     let quietness = |row| {
         let x = cells.values.line(Axis::Rows, row);
         let around = |slope| variance(features.clone().map(|f| x[f.index] - slope * f.profile));
@@ -84,7 +95,8 @@ pub fn pattern(pattern: &Pattern, rows: &Members, cells: &Cells) -> f32 {
     let expected = freedom / (freedom + 1.0) * (1.0 - 2.0 / (9.0 * freedom)).powi(3);
     let usual_gain = -0.5 * freedom * (median(others.map(quietness)) / expected).min(1.0).ln();
     let cost = naming_cost(height, rows.count()) + pattern_cost(pattern, cells);
-    (evidence - usual_gain * rows.count() as f32) / cells.design_effect - cost
+    let weight = mean(columns().map(|column| cells.design_effects[column].recip()));
+    (evidence - usual_gain * rows.count() as f32) * weight - cost
 }
 
 /// What it costs to state a pattern's features, profile, level and noise.

@@ -89,8 +89,11 @@ impl<'a> Selection<'a> {
         let free: Vec<usize> = rows.iter().filter(|&row| self.holders[row].is_empty()).collect();
         let held = rows.count() - free.len();
         let cost = choices(largest.max(held), held) + row_cost(self.background, &free);
-        let square = rest.square.max(ROUNDING * whole.square);
-        rest.evidence(self.background.effective_freedom(), square) - cost < SIGNIFICANT
+        // Ties and a small number of orders keep scores below unit variance. No activity explains
+        // that slack, and each takes a degree of freedom.
+        let slack = (self.background.full_square() - whole.square).max(ROUNDING * whole.square);
+        let freedom = self.background.effective_freedom() - f32::from(held > 0);
+        rest.evidence(freedom, rest.square + slack) - cost < SIGNIFICANT
             && dot(&parts, &parts) > UNRELATED * dot(&whole.total, &whole.total)
     }
 }

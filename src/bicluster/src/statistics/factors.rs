@@ -1,12 +1,16 @@
-//! Factor analysis: which eigenvalues chance reaches, and the rotation to simple structure.
+//! Factor analysis: which eigenvalues chance reaches, the rotation to simple structure, and the
+//! fit of sparse factors.
 
-use matrix::algebra::rotate;
+use matrix::algebra::{add_scaled, combine, dot, rotate};
 use matrix::simd::{sum, sum_pairs};
-use matrix::{Control, vectorised};
+use matrix::{Control, Result, parallel, vectorised};
+use ndarray::ArrayView2;
 
 /// Varimax stops once no pair turns by this many radians, or after so many sweeps.
 const SETTLED: f32 = 2e-3;
 const MAX_SWEEPS: usize = 50;
+/// The rounds of a sparse fit. More gained nothing on simulated factors, and let real ones merge.
+const SPARSE_ROUNDS: usize = 2;
 
 /// The largest eigenvalue of independent rows with these variances `d` and `freedom` columns:
 /// the least of `freedom / t + sum_i d_i / (1 - t d_i)` (Silverstein and Choi 1995).
@@ -43,4 +47,43 @@ pub fn varimax(vectors: &mut [Vec<f32>], control: &Control) {
             break;
         }
     }
+}
+
+/// Refits factors of `rows` as if only the loadings whose `standings` reach one were real, by alternating least
+/// squares. The factors are then free to correlate, and a row's loading on one is no longer blurred
+/// by its chance loadings on the others.
+pub fn refit_sparse(
+    rows: ArrayView2<'_, f32>,
+    loadings: &mut Vec<Vec<f32>>,
+    activities: &mut Vec<Vec<f32>>,
+    standings: impl Fn(&[f32]) -> Vec<f32> + Sync,
+    control: &Control,
+) -> Result<()> {
+    for _ in (0..SPARSE_ROUNDS).take_while(|_| !control.out_of_time()) {
+        let sparse = parallel::try_map(&*loadings, control, |loadings| {
+            let kept = |(&x, standing): (_, f32)| if standing.abs() >= 1.0 { x } else { 0.0 };
+            loadings.iter().zip(standings(loadings)).map(kept).collect()
+        })?;
+        *activities = regress(rows, &sparse, activities, control)?;
+        *loadings = regress(rows.t(), activities, &sparse, control)?;
+    }
+    Ok(())
+}
+
+/// For `lines = sum_k known[k] x current[k]`, each `current[k]` again by least squares, given the
+/// others.
+fn regress(
+    lines: ArrayView2<'_, f32>,
+    known: &[Vec<f32>],
+    current: &[Vec<f32>],
+    control: &Control,
+) -> Result<Vec<Vec<f32>>> {
+    let products = combine(known, lines, control)?;
+    parallel::try_map(products.into_iter().enumerate(), control, |(k, mut fitted)| {
+        for other in (0..known.len()).filter(|&other| other != k) {
+            add_scaled(&mut fitted, -dot(&known[k], &known[other]), &current[other]);
+        }
+        let energy = dot(&known[k], &known[k]).max(f32::MIN_POSITIVE);
+        fitted.iter().map(|x| x / energy).collect()
+    })
 }

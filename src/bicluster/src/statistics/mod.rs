@@ -6,12 +6,15 @@ pub mod density;
 pub mod factors;
 pub mod linkage;
 pub mod means;
+pub mod spectrum;
 pub mod splits;
 
 use num_traits::Float;
 
 /// The median distance of a normal value from its mean, in standard deviations.
 const QUARTILE: f32 = 0.6745;
+/// From about this many values, a radix sort is the faster.
+const RADIX_SORTED: usize = 200;
 
 pub fn mean<T: Float>(values: impl IntoIterator<Item = T>) -> T {
     let numbers = values.into_iter().filter_map(|x| x.to_f64()).filter(|x| !x.is_nan());
@@ -64,8 +67,16 @@ pub fn position_of(key: u64) -> usize {
 /// The positions of `(value, position)` pairs, from the lowest value to the highest.
 pub fn sorted_order(pairs: impl Iterator<Item = (f32, usize)>) -> Vec<usize> {
     let mut keys: Vec<u64> = pairs.filter(|pair| !pair.0.is_nan()).map(sort_key).collect();
-    keys.sort_unstable();
+    if keys.len() < RADIX_SORTED {
+        keys.sort_unstable();
+    } else {
+        radsort::sort_by_key(&mut keys, |key| (key >> 32) as u32);
+    }
     keys.into_iter().map(position_of).collect()
+}
+
+pub fn sorted(values: &[f32]) -> Vec<f32> {
+    sorted_order(values.iter().copied().zip(0..)).into_iter().map(|at| values[at]).collect()
 }
 
 /// The commonest value, if it makes up at least `share` of the values and occurs `least` times.

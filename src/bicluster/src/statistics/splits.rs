@@ -1,6 +1,6 @@
 //! Which values of a sample stand apart from the rest.
 
-use super::{mean, median, robust_spread, sorted_order, variance};
+use super::{mean, median, robust_spread, sorted, sorted_order, variance};
 
 /// Each class's variance is shrunk towards the pooled one, as if by this many more values.
 const PRIOR_VALUES: f64 = 2.0;
@@ -16,7 +16,11 @@ const AT_REST: f32 = 5.0;
 /// The positions above the cut that leaves two classes of at least `least` values with the least
 /// variance within them (Otsu 1979). `None` if there is no such cut.
 pub fn upper_class(values: &[f32], least: usize) -> Option<Vec<usize>> {
-    above_best_cut(values, least, |[low, high]| low.scatter + high.scatter)
+    above_best_cut(values, least, within_classes)
+}
+
+fn within_classes([low, high]: [Class; 2]) -> f64 {
+    low.scatter + high.scatter
 }
 
 /// The same for two normal classes with sizes and variances of their own, such as a narrow one at
@@ -45,25 +49,31 @@ fn above_best_cut(
     cost: impl Fn([Class; 2]) -> f64,
 ) -> Option<Vec<usize>> {
     let order = sorted_order(values.iter().copied().zip(0..));
-    let centre = f64::from(mean(values.iter().copied()));
-    let centred = |rank: usize| f64::from(values[order[rank]]) - centre;
-    let all_squares: f64 = (0..order.len()).map(|rank| centred(rank).powi(2)).sum();
+    let sorted: Vec<f32> = order.iter().map(|&at| values[at]).collect();
+    best_cut(&sorted, least, cost).map(|below| order[below..].to_vec())
+}
+
+/// How many of the `sorted` values lie below the cut of least `cost`.
+fn best_cut(sorted: &[f32], least: usize, cost: impl Fn([Class; 2]) -> f64) -> Option<usize> {
+    let centre = f64::from(mean(sorted.iter().copied()));
+    let centred = |rank: usize| f64::from(sorted[rank]) - centre;
+    let all_squares: f64 = (0..sorted.len()).map(|rank| centred(rank).powi(2)).sum();
     let (mut total, mut squares, mut best) = (0.0, 0.0, (f64::INFINITY, None));
-    for below in 1..order.len() {
+    for below in 1..sorted.len() {
         (total, squares) = (total + centred(below - 1), squares + centred(below - 1).powi(2));
-        if below.min(order.len() - below) >= least && all_squares > 0.0 {
+        if below.min(sorted.len() - below) >= least && all_squares > 0.0 {
             let class = |count: usize, squares| Class {
                 count: count as f64,
                 scatter: squares - total * total / count as f64,
             };
             let cost =
-                cost([class(below, squares), class(order.len() - below, all_squares - squares)]);
+                cost([class(below, squares), class(sorted.len() - below, all_squares - squares)]);
             if cost < best.0 {
                 best = (cost, Some(below));
             }
         }
     }
-    best.1.map(|below| order[below..].to_vec())
+    best.1
 }
 
 /// The positions far from the median on either side, if each side has a quarter of them and
@@ -80,13 +90,30 @@ pub fn both_tails(values: &[f32]) -> Option<Vec<usize>> {
 }
 
 /// The values in units of the least size that lies above a clear gap in their sizes, if any.
-pub fn beyond_gap(values: Vec<f32>) -> Option<Vec<f32>> {
+pub fn beyond_gap(values: &[f32]) -> Option<Vec<f32>> {
     let sizes: Vec<f32> = values.iter().map(|x| x.abs()).collect();
-    let least = sizes[upper_class(&sizes, 1)?[0]];
-    let high = sizes.iter().copied().filter(|&size| size >= least);
-    let low = sizes.iter().copied().filter(|&size| size < least);
-    let spreads = variance(high.clone()).sqrt() + variance(low.clone()).sqrt();
-    (mean(high) - mean(low) > GAP * spreads).then(|| values.iter().map(|x| x / least).collect())
+    let least = above_gap(&sizes)?;
+    Some(values.iter().map(|x| x / least).collect())
+}
+
+pub fn has_two_levels(values: &[f32]) -> bool {
+    above_gap(values).is_some()
+}
+
+/// The least value of the upper class, if a clear gap parts it from the lower.
+fn above_gap(values: &[f32]) -> Option<f32> {
+    let sorted = sorted(values);
+    let (low, high) = sorted.split_at(best_cut(&sorted, 1, within_classes)?);
+    let centre = |class: &[f32]| mean(class.iter().copied());
+    let spread = |class: &[f32]| variance(class.iter().copied()).sqrt();
+    (centre(high) - centre(low) > GAP * (spread(high) + spread(low))).then_some(high[0])
+}
+
+/// The values in units of half their mean size, if a clear gap around zero parts the two signs.
+pub fn clear_of_zero(values: &[f32]) -> Option<Vec<f32>> {
+    let sizes = values.iter().map(|x| x.abs());
+    let (size, spread) = (mean(sizes.clone()), variance(sizes).sqrt());
+    (size > 2.0 * GAP * spread).then(|| values.iter().map(|x| 2.0 * x / size).collect())
 }
 
 /// Each value's distance from the median, in units of the distance at which it stands out.
@@ -97,6 +124,27 @@ pub fn standings(values: &[f32]) -> Vec<f32> {
     let upper = upper_class(&sizes, 1).map_or(f32::INFINITY, |upper| sizes[upper[0]]);
     let limit = (OUTSTANDING * spread).min(upper.max(CLEAR_OF_THE_REST * narrow_spread(&sizes)));
     values.iter().map(|x| (x - centre) / limit.max(f32::MIN_POSITIVE)).collect()
+}
+
+/// As [`standings`], but a value stands out once it is likelier to be one of those that do than
+/// one of the bulk. Each class is taken to be normal. The more stand out, the lower that bar.
+pub fn likely_standings(values: &[f32]) -> Vec<f32> {
+    let standings = standings(values);
+    let sizes: Vec<f32> = standings.iter().map(|x| x.abs()).collect();
+    let bulk = narrow_spread(&sizes);
+    let even_odds = |limit: f32| {
+        let high: Vec<f32> = sizes.iter().copied().filter(|&size| size >= limit).collect();
+        let share = high.len() as f32 / sizes.len() as f32;
+        let centre = mean(high.iter().copied());
+        let spread = variance(high.iter().copied()).sqrt().max(bulk);
+        // The sizes fold the bulk in two, which doubles its density.
+        let prior = 2.0 * (0.5 * share / (1.0 - share) * bulk / spread).ln();
+        let is_likely = |x: &f32| prior + (x / bulk).powi(2) > ((x - centre) / spread).powi(2);
+        sizes.iter().copied().filter(is_likely).reduce(f32::min).unwrap_or(limit)
+    };
+    // The first bar cuts the weakest off their class, so the class is estimated a second time.
+    let limit = even_odds(even_odds(1.0)).max(f32::MIN_POSITIVE);
+    standings.iter().map(|x| x / limit).collect()
 }
 
 /// The deviation of the normal bulk of a sample, from the sizes of its values. A normal sample cut

@@ -57,7 +57,7 @@ fn a_column_and_its_copies_count_as_one() {
     let cells = noise((600, 20), 0);
     for copies in [1, 2, 5] {
         let repeated = Array2::from_shape_fn((600, 20 * copies), |(i, j)| cells[(i, j % 20)]);
-        assert_eq!(background_of(&repeated).design_effect, copies as f32);
+        assert_eq!(background_of(&repeated).design_effects, vec![copies as f32; 20 * copies]);
     }
 }
 
@@ -127,4 +127,27 @@ fn copies_parts_and_blends_of_modules_are_not_wanted() {
     }
     assert!(!selection.wants(&module(Members::new(400, 0..5), 0..20)));
     assert!(!selection.wants(&module(Members::new(400, 20..40), 0..40)));
+}
+
+#[test]
+fn only_the_columns_that_have_replicates_are_discounted() {
+    let cells = noise((600, 30), 0);
+    let repeated = Array2::from_shape_fn((600, 30), |(i, j)| cells[(i, if j < 5 { 0 } else { j })]);
+    assert_eq!(background_of(&repeated).design_effects, [&[5.0; 5][..], &[1.0; 25]].concat());
+}
+
+#[test]
+fn a_broad_block_is_not_taken_for_the_columns_levels_or_scales() {
+    let (mut cells, levels) = (noise((1000, 40), 0), noise((1, 40), 1) * 0.3);
+    let plain = cells.clone();
+    cells += &levels;
+    cells.slice_mut(s![..450, ..10]).mapv_inplace(|x| x + 5.0);
+    let background = background_of(&cells);
+    for row in 450..460 {
+        let level = mean(plain.row(row).iter().copied());
+        for (value, x) in background.values(row).zip(plain.row(row)) {
+            assert!((f64::from(value) * background.unit - (x - level)).abs() < 0.5);
+        }
+    }
+    assert!(score::module(&background, &Members::new(1000, 450..1000)) < 0.0);
 }

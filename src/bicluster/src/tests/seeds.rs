@@ -4,11 +4,12 @@ use matrix::random::stream;
 use ndarray::s;
 
 use super::{background_of, noise};
+use crate::discovery::MAX_FACTORS;
 use crate::discovery::background::density::Cells;
 use crate::discovery::seeds::clusters::clusters;
 use crate::discovery::seeds::pairs::pairs;
-use crate::discovery::seeds::spectrum::Spectrum;
 use crate::state::grid::Axis;
+use crate::statistics::spectrum::Spectrum;
 
 #[test]
 fn the_spectrum_counts_the_factors_of_tall_and_wide_matrices() {
@@ -20,7 +21,13 @@ fn the_spectrum_counts_the_factors_of_tall_and_wide_matrices() {
                 rows += &(noise((1, shape.1), 1 + k as u64) * 4.0);
             }
             let background = background_of(&cells);
-            let spectrum = Spectrum::new(&background, &Control::default()).unwrap();
+            let spectrum = Spectrum::new(
+                background.rows(),
+                background.ranks.freedom,
+                MAX_FACTORS,
+                &Control::default(),
+            )
+            .unwrap();
             assert_eq!(spectrum.values.len(), factors);
             for (k, value) in spectrum.values.iter().enumerate() {
                 let product = |i| dot(background.row(i), &spectrum.activities[k]) / value.sqrt();
@@ -40,7 +47,9 @@ fn linkage_finds_a_handful_of_rows_and_tells_twins_from_them() {
         let copy = &cells.row(50) * 2.0;
         cells.row_mut(90).assign(&copy);
         let (background, control) = (background_of(&cells), Control::default());
-        let spectrum = Spectrum::new(&background, &control).unwrap();
+        let spectrum =
+            Spectrum::new(background.rows(), background.ranks.freedom, MAX_FACTORS, &control)
+                .unwrap();
         let mut found = clusters(&background, &spectrum, &control).unwrap();
         found.groups.iter_mut().chain(&mut found.twins).for_each(|rows| rows.sort_unstable());
         found.groups.dedup();

@@ -3,7 +3,7 @@ use matrix::Control;
 use matrix::algebra::{dot, gram, leading_eigenvectors, rotate};
 
 use super::noise;
-use crate::statistics::density::{normal_surprises, surprises};
+use crate::statistics::density::{Surprises, surprises};
 use crate::statistics::factors::{edge, varimax};
 use crate::statistics::means::classes;
 use crate::statistics::splits::{beyond_gap, both_tails, standings, upper_class, upper_component};
@@ -71,16 +71,19 @@ fn a_few_or_many_values_stand_out() {
         (0..).zip(sample(300, 1)).map(move |(at, x)| x + if at < count { 12.0 } else { 0.0 })
     };
     assert_eq!(standing(standings(&shifted(6).collect::<Vec<_>>())), Vec::from_iter(0..6));
-    assert_eq!(standing(beyond_gap(shifted(200).collect()).unwrap()), Vec::from_iter(0..200));
-    assert!(beyond_gap(sample(300, 1)).is_none());
+    assert_eq!(
+        standing(beyond_gap(&shifted(200).collect::<Vec<_>>()).unwrap()),
+        Vec::from_iter(0..200)
+    );
+    assert!(beyond_gap(&sample(300, 1)).is_none());
 }
 
 #[test]
 fn a_density_is_normal_unless_it_clearly_is_not() {
     let fitted = |x: &[f32]| {
-        let normal =
-            normal_surprises(x, mean(x.iter().copied()), variance(x.iter().copied()).sqrt());
-        (surprises(x, normal.clone(), 1e-3), normal)
+        let (centre, spread) = (mean(x.iter().copied()), variance(x.iter().copied()).sqrt());
+        let normal = || Surprises::normal(x, centre, spread);
+        (surprises(x, normal(), 1e-3).each, normal().each)
     };
     let (chosen, normal) = fitted(&sample(400, 0));
     assert_eq!(chosen, normal);
@@ -124,5 +127,15 @@ fn classes_of_unequal_size_are_each_found() {
         classes(&ndarray::Array2::from_shape_fn((100, 4), cell), 3, &Control::default()).unwrap();
     for class in 0..4 {
         assert!(found.contains(&(0..100).filter(|&j| label(j) == class).collect()));
+    }
+}
+
+#[test]
+fn long_and_short_samples_are_ordered_by_value_and_then_position() {
+    for length in [50, 5000] {
+        let values: Vec<f32> = sample(length, 0).iter().map(|x| (x * 8.0).round() + 0.0).collect();
+        let mut expected = Vec::from_iter(0..length);
+        expected.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+        assert_eq!(crate::statistics::sorted_order(values.iter().copied().zip(0..)), expected);
     }
 }

@@ -9,96 +9,154 @@ use matrix::parallel::try_map;
 use matrix::simd::LANES;
 use matrix::{Control, Result};
 
-use crate::statistics::{commonest, mean, median, robust_spread, variance};
+use super::profile::{Profile, shared_profile};
+use crate::statistics::{commonest, keep_best, mean, median, variance};
 
 /// Effects are real if their variance is this many times that of their errors.
 const CLEAR: f32 = 4.0;
 /// Scales whose logarithms have a smaller deviation differ as the samples of one study do.
 const USUAL_SCALES: f32 = 0.2;
-/// The variances of a normal sample's log median distance, and of its median, times its size.
+/// The variance of a normal sample's log median distance, times its size.
 const SCALE_ERROR: f32 = 1.361;
-const LEVEL_ERROR: f32 = 1.571;
+/// Scales are checked on the quietest quarter of the rows, or on at least this many.
+const FEWEST_QUIET: usize = 30;
 /// A smaller distance is a tie, blurred by rounding.
 const TIE: f32 = 1e-5;
 /// A value that fills this share of a row, such as a zero count, is a floor and no measurement.
 const FLOOR_SHARE: f32 = 0.1;
 
+/// Rows that are centred on their medians, `levels`, and the floor of each that has one.
+struct Rows<'a> {
+    cells: &'a mut [f32],
+    levels: &'a mut [f32],
+    floors: Vec<Option<f32>>,
+    width: usize,
+    control: &'a Control,
+}
+
+/// A column's median, and the logarithm and number of its cells' distances from that.
+struct Spread {
+    centre: f32,
+    log_scale: f32,
+    count: f32,
+}
+
 /// Adjusts rows that are centred on their medians, `levels`.
 pub fn remove_effects(cells: &mut [f32], levels: &mut [f32], control: &Control) -> Result<()> {
-    let height = levels.len() as f32;
-    let mut floors = try_map(cells.chunks(cells.len() / levels.len()), control, |row| {
-        commonest(row, FLOOR_SHARE, 3)
-    })?;
-    let raw = each_column(cells, levels.len(), control, |column| {
-        for ((x, level), floor) in column.iter_mut().zip(&*levels).zip(&floors) {
-            *x = if Some(*x) == *floor { f32::NAN } else { *x + level };
-        }
-        let centre = median(column.iter().copied());
-        let distances =
-            column.iter().map(|x| (x - centre).abs()).filter(|&distance| distance > TIE);
-        (centre, median(distances.clone()).ln(), distances.count() as f32)
-    })?;
-    let usual = median(raw.iter().map(|c| c.1));
-    let spread = FRAC_PI_2 * mean(raw.iter().map(|c| (c.1 - usual).abs())).powi(2);
-    if spread > USUAL_SCALES.powi(2) + CLEAR * SCALE_ERROR / median(raw.iter().map(|c| c.2)) {
-        let gain =
-            |log_scale: f32| if log_scale.is_nan() { 1.0 } else { (usual - log_scale).exp() };
-        let maps: Vec<_> = raw
-            .iter()
-            .map(|&(centre, log_scale, _)| {
-                (if centre.is_nan() { 0.0 } else { centre }, gain(log_scale))
-            })
-            .collect();
-        adjust(cells, levels, &mut floors, control, |x, level, j| {
-            (x + level - maps[j].0) * maps[j].1 - level
-        })?;
-    }
-    let centred = each_column(cells, levels.len(), control, |column| {
-        let centre = median(column.iter().copied());
-        (centre, robust_spread(column.iter().map(|x| x - centre)))
-    })?;
-    let error = LEVEL_ERROR * mean(centred.iter().map(|c| c.1 * c.1)) / height;
-    if variance(centred.iter().map(|c| c.0)) > CLEAR * error {
-        adjust(cells, levels, &mut floors, control, |x, _, j| x - centred[j].0)?;
+    let width = cells.len() / levels.len();
+    let floors = try_map(cells.chunks(width), control, |row| commonest(row, FLOOR_SHARE, 3))?;
+    let mut rows = Rows { cells, levels, floors, width, control };
+    rows.remove_levels()?;
+    if rows.remove_scales()? {
+        rows.remove_levels()?;
     }
     Ok(())
 }
 
-/// Maps a copy of each column.
-fn each_column<T: Send>(
-    cells: &[f32],
-    height: usize,
-    control: &Control,
-    map: impl Fn(&mut [f32]) -> T + Sync,
-) -> Result<Vec<T>> {
-    let width = cells.len() / height;
-    let bands = try_map((0..width).step_by(LANES), control, |first| {
-        let mut columns = vec![0.0; height * LANES.min(width - first)];
-        for (i, row) in cells.chunks(width).enumerate() {
-            columns.chunks_mut(height).zip(&row[first..]).for_each(|(column, &x)| column[i] = x);
+impl Rows<'_> {
+    fn row(&self, row: usize) -> &[f32] {
+        &self.cells[row * self.width..][..self.width]
+    }
+
+    fn variances(&self) -> Result<Vec<f32>> {
+        try_map(self.cells.chunks(self.width), self.control, |row| variance(row.iter().copied()))
+    }
+
+    fn remove_levels(&mut self) -> Result<()> {
+        let Profile { levels, error } = shared_profile(
+            &self.variances()?,
+            self.width,
+            false,
+            |row| self.row(row).to_vec(),
+            self.control,
+        )?;
+        if variance(levels.iter().copied()) > CLEAR * error {
+            self.adjust(|x, _, j| x - levels[j])?;
         }
-        columns.chunks_mut(height).map(&map).collect::<Vec<_>>()
-    })?;
-    Ok(bands.into_iter().flatten().collect())
+        Ok(())
+    }
+
+    /// Returns whether the scales differed. A broad bicluster widens its columns too, but not in
+    /// the rows outside it, which are the quietest. So those have to show the difference as well.
+    fn remove_scales(&mut self) -> Result<bool> {
+        // How far a row rises from its floor depends on the column's depth, and is no scale.
+        let mut rows: Vec<usize> =
+            (0..self.levels.len()).filter(|&row| self.floors[row].is_none()).collect();
+        let spreads = self.spreads(&rows)?;
+        if !scales_differ(&spreads) {
+            return Ok(false);
+        }
+        let variances = self.variances()?;
+        rows.retain(|&row| variances[row] > 0.0);
+        let mut quiet = rows.clone();
+        keep_best(&mut quiet, FEWEST_QUIET.max(rows.len() / 4), |&row| -variances[row]);
+        if !scales_differ(&self.spreads(&quiet)?) {
+            return Ok(false);
+        }
+        let usual = median(spreads.iter().map(|spread| spread.log_scale));
+        let or = |x: f32, otherwise| if x.is_nan() { otherwise } else { x };
+        let map =
+            |spread: &Spread| (or(spread.centre, 0.0), or((usual - spread.log_scale).exp(), 1.0));
+        let maps: Vec<(f32, f32)> = spreads.iter().map(map).collect();
+        let rescale = |x: f32, level: f32, j: usize| (x + level - maps[j].0) * maps[j].1 - level;
+        // Units scale the rows' levels too. If that makes the usual row vary more, they are no units.
+        let growth = |&row: &usize| {
+            let cells =
+                self.row(row).iter().zip(0..).map(|(&x, j)| rescale(x, self.levels[row], j));
+            (variance(cells) / variances[row]).ln()
+        };
+        let are_units =
+            mean(rows.iter().map(growth)) < 2.0 * mean(maps.iter().map(|map| map.1.ln()));
+        if are_units {
+            self.adjust(rescale)?;
+        }
+        Ok(are_units)
+    }
+
+    /// Each column's spread over these rows, with their levels.
+    fn spreads(&self, rows: &[usize]) -> Result<Vec<Spread>> {
+        let bands = try_map((0..self.width).step_by(LANES), self.control, |first| {
+            let mut columns = vec![Vec::with_capacity(rows.len()); LANES.min(self.width - first)];
+            for &row in rows {
+                for (column, &x) in columns.iter_mut().zip(&self.row(row)[first..]) {
+                    column.push(x + self.levels[row]);
+                }
+            }
+            columns.iter().map(|column| Spread::of(column)).collect::<Vec<_>>()
+        })?;
+        Ok(bands.into_iter().flatten().collect())
+    }
+
+    /// Applies `map(cell, row level, column)`, and centres the rows again. A floor stays tied.
+    fn adjust(&mut self, map: impl Fn(f32, f32, usize) -> f32 + Sync) -> Result<()> {
+        let width = self.width;
+        let each = self.cells.chunks_mut(width).zip(&mut *self.levels).zip(&mut self.floors);
+        try_map(each, self.control, |((row, level), floor)| {
+            let mut adjusted: Vec<f32> = (0..width).map(|j| map(row[j], *level, j)).collect();
+            let tied = || (0..width).filter(|&j| Some(row[j]) == *floor);
+            let shared = mean(tied().map(|j| adjusted[j]));
+            tied().for_each(|j| adjusted[j] = shared);
+            let centre = median(adjusted.iter().copied());
+            row.iter_mut().zip(adjusted).for_each(|(x, adjusted)| *x = adjusted - centre);
+            (*level, *floor) = (*level + centre, floor.map(|_| shared - centre));
+        })
+        .map(drop)
+    }
 }
 
-/// Applies `map(cell, row level, column)`, and centres the rows again. A row's floor stays tied.
-fn adjust(
-    cells: &mut [f32],
-    levels: &mut [f32],
-    floors: &mut [Option<f32>],
-    control: &Control,
-    map: impl Fn(f32, f32, usize) -> f32 + Sync,
-) -> Result<()> {
-    let width = cells.len() / levels.len();
-    try_map(cells.chunks_mut(width).zip(levels).zip(floors), control, |((row, level), floor)| {
-        let mut adjusted: Vec<f32> = (0..width).map(|j| map(row[j], *level, j)).collect();
-        let tied = || (0..width).filter(|&j| Some(row[j]) == *floor);
-        let shared = mean(tied().map(|j| adjusted[j]));
-        tied().for_each(|j| adjusted[j] = shared);
-        let centre = median(adjusted.iter().copied());
-        row.iter_mut().zip(adjusted).for_each(|(x, adjusted)| *x = adjusted - centre);
-        (*level, *floor) = (*level + centre, floor.map(|_| shared - centre));
-    })
-    .map(drop)
+impl Spread {
+    fn of(column: &[f32]) -> Self {
+        let centre = median(column.iter().copied());
+        let distances =
+            column.iter().map(|x| (x - centre).abs()).filter(|&distance| distance > TIE);
+        Self { centre, log_scale: median(distances.clone()).ln(), count: distances.count() as f32 }
+    }
+}
+
+fn scales_differ(spreads: &[Spread]) -> bool {
+    let log_scales = || spreads.iter().map(|spread| spread.log_scale);
+    let usual = median(log_scales());
+    let variance = FRAC_PI_2 * mean(log_scales().map(|x| (x - usual).abs())).powi(2);
+    let error = SCALE_ERROR / median(spreads.iter().map(|spread| spread.count));
+    variance > USUAL_SCALES.powi(2) + CLEAR * error
 }

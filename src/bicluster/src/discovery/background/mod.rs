@@ -4,6 +4,7 @@
 
 mod columns;
 pub mod density;
+mod profile;
 pub mod ranks;
 mod replicates;
 
@@ -36,8 +37,10 @@ pub struct Background {
     /// What centring took from each row, less that of the usual row.
     pub levels: Vec<f32>,
     pub ranks: Ranks,
-    /// How many columns count as one, because they are replicates.
-    pub design_effect: f32,
+    /// For each column, how many like it count as one, because they are replicates.
+    pub design_effects: Vec<f32>,
+    /// What a column counts for, on average.
+    pub column_weight: f32,
     /// For a row that only repeats another, as a second probe does, that other.
     pub twins: Vec<Option<usize>>,
     batches: Vec<Batch>,
@@ -64,16 +67,39 @@ impl Background {
             *level += centre(row, &batches);
             shorten(row)
         })?;
-        ranks.calibrate(&lengths);
-        let design_effect = replicates::design_effect(&ranks, shape, control)?;
+        ranks.calibrate(&lengths, control)?;
+        let design_effects = replicates::design_effects(&ranks, shape, control)?;
+        ranks.discount(&design_effects);
+        let column_weight = mean(design_effects.iter().map(|effect| effect.recip()));
         let twins = vec![None; height];
-        Ok(Self { shape, rows, lengths, unit, levels, ranks, design_effect, twins, batches })
+        Ok(Self {
+            shape,
+            rows,
+            lengths,
+            unit,
+            levels,
+            ranks,
+            design_effects,
+            column_weight,
+            twins,
+            batches,
+        })
     }
 
     /// The degrees of freedom of a row, with replicates counted for what they add. The row's
     /// level still takes a whole degree.
     pub fn effective_freedom(&self) -> f32 {
-        ((self.ranks.freedom + 1.0) / self.design_effect - 1.0).max(0.0)
+        ((self.ranks.freedom + 1.0) * self.column_weight - 1.0).max(0.0)
+    }
+
+    /// The sum of squares that a row's scores would have at unit variance.
+    pub fn full_square(&self) -> f32 {
+        self.ranks.freedom * self.column_weight
+    }
+
+    /// The columns of each batch.
+    pub fn batches(&self) -> impl Iterator<Item = &[usize]> {
+        self.batches.iter().map(|batch| &batch.columns[..])
     }
 
     pub fn rows(&self) -> ArrayView2<'_, f32> {

@@ -1,8 +1,10 @@
 //! Normal scores: each cell as the value that a normal sample has at its rank. Whatever a row's
 //! distribution, in a random order they behave as noise of at most unit variance, ties and all.
 
-use matrix::vectorised;
+use matrix::algebra::dot;
+use matrix::{Control, Result, vectorised};
 
+use super::profile::shared_profile;
 use crate::state::grid::{Axis, PerAxis};
 use crate::statistics::sorted_order;
 
@@ -16,9 +18,12 @@ pub struct Ranks {
     scores: Vec<i8>,
     /// The degrees of freedom of a row.
     pub freedom: f32,
-    /// Each column's mean score, and the factor that brings its variance down to at most one.
+    /// The score that all rows share in each column, and the factor that brings the column's
+    /// variance down to at most one.
     shifts: Vec<f32>,
     gains: Vec<f32>,
+    /// The root of what each column counts for, if some are replicates.
+    discounts: Option<Vec<f32>>,
     /// The binary logarithm of each row's rank by variance, which no reordering of it changes.
     pub octaves: Vec<u8>,
     pub octave_sizes: [usize; OCTAVES],
@@ -82,6 +87,7 @@ impl Ranks {
             freedom: width.saturating_sub(batches) as f32,
             shifts: vec![0.0; width],
             gains: vec![1.0; width],
+            discounts: None,
             octaves: vec![0; shape[Axis::Rows]],
             octave_sizes: [0; OCTAVES],
         }
@@ -105,21 +111,20 @@ impl Ranks {
     }
 
     /// Measures what is left of the columns' effects, and ranks the rows by their `lengths`.
-    pub fn calibrate(&mut self, lengths: &[f32]) {
+    pub fn calibrate(&mut self, lengths: &[f32], control: &Control) -> Result<()> {
         let (height, width) = (lengths.len() as f32, self.shifts.len());
-        self.shifts.fill(0.0);
-        let mut squares = vec![0.0; width];
+        let (mut means, mut squares) = (vec![0.0; width], vec![0.0; width]);
         for row in self.scores.chunks(width) {
-            vectorised!(for ((shift, square), &x) in
-                self.shifts.iter_mut().zip(&mut squares).zip(row)
-            {
-                *shift += value(x) / height;
+            vectorised!(for ((mean, square), &x) in means.iter_mut().zip(&mut squares).zip(row) {
+                *mean += value(x) / height;
                 *square += value(x) * value(x) / height;
             });
         }
-        let variances =
-            squares.iter().zip(&self.shifts).map(|(square, shift)| square - shift * shift);
+        let variances = squares.iter().zip(&means).map(|(square, mean)| square - mean * mean);
         self.gains = variances.map(|variance| variance.max(1.0).sqrt().recip()).collect();
+        let with_gaps = |&x: &i8| if x == MISSING { f32::NAN } else { value(x) };
+        let row = |row| self.stored(row).iter().map(with_gaps).collect();
+        self.shifts = shared_profile(lengths, width, true, row, control)?.levels;
         let order = sorted_order(lengths.iter().map(|length| -length).zip(0..));
         let mut rank = 0usize;
         self.octave_sizes.fill(0);
@@ -128,13 +133,30 @@ impl Ranks {
             run.iter().for_each(|&row| self.octaves[row] = rank.ilog2() as u8);
             self.octave_sizes[rank.ilog2() as usize] += run.len();
         }
+        Ok(())
+    }
+
+    /// Makes each column count for one over its design effect.
+    pub fn discount(&mut self, design_effects: &[f32]) {
+        let roots = || design_effects.iter().map(|effect| effect.sqrt().recip()).collect();
+        self.discounts = design_effects.iter().any(|&effect| effect > 1.0).then(roots);
     }
 
     /// A row's scores times `sign`, without the columns' effects; zero where it is missing.
     pub fn row(&self, row: usize, sign: f32) -> Vec<f32> {
-        let score = |((&x, shift), gain): ((&i8, &f32), &f32)| {
-            if x == MISSING { 0.0 } else { sign * gain * (value(x) - shift) }
-        };
-        self.stored(row).iter().zip(&self.shifts).zip(&self.gains).map(score).collect()
+        let (stored, mut scores) = (self.stored(row), vec![0.0; self.shifts.len()]);
+        let cells = stored.iter().zip(&self.shifts).zip(&self.gains);
+        vectorised!(for (score, ((&x, shift), gain)) in scores.iter_mut().zip(cells) {
+            *score = if x == MISSING { 0.0 } else { sign * gain * (value(x) - shift) };
+        });
+        if let Some(roots) = &self.discounts {
+            // The row's level is its weighted mean, or replicates would pull all the rest.
+            scores.iter_mut().zip(roots).for_each(|(x, root)| *x *= root);
+            let level = dot(&scores, roots) / dot(roots, roots);
+            vectorised!(for ((score, root), &x) in scores.iter_mut().zip(roots).zip(stored) {
+                *score -= if x == MISSING { 0.0 } else { level * root };
+            });
+        }
+        scores
     }
 }

@@ -7,10 +7,10 @@ use matrix::algebra::{bands, normalise};
 use matrix::{Control, Result, memory, parallel};
 use ndarray::Array2;
 
-use super::spectrum::Spectrum;
 use crate::discovery::background::Background;
 use crate::statistics::keep_best;
 use crate::statistics::linkage::{average_linkage, bytes_per_vector, folded};
+use crate::statistics::spectrum::Spectrum;
 
 /// A factor keeps the share `(floor / eigenvalue)^DAMPING` of its variance.
 const DAMPING: f32 = 0.6;

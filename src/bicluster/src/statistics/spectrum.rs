@@ -1,14 +1,11 @@
-//! The singular vectors that stand above chance, and their rotation to sparse factors.
+//! The singular vectors of a matrix that stand above chance.
 
-use matrix::algebra::{combine, gram, leading_eigenvectors, normalise};
+use matrix::algebra::{combine, dot, gram, leading_eigenvectors, normalise};
 use matrix::{Control, Result};
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 
-use crate::discovery::background::Background;
-use crate::state::grid::Axis;
-use crate::statistics::factors::edge;
+use super::factors::edge;
 
-const MAX_FACTORS: usize = 64;
 /// The largest eigenvalue of noise lies within about this factor of its limit.
 const EDGE_MARGIN: f32 = 1.02;
 /// Eigenvalues below this share of the largest are rounding error.
@@ -24,17 +21,25 @@ pub struct Spectrum {
 }
 
 impl Spectrum {
-    pub fn new(background: &Background, control: &Control) -> Result<Self> {
-        let wide = background.shape.longer() == Axis::Columns;
-        let lines = if wide { background.rows() } else { background.rows().reversed_axes() };
+    /// At most `most` factors of centred `rows`, each of which has `freedom` degrees of freedom.
+    pub fn new(
+        rows: ArrayView2<'_, f32>,
+        freedom: f32,
+        most: usize,
+        control: &Control,
+    ) -> Result<Self> {
+        let wide = rows.ncols() > rows.nrows();
+        let lines = if wide { rows } else { rows.reversed_axes() };
         let products = gram(lines, control)?;
-        let most = MAX_FACTORS.min(lines.nrows() / 2);
+        let most = most.min(lines.nrows() / 2);
         let (mut values, short): (Vec<_>, Vec<_>) =
             leading_eigenvectors(&products, most + 1, control)?.into_iter().unzip();
         let mut long = combine(&short, lines, control)?;
         long.iter_mut().for_each(|vector| _ = normalise(vector));
         let (mut loadings, mut activities) = if wide { (short, long) } else { (long, short) };
-        let count = count_factors(background, &values[..most], &loadings);
+        let cells = rows.to_slice().expect("the matrix is in row order");
+        let energies = cells.chunks(rows.ncols()).map(|row| dot(row, row)).collect();
+        let count = count_factors(energies, freedom, &values[..most], &loadings);
         let floor = values[count].max(ROUNDING * values[0]);
         values.truncate(count);
         loadings.truncate(count);
@@ -53,11 +58,15 @@ impl Spectrum {
 
 /// How many eigenvalues pass what the rows would reach in a random order. Factors inflate the rows'
 /// variances, so the edge is found again without them (Dobriban and Owen 2019).
-fn count_factors(background: &Background, values: &[f32], loadings: &[Vec<f32>]) -> usize {
-    let mut energies: Vec<f32> = background.lengths.iter().map(|length| length * length).collect();
+fn count_factors(
+    mut energies: Vec<f32>,
+    freedom: f32,
+    values: &[f32],
+    loadings: &[Vec<f32>],
+) -> usize {
     let mut count = 0;
     loop {
-        let freedom = (background.ranks.freedom - count as f32).max(1.0);
+        let freedom = (freedom - count as f32).max(1.0);
         let share = freedom * (1.0 - count as f32 / energies.len() as f32);
         let variances: Vec<f32> = energies.iter().map(|energy| energy.max(0.0) / share).collect();
         let least = EDGE_MARGIN * edge(&variances, freedom);
