@@ -148,19 +148,17 @@ impl Modules<'_> {
             let best = outstanding.into_iter().chain(close).max_by(|a, b| a.0.total_cmp(&b.0));
             best.map(|(_, rows)| rows)
         };
-        // A class may be only a part of the columns where its rows are clearly active.
-        let of_class = |rows: Members| {
+        // Where the rows themselves are clearly on or off, that gives the columns. A class may be
+        // only a part of those, and a factor's activity is what the other factors leave of them.
+        let with_columns = |rows: Members| {
             let own = activity(self.background, &rows);
             self.module(seed.source, if has_two_levels(&own) { &own } else { &seed.activity }, rows)
         };
         let side = |sign| match members(&[sign])? {
-            rows if seed.source == Source::Class => of_class(rows),
+            rows if seed.source == Source::Class => with_columns(rows),
             rows => self.module(seed.source, &activity(self.background, &rows), rows),
         };
-        let whole = members(&[1.0, -1.0]).and_then(|rows| match seed.source {
-            Source::Class => of_class(rows),
-            _ => self.module(seed.source, &seed.activity, rows),
-        });
+        let whole = members(&[1.0, -1.0]).and_then(with_columns);
         match whole {
             Some(whole) if self.constraints.inverted_rows && self.is_one(&whole) => vec![whole],
             _ => [1.0, -1.0].into_iter().filter_map(side).collect(),
