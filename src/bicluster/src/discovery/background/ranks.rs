@@ -79,6 +79,11 @@ fn value(stored: i8) -> f32 {
     if stored == MISSING { 0.0 } else { f32::from(stored) * STEP }
 }
 
+#[inline(always)]
+fn squared_steps(stored: i8) -> u64 {
+    if stored == MISSING { 0 } else { u64::from(stored.unsigned_abs()).pow(2) }
+}
+
 impl Ranks {
     pub fn new(shape: PerAxis<usize>, batches: usize) -> Self {
         let width = shape[Axis::Columns];
@@ -143,12 +148,22 @@ impl Ranks {
     }
 
     /// A row's scores times `sign`, without the columns' effects; zero where it is missing.
+    ///
+    /// They are never longer than the row's own scores, whose length holds the evidence of an order
+    /// to `ln(count!)`. A shift would lengthen the rows that run against it, and with few columns
+    /// those that share an order by chance would then pass for a module.
     pub fn row(&self, row: usize, sign: f32) -> Vec<f32> {
         let (stored, mut scores) = (self.stored(row), vec![0.0; self.shifts.len()]);
         let cells = stored.iter().zip(&self.shifts).zip(&self.gains);
         vectorised!(for (score, ((&x, shift), gain)) in scores.iter_mut().zip(cells) {
             *score = if x == MISSING { 0.0 } else { sign * gain * (value(x) - shift) };
         });
+        let steps: u64 = vectorised!(stored.iter().map(|&x| squared_steps(x)).sum());
+        let (own, shifted) = (steps as f32 * STEP * STEP, dot(&scores, &scores));
+        if shifted > own {
+            let factor = (own / shifted).sqrt();
+            vectorised!(scores.iter_mut().for_each(|x| *x *= factor));
+        }
         if let Some(roots) = &self.discounts {
             // The row's level is its weighted mean, or replicates would pull all the rest.
             scores.iter_mut().zip(roots).for_each(|(x, root)| *x *= root);
