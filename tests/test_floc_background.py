@@ -142,6 +142,23 @@ def test_a_protein_that_is_seen_on_one_side_only_belongs(n_baits):
     np.testing.assert_allclose(model.activities(X), model.column_activities_, atol=1e-9)
 
 
+def test_gaps_that_ignore_the_level_show_no_change():
+    rng = np.random.default_rng(0)
+    X = rng.normal(rng.normal(26, 1, (1000, 1)), 0.3, (1000, 12))
+    X[:60, :5] += 4
+    X[100:150, 5:] = np.nan
+    X[np.arange(700, 1000), rng.integers(12, size=300)] = np.nan
+    assert np.flatnonzero(fit(X).rows_[0]).tolist() == list(range(60))
+
+
+@pytest.mark.parametrize("width", [4, 5])
+def test_rows_that_run_against_a_response_by_chance_are_no_bicluster(width):
+    rng = np.random.default_rng(1)
+    X = rng.normal(rng.normal(8, 2, (3000, 1)), 0.2, (3000, width))
+    X[:300, :2] += rng.uniform(1, 3, (300, 1))
+    assert fit(X).n_clusters_ == 1
+
+
 def test_a_small_subtype_comes_before_a_second_view_of_a_broad_one():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2000, 80))
