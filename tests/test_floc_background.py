@@ -151,6 +151,17 @@ def test_gaps_that_ignore_the_level_show_no_change():
     assert np.flatnonzero(fit(X).rows_[0]).tolist() == list(range(60))
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("width", [6, 8])
+def test_a_response_in_half_the_columns_is_one_whole_bicluster(width, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(rng.normal(8, 2, (3000, 1)), 0.2, (3000, width))
+    X[:300, : width // 2] += rng.uniform(1, 3, (300, 1))
+    model = fit(X)
+    assert model.n_clusters_ == 1
+    assert model.rows_[0, :300].sum() > 280
+
+
 @pytest.mark.parametrize("width", [4, 5])
 def test_rows_that_run_against_a_response_by_chance_are_no_bicluster(width):
     rng = np.random.default_rng(1)

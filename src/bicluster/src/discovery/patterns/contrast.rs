@@ -31,8 +31,8 @@ pub fn is_local(pattern: &Pattern, members: &PerAxis<Members>, cells: &Cells) ->
     let gain = (count - 1.0) * (inside - 1.0) * evidence(pattern.noise / noise);
     let activity = robust_spread(means.iter().map(|mean| mean - usual)).powi(2) * count / noise;
     let beyond = EFFICIENCY * means.len() as f32 * evidence(activity.max(1.0));
-    // Rows that are quiet in most columns, and far from there in the rest, are a module at rest.
-    let is_at_rest = 2 * columns.count() > width && (pattern.level - usual).powi(2) > 2.0 * noise;
+    // Rows that are quiet in at least half the columns, and far from there elsewhere, are a module.
+    let is_at_rest = 2 * columns.count() >= width && (pattern.level - usual).powi(2) > 2.0 * noise;
     // With nearly all the rows it tells of the columns; with nearly all those it has no outside.
     let is_part = inside > 2.0 && 4 * rows.count() <= 3 * height && 6 * means.len() >= width;
     let is_quieter = noise > QUIETER * pattern.noise;
