@@ -16,7 +16,7 @@ from gingham import LatentBlockModel
 from gingham.datasets import make_blocks
 from gingham.metrics import coclustering_ari, icl
 
-TABLES = 100
+TABLES = 20
 LEVELS = ("easy", "medium", "hard")
 CONTRASTS = {50: (1, 0.5, 0.3), 100: (0.6, 0.3, 0.2), 500: (0.25, 0.12, 0.08)}
 SEARCHES = {
