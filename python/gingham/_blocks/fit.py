@@ -138,7 +138,7 @@ def _begun(
 
 
 def _converged(search: Search, last: Phase, save: Callable[[Search], None] | None = None) -> Search:
-    """Take rounds until the `last` phase is next, and refit the transforms whenever one fails."""
+    """Search until the `last` phase is next, and refit the transforms whenever it stalls."""
     while search.progress.phase < last and not search.runtime.out_of_time():
         phase = search.progress.phase
         phases.next_round(search)

@@ -20,9 +20,8 @@ from gingham._blocks.fitted.cells import positions
 from gingham._blocks.fitted.coarsening import readable_count
 from gingham._blocks.network import fitting
 from gingham._blocks.network.choice import Form
-from gingham._blocks.network.law import PROPORTION_PRIOR
 from gingham._blocks.network.links import Links, as_links
-from gingham._blocks.settings import CONSTRAINTS, count_bounds
+from gingham._blocks.settings import CONSTRAINTS, PROPORTION_PRIOR, count_bounds
 
 #: A split is detail if, for each node that it parts, it gains under this share of the first's ICL.
 FAINT_SPLIT = 0.2

@@ -12,10 +12,9 @@ from gingham import _core
 from gingham._blocks.families import Family, Poisson
 from gingham._blocks.network import exposure
 from gingham._blocks.network.links import Links
+from gingham._blocks.settings import PROPORTION_PRIOR
 from gingham._blocks.table_model import Floats, TableModel
 
-#: As for the latent block model.
-PROPORTION_PRIOR = 4.0
 #: Poisson blocks have exponential priors, whose means are so many times the network's own.
 BETWEEN, WITHIN = 0.5, 4.0
 
