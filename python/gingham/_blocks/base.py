@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -30,6 +32,7 @@ from gingham._blocks.fitted.markers import markers
 from gingham._blocks.fitted.prediction import Predictor
 from gingham._blocks.fitted.solution import Solution
 from gingham._blocks.fitted.summary import summarise
+from gingham._blocks.groups.parts import MOST_READABLE
 from gingham._blocks.rows.contents import Contents, open_tables
 from gingham._blocks.selection import Selection, selected, selections_for
 from gingham._blocks.settings import CONSTRAINTS, Settings, settings_for, warn_of_counts
@@ -208,6 +211,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             setattr(self, name, self._attribute([attributes[name] for attributes in by_table]))
         if solution.tables[0].intervals is None:
             self.block_intervals_ = None
+        self.separations_ = solution.grouping.separations if solution.grouping else None
 
     def _fitted(self) -> Solution:
         check_is_fitted(self, "icl_")
@@ -238,22 +242,25 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if X is None:
             with running(self.n_jobs) as runtime:
                 return self._holding(hierarchy.cut(solution, counts, runtime).largest_first())
-        return self._refined([(count, count) for count in counts], X)
+        return self._refitted(partial(coarsening.refined, bounds=[(n, n) for n in counts]), X)
 
     def overview(self: Self, X: Any) -> Self:
-        """A refined copy at the coarse level that is best read first.
+        """A fitted copy whose row clusters are the groups to read first. `X` is the fitted data.
 
-        It has as many clusters as stand clearly apart, and at most 20 on an axis. `X` is the
-        fitted data.
+        Every set of rows that a gap parts from the others is a group, however small. Classes that
+        overlap are divided into a readable number, and a continuum stays whole. The copy's
+        `separations_` say which is which. If up to 20 row clusters were asked for, they are kept.
         """
-        with running(self.n_jobs) as runtime:
-            bounds = coarsening.readable_bounds(self._fitted(), runtime)
-        return self._refined(bounds, X)
+        if self._fitted().grouping:
+            return copy.copy(self)
+        asked = self.n_row_clusters
+        keeps_rows = isinstance(asked, Integral) and int(asked) <= MOST_READABLE
+        return self._refitted(partial(coarsening.overview, keeps_rows=keeps_rows), X)
 
-    def _refined(self: Self, bounds: list[tuple[int, int]], X: Any) -> Self:
+    def _refitted(self: Self, refit: Callable[[Predictor], Outcome], X: Any) -> Self:
         inputs = self._new_inputs(X)
         with self._predicting(inputs, fitted_data=True) as predictor:
-            outcome = coarsening.refined(predictor, bounds)
+            outcome = refit(predictor)
         coarse = self._holding(outcome.solution.largest_first())
         coarse.row_names_ = inputs[0].matrix.row_names
         coarse._keep_paths(outcome)

@@ -78,6 +78,11 @@ class Transform:
         """Any effects of rows and of columns that the transform takes out."""
         return None
 
+    @property
+    def row_batches(self) -> Labels | None:
+        """Each row's batch, if the transform takes out the effects of batches."""
+        return None
+
     def log_jacobian(self, table: Table) -> float | None:
         """What turns a density of the transformed cells into one of the user's, if any does."""
         return 0.0

@@ -13,6 +13,8 @@ from gingham import _core
 Floats = NDArray[np.float64]
 Labels = NDArray[np.uint32]
 Positions = NDArray[np.intp]
+#: The clusters' sizes on each axis, and each table's statistics by block, as the core takes them.
+BlockSums = tuple[list[Floats], list[Floats]]
 
 #: Among known labels, that of a row or column whose cluster is not known.
 FREE = np.iinfo(np.uint32).max
@@ -73,7 +75,7 @@ class TableModel:
         return model.icl(unsized(statistics)) - model.icl(unsized(0 * statistics))
 
 
-def unsized(statistics: Floats) -> tuple[list[Floats], list[Floats]]:
+def unsized(statistics: Floats) -> BlockSums:
     """One table's blocks as the core takes them, where the clusters' sizes play no part."""
     return [np.ones(count) for count in statistics.shape[:2]], [statistics]
 
@@ -105,6 +107,12 @@ class Clustering(NamedTuple):
 def count_known(labels: Labels) -> int:
     """The number of clusters with known members, which are always the first."""
     return int(labels[labels != FREE].max()) + 1 if np.any(labels != FREE) else 0
+
+
+def compact(labels: NDArray[Any]) -> Positions:
+    """The labels numbered from 0 without a gap, in the same order."""
+    labels = labels.astype(np.intp, copy=False)
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
 def pooled(values: NDArray[Any], labels: NDArray[Any], axis: int) -> Floats:

@@ -149,6 +149,10 @@ class Family(Distribution, ABC):
         """For a table that was searched under this family."""
         return contrasts.of_numbers(table, rule, contrasts.moments(table, table.rows, rule))
 
+    def features(self, cells: Any) -> Any:
+        """Some rows, dense or sparse, as numbers between which distances mean something."""
+        return cells
+
     def for_new_rows(
         self, model: TableModel, statistics: Floats, table: Contents
     ) -> tuple[TableModel, Floats]:

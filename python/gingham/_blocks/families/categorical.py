@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import softmax
 
@@ -80,6 +81,18 @@ class Categorical(Family):
         having, lacking = contrasts.excess(counts, cells), contrasts.excess(cells - counts, cells)
         strength = np.sign(having) * np.hypot(having, lacking)
         return contrasts.Contrasts(*contrasts.means(counts, cells), strength)
+
+    def features(self, cells: Any) -> Any:
+        """For each column and level, whether the row has it."""
+        if sp.issparse(cells):
+            (rows, columns), values = cells.tocoo().coords, cells.data
+        else:
+            (rows, columns), values = np.indices(cells.shape).reshape(2, -1), cells.ravel()
+        levels, count = np.float32(self.levels), len(self.levels)
+        places = np.searchsorted(levels, values).clip(max=count - 1)
+        known = levels[places] == values
+        ones = np.ones(known.sum(), np.float32), (rows[known], (count * columns + places)[known])
+        return sp.csr_array(ones, (cells.shape[0], count * cells.shape[1]))
 
     def for_new_rows(
         self, model: TableModel, statistics: Floats, table: Contents

@@ -66,5 +66,8 @@ class Ordinal(Categorical):
     def holds(self, values: Floats) -> NDArray[np.bool_]:
         return ~np.isnan(values)
 
+    def features(self, cells: Any) -> Any:
+        return cells
+
     def contrasts(self, table: Table, rule: _core.Rule) -> Contrasts:
         return Family.contrasts(self, table, rule)

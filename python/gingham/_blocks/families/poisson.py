@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from gingham import _core
 from gingham._blocks.families import contrasts
@@ -111,6 +112,15 @@ class Poisson(Family):
         totals = table.rows.totals(table.model, rule) / self.dispersion
         strength = contrasts.excess(totals[:, 1:], totals[:, :1])
         return contrasts.Contrasts(*contrasts.means_in_units(table, rule), strength)
+
+    def features(self, cells: Any) -> Any:
+        """Square roots, which give all counts about one variance. With margins, of rows' shares."""
+        cells = sp.csr_array(cells)
+        values, lengths = np.maximum(cells.data, 0), np.diff(cells.indptr)
+        if self.margins:
+            counts = sp.csr_array((np.nan_to_num(values), cells.indices, cells.indptr), cells.shape)
+            values /= np.repeat(np.maximum(counts.sum(axis=1), 1e-30), lengths)
+        return sp.csr_array((np.sqrt(values), cells.indices, cells.indptr), cells.shape)
 
     @classmethod
     def simulate(cls, rng: np.random.Generator, contrasts: Floats, blocks: Any) -> Floats:

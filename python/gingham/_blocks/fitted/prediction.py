@@ -69,6 +69,8 @@ class Predictor:
         return Rows.joined(rows), models, linear
 
     def labels(self) -> NDArray[np.int64]:
+        if self.solution.grouping:
+            return self.probabilities().argmax(axis=1)
         rows, models, linear = self._scoring(self.transformed, centred=True)
         return rows.labels(models, _core.Rule.best(linear)).astype(np.int64)
 
@@ -90,7 +92,11 @@ class Predictor:
 
     def probabilities(self) -> Floats:
         rows, models, linear = self._scoring(self.transformed, centred=True)
-        return softmax(_finite(rows.scores(models, linear)), axis=1)
+        scores, grouping = _finite(rows.scores(models, linear)), self.solution.grouping
+        if not (grouping and grouping.of_pieces.any()):
+            return softmax(scores, axis=1)
+        coordinates = grouping.projection.coordinates(self.tables)
+        return grouping.probabilities(grouping.island_probabilities(coordinates), scores)
 
     def mean_log_likelihood(self) -> float:
         """Under each table's transform if that gives its cells a density, and else as they are."""

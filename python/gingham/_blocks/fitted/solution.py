@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from gingham import _core
 from gingham._base.tables import InputTable
 from gingham._base.words import count
+from gingham._blocks.groups.grouping import Grouping
 from gingham._blocks.search.state import bic_penalty
 from gingham._blocks.selection import Selection
 from gingham._blocks.table import Blocks, Transform
-from gingham._blocks.table_model import Floats, Labels, TableModel, count_known, pooled
+from gingham._blocks.table_model import BlockSums, Floats, Labels, TableModel, count_known, pooled
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ class Solution:
     weights: Floats | None = None
     #: Which of the user's rows these are.
     rows: Selection = field(default_factory=Selection)
+    #: Present in an overview.
+    grouping: Grouping | None = None
 
     @property
     def labels(self) -> list[NDArray[Any]]:
@@ -117,7 +120,7 @@ class Solution:
         return _core.Model([table.model for table in self.tables], self.proportion_prior)
 
     @property
-    def blocks(self) -> tuple[list[Floats], list[Floats]]:
+    def blocks(self) -> BlockSums:
         """The clusters' sizes and the blocks' statistics, as the core takes them."""
         return self.sizes, [table.statistics for table in self.tables]
 
@@ -156,7 +159,7 @@ class Solution:
         """The solution after cluster `k` of each axis becomes `new[axis][k]`."""
         pairs = zip(self.tables, new[1:], strict=True)
         tables = [table.relabelled(new[0], columns) for table, columns in pairs]
-        return replace(self, row_labels=new[0][self.row_labels], tables=tables)
+        return replace(self, row_labels=new[0][self.row_labels], tables=tables, grouping=None)
 
     def largest_first(self) -> Solution:
         """Clusters numbered by falling size, and in order of appearance where sizes tie.
@@ -170,4 +173,5 @@ class Solution:
             firsts = np.empty(len(sizes), int)
             firsts[labels[::-1]] = np.arange(len(labels))[::-1]
             new.append(np.argsort(np.lexsort((firsts, -sizes))))
-        return self.relabelled(new)
+        grouping = self.grouping and self.grouping.reordered(np.argsort(new[0]))
+        return replace(self.relabelled(new), grouping=grouping)

@@ -7,16 +7,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gingham import _core
 from gingham._blocks.rows.base import Rows
 from gingham._blocks.search import samples
 from gingham._blocks.settings import Bounds, Settings
 from gingham._blocks.table import Table
-from gingham._blocks.table_model import Clustering, Labels, TableModel
+from gingham._blocks.table_model import BlockSums, Clustering, Labels, TableModel, by_block
 from gingham._core import State
 
 #: A smaller gain in the ICL is rounding.
@@ -172,6 +173,12 @@ class Search:
 
     def state_of(self, labels: list[Labels]) -> State:
         return self.engine.state(self.rows.rule_for(labels[0]), labels[1:])
+
+    def sums_for(self, rows: NDArray[Any], columns: list[Labels]) -> BlockSums:
+        """The sizes and the blocks' statistics of these labels, without making a state of them."""
+        sizes, _, totals = self.rows.sweep(self.models, _core.Rule.given(rows.astype(np.uint32)))
+        widths = (np.bincount(labels).astype(float) for labels in columns)
+        return [sizes, *widths], list(map(by_block, totals, columns))
 
     def labels(self) -> list[Labels]:
         """Those of the best state, for each axis."""

@@ -48,6 +48,10 @@ class BatchEffects(Transform):
     def note(self) -> str:
         return f"Each of {len(self.effects_by_batch):,} batches has its own column effects."
 
+    @property
+    def row_batches(self) -> Labels:
+        return self.batches
+
     def log_jacobian(self, table: Table) -> float:
         """A factor rescales every count but zero."""
         term = partial(self._log_factors, table.rows.weights)

@@ -1,0 +1,113 @@
+"""The parts of islands: classes that overlap, as topics do, taken from the block model."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gingham._blocks.groups.continuum import has_classes
+from gingham._blocks.groups.coordinates import Points
+from gingham._blocks.search.state import Search
+from gingham._blocks.table_model import BlockSums, Floats, Labels, Positions, compact, count_known
+
+MOST_READABLE = 20
+#: An overview keeps this share of what all the row clusters gain, and any split that gains so much.
+KEPT_GAIN, LARGE_SPLIT = 0.85, 0.075
+#: Clusters stand clearly apart if their last split gains so many times what one more would.
+CLIFF = 4
+
+
+class Tree(NamedTuple):
+    """The merges that join some clusters, each the best by the ICL."""
+
+    leaves: Positions
+    #: In the order of merging: pairs of positions among the leaves.
+    pairs: Positions
+    #: The ICL gained by a second cluster, by a third, and so on.
+    gains: Floats
+
+    def cut(self, count: int, labels: Positions) -> Positions:
+        """The clusters, among so many, of rows that have the leaves as `labels`."""
+        roots = np.arange(len(self.leaves))
+        for first, second in self.pairs[: max(len(roots) - count, 0)]:
+            roots[roots == second] = first
+        return compact(roots)[np.searchsorted(self.leaves, labels)]
+
+
+def find_parts(
+    search: Search, fine: list[Labels], islands: Positions, rows: Positions, points: Points
+) -> Positions:
+    """A group for each row: its island, or on an island that is no continuum, a part of it.
+
+    `fine` has the block model's labels for each axis. `points` are those of these `rows`.
+    """
+    leaves = _leaves(islands, fine[0].astype(np.intp))
+    blocks = search.sums_for(leaves, fine[1:])
+    known = count_known(search.settings.known[0]) if search.settings.known else 0
+    trees = [_tree(search, blocks, np.unique(leaves[islands == at])) for at in np.unique(islands)]
+    whole = _tree(search, blocks, np.unique(leaves)) if trees[1:] else trees[0]
+    between = max(whole.gains.sum() - sum(tree.gains.sum() for tree in trees), 0)
+    divisible, tested = set(range(len(trees))), set() if not known else {0}
+    while True:
+        counts = _counts(trees, divisible, between, len(leaves))
+        untested = [at for at in divisible - tested if counts[at] > 1]
+        if not untested:
+            break
+        for at in untested:
+            on_it = np.flatnonzero(islands[rows] == at)
+            tried = sorted({2, counts[at], min(2 * counts[at], MOST_READABLE)})
+            cuts = (trees[at].cut(count, leaves[rows[on_it]]) for count in tried)
+            if not (len(on_it) and has_classes(points.take(on_it), cuts)):
+                divisible.remove(at)
+        tested.update(untested)
+    groups = np.empty_like(leaves)
+    for at, tree in enumerate(trees):
+        parts = tree.cut(max(counts[at], known), leaves[islands == at])
+        groups[islands == at] = at * (leaves.max() + 1) + parts
+    return compact(groups)
+
+
+def _leaves(islands: Positions, clusters: Positions) -> Positions:
+    """The block model's clusters, cut where they span islands."""
+    return compact(islands * (clusters.max() + 1) + clusters)
+
+
+def _tree(search: Search, blocks: BlockSums, leaves: Positions) -> Tree:
+    (sizes, *widths), statistics = blocks
+    own = [sizes[leaves], *widths], [table[leaves] for table in statistics]
+    bounds = [(1, 1), *((len(each), len(each)) for each in widths)]
+    merges = np.array(search.model.merges(search.runtime, own, bounds)).reshape(-1, 4)
+    return Tree(leaves, merges[:, 1:3].astype(np.intp), np.maximum(-merges[::-1, 3], 0))
+
+
+def _counts(trees: list[Tree], divisible: set[int], between: float, n_rows: int) -> list[int]:
+    """The number of parts of each island. The islands themselves gain `between`."""
+    # A split ranks no higher than those that it depends on.
+    splits = [
+        (-rank, at, gain)
+        for at in divisible
+        for rank, gain in zip(np.minimum.accumulate(trees[at].gains), trees[at].gains, strict=True)
+    ]
+    splits.sort(key=lambda split: split[:2])
+    first = [between / (len(trees) - 1) for _ in trees[1:]]
+    count = readable_count(np.array(first + [gain for *_, gain in splits]), n_rows)
+    chosen = [at for _, at, _ in splits[: max(count - len(trees), 0)]]
+    return [1 + chosen.count(at) for at in range(len(trees))]
+
+
+def readable_count(gains: Floats, items: int) -> int:
+    """How many clusters of `items` to show, given the ICL that each further one gains."""
+    enough = np.searchsorted(np.cumsum(gains), KEPT_GAIN * gains.sum()) + 2
+    large = np.flatnonzero(gains >= LARGE_SPLIT * gains.sum()).max(initial=-1) + 2
+    readable = min(max(enough, large), MOST_READABLE, len(gains) + 1)
+    return int(max(readable, _clearly_apart(gains, items)))
+
+
+def _clearly_apart(gains: Floats, items: int) -> int:
+    """The largest count after which the gains fall off a cliff, from a height that matters."""
+    counts = np.arange(len(gains)) + 2
+    # Chance alone lets a split gain about a quarter of a nat for each item of a cluster.
+    following = np.maximum(np.append(gains[1:], 0), 0.25 * items / counts)
+    cliffs = (gains >= CLIFF * following) & (gains >= 0.2 * gains.sum() / counts)
+    return int(counts[cliffs].max(initial=1))
