@@ -47,7 +47,7 @@ def unwrap(X: Any, genes: Literal["rows", "columns"] = "columns") -> Any:
     # A backed or lazy X is read here.
     values = X.X if isinstance(X.X, np.ndarray) or sp.issparse(X.X) else X.to_memory().X
     values = sp.csr_array(values) if sp.issparse(values) else np.asarray(values)
-    matrix = LabelledMatrix(values, X.obs.index, X.var.index, X.obs, X.var)
+    matrix = LabelledMatrix(values, X.obs.index, X.var.index, X.obs, X.var, genes="columns")
     return matrix.transposed() if genes == "rows" else matrix
 
 

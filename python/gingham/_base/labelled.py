@@ -26,6 +26,8 @@ class LabelledMatrix:
         What was read and done, in order.
     absent : {"zero", "missing"}
         What an entry is that sparse `values` leave out: "missing" for unrated pairs.
+    genes : {"rows", "columns"} or None
+        Where the genes are, if the matrix is known to be of single cells.
     """
 
     values: Any
@@ -35,6 +37,7 @@ class LabelledMatrix:
     column_info: Any = None
     notes: list[str] = field(default_factory=list)
     absent: Literal["zero", "missing"] = "zero"
+    genes: Literal["rows", "columns"] | None = None
 
     def __post_init__(self) -> None:
         n_rows, n_columns = self.shape
@@ -59,7 +62,8 @@ class LabelledMatrix:
         """The matrix with rows and columns swapped, names and annotations included."""
         values = self.values.T.tocsr() if sp.issparse(self.values) else self.values.T
         axes = self.column_names, self.row_names, self.column_info, self.row_info
-        return LabelledMatrix(values, *axes, list(self.notes), self.absent)
+        genes = self.genes and ("rows" if self.genes == "columns" else "columns")
+        return LabelledMatrix(values, *axes, list(self.notes), self.absent, genes)
 
     def with_explicit_gaps(self) -> LabelledMatrix:
         """The matrix with NaN in every missing cell: dense, if absent entries are missing."""

@@ -31,7 +31,9 @@ from gingham._blocks.fitted.conclusion import Outcome
 from gingham._blocks.fitted.markers import markers
 from gingham._blocks.fitted.prediction import Predictor
 from gingham._blocks.fitted.solution import Solution
+from gingham._blocks.fitted.stability import stabilities
 from gingham._blocks.fitted.summary import summarise
+from gingham._blocks.groups.grouping import Grouping
 from gingham._blocks.groups.parts import MOST_READABLE
 from gingham._blocks.rows.contents import Contents, open_tables
 from gingham._blocks.selection import Selection, selected, selections_for
@@ -131,14 +133,18 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         known_rows, known_columns : sequence, default=None
             A label for each row or column, or -1 where it is not known. Those with one label stay
             together and apart from other labels, as the first clusters, in sorted order.
-        batch : sequence, default=None
-            A label for each row. Each batch gets its own column effects.
+        batch : sequence, str or False, default=None
+            A label for each row, or the name of an annotation such as a column of `obs`. Each batch
+            gets its own column effects. Single cells take any annotation that is named "batch",
+            unless this is False.
         """
         inputs, settings = self._checked(X)
         names = [inputs[0].matrix.row_names, *(table.matrix.column_names for table in inputs)]
         columns = [None] * len(inputs) if known_columns is None else self._by_table(known_columns)
         settings = checks.knowing(settings, [known_rows, *columns], names)
-        weights, batches = checks.weights(sample_weight, names[0]), checks.batches(batch, names[0])
+        weights = checks.weights(sample_weight, names[0])
+        own_batch = checks.own_batch(inputs[0].matrix) if batch is None else None
+        batches = checks.batches(own_batch or batch, inputs[0].matrix)
         selections, seed = selections_for(inputs, settings), draw_seed(self.random_state)
         rows, kept = selections[0], selected(inputs, selections)
         settings = settings.within([kept[0].matrix.shape[0], *(t.matrix.shape[1] for t in kept)])
@@ -163,7 +169,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
                 outcome = fit(contents, settings, seed, checkpoint, labels)
             else:
                 outcome = fit_with_batches(
-                    contents, settings, seed, rows.of(batches), checkpoint, labels
+                    contents, settings, seed, rows.of(batches), checkpoint, labels, own_batch
                 )
         solution = outcome.solution.largest_first().standing_for(selections, inputs)
         warn_of_counts(solution.n_clusters, list(map(len, solution.labels)), settings.bounds)
@@ -174,6 +180,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
                 for given, table in zip(inputs, solution.tables, strict=True)
             ]
         )
+        self.known_groups_ = checks.names_of_known(known_rows, names[0])
         self._keep_paths(outcome)
         self._keep_solution(solution)
         return self
@@ -212,6 +219,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if solution.tables[0].intervals is None:
             self.block_intervals_ = None
         self.separations_ = solution.grouping.separations if solution.grouping else None
+        self.is_chance_ = solution.grouping.is_chance if solution.grouping else None
 
     def _fitted(self) -> Solution:
         check_is_fitted(self, "icl_")
@@ -256,6 +264,26 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         asked = self.n_row_clusters
         keeps_rows = isinstance(asked, Integral) and int(asked) <= MOST_READABLE
         return self._refitted(partial(coarsening.overview, keeps_rows=keeps_rows), X)
+
+    def _grouping(self, method: str) -> Grouping:
+        if (grouping := self._fitted().grouping) is None:
+            raise ValueError(f"{method} belongs to an overview: call model.overview(X).{method}(X)")
+        return grouping
+
+    def coordinates(self, X: Any) -> NDArray[np.float64]:
+        """Of an overview: each row's place in the principal components that the groups came from."""
+        projection = self._grouping("coordinates").projection
+        with self._predicting(self._new_inputs(X)) as predictor:
+            return projection.coordinates(predictor.tables)
+
+    def stability(self, X: Any) -> NDArray[np.float64]:
+        """Of an overview: from 0 to 1, how well each group comes back in resamples of the rows.
+
+        `X` is the fitted data, whose batches, known labels and weights are used again.
+        """
+        were_asked_for = self._grouping("stability").were_asked_for
+        with self._predicting(self._new_inputs(X), fitted_data=True) as predictor:
+            return stabilities(predictor, were_asked_for)
 
     def _refitted(self: Self, refit: Callable[[Predictor], Outcome], X: Any) -> Self:
         inputs = self._new_inputs(X)

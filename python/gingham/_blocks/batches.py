@@ -34,11 +34,13 @@ def fit_with_batches(
     batches: Labels,
     checkpoint: Checkpoint | None,
     labels: list[Labels] | None,
+    annotation: str | None = None,
 ) -> Outcome:
+    """`annotation` names the batches, if they were found in the data and not asked for."""
     families = (family for family, _ in winners(contents, settings, seed))
     tables = list(map(uncorrected, contents, families, settings.tables))
     named = [replace(table.settings, family=table.plain.family.name) for table in tables]
-    settings = replace(settings, tables=named)
+    asked, settings = settings, replace(settings, tables=named)
     design = Design(batches, np.zeros_like(batches))
     best = outcome = _fit_corrected(tables, design, settings, seed, checkpoint, labels)
     runtime = contents[0].rows.runtime
@@ -56,8 +58,19 @@ def fit_with_batches(
         design = design._replace(clusters=rows)
         outcome = _fit_corrected(tables, design, settings, seed, None, [rows, *columns])
         best = max(best, outcome, key=partial(_icl_given_batches, batches))
-    _warn_if_confounded(Design(batches, best.solution.row_labels.astype(np.uint32)), settings)
-    return best
+    cause = _confounding(Design(batches, best.solution.row_labels.astype(np.uint32)), settings)
+    if cause and annotation:
+        note = f"Did not take {annotation!r} for batches, as then {cause}."
+        return _noted(fit(contents, asked, seed), note)
+    if cause:
+        warning = f"{cause}, so groups that coincide with batches cannot be told from them"
+        warnings.warn(warning, stacklevel=3)
+    return _noted(best, f"Took {annotation!r} for the batches.") if annotation else best
+
+
+def _noted(outcome: Outcome, note: str) -> Outcome:
+    tables = [replace(table, notes=[*table.notes, note]) for table in outcome.solution.tables]
+    return outcome._replace(solution=replace(outcome.solution, tables=tables))
 
 
 def _icl_given_batches(batches: Labels, outcome: Outcome) -> float:
@@ -147,15 +160,11 @@ def _profiles(table: Table, labels: Labels) -> Floats:
     return ratio(ratio(totals[:, 1], totals[:, 0]), spreads[:, None]).T
 
 
-def _warn_if_confounded(design: Design, settings: Settings) -> None:
+def _confounding(design: Design, settings: Settings) -> str | None:
     """Batches can be told from clusters only through the clusters that they share."""
     shared = design.crossed() > 0
     if len(shared) > 1 and shared.shape[1] == 1 and settings.bounds[0][1] > 1:
-        cause = "no groups are left within the batches"
-    elif connected_components(shared @ shared.T)[0] > 1:
-        cause = "some batches share no cluster"
-    else:
-        return
-    warnings.warn(
-        f"{cause}, so groups that coincide with batches cannot be told from them", stacklevel=4
+        return "no groups are left within the batches"
+    return (
+        "some batches share no cluster" if connected_components(shared @ shared.T)[0] > 1 else None
     )

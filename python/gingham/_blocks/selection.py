@@ -1,4 +1,4 @@
-"""Rows and columns that tell nothing new: empty ones, and columns that repeat another.
+"""Rows and columns that tell nothing new: empty ones, repeated columns, and genes that vary little.
 
 They are left out of the fit. Each then shares the results of one that was kept.
 """
@@ -16,11 +16,12 @@ from gingham._base.labelled import LabelledMatrix
 from gingham._base.tables import InputTable, is_dask
 from gingham._base.words import count
 from gingham._blocks.families import family_named
+from gingham._blocks.genes import VARIABLE_GENES, variable_genes
 from gingham._blocks.rows.chunk import is_mapped
 from gingham._blocks.rows.contents import LONGEST_SCALE, spread
 from gingham._blocks.settings import Settings
 from gingham._blocks.table import TableSettings
-from gingham._blocks.table_model import Floats, Positions
+from gingham._blocks.table_model import Floats, Positions, ratio
 
 Values = TypeVar("Values", bound=NDArray[Any] | None)
 
@@ -40,6 +41,9 @@ class Selection:
     #: For repeated columns, what turns the kept one's values into each one's own.
     slopes: Floats | None = None
     offsets: Floats | None = None
+    #: Whether the last kept column holds the sum of all that it stands for. The slopes are then
+    #: their shares of that sum.
+    pools: bool = False
 
     @classmethod
     def standing_for(cls, representatives: Positions) -> Selection:
@@ -57,11 +61,30 @@ class Selection:
     def notes(self, noun: str) -> list[str]:
         if self.kept is None or self.places is None:
             return []
+        if self.pools:
+            rest = count(len(self.places) - len(self.kept) + 1, "other")
+            return [f"Clustered the {len(self.kept) - 1:,} most variable genes, and {rest} as one."]
         kind = "empty" if self.slopes is None else "repeated"
         return [f"Left out {count(len(self.places) - len(self.kept), f'{kind} {noun}')}."]
 
     def among_kept(self, positions: Positions) -> Positions:
         return positions if self.places is None else self.places[positions]
+
+    def effects_for_all(self, effects: Floats | None) -> Floats | None:
+        """Margins for all the columns, from those of the kept."""
+        effects = self.for_all(effects)
+        return effects * self.slopes if self.pools and effects is not None else effects
+
+    def columns_of(self, matrix: Any) -> Any:
+        if self.kept is None:
+            return matrix
+        if not self.pools:
+            return matrix[:, self.kept]
+        kept, others = matrix[:, self.kept[:-1]], self.places == len(self.kept) - 1
+        sums = (matrix @ others.astype(np.result_type(matrix.dtype, np.float32)))[:, None]
+        return (
+            sp.hstack([kept, sp.csr_array(sums)], "csr") if sp.issparse(kept) else np.c_[kept, sums]
+        )
 
     def in_own_units(self, values: Floats, columns: Positions) -> Floats:
         if self.slopes is None or self.offsets is None:
@@ -88,8 +111,7 @@ def selections_for(tables: list[InputTable], settings: Settings) -> list[Selecti
 def selected(tables: list[InputTable], selections: list[Selection]) -> list[InputTable]:
     rows, result = selections[0], []
     for table, columns in zip(tables, selections[1:], strict=True):
-        values = rows.of(table.matrix.values)
-        values = values if columns.kept is None else values[:, columns.kept]
+        values = columns.columns_of(rows.of(table.matrix.values))
         result.append(replace(table, matrix=LabelledMatrix(values, absent=table.matrix.absent)))
     return result
 
@@ -105,12 +127,34 @@ def _informative_columns(table: InputTable, settings: TableSettings) -> Selectio
     matrix = table.matrix.values
     if is_dask(matrix) or is_mapped(matrix):
         return Selection()
+    if table.matrix.genes == "columns" and _are_counts(table.matrix, settings):
+        return _with_pooled_genes(matrix)
     if not sp.issparse(matrix):
         has_units = settings.family == "auto" or family_named(settings.family).measures
         return _without_repeats(matrix) if has_units and table.categories is None else Selection()
     empty = np.ones(matrix.shape[1], bool)
     empty[matrix.indices] = False
     return _without_empty(empty)
+
+
+def _are_counts(genes: LabelledMatrix, settings: TableSettings) -> bool:
+    """Whether there are genes to spare, with values that will be taken as counts or weights."""
+    if genes.shape[1] <= VARIABLE_GENES or settings.family not in ("auto", "poisson"):
+        return False
+    cells = genes.values[spread(genes.shape[0], COMPARED_ROWS)]
+    mostly_zero = 0 < 2 * (cells > 0).sum() < np.prod(cells.shape) and genes.absent == "zero"
+    # The least value is NaN if any cell is missing.
+    return bool(mostly_zero and genes.values.min() >= 0)
+
+
+def _with_pooled_genes(counts: Any) -> Selection:
+    """A sum of counts is a count, so the other genes become one column, which holds the depth."""
+    variable, means = variable_genes(counts)
+    places = np.full(len(means), len(variable))
+    places[variable] = np.arange(len(variable))
+    others = places == len(variable)
+    shares = np.where(others, ratio(means, means[others].sum()), 1)
+    return Selection(np.r_[variable, others.argmax()], places, shares, 0 * shares, pools=True)
 
 
 def _without_empty(empty: NDArray[np.bool_]) -> Selection:

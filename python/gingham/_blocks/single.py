@@ -91,6 +91,13 @@ class LatentBlockModel(BaseBlockModel):
     objective_path_ : ndarray
         The variational objective after each of the final sweeps.
     row_names_, column_names_ : Index
+    known_groups_ : list of str
+        The labels of `known_rows`, which are those of the first row clusters.
+    separations_ : ndarray of shape (n_row_clusters_,) or None
+        Of an `overview`: for each group, one less the density of rows in the shallowest valley
+        around it, relative to the peaks. Near 1 for a clear gap; 0 for a part of a continuum.
+    is_chance_ : bool or None
+        Of an `overview`: whether it has one group, whose rows passed a test of pure chance.
 
     References
     ----------

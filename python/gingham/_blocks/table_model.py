@@ -115,6 +115,11 @@ def compact(labels: NDArray[Any]) -> Positions:
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
+def crossed(first: NDArray[Any], second: NDArray[Any]) -> Positions:
+    """A label for each pair of labels that occurs."""
+    return compact(first.astype(np.intp) * (int(second.max()) + 1) + second)
+
+
 def pooled(values: NDArray[Any], labels: NDArray[Any], axis: int) -> Floats:
     """Add up the entries along `axis` that have the same label."""
     return _core.pooled(np.asarray(values, float), axis, labels.astype(np.uint32))

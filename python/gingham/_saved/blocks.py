@@ -15,7 +15,9 @@ from gingham._blocks.transforms.corrections import Standardised
 from gingham._saved import parts
 from gingham._saved.schema import Record, Schema, public_fields
 
-_FIELDS = public_fields("row_names", "column_names", "categories", "search_path", "objective_path")
+_FIELDS = public_fields(
+    "row_names", "column_names", "categories", "known_groups", "search_path", "objective_path"
+)
 
 
 class _BlockSchema(Schema):
@@ -26,7 +28,8 @@ class _BlockSchema(Schema):
         return record | {"solution": parts.record(record["solution"])} if record else record
 
     def restore(self, model: Any, record: Record) -> None:
-        super().restore(model, record)
+        # Format 2 kept the known rows, but not their labels' names.
+        super().restore(model, record and {"known_groups": []} | record)
         if record:
             model._keep_solution(parts.restored(record["solution"]))
 

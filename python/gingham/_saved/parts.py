@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 
 from gingham._blocks import families
 from gingham._blocks.fitted.solution import FittedTable, Solution
+from gingham._blocks.groups.coordinates import Projection
+from gingham._blocks.groups.features import Encoding
+from gingham._blocks.groups.grouping import Grouping
 from gingham._blocks.selection import Selection
 from gingham._blocks.table import Transform
 from gingham._blocks.table_model import TableModel
@@ -48,14 +51,20 @@ def part(build: Callable[..., object], alike: str, **renamed: str) -> Part:
 #: By the name that the file gives under "part".
 _PARTS = {
     "solution": part(
-        Solution, "row_labels tables proportion_prior constant bound known weights rows"
+        Solution, "row_labels tables proportion_prior constant bound known weights rows grouping"
     ),
     "table": part(
         FittedTable,
         "corrections plain plain_statistics transform model statistics column_labels "
         "column_probabilities notes row_effects intervals columns",
     ),
-    "selection": part(Selection, "kept places slopes offsets"),
+    "grouping": part(
+        Grouping,
+        "projection slopes offsets of_pieces of_groups separations is_chance were_asked_for",
+    ),
+    "projection": part(Projection, "encodings axes"),
+    "encoding": part(Encoding, "kept means scales"),
+    "selection": part(Selection, "kept places slopes offsets pools"),
     "model": part(TableModel, "family width has_gaps absent_missing column_effects column_maps"),
     "no transform": part(Transform, ""),
     "within": part(Within, "lowest highest"),

@@ -21,7 +21,8 @@ def overview(predictor: Predictor, keeps_rows: bool) -> Outcome:
     bounds = [(1, count) for count in solution.n_clusters]
     settings = Settings(bounds, [], solution.proportion_prior, init="given", known=known)
     search = Search(predictor.tables, settings, seed=0)
-    grouping = find_groups(search, [predictor.fitted_labels(), *predictor.columns], keeps_rows)
+    fine = [predictor.fitted_labels(), *predictor.columns]
+    grouping = find_groups(search, fine, predictor.batches(), keeps_rows)
     outcome = _in_place_of(predictor, conclude(search, phases.Finish([])))
     return outcome._replace(solution=replace(outcome.solution, grouping=grouping))
 

@@ -25,7 +25,10 @@ def markers(
     for at, table in enumerate(predictor.tables):
         inside, outside, strength = table.model.family.contrasts(table, rule)
         levels = categories[at] if table.plain.family.nominal else None
-        in_full = predictor.solution.tables[at].columns.of(np.arange(len(names[at])))
+        kept = predictor.solution.tables[at].columns
+        in_full = kept.of(np.arange(len(names[at])))
+        # A sum of many genes is no marker.
+        strength = strength[: len(strength) - kept.pools]
         for cluster, column, level in _strongest(strength, top):
             lines.append(
                 {

@@ -14,7 +14,7 @@ from gingham._blocks.fitted.solution import FittedTable, Solution
 from gingham._blocks.rows.base import Rows
 from gingham._blocks.rows.contents import Contents
 from gingham._blocks.table import Table, TableSettings
-from gingham._blocks.table_model import Floats, Labels, TableModel, ratio
+from gingham._blocks.table_model import Floats, Labels, Positions, TableModel, ratio
 
 
 class Reading(NamedTuple):
@@ -77,6 +77,12 @@ class Predictor:
     def fitted_labels(self) -> Labels:
         """The fit's own labels, if these are its rows."""
         return (self.solution.row_labels if self.same_rows else self.labels()).astype(np.uint32)
+
+    def batches(self) -> Positions:
+        """Each row's batch, which is 0 for all if the model has none."""
+        given = (correction.row_batches for correction in self.tables[0].corrections)
+        none = np.zeros(self.tables[0].contents.n_rows, np.uint32)
+        return next((labels for labels in given if labels is not None), none).astype(np.intp)
 
     def for_cells(self) -> list[FittedTable]:
         """The fitted tables, with whatever concerns single rows replaced by that of these."""

@@ -61,7 +61,7 @@ class FittedTable:
             "block_prior_": family.prior,
             "dispersion_": family.settings.get("dispersion", 1.0),
             "row_effects_": rows.for_all(effects[0]),
-            "column_effects_": self.columns.for_all(effects[1]),
+            "column_effects_": self.columns.effects_for_all(effects[1]),
             "column_labels_": labels,
             "n_column_clusters_": parameters.shape[1],
             "column_proportions_": np.bincount(self.column_labels) / len(self.column_labels),

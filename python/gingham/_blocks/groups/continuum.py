@@ -16,6 +16,8 @@ from gingham._blocks.table_model import Floats, Positions, compact
 #: The models compete on so many rows, in so many principal components, with so many rows for each.
 ROWS, AXES, ROWS_PER_AXIS = 2_000, 10, 10
 EM_STEPS = 8
+#: The angles that a rectangle may be turned by, and then those of its other side.
+ANGLES = np.arange(12) * np.pi / 12
 #: The test of chance has so many rows, and so many draws: one less than the inverse of its level.
 TESTED_ROWS, DRAWS = 500, 19
 
@@ -34,30 +36,40 @@ def has_classes(points: Points, partitions: Iterable[Positions]) -> bool:
     coordinates /= coordinates.std(axis=0)
     price = np.log(np.log(max(len(rows), 16)))
     to_beat = _continuum(coordinates, price)
-    return any(_mixture(coordinates, compact(each[rows]), price) > to_beat for each in partitions)
+    # Classes that differ in the first two components alone need not pay for means in the others.
+    widths = sorted({2, coordinates.shape[1]}, reverse=True)
+    starts = (compact(each[rows]) for each in partitions)
+    return any(
+        _mixture(coordinates[:, :w], start, price) > to_beat for start in starts for w in widths
+    )
 
 
 def _continuum(coordinates: Floats, price: float) -> float:
     """What a continuum gains over one normal distribution, in whitened coordinates.
 
-    It may bend, so that the other coordinates are cubic in the first, and the rows may be spread
-    evenly along the first two.
+    It may bend, so that the other coordinates are cubic in the first. The rows may also be spread
+    evenly along it, or over a rectangle.
     """
     n_rows, others = len(coordinates), coordinates[:, 1:]
-    powers = np.vander(coordinates[:, 0], 4)
-    residuals = others - powers @ np.linalg.lstsq(powers, others, rcond=None)[0]
-    bend = -n_rows / 2 * np.linalg.slogdet(_covariance(residuals.T @ residuals, n_rows))[1]
-    gains = [bend - 2 * others.shape[1] * price, *(_evenly(t) - price for t in coordinates.T[:2])]
+    powers, width = np.vander(coordinates[:, 0], 4), others.shape[1]
+    gains = [_evenly(coordinates[:, 0]) - price]
+    if width:
+        residuals = others - powers @ np.linalg.lstsq(powers, others, rcond=None)[0]
+        root = np.linalg.cholesky(_covariance(residuals.T @ residuals, n_rows))
+        turned = [_evenly(coordinates[:, :2] @ [np.cos(a), np.sin(a)]) for a in ANGLES]
+        gains[0] = max(gains[0], np.reshape(turned, (2, -1)).sum(axis=0).max() - 3 * price)
+        gains += [-n_rows * np.log(np.diag(root)).sum() - 2 * width * price]
     return float(np.maximum(gains, 0).sum())
 
 
 def _evenly(scores: Floats) -> float:
     """What uniform scores plus normal noise gain over normal scores. Both have variance 1."""
-    noises = np.array([0.1, 0.2, 0.3, 0.45, 0.6])[:, None]
-    ends, sizes = np.sqrt(3 * (1 - noises**2)), np.abs(scores)
+    counts, edges = np.histogram(np.abs(scores), 100)
+    sizes, noises = (edges[1:] + edges[:-1]) / 2, np.array([0.1, 0.2, 0.3, 0.45, 0.6])[:, None]
+    ends = np.sqrt(3 * (1 - noises**2))
     densities = (ndtr((ends - sizes) / noises) - ndtr((-ends - sizes) / noises)) / (2 * ends)
-    likelihood = np.log(np.maximum(densities, 1e-300)).sum(axis=1).max()
-    return float(likelihood + len(scores) * np.log(2 * np.pi * np.e) / 2)
+    gains = np.log(np.maximum(densities, 1e-300)) + (np.log(2 * np.pi) + sizes**2) / 2
+    return float((gains @ counts).max())
 
 
 def _mixture(coordinates: Floats, labels: Positions, price: float) -> float:
@@ -72,9 +84,13 @@ def _mixture(coordinates: Floats, labels: Positions, price: float) -> float:
         means, weights = shares.T @ coordinates / sizes[:, None], shares / volumes
         across = coordinates.T @ weights @ means
         scatter = (coordinates.T * weights.sum(axis=1)) @ coordinates - across - across.T
-        root = np.linalg.cholesky(_covariance(scatter + means.T * (sizes / volumes) @ means, n_rows))
+        root = np.linalg.cholesky(
+            _covariance(scatter + means.T * (sizes / volumes) @ means, n_rows)
+        )
         points, centres = (each @ np.linalg.inv(root).T for each in (coordinates, means))
-        squares = (points**2).sum(axis=1)[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
+        squares = (
+            (points**2).sum(axis=1)[:, None] - 2 * points @ centres.T + (centres**2).sum(axis=1)
+        )
         # A few rows of the usual spread keep a small class from collapsing.
         volumes = ((shares * squares).sum(axis=0) / width + 3) / (sizes + 3)
         scores = np.log(sizes / n_rows) - (squares / volumes + width * np.log(volumes)) / 2

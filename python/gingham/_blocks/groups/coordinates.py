@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from gingham._blocks.groups.features import Encoding, blurs, missing_cells, raw_features
 from gingham._blocks.rows.chunk import dense
 from gingham._blocks.table import Table
-from gingham._blocks.table_model import Floats, Positions, compact
+from gingham._blocks.table_model import Floats, Positions, compact, crossed
 
 #: Principal axes are estimated from so many rows, in so many power iterations.
 ROWS_FOR_AXES, ITERATIONS = 6_000, 4
@@ -55,7 +55,9 @@ class Projection:
 
     def coordinates(self, tables: list[Table]) -> Floats:
         n_rows, parts = tables[0].contents.n_rows, []
-        for rows in np.array_split(np.arange(n_rows), min(n_rows, 1 + stored(tables) // BAND_CELLS)):
+        for rows in np.array_split(
+            np.arange(n_rows), min(n_rows, 1 + stored(tables) // BAND_CELLS)
+        ):
             raw = [raw_features(table, rows) for table in tables]
             features, origin = _encoded(tables, raw, self.encodings)
             parts.append(features @ self.axes.astype(np.float32) - origin @ self.axes)
@@ -82,16 +84,19 @@ class Sample:
         raw = [raw_features(table, rows) for table in tables]
         encodings = list(map(Encoding.of, tables, raw))
         features, origin = _encoded(tables, raw, encodings)
-        strata = compact(4 * batches + _patterns_of_gaps(tables, rows))
+        strata = crossed(batches, _patterns_of_gaps(tables, rows))
         return cls(encodings, features, origin, blurs(features), strata, compact(clusters))
 
     def take(self, rows: Positions) -> Sample:
         strata, clusters = compact(self.strata[rows]), compact(self.clusters[rows])
         return replace(self, features=self.features[rows], strata=strata, clusters=clusters)
 
-    def principal_axes(self, count: int) -> Floats:
+    def principal_axes(self, count: int, within_strata: bool = False) -> Floats:
         count = min(count, max(2, len(self.clusters) // ROWS_PER_AXIS))
-        return principal_axes(self.features[balanced(self.clusters, ROWS_FOR_AXES)], count)
+        rows = balanced(self.clusters, ROWS_FOR_AXES)
+        return principal_axes(
+            self.features[rows], count, compact(self.strata[rows] * within_strata)
+        )
 
     def coordinates(self, axes: Floats) -> Floats:
         return self.features @ axes.astype(np.float32) - self.origin @ axes
@@ -99,7 +104,9 @@ class Sample:
     def points(self, axes: Floats) -> Points:
         """The coordinates along these axes, with noise that hides the steps of single features."""
         coordinates = self.coordinates(axes)
-        root = np.linalg.qr(self.blurs[:, None] * axes, mode="r")
+        # The steps of a feature that has a small part in the axes are hidden by those of the others.
+        blurs = self.blurs * np.minimum(2 * np.linalg.norm(axes, axis=1), 1)
+        root = np.linalg.qr(blurs[:, None] * axes, mode="r")
         noise = np.random.default_rng(0).normal(size=(len(coordinates), len(root))) @ root
         return Points(coordinates + noise, self.strata, self.clusters)
 
@@ -132,13 +139,24 @@ def _patterns_of_gaps(tables: list[Table], rows: Positions) -> Positions:
     return (scores > scores.mean(axis=0)) @ 2 ** np.arange(scores.shape[1])
 
 
-def principal_axes(features: Any, count: int) -> Floats:
-    """Up to so many, by feature and axis, from subspace iteration (Halko and others 2011)."""
-    means, width = np.asarray(features.mean(axis=0)), features.shape[1]
-    axes = np.random.default_rng(0).normal(size=(width, min(count + 6, width))).astype(means.dtype)
+def principal_axes(features: Any, count: int, strata: Positions | None = None) -> Floats:
+    """Up to so many, by feature and axis, from subspace iteration (Halko and others 2011).
+
+    They are those of the variation within `strata`.
+    """
+    strata, width = (
+        np.zeros(features.shape[0], np.intp) if strata is None else strata,
+        features.shape[1],
+    )
+    axes = (
+        np.random.default_rng(0).normal(size=(width, min(count + 6, width))).astype(features.dtype)
+    )
+
+    def centred(scores: Floats) -> Floats:
+        return (scores - means_by(strata, scores)[strata]).astype(features.dtype)
+
     for _ in range(ITERATIONS):
-        scores = np.linalg.qr(features @ axes - means @ axes)[0]
-        axes = features.T @ scores - np.outer(means, scores.sum(axis=0))
+        axes = features.T @ centred(np.linalg.qr(centred(features @ axes))[0])
     axes, lengths, _ = np.linalg.svd(axes.astype(float), full_matrices=False)
     # Any shorter are the rounding of single precision.
     return axes[:, lengths > 1e-3 * lengths.max(initial=0)][:, :count]

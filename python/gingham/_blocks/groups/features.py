@@ -85,8 +85,9 @@ def blurs(features: Any) -> Floats:
     """For each feature, the standard deviation of a noise that hides the steps between its values.
 
     Yes and no have a gap between them, but one answer makes no group. If the commonest value has
-    the share p, and the others lie h from it, the blur is 2 p (1 - p) h: half a step for an even
-    vote, which just joins its two peaks, and next to nothing for measurements and rare words.
+    the share p, and the others lie h from it, the blur is sqrt(8) p (1 - p) h. Along the two
+    features of an even vote that is half a step, which just joins its peaks. For measurements
+    and rare words it is next to nothing.
     """
     sample = features[spread(features.shape[0], ROWS_FOR_TIES)]
     values = np.sort(np.ascontiguousarray(dense(sample, False).T), axis=1)
@@ -96,7 +97,7 @@ def blurs(features: Any) -> Floats:
     distances = np.sort(np.abs(values - modes), axis=1)
     medians = distances[np.arange(len(values)), (ties + len(places) - 1) // 2]
     shares = ties / len(places)
-    return 2 * (shares - 1 / len(places)) * (1 - shares) * medians
+    return np.sqrt(8) * (shares - 1 / len(places)) * (1 - shares) * medians
 
 
 def missing_cells(table: Table, rows: Positions) -> Any:

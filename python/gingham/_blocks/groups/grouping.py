@@ -26,6 +26,8 @@ class Grouping:
     separations: Floats
     #: Whether there is one group, whose rows differ by no more than chance.
     is_chance: bool = False
+    #: Whether the groups are the clusters of a model that was given their number.
+    were_asked_for: bool = False
 
     def island_probabilities(self, coordinates: Floats) -> Floats:
         by_piece = softmax(coordinates @ self.slopes + self.offsets, axis=1)

@@ -1,6 +1,6 @@
 """Islands: sets of rows that a valley parts from all the others, however small they are.
 
-The rows are cut into many small pieces, and the nearest two are joined unless a valley lies between.
+The rows are cut into pieces, and the nearest two are joined unless a valley lies between them.
 """
 
 from __future__ import annotations
@@ -14,16 +14,18 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from gingham._blocks.groups.coordinates import Points, Sample, balanced, means_by
-from gingham._blocks.groups.valleys import valley_between
-from gingham._blocks.table_model import Floats, Positions, compact
+from gingham._blocks.groups.discriminants import linear_scores, whitened
+from gingham._blocks.groups.valleys import CLEAR, STRONG, Evidence, valley_between
+from gingham._blocks.table_model import Floats, Positions, compact, crossed
 
-#: The principal components of all the rows, and of one island. Real tables did as well with 15 to 30.
-AXES, LOCAL_AXES = 20, 8
-#: The pieces of all the rows, if the block model has no more clusters, and of one island.
-PIECES, LOCAL_PIECES = 40, 15
-ROWS_PER_PIECE = 10
+#: The principal components of all the rows, and of one island. Real tables did alike with 20.
+AXES, LOCAL_AXES = 30, 10
+#: An island is cut into so many pieces, if each can have so many rows. 20 to 40 did alike.
+PIECES, ROWS_PER_PIECE = 25, 10
 #: Ward's linkage takes time in the square of the rows, so it sees only so many.
-LINKED_ROWS = 1_500
+LINKED_ROWS = 1_000
+#: Steps of classification EM that fit the pieces to the points.
+STEPS = 5
 #: Once valleys part a set from so many nearer ones, those further off need no test.
 NEIGHBOURS = 3
 
@@ -37,64 +39,53 @@ class Islands(NamedTuple):
 
 
 def find_islands(sample: Sample) -> Islands:
-    """In the principal components of all the rows, and then in those of each island.
+    """First among the block model's clusters, and then within each island by itself.
 
-    A rare group adds too little variance to show among the first components of a large table.
+    The block model can miss a group that is rare, or that differs across correlated columns. A rare
+    group also adds too little variance to show among the first components of all the rows.
     """
     axes = sample.principal_axes(AXES)
-    labels, pieces = _in_coordinates(sample.points(axes), PIECES)
-    for island in range(labels.max() + 1 if sample.features.shape[1] > AXES else 0):
+    if not axes.size:
+        return Islands(axes, 0 * sample.clusters, 0 * sample.clusters)
+    labels, pieces = _islands_of(sample.points(axes), sample.clusters, CLEAR)
+    for island in range(labels.max() + 1):
         rows = np.flatnonzero(labels == island)
-        if not 4 * ROWS_PER_PIECE <= len(rows) < len(labels):
+        if len(rows) < 2 * ROWS_PER_PIECE:
             continue
         part = sample.take(rows)
-        local = _in_coordinates(part.points(part.principal_axes(LOCAL_AXES)), LOCAL_PIECES)[0]
-        if local.any():
-            labels[rows] = np.where(local > 0, labels.max() + local, island)
-            means = means_by(local, part.features)
+        found, cuts = _within_island(part.points(part.principal_axes(LOCAL_AXES, True)))
+        if found.any():
+            labels[rows] = np.where(found > 0, labels.max() + found, island)
+            pieces[rows] = pieces.max() + 1 + cuts
+            means = means_by(found, part.features)
             axes = np.linalg.qr(np.c_[axes, (means[1:] - means[0]).T])[0]
-    return Islands(axes, labels, compact(labels * (pieces.max() + 1) + pieces))
+    return Islands(axes, labels, crossed(labels, pieces))
 
 
-def _in_coordinates(points: Points, count: int) -> tuple[Positions, Positions]:
-    """Each row's island, and its piece."""
-    count = min(max(count, points.clusters.max() + 1), len(points.clusters) // ROWS_PER_PIECE)
-    if count < 2 or not points.coordinates.size:
-        return 0 * points.clusters, 0 * points.clusters
-    pieces = _pieces(points, count)
-    return _joined(whitened(points, pieces), pieces), pieces
+def _within_island(points: Points) -> tuple[Positions, Positions]:
+    if not points.coordinates.size:
+        return 0 * points.clusters, points.clusters
+    if points.strata.any():
+        # A batch can act on each kind of row in its own way, and hide gaps from the first look.
+        labels, pieces = _islands_of(points, points.clusters, CLEAR)
+        if labels.any():
+            return labels, pieces
+    count = min(PIECES, len(points.clusters) // ROWS_PER_PIECE)
+    return _islands_of(points, _ward(points, count), STRONG)
 
 
-def _pieces(points: Points, count: int) -> Positions:
-    """Ward's clusters, refined as a mixture of normal distributions with one covariance."""
-    linked = points.coordinates[balanced(points.clusters, LINKED_ROWS)]
-    centres = means_by(compact(fcluster(linkage(linked, "ward"), count, "maxclust")), linked)
-    pieces = compact(np.argmax(points.coordinates @ centres.T - (centres**2).sum(axis=1) / 2, axis=1))
-    for _ in range(5):
+def _islands_of(points: Points, pieces: Positions, needed: Evidence) -> tuple[Positions, Positions]:
+    """Each row's island, and its piece once the pieces have been fitted as a normal mixture."""
+    for _ in range(STEPS):
         slopes, offsets = linear_scores(points.coordinates, pieces)
         pieces = compact(np.argmax(points.coordinates @ slopes + offsets, axis=1))
-    return pieces
+    return _joined(whitened(points, pieces), pieces, needed), pieces
 
 
-def _whitening(coordinates: Floats, labels: Positions) -> Floats:
-    """What makes the covariance within the labelled sets, drawn a little to its diagonal, one."""
-    residuals = coordinates - means_by(labels, coordinates)[labels]
-    (n_rows, width), scatter = residuals.shape, residuals.T @ residuals
-    # Sets that are single points still need a unit.
-    prior = width * np.diag(scatter) / n_rows + 1e-6 * n_rows * coordinates.var(axis=0).mean()
-    covariance = (scatter + np.diag(prior)) / (n_rows - labels.max() - 1 + width)
-    return np.linalg.inv(np.linalg.cholesky(covariance)).T
-
-
-def whitened(points: Points, labels: Positions) -> Points:
-    return points._replace(coordinates=points.coordinates @ _whitening(points.coordinates, labels))
-
-
-def linear_scores(coordinates: Floats, labels: Positions) -> tuple[Floats, Floats]:
-    """The slopes and offsets of each set's log-probability, if all are normal with one covariance."""
-    whitening = _whitening(coordinates, labels)
-    centres = means_by(labels, coordinates) @ whitening
-    return whitening @ centres.T, np.log(np.bincount(labels)) - (centres**2).sum(axis=1) / 2
+def _ward(points: Points, count: int) -> Positions:
+    linked = points.coordinates[balanced(points.clusters, LINKED_ROWS)]
+    centres = means_by(compact(fcluster(linkage(linked, "ward"), count, "maxclust")), linked)
+    return compact(np.argmax(points.coordinates @ centres.T - (centres**2).sum(axis=1) / 2, axis=1))
 
 
 class _Set(NamedTuple):
@@ -116,7 +107,7 @@ def _sets(points: Points, labels: Positions) -> dict[int, _Set]:
     return {at: _Set.of(points, np.flatnonzero(labels == at)) for at in range(labels.max() + 1)}
 
 
-def _joined(points: Points, pieces: Positions) -> Positions:
+def _joined(points: Points, pieces: Positions, needed: Evidence) -> Positions:
     sets, valleys = _sets(points, pieces), Counter[int]()
     pairs = [(sets[a].distance(sets[b]), a, b) for a, b in combinations(sets, 2)]
     heapq.heapify(pairs)
@@ -125,7 +116,7 @@ def _joined(points: Points, pieces: Positions) -> Positions:
         if a not in sets or b not in sets or min(valleys[a], valleys[b]) >= NEIGHBOURS:
             continue
         both = np.r_[sets[a].rows, sets[b].rows]
-        valley = valley_between(points, sets[a].rows, sets[b].rows)
+        valley = valley_between(points, sets[a].rows, sets[b].rows, needed)
         if valley.separation:
             # A piece may straddle the valley, so the border moves to its bottom.
             valleys.update((a, b))
@@ -153,6 +144,6 @@ def separations(points: Points, labels: Positions) -> Floats:
     np.fill_diagonal(distances, np.inf)
     nearest = np.argsort(distances, axis=1)[:, : min(NEIGHBOURS, len(sets) - 1)]
     for a, b in {(min(a, b), max(a, b)) for a in sets for b in nearest[a]}:
-        valley = valley_between(points, sets[a].rows, sets[b].rows)
+        valley = valley_between(points, sets[a].rows, sets[b].rows, CLEAR)
         found[[a, b]] = np.minimum(found[[a, b]], valley.separation)
     return found

@@ -18,8 +18,9 @@ import numpy as np
 from gingham import _core
 from gingham._blocks.groups.continuum import is_chance
 from gingham._blocks.groups.coordinates import Projection, Sample, stored
+from gingham._blocks.groups.discriminants import linear_scores
 from gingham._blocks.groups.grouping import Grouping
-from gingham._blocks.groups.islands import AXES, Islands, find_islands, linear_scores, separations
+from gingham._blocks.groups.islands import AXES, Islands, find_islands, separations
 from gingham._blocks.groups.parts import MOST_READABLE, find_parts
 from gingham._blocks.rows.contents import spread
 from gingham._blocks.search.state import Search
@@ -32,29 +33,32 @@ MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 100_000, 30_000_000, 500
 SWEEPS, SETTLED = 10, 0.002
 
 
-def find_groups(search: Search, fine: list[Labels], keeps_rows: bool) -> Grouping:
+def find_groups(
+    search: Search, fine: list[Labels], batches: Positions, keeps_rows: bool
+) -> Grouping:
     """Leave the groups as the search's best state. `fine` has the model's labels for each axis.
 
     With `keeps_rows`, the groups are those very clusters, and are only measured.
     """
     tables, known = search.tables, (search.settings.known or [np.empty(0, np.uint32)])[0]
     rows = _sampled_rows(tables)
-    sample = Sample.of(tables, rows, batches_of(tables)[rows], fine[0][rows].astype(np.intp))
+    sample = Sample.of(tables, rows, batches[rows], fine[0][rows].astype(np.intp))
     if keeps_rows or count_known(known):
         one = np.zeros(len(rows), np.intp)
         islands = Islands(sample.principal_axes(AXES), one, one)
     else:
         islands = find_islands(sample)
     points, grouping = sample.points(islands.axes), _of_islands(sample, islands)
+    sharp = points._replace(coordinates=sample.coordinates(islands.axes))
     by_island = np.ones((len(fine[0]), 1))
     if islands.labels.any():
         is_whole = np.array_equal(rows, np.arange(len(fine[0])))
         by_island = grouping.island_probabilities(
-            sample.coordinates(islands.axes) if is_whole else grouping.projection.coordinates(tables)
+            sharp.coordinates if is_whole else grouping.projection.coordinates(tables)
         )
     on_island, groups = by_island.argmax(axis=1), fine[0].astype(np.intp)
     if not keeps_rows:
-        groups = find_parts(search, fine, compact(on_island), rows, points)
+        groups = find_parts(search, fine, compact(on_island), rows, sharp)
     of_groups = on_island[np.unique(groups, return_index=True)[1]]
     grouping = replace(grouping, of_groups=of_groups, separations=0.0 * of_groups)
     if not keeps_rows:
@@ -66,7 +70,7 @@ def find_groups(search: Search, fine: list[Labels], keeps_rows: bool) -> Groupin
     found = np.zeros(groups.max() + 1)
     found[np.unique(groups[rows])] = separations(points, compact(groups[rows]))
     chance = not (keeps_rows or fine[0].any() or groups.any()) and is_chance(sample.features)
-    return replace(grouping, separations=found, is_chance=chance)
+    return replace(grouping, separations=found, is_chance=chance, were_asked_for=keeps_rows)
 
 
 def _sampled_rows(tables: list[Table]) -> Positions:
@@ -80,12 +84,6 @@ def _sampled_rows(tables: list[Table]) -> Positions:
     # Copies of a row of measurements would stay one point, and so be an island.
     has_levels = all(not table.plain.family.measures for table in tables)
     return rows if has_levels else np.unique(rows)
-
-
-def batches_of(tables: list[Table]) -> Positions:
-    given = (correction.row_batches for correction in tables[0].corrections)
-    none = np.zeros(tables[0].contents.n_rows, np.uint32)
-    return next((labels for labels in given if labels is not None), none).astype(np.intp)
 
 
 def _of_islands(sample: Sample, islands: Islands) -> Grouping:

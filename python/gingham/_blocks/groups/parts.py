@@ -9,7 +9,15 @@ import numpy as np
 from gingham._blocks.groups.continuum import has_classes
 from gingham._blocks.groups.coordinates import Points
 from gingham._blocks.search.state import Search
-from gingham._blocks.table_model import BlockSums, Floats, Labels, Positions, compact, count_known
+from gingham._blocks.table_model import (
+    BlockSums,
+    Floats,
+    Labels,
+    Positions,
+    compact,
+    count_known,
+    crossed,
+)
 
 MOST_READABLE = 20
 #: An overview keeps this share of what all the row clusters gain, and any split that gains so much.
@@ -42,35 +50,23 @@ def find_parts(
 
     `fine` has the block model's labels for each axis. `points` are those of these `rows`.
     """
-    leaves = _leaves(islands, fine[0].astype(np.intp))
+    leaves = crossed(islands, fine[0])
     blocks = search.sums_for(leaves, fine[1:])
     known = count_known(search.settings.known[0]) if search.settings.known else 0
-    trees = [_tree(search, blocks, np.unique(leaves[islands == at])) for at in np.unique(islands)]
-    whole = _tree(search, blocks, np.unique(leaves)) if trees[1:] else trees[0]
-    between = max(whole.gains.sum() - sum(tree.gains.sum() for tree in trees), 0)
-    divisible, tested = set(range(len(trees))), set() if not known else {0}
-    while True:
-        counts = _counts(trees, divisible, between, len(leaves))
-        untested = [at for at in divisible - tested if counts[at] > 1]
-        if not untested:
-            break
-        for at in untested:
-            on_it = np.flatnonzero(islands[rows] == at)
-            tried = sorted({2, counts[at], min(2 * counts[at], MOST_READABLE)})
-            cuts = (trees[at].cut(count, leaves[rows[on_it]]) for count in tried)
-            if not (len(on_it) and has_classes(points.take(on_it), cuts)):
-                divisible.remove(at)
-        tested.update(untested)
-    groups = np.empty_like(leaves)
-    for at, tree in enumerate(trees):
-        parts = tree.cut(max(counts[at], known), leaves[islands == at])
-        groups[islands == at] = at * (leaves.max() + 1) + parts
+    whole = _tree(search, blocks, np.unique(leaves))
+    count = max(readable_count(whole.gains, len(leaves)), known)
+    # On an island, the same split gains a little less, as some of its rows are elsewhere.
+    least = 0.9 * whole.gains[: count - 1].min(initial=np.inf)
+    groups = islands * len(whole.leaves)
+    for island in range(islands.max() + 1):
+        on_it, sampled = islands == island, np.flatnonzero(islands[rows] == island)
+        tree = _tree(search, blocks, np.unique(leaves[on_it])) if islands.any() else whole
+        parts = np.flatnonzero(tree.gains >= least).max(initial=-1) + 2 if islands.any() else count
+        tried = sorted({2, parts, min(2 * parts, MOST_READABLE)})
+        cuts = (tree.cut(each, leaves[rows[sampled]]) for each in tried)
+        if parts > 1 and (known or (len(sampled) and has_classes(points.take(sampled), cuts))):
+            groups[on_it] += tree.cut(parts, leaves[on_it])
     return compact(groups)
-
-
-def _leaves(islands: Positions, clusters: Positions) -> Positions:
-    """The block model's clusters, cut where they span islands."""
-    return compact(islands * (clusters.max() + 1) + clusters)
 
 
 def _tree(search: Search, blocks: BlockSums, leaves: Positions) -> Tree:
@@ -79,21 +75,6 @@ def _tree(search: Search, blocks: BlockSums, leaves: Positions) -> Tree:
     bounds = [(1, 1), *((len(each), len(each)) for each in widths)]
     merges = np.array(search.model.merges(search.runtime, own, bounds)).reshape(-1, 4)
     return Tree(leaves, merges[:, 1:3].astype(np.intp), np.maximum(-merges[::-1, 3], 0))
-
-
-def _counts(trees: list[Tree], divisible: set[int], between: float, n_rows: int) -> list[int]:
-    """The number of parts of each island. The islands themselves gain `between`."""
-    # A split ranks no higher than those that it depends on.
-    splits = [
-        (-rank, at, gain)
-        for at in divisible
-        for rank, gain in zip(np.minimum.accumulate(trees[at].gains), trees[at].gains, strict=True)
-    ]
-    splits.sort(key=lambda split: split[:2])
-    first = [between / (len(trees) - 1) for _ in trees[1:]]
-    count = readable_count(np.array(first + [gain for *_, gain in splits]), n_rows)
-    chosen = [at for _, at, _ in splits[: max(count - len(trees), 0)]]
-    return [1 + chosen.count(at) for at in range(len(trees))]
 
 
 def readable_count(gains: Floats, items: int) -> int:

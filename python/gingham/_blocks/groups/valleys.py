@@ -9,13 +9,25 @@ from numpy.typing import NDArray
 from scipy.special import bdtr
 
 from gingham._blocks.groups.coordinates import Points
+from gingham._blocks.groups.discriminants import discriminant_scores
 from gingham._blocks.table_model import Floats, Positions
 
-#: A valley must be shown to be less dense than this share of both peaks, so that a faint dip does
-#: not count merely because the rows are many.
-DEPTH = 0.9
-#: Eight rows beyond an empty stretch can reach this level, and the slices of a continuum seldom do.
-LEVEL = 0.005
+
+class Evidence(NamedTuple):
+    """What makes a valley."""
+
+    #: Its density is under this share of both peaks', however many the rows.
+    depth: float
+    #: The level of the test.
+    level: float
+    #: Whether a small set is tested against the tail of a large one, and not just its own density.
+    as_tail: bool
+
+
+#: Between sets that were found in other ways. Real tables did alike at depths from 0.5 to 0.8.
+CLEAR = Evidence(depth=0.5, level=0.005, as_tail=False)
+#: Between pieces that were cut from the points themselves, where chance has many more tries.
+STRONG = Evidence(depth=0.3, level=0.001, as_tail=True)
 
 #: The way from one set's median, at 0, to the other's, at 1, is cut into twelfths. A valley is two
 #: or more of the inner ten, and a peak reaches one to four to either side of a median.
@@ -30,7 +42,7 @@ class Valley(NamedTuple):
     is_first: NDArray[np.bool_]
 
 
-def valley_between(points: Points, first: Positions, second: Positions) -> Valley:
+def valley_between(points: Points, first: Positions, second: Positions, needed: Evidence) -> Valley:
     """The surest valley along the discriminant of two sets of rows, in whitened coordinates."""
     both = points.take(np.r_[first, second]).within_strata()
     scores = discriminant_scores(both[: len(first)], both[len(first) :])
@@ -43,41 +55,22 @@ def valley_between(points: Points, first: Positions, second: Positions) -> Valle
     def count(low: Floats, high: Floats) -> Positions:
         return np.searchsorted(in_order, high) - np.searchsorted(in_order, low)
 
-    # If a valley were no lower than DEPTH times a peak, then of the rows in either, a binomial
-    # number would be in the valley.
     inside, length = count(_FROM, _TO), _TO - _FROM
-    chance = DEPTH * length / (DEPTH * length + 2 * _REACH)
-    p_values, densities = [], []
-    for median, room in (0, _FROM), (1, 1 - _TO):
-        near = count(median - _REACH, median + _REACH)
-        by_reach = np.where(room + 1e-9 >= _REACH, bdtr(inside, inside + near, chance), 1)
+    near = [count(median - _REACH, median + _REACH) for median in (0, 1)]
+    p_values, ratios = [], []
+    for own, other, room in (*near, _FROM), (*near[::-1], 1 - _TO):
+        # With a single peak, the density between the medians is at least the lower of theirs. If
+        # no tail is heavier than Cauchy's, its inverse root is also convex, so it is higher still.
+        away, drop = room + length / 2, np.minimum((own + 1) / (other + 1), 1)
+        least = (1 - away + away * np.sqrt(drop)) ** -2 if needed.as_tail else 1
+        # Of the rows in the valley or near the median, a binomial number is then in the valley.
+        chance = least * length / (least * length + 2 * _REACH)
+        ratio = inside / length / np.maximum(own / (2 * _REACH), 1e-9)
+        is_dip = (ratio < needed.depth) & (room + 1e-9 >= _REACH) & (own > 0)
+        by_reach = np.where(is_dip, bdtr(inside, inside + own, chance), 1)
         p_values.append(by_reach.min(axis=1))
-        densities.append((near / (2 * _REACH))[by_reach.argmin(axis=1)])
+        ratios.append(ratio[np.arange(len(ratio)), by_reach.argmin(axis=1)])
     surest = np.maximum(*p_values).argmin()
     is_first = scores < (_FROM[surest] + _TO[surest]) / 2
-    if np.maximum(*p_values)[surest] >= LEVEL:
-        return Valley(0.0, is_first)
-    peak = np.minimum(*densities)[surest]
-    return Valley(float(1 - inside[surest, 0] / length[surest, 0] / peak), is_first)
-
-
-def discriminant_scores(first: Floats, second: Floats) -> Floats:
-    """Each row's place on Fisher's discriminant, from 0 at the first mean to 1 at the second.
-
-    Each is placed by the discriminant of all the other rows, since one that was fitted to the row
-    itself would make a valley of its own. The Sherman-Morrison formula gives them all at once.
-    """
-    sizes, width = np.array([len(first), len(second)]), first.shape[1]
-    residuals = np.r_[first - first.mean(axis=0), second - second.mean(axis=0)]
-    difference = second.mean(axis=0) - first.mean(axis=0)
-    # The prior is the pooled covariance, the identity here, with the least proper weight.
-    inverse = np.linalg.inv(residuals.T @ residuals + (width + 2) * np.eye(width))
-    leverages = np.einsum("ij,ij->i", residuals @ inverse, residuals)
-    along = residuals @ (inverse @ difference)
-    # Without its row r, a mean of n moves by -r / (n - 1), and the scatter loses r r' n / (n - 1).
-    moves = np.repeat([1, -1] / np.maximum(sizes - 1, 1), sizes)
-    stretch = np.repeat(sizes / np.maximum(sizes - 1, 1), sizes)
-    boost = stretch / (1 - stretch * leverages)
-    moved = along + moves * leverages
-    distances = difference @ inverse @ difference + moves * (along + moved) + boost * moved**2
-    return np.repeat([0, 1], sizes) + boost * moved / np.maximum(distances, 1e-300)
+    is_there = np.maximum(*p_values)[surest] < needed.level
+    return Valley(float(1 - np.maximum(*ratios)[surest]) if is_there else 0.0, is_first)

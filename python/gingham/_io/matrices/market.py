@@ -74,7 +74,7 @@ def read_market(path: Path, data: bytes, options: Options) -> LabelledMatrix:
     genes, cells = _names(features, shape[0], options), _names(barcodes, shape[1], options)
     genes = genes.iloc[:, :2].rename(columns={1: "symbol", 2: "feature_type"})
     return of_one_feature_type(
-        path, LabelledMatrix(values, genes.index, cells.index, genes), options
+        path, LabelledMatrix(values, genes.index, cells.index, genes, genes="rows"), options
     )
 
 

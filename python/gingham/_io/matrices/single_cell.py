@@ -62,7 +62,7 @@ def _from_store(path: Path, store: Any, anndata: Any, options: Options) -> Label
         holder = whole.raw if part == "raw" else whole
         values = holder.X if part in ("X", "raw") else whole.layers[part]
         obs, var = whole.obs, holder.var
-    matrix = labelled(path, values, obs.index, var.index, obs, var)
+    matrix = replace(labelled(path, values, obs.index, var.index, obs, var), genes="columns")
     if others := [name for name in parts if name != part]:
         advice = option(part=others[0]) + " reads another"
         matrix.notes.append(f"read {part!r}, not {listed(others)} (" + advice + ")")
@@ -105,7 +105,7 @@ def read_10x_h5(path: Path, options: Options) -> LabelledMatrix:
         genes = pd.DataFrame({name: group[place].asstr()[()] for name, place in places.items()})
         genes = genes.set_index("id").rename_axis(None)
         matrix = labelled(path, values, genes.index, group["barcodes"].asstr()[()], genes)
-    return of_one_feature_type(path, matrix, options)
+    return of_one_feature_type(path, replace(matrix, genes="rows"), options)
 
 
 def of_one_feature_type(path: Path, matrix: LabelledMatrix, options: Options) -> LabelledMatrix:
