@@ -271,7 +271,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return grouping
 
     def coordinates(self, X: Any) -> NDArray[np.float64]:
-        """Of an overview: each row's place in the principal components that the groups came from."""
+        """Of an overview: each row's place in the principal components that gave the groups."""
         projection = self._grouping("coordinates").projection
         with self._predicting(self._new_inputs(X)) as predictor:
             return projection.coordinates(predictor.tables)
@@ -297,6 +297,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _holding(self: Self, solution: Solution) -> Self:
         model = copy.copy(self)
         model._keep_solution(solution)
+        model.known_groups_ = self.known_groups_ if solution.known else []
         model.n_row_clusters = model.n_row_clusters_
         model.n_column_clusters = copy.copy(model.n_column_clusters_)
         return model

@@ -12,6 +12,7 @@ from scipy.special import entr, gammaln
 from sklearn.metrics.pairwise import euclidean_distances
 
 from gingham import _core
+from gingham._base.advice import option
 from gingham._blocks.checkpoint.file import Checkpoint
 from gingham._blocks.families import Family, family_named
 from gingham._blocks.fit import MOST_REFITS, fit, winners
@@ -65,7 +66,8 @@ def fit_with_batches(
     if cause:
         warning = f"{cause}, so groups that coincide with batches cannot be told from them"
         warnings.warn(warning, stacklevel=3)
-    return _noted(best, f"Took {annotation!r} for the batches.") if annotation else best
+    note = f"Took {annotation!r} for the batches; " + option(batch=False) + " keeps their effects."
+    return _noted(best, note) if annotation else best
 
 
 def _noted(outcome: Outcome, note: str) -> Outcome:

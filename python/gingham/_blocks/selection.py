@@ -73,14 +73,16 @@ class Selection:
     def effects_for_all(self, effects: Floats | None) -> Floats | None:
         """Margins for all the columns, from those of the kept."""
         effects = self.for_all(effects)
-        return effects * self.slopes if self.pools and effects is not None else effects
+        if effects is None or self.slopes is None or not self.pools:
+            return effects
+        return effects * self.slopes
 
     def columns_of(self, matrix: Any) -> Any:
         if self.kept is None:
             return matrix
         if not self.pools:
             return matrix[:, self.kept]
-        kept, others = matrix[:, self.kept[:-1]], self.places == len(self.kept) - 1
+        kept, others = matrix[:, self.kept[:-1]], np.asarray(self.places) == len(self.kept) - 1
         sums = (matrix @ others.astype(np.result_type(matrix.dtype, np.float32)))[:, None]
         return (
             sp.hstack([kept, sp.csr_array(sums)], "csr") if sp.issparse(kept) else np.c_[kept, sums]

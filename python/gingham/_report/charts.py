@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.words import short
-from gingham._report.maps import BLUE, GREY, ORANGE, leaf_order
+from gingham._report.maps import BLUE, GREY, LEVELS, ORANGE, leaf_order
 
 _RATIO = "cases / cases expected without the drug"
 _MOST_PERIODS_NAMED, _MOST_STEPS_NAMED = 5, 8
@@ -56,6 +56,8 @@ class Chart:
     title: str = ""
     #: If there is nothing to draw, why.
     message: str = ""
+    #: Whether it is a cloud of many points, whose axes mean nothing.
+    is_scatter: bool = False
 
 
 def log_ticks(low: float, high: float) -> NDArray[np.float64]:
@@ -111,6 +113,18 @@ def hierarchy(model: Any, axis: str = "rows", table: int = 0) -> Chart:
         tips[first] = (left[0] + right[0]) / 2, loss
     clusters = Axis(f"{axis[:-1]} cluster", names=list(map(str, order)))
     return Chart(clusters, Axis("ICL lost by merging", is_log=True), paths=[Paths(np.array(links))])
+
+
+def scatter(places: NDArray[np.float64], groups: NDArray[Any]) -> Chart:
+    """Each group's number stands on its most central point, since the colours may repeat."""
+    chart = Chart(is_scatter=True)
+    for group in np.unique(groups):
+        own = places[groups == group]
+        # The last colour is that of the numbers.
+        chart.points.append(Points("", own[:, 0], own[:, 1], LEVELS[group % (len(LEVELS) - 1)]))
+        x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
+        chart.notes.append((x, y, str(group)))
+    return chart
 
 
 def signals(pairs: pd.DataFrame, top: int = 12) -> Chart:

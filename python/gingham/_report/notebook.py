@@ -64,7 +64,6 @@ def report(
     samples: pd.DataFrame | None = None,
     gene_sets: Any = None,
     stability: bool = True,
-    fit_params: dict[str, Any] | None = None,
 ) -> Report:
     """Describe a fitted estimator or a table of signals, as the commands do.
 
@@ -79,9 +78,7 @@ def report(
     gene_sets : path, mapping, Series or DataFrame, optional
         As `enrichment` takes them.
     stability : bool, default=True
-        Whether to fit a block model again from another seed, and say how well its groups recur.
-    fit_params : dict, optional
-        For that fit, the ``batch`` or known labels that the block model's own was given.
+        Whether to resample the rows, and say how well a block model's groups recur.
     """
     if isinstance(fitted, pd.DataFrame):
         from gingham._report.signals import description as signals
@@ -95,11 +92,11 @@ def report(
     if is_network(fitted):
         return Report(network.describe(Nodes(fitted, X, samples), "Network", notes))
     if is_block_model(fitted):
-        groups = Groups(fitted, X, samples, fit_params)
+        groups = Groups(fitted, X, samples)
         sizes = " and ".join(size_of(cells.matrix.values) for cells in groups.tables.cells)
         sets = None if gene_sets is None else GeneSets.match(gene_sets, groups.row_info)
-        recurrence = groups.recurrence() if stability else None
-        return Report(blocks.describe(groups, [Input("Data", sizes, notes)], sets, recurrence))
+        measured = groups.stability() if stability else None
+        return Report(blocks.describe(groups, [Input("Data", sizes, notes)], sets, measured))
     modules = Modules(fitted, X, samples)
     sets = None if gene_sets is None else GeneSets.match(gene_sets, modules.matrix.row_info)
     given = Input("Data", size_of(modules.matrix.values), notes)

@@ -76,6 +76,7 @@ class Section:
     map: Callable[[], Map] | None = None
     #: Whether the cards may lie side by side.
     tiled: bool = False
+    chart: Callable[[], Chart] | None = None
 
 
 @dataclass(kw_only=True)
@@ -101,6 +102,8 @@ class Result:
     preparation: Any = None
     #: Other files, each with the function that writes it.
     files: dict[str, Callable[[Path], object]] = field(default_factory=dict)
+    #: The same, for those whose failure should cost only a warning.
+    optional_files: dict[str, Callable[[Path], object]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

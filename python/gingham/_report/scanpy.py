@@ -54,7 +54,7 @@ def _pair_axes(adata: Any, model: Any, columns: pd.Index) -> list[tuple[str, NDA
     usual = ("obs", "var") if is_block_model(model) else ("var", "obs")
     for axes in usual, usual[::-1]:
         found = [
-            _locate(getattr(adata, axis), names)
+            _locate(getattr(adata, axis), names, axis)
             for axis, names in zip(axes, (model.row_names_, columns), strict=True)
         ]
         if all((places >= 0).any() for places in found):
@@ -62,12 +62,20 @@ def _pair_axes(adata: Any, model: Any, columns: pd.Index) -> list[tuple[str, NDA
     raise ValueError("the model's rows and columns are not the cells and genes of this AnnData")
 
 
-def _locate(info: pd.DataFrame, names: pd.Index) -> NDArray[np.intp]:
+def _locate(info: pd.DataFrame, names: pd.Index, axis: str) -> NDArray[np.intp]:
     if isinstance(names, pd.RangeIndex):
         return np.arange(len(info)) if len(names) == len(info) else np.full(len(info), -1)
     in_adata, in_model = best_positions(info, names), np.full(len(info), -1)
     in_model[in_adata[in_adata >= 0]] = np.flatnonzero(in_adata >= 0)
-    return in_model
+    # If the model has only some of those that share a name, nothing says which.
+    is_found, shared = in_model >= 0, info.index.isin(names)
+    unsure = shared & is_found & info.index.isin(info.index[~is_found])
+    if unsure.any() and axis == "obs":
+        raise ValueError(
+            f"cell names repeat, such as {info.index[unsure][0]!r}, and the model has only some of "
+            "those cells: call adata.obs_names_make_unique() before taking a subset to fit"
+        )
+    return np.where(unsure, -1, in_model)
 
 
 def _placed(values: NDArray[Any], places: NDArray[np.intp], unknown: Any) -> NDArray[Any]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +14,6 @@ from gingham.cli.options import PATH, Count
 from gingham.cli.progress import stage
 
 if TYPE_CHECKING:
-    from gingham._report.blocks.groups import Groups, Recurrence
     from gingham.cli.inputs.matrices import Source
 
 
@@ -25,6 +22,7 @@ if TYPE_CHECKING:
 @options.running
 @options.samples
 @options.batch
+@option("--no-batch", is_flag=True, help="Keep the effects of single cells' own 'batch'.")
 @option("--known", metavar="COLUMN", help="The annotation that labels some; the rest are blank.")
 @option("--weights", metavar="COLUMN", help="How many rows each row stands for.")
 @option("--row-clusters", "n_row_clusters", type=Count(), help="Default: chosen by the ICL.")
@@ -37,9 +35,7 @@ if TYPE_CHECKING:
 @option("--algorithm", type=Choice(["vbayes", "vem", "sem-gibbs", "gibbs"]))
 @option("--search", type=Choice(["auto", "bikm1", "greedy"]))
 @option("--criterion", type=Choice(["icl", "bic"]))
-@option(
-    "--stability/--no-stability", default=True, help="Fit again from another seed, and compare."
-)
+@option("--stability/--no-stability", default=True, help="Seek the groups again in resamples.")
 @options.max_time
 @options.preparing
 @options.text
@@ -50,6 +46,7 @@ def cocluster(
     gene_sets: Path | None,
     samples: Path | None,
     batch: str | None,
+    no_batch: bool,
     known: str | None,
     weights: str | None,
     **arguments: Any,
@@ -99,17 +96,16 @@ def cocluster(
         estimator = MultipleLatentBlockModel if several else LatentBlockModel
         model = estimator(**_parameters(sources, several, run.common | arguments))
         tables = [source.matrix for source in sources]
-        labels = labels_for(tables, batch, known, weights)
-        started = time.monotonic()
+        labels = ({"batch": False} if no_batch else {}) | labels_for(tables, batch, known, weights)
         with stage("Finding clusters"):
             X = list(map(for_model, tables)) if tables[1:] else for_model(first.matrix)
             model.fit(X, **labels)
-        seconds = time.monotonic() - started
         with stage("Finding the overview"):
-            groups = Groups(model, tables if tables[1:] else first.matrix, fit_params=labels)
-        recurrence = _recurrence(groups, seconds) if stability else None
+            groups = Groups(model, tables if tables[1:] else first.matrix)
+        with stage("Resampling the rows"):
+            measured = groups.stability() if stability else None
         with stage("Describing the groups"):
-            result = describe(groups, inputs, sets, recurrence)
+            result = describe(groups, inputs, sets, measured)
         columns = {"batch": batch, "known": known, "weights": weights}
         result.settings |= {name: column for name, column in columns.items() if column}
         if weights is not None:
@@ -142,13 +138,3 @@ def _parameters(sources: list[Source], several: bool, given: dict[str, Any]) -> 
         if isinstance(given.get(name), list) and (name == "n_row_clusters" or not several):
             raise ValueError(f"--{name.removeprefix('n_').replace('_', '-')} takes one value here")
     return given
-
-
-def _recurrence(groups: Groups, seconds: float) -> Recurrence | None:
-    """Only if --max-time leaves room for a second fit that takes `seconds` too."""
-    if groups.model.max_time is not None and 2 * seconds > groups.model.max_time:
-        return None
-    with stage("Fitting again from another seed"), warnings.catch_warnings():
-        # They would be about a fit that the user never sees.
-        warnings.simplefilter("ignore")
-        return groups.recurrence()

@@ -6,7 +6,15 @@ matrices are averaged down to the picture's size. Missing cells are grey.
 
 from gingham.plot._biclusters import bicluster, overlap, profiles
 from gingham.plot._blocks import blocks
-from gingham.plot._charts import convergence, forest, hierarchy, search_path, signals, trend
+from gingham.plot._charts import (
+    convergence,
+    forest,
+    hierarchy,
+    scatter,
+    search_path,
+    signals,
+    trend,
+)
 from gingham.plot._matrices import before_and_after, matrix, reordered, tables
 from gingham.plot._overview import overview
 
@@ -22,6 +30,7 @@ __all__ = [
     "overview",
     "profiles",
     "reordered",
+    "scatter",
     "search_path",
     "signals",
     "tables",

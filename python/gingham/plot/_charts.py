@@ -1,4 +1,4 @@
-"""Points and lines: how a block model was found, and drug-safety signals."""
+"""Points and lines: a block model's rows and how it was found, and drug-safety signals."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ from matplotlib.ticker import MaxNLocator
 
 from gingham._base.words import amount
 from gingham._report import charts
+from gingham._report.blocks.groups import Groups
+from gingham._report.blocks.tables import is_block_model
 from gingham._report.maps import GREY
+from gingham._report.network.nodes import is_network
 from gingham.plot import _canvas
 
 
@@ -29,6 +32,16 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
 def hierarchy(model: Any, axis: str = "rows", *, table: int = 0, ax: Axes | None = None) -> Axes:
     """A dendrogram of the clusters of "rows" or "columns", by the ICL that merging them loses."""
     return _draw(charts.hierarchy(model, axis, table), ax)
+
+
+def scatter(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
+    """A block model's rows, each near its neighbours, coloured by the overview's groups.
+
+    Distinct groups lie apart, and the parts of a continuum touch. Of many rows, a sample is drawn.
+    """
+    if not is_block_model(model) or is_network(model):
+        raise ValueError(f"expected a block model of tables, not {type(model).__name__}")
+    return _draw(Groups(model, X).scatter(), ax)
 
 
 def signals(pairs: pd.DataFrame, *, top: int = 12, ax: Axes | None = None) -> Axes:
@@ -92,10 +105,17 @@ def _draw(chart: charts.Chart, ax: Axes | None) -> Axes:
         ax.add_collection(LineCollection(list(paths.corners), color=paths.colour, linewidth=1))
     for points in chart.points:
         face = "white" if points.is_hollow else points.colour
-        style: dict[str, Any] = {"color": points.colour, "markerfacecolor": face, "markersize": 4}
+        size = 1.5 if chart.is_scatter else 4
+        style: dict[str, Any] = {
+            "color": points.colour,
+            "markerfacecolor": face,
+            "markersize": size,
+        }
         ax.plot(points.x, points.y, "o-" if points.is_joined else "o", label=points.label, **style)
     for x, y, text in chart.notes:
-        ax.annotate(text, (x, y), (0, 6), textcoords="offset points", ha="center", size=8)
+        font: dict[str, Any] = {"size": 10, "weight": "bold"} if chart.is_scatter else {"size": 8}
+        shift = 0, -4 if chart.is_scatter else 6
+        ax.annotate(text, (x, y), shift, textcoords="offset points", ha="center", **font)
     ax.margins(0.06)
     _add_ticks(ax, "x", chart.x)
     _add_ticks(ax, "y", chart.y)
@@ -110,6 +130,8 @@ def _draw(chart: charts.Chart, ax: Axes | None) -> Axes:
     if chart.title:
         ax.set_title(chart.title, loc="left", size=10, **_canvas.AS_TEXT)
     _canvas.open_frame(ax)
+    if chart.is_scatter:
+        ax.set_axis_off()
     return ax
 
 

@@ -88,7 +88,7 @@ class Categorical(Family):
             (rows, columns), values = cells.tocoo().coords, cells.data
         else:
             (rows, columns), values = np.indices(cells.shape).reshape(2, -1), cells.ravel()
-        levels, count = np.float32(self.levels), len(self.levels)
+        levels, count = np.array(self.levels, np.float32), len(self.levels)
         places = np.searchsorted(levels, values).clip(max=count - 1)
         known = levels[places] == values
         ones = np.ones(known.sum(), np.float32), (rows[known], (count * columns + places)[known])

@@ -26,7 +26,7 @@ ROWS_PER_GROUP = 30
 
 
 def stabilities(predictor: Predictor, were_asked_for: bool) -> Floats:
-    """For each group, the mean over resamples of its highest Jaccard index with a group of theirs."""
+    """For each group, its highest Jaccard index with a resample's groups, on average."""
     groups = predictor.fitted_labels().astype(np.intp)
     found = np.zeros((RESAMPLES, predictor.solution.n_clusters[0]))
     for seed, indices in enumerate(found):
@@ -47,7 +47,7 @@ def _resample(tables: list[Table], groups: Positions, generator: np.random.Gener
 
 
 def _groups_of(predictor: Predictor, rows: Positions, were_asked_for: bool, seed: int) -> Labels:
-    """The groups of these rows, from a quick search that starts afresh under the same transforms."""
+    """The groups of these rows, from a quick, fresh search under the same transforms."""
     solution, tables = predictor.solution, [_part(table, rows) for table in predictor.tables]
     known = solution.known if predictor.same_rows else None
     if known and len(known[0]):

@@ -116,5 +116,5 @@ def is_chance(features: Any) -> bool:
         return float((cells @ principal_axes(cells, 1)).var(axis=0).sum())
 
     observed = first_variance(sample)
-    signs = (generator.choice(np.int8([-1, 1]), sample.shape) for _ in range(DRAWS))
+    signs = (generator.choice(np.array([-1, 1], np.int8), sample.shape) for _ in range(DRAWS))
     return any(first_variance(sample * each) >= observed for each in signs)

@@ -104,7 +104,7 @@ class Sample:
     def points(self, axes: Floats) -> Points:
         """The coordinates along these axes, with noise that hides the steps of single features."""
         coordinates = self.coordinates(axes)
-        # The steps of a feature that has a small part in the axes are hidden by those of the others.
+        # The steps of a feature with a small part in the axes are hidden by those of the others.
         blurs = self.blurs * np.minimum(2 * np.linalg.norm(axes, axis=1), 1)
         root = np.linalg.qr(blurs[:, None] * axes, mode="r")
         noise = np.random.default_rng(0).normal(size=(len(coordinates), len(root))) @ root

@@ -23,7 +23,7 @@ def whitened(points: Points, labels: Positions) -> Points:
 
 
 def linear_scores(coordinates: Floats, labels: Positions) -> tuple[Floats, Floats]:
-    """The slopes and offsets of each set's log-probability, if all are normal with one covariance."""
+    """The slopes and offsets of each set's log-probability, as normal with one covariance."""
     whitening = _whitening(coordinates, labels)
     centres = means_by(labels, coordinates) @ whitening
     return whitening @ centres.T, np.log(np.bincount(labels)) - (centres**2).sum(axis=1) / 2

@@ -143,7 +143,8 @@ def separations(points: Points, labels: Positions) -> Floats:
     distances = np.array([[a.distance(b) for b in sets.values()] for a in sets.values()])
     np.fill_diagonal(distances, np.inf)
     nearest = np.argsort(distances, axis=1)[:, : min(NEIGHBOURS, len(sets) - 1)]
-    for a, b in {(min(a, b), max(a, b)) for a in sets for b in nearest[a]}:
+    pairs = {(min(at, other), max(at, other)) for at in sets for other in nearest[at]}
+    for a, b in pairs:
         valley = valley_between(points, sets[a].rows, sets[b].rows, CLEAR)
         found[[a, b]] = np.minimum(found[[a, b]], valley.separation)
     return found

@@ -27,7 +27,7 @@ from gingham._blocks.search.state import Search
 from gingham._blocks.table import Table
 from gingham._blocks.table_model import FREE, Floats, Labels, Positions, compact, count_known
 
-#: Groups are sought among at most so many rows, with about so many stored cells, but at least so many.
+#: Groups are sought on a sample of at most so many rows and stored cells, or else so many rows.
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 100_000, 30_000_000, 500
 #: The most sweeps that place the rows. They end sooner once no more than this share moves.
 SWEEPS, SETTLED = 10, 0.002

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gingham._base.advice import option
 from gingham._base.words import amount, count, share, some
 from gingham._report import associations, charts, gene_sets
 from gingham._report.annotations import Associations, batch_shares
-from gingham._report.blocks.groups import Groups, Recurrence
+from gingham._report.blocks.groups import Groups
+from gingham._report.blocks.standing import in_words
 from gingham._report.blocks.tables import by_table
 from gingham._report.common import annotated, first_of_each, settings_of
 from gingham._report.maps import Positions
@@ -25,12 +27,15 @@ _MOST_PRINTED, _MOST_MEASURES, _NAMES_IN_VIEW = 8, 4, 8
 _FEW_COLUMNS = 100
 _MOSTLY = 0.5
 
+#: Of each group, if it was measured.
+Stability = NDArray[np.float64] | None
+
 
 def describe(
     groups: Groups,
     inputs: list[Input],
     sets: gene_sets.GeneSets | None = None,
-    recurrence: Recurrence | None = None,
+    stability: Stability = None,
 ) -> Result:
     model, coarse = groups.model, groups.coarse
     tables = _tables(groups)
@@ -50,17 +55,18 @@ def describe(
         tables=tables,
         pictures=search_pictures(model),
         models={"model": model, "overview": coarse},
-        remarks=list(_remarks(groups, recurrence)),
+        remarks=[*in_words(groups), *_finer_detail(groups)],
         warnings=list(_batch_warnings(groups)),
     )
     inputs[0].notes += _model_notes(groups)
-    if recurrence:
-        result.findings["recurrence"] = {"groups": recurrence[0], "clusters": recurrence[1]}
+    result.findings["separations"] = coarse.separations_.tolist()
+    if stability is not None:
+        result.findings["stabilities"] = stability.tolist()
     enriched = {}
     if sets:
         sets.add_table(result, sets.test(model), "cluster")
         enriched = gene_sets.in_words(sets.test(coarse))
-    _add_findings(result, groups, recurrence, enriched)
+    _add_findings(result, groups, stability, enriched)
     return result
 
 
@@ -82,18 +88,11 @@ def _model_notes(groups: Groups) -> list[str]:
     return [f"{some(names, 3)}: {text}" for text, names in columns.items() if text]
 
 
-def _remarks(groups: Groups, recurrence: Recurrence | None) -> Iterator[str]:
-    model = groups.model
-    if model.n_row_clusters_ == 1 and model.n_row_clusters != 1:
-        yield "The rows do not fall into groups that differ by more than chance."
+def _finer_detail(groups: Groups) -> Iterator[str]:
     if groups.has_finer_clusters:
-        rows = count(model.n_row_clusters_, "row cluster")
-        columns = count(sum(by_table(model, "n_column_clusters_")), "column cluster")
+        rows = count(groups.model.n_row_clusters_, "row cluster")
+        columns = count(sum(by_table(groups.model, "n_column_clusters_")), "column cluster")
         yield f"In finer detail there are {rows} and {columns}."
-    if recurrence and model.n_row_clusters_ > 1:
-        finer = f", and {share(recurrence.clusters)} in the same finer cluster"
-        finer = finer if model.n_row_clusters_ > len(groups) else ""
-        yield f"Another seed puts {share(recurrence.groups)} of the rows in the same group{finer}."
 
 
 def _batch_warnings(groups: Groups) -> Iterator[str]:
@@ -114,9 +113,9 @@ def _batch_warnings(groups: Groups) -> Iterator[str]:
 
 
 def _add_findings(
-    result: Result, groups: Groups, recurrence: Recurrence | None, enriched: dict[int, Fact]
+    result: Result, groups: Groups, stability: Stability, enriched: dict[int, Fact]
 ) -> None:
-    cards = list(_group_cards(groups, recurrence))
+    cards = list(_group_cards(groups, stability))
     for group, card in enumerate(cards):
         card.facts += filter(None, [enriched.get(group)])
     columns = list(_column_cards(groups))
@@ -128,10 +127,15 @@ def _add_findings(
         result.digest += _best_matches(found, "column group")
     about_map = "Each line is a column that sets a group apart. The rows run across, by group."
     about_groups = "Each with the columns that set it apart; open one for more."
-    if recurrence:
-        about_groups += " Stability, from 0 to 1, is how well it recurs under another seed."
+    if stability is not None:
+        about_groups += " Stability, from 0 to 1, is how well it recurs in resamples of the rows."
+    about_scatter = (
+        "Each dot is a row, placed near the rows that are most like it. Distinct groups lie apart, "
+        "and the parts of a continuum touch. The lengths of gaps mean little."
+    )
     result.sections = [
         Section("groups", "Groups of rows", about_groups, cards, tiled=True),
+        Section("neighbours", "Rows and their neighbours", about_scatter, chart=groups.scatter),
         Section("map", "Map", about_map, map=groups.overview),
     ]
     if columns:
@@ -150,15 +154,17 @@ def _best_matches(found: Associations, noun: str) -> list[Card]:
     return [card for card, _ in associations.best_matches(found, lambda at: f"{noun} {at}")]
 
 
-def _group_cards(groups: Groups, recurrence: Recurrence | None) -> Iterator[Card]:
+def _group_cards(groups: Groups, stability: Stability) -> Iterator[Card]:
     sizes = np.bincount(groups.labels)
     finer, known_as = _finer_clusters(groups), groups.known_as(groups.coarse)
     few = sum(map(len, groups.column_names)) <= _FEW_COLUMNS
     for group, typical in enumerate(groups.typical_rows()):
         name = f"Group {group}, {known_as[group]}" if known_as[group] else f"Group {group}"
         title = f"{name}: {count(sizes[group], 'row')} ({share(sizes[group] / sizes.sum())})"
-        if recurrence and len(groups) > 1:
-            title += f", stability {recurrence.by_group[group]:.2f}"
+        if len(groups) > 1:
+            title += ", distinct" if groups.coarse.separations_[group] else ", part of a continuum"
+        if stability is not None:
+            title += f", stability {stability[group]:.2f}"
         markers = groups.markers[groups.markers["cluster"] == group]
         facts = list(_measures(markers) if few else _listed(markers))
         facts += groups.associations.in_words(group)
@@ -223,7 +229,7 @@ def _tables(groups: Groups) -> list[Table]:
     rows["probability"] = groups.probabilities(model)
     rows["overview_group"] = groups.labels
     rows["overview_probability"] = groups.probabilities(groups.coarse)
-    if "known_rows" in groups.fit_params:
+    if model.known_groups_:
         rows["known_as"] = groups.known_as(model)[model.row_labels_]
     rows = annotated(rows, groups.row_info, slice(None))
     columns = pd.concat(_columns(groups), ignore_index=True)
@@ -265,7 +271,7 @@ def _associations(groups: Groups) -> Iterator[Table]:
 
 
 def _columns(groups: Groups) -> Iterator[pd.DataFrame]:
-    """For each table, a line per column; for counts, with its share of the total."""
+    """For each table, a line per column; with its share of all counts, or its effect on ratings."""
     for table, info in enumerate(groups.column_infos):
         labels, shares, effects = (
             by_table(groups.model, name)[table]
@@ -273,7 +279,8 @@ def _columns(groups: Groups) -> Iterator[pd.DataFrame]:
         )
         frame = pd.DataFrame({"table": table, "column": info.index, "cluster": labels})
         if effects is not None:
-            frame["share"] = effects
+            is_added = by_table(groups.model, "block_quantity_")[table] == "mean"
+            frame["effect" if is_added else "share"] = effects
         frame["probability"] = shares[np.arange(len(labels)), labels]
         frame["overview_group"] = by_table(groups.coarse, "column_labels_")[table]
         yield annotated(frame, info, slice(None))

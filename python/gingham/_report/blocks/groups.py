@@ -9,20 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
-from sklearn.base import clone
 
-from gingham._base.names import align_labels
 from gingham._base.words import cut, fitting
 from gingham._io.names import best_positions
-from gingham._report import maps, names
+from gingham._report import charts, maps, names
 from gingham._report.annotations import Associations, usable
+from gingham._report.blocks.neighbours import NEIGHBOURS, flat_map
 from gingham._report.blocks.tables import Tables, by_table, leading_columns
 from gingham._report.maps import Map, Positions, Run, leaf_order, ranks_in
 
 MARKERS = 12
-# An overview has at most this many clusters an axis.
-_MOST_GROUPS = 20
+_MOST_POINTS = 2_000
 _MOST_MARKERS_MAPPED, _MOST_COLUMNS_NAMED, _MOST_LINES = 36, 60, 120
 _ROWS_AT_ONCE, _MOST_ROWS_MAPPED, _MOST_CELLS_MAPPED = 100_000, 20_000, 20_000_000
 
@@ -36,30 +33,13 @@ class Line(NamedTuple):
     level: Any
 
 
-class Recurrence(NamedTuple):
-    """The shares of rows that stay with their cluster, once two fits' clusters are paired."""
-
-    groups: float
-    clusters: float
-    #: Each group's highest Jaccard index with a group of the other fit.
-    by_group: NDArray[np.float64]
-
-
 class Groups:
     """A group is a cluster of the overview; a cluster is one of the model's own."""
 
-    def __init__(
-        self,
-        model: Any,
-        X: Any,
-        samples: pd.DataFrame | None = None,
-        fit_params: dict[str, Any] | None = None,
-    ) -> None:
-        """`fit_params` are the labels that the model's `fit` was given beside `X`."""
-        self.fit_params = fit_params or {}
+    def __init__(self, model: Any, X: Any, samples: pd.DataFrame | None = None) -> None:
         self.model, self.tables = model, Tables(model, X)
         self.X = self.tables.rows(slice(None))
-        self.coarse = _overview(model, self.X)
+        self.coarse = model.overview(self.X)
         self.labels: NDArray[np.int64] = self.coarse.row_labels_
         self.row_info = self.tables.row_info
         self.column_infos = [cells.matrix.column_info for cells in self.tables.cells]
@@ -125,12 +105,8 @@ class Groups:
 
     def known_as(self, model: Any) -> NDArray[Any]:
         """For each row cluster of `model`, the label that its known rows were given, or ""."""
-        found = np.full(model.n_row_clusters_, "", object)
-        if (known := self.fit_params.get("known_rows")) is not None:
-            labels = align_labels(known, model.row_names_, "known_rows", "rows")
-            given = (labels.notna() & ~labels.isin([-1])).to_numpy()
-            found[model.row_labels_[given]] = labels[given].astype(str).to_numpy()
-        return found
+        names = model.known_groups_
+        return np.array(names + [""] * (model.n_row_clusters_ - len(names)), object)
 
     def probabilities(self, model: Any) -> NDArray[np.float64]:
         """Of each row's label under `model`, which is the fitted one or its overview."""
@@ -157,16 +133,18 @@ class Groups:
     def leading_columns(self, model: Any, table: int) -> list[Positions]:
         return leading_columns(model, table, self.markers)
 
-    def recurrence(self) -> Recurrence:
-        """Fits the model again from the next seed."""
-        seed = self.model.random_state
-        seed = (int(seed) + 1) % 2**32 if isinstance(seed, int | np.integer) else 0
-        other = clone(self.model).set_params(random_state=seed, checkpoint=None)
-        other.fit(self.X, **self.fit_params)
-        shared = _crossed(self.labels, _overview(other, self.X).row_labels_)
-        jaccard = shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)
-        finer = _crossed(self.model.row_labels_, other.row_labels_)
-        return Recurrence(_agreement(shared), _agreement(finer), jaccard.max(axis=1))
+    def stability(self) -> NDArray[np.float64] | None:
+        """Of each group, if there are several."""
+        return self.coarse.stability(self.X) if len(self) > 1 else None
+
+    def scatter(self) -> charts.Chart:
+        """The rows near their neighbours, by group. Of many, a sample in which each group shows."""
+        members = (np.flatnonzero(self.labels == group) for group in range(len(self)))
+        share = _MOST_POINTS / len(self.labels)
+        shown = [maps.spread(rows, max(2 * NEIGHBOURS, int(share * len(rows)))) for rows in members]
+        rows = np.sort(np.concatenate(shown))
+        places = flat_map(self.coarse.coordinates(self.tables.rows(rows)))
+        return charts.scatter(places, self.labels[rows])
 
     def overview(self) -> Map:
         """Each group's first markers, across the rows."""
@@ -247,15 +225,6 @@ class Groups:
         )
 
 
-def _overview(model: Any, X: Any) -> Any:
-    """A small number of row clusters that the user asked for is the overview that they want."""
-    asked = model.n_row_clusters
-    coarse = model.overview(X)
-    if isinstance(asked, int | np.integer) and coarse.n_row_clusters_ < asked <= _MOST_GROUPS:
-        return model.coarsen(None, coarse.n_column_clusters_)
-    return coarse
-
-
 def _label(name: str, level: Any) -> str:
     if pd.isna(level):
         return name
@@ -273,7 +242,3 @@ def _crossed(first: NDArray[np.int64], second: NDArray[np.int64]) -> NDArray[np.
     """The number of rows that have each pair of labels."""
     height, width = first.max() + 1, second.max() + 1
     return np.bincount(first * width + second, minlength=height * width).reshape(height, width)
-
-
-def _agreement(shared: NDArray[np.int64]) -> float:
-    return float(shared[linear_sum_assignment(shared, maximize=True)].sum() / shared.sum())

@@ -91,6 +91,12 @@ def _write_files(result: Result, folder: Path) -> None:
         gingham.save(model, folder / f"{name}.gingham", preparation=result.preparation)
     for name, write in result.files.items():
         write(folder / name)
+    for name, write in result.optional_files.items():
+        try:
+            write(folder / name)
+        except Exception as error:
+            (folder / name).unlink(missing_ok=True)
+            result.warnings.append(f"{name} was not written: {error}")
     (folder / PAGE).write_text(rendering.render(result), "utf-8")
     summary = result.summary() | manifest.listing(folder.iterdir())
     (folder / SUMMARY).write_text(json.dumps(summary, indent=2))

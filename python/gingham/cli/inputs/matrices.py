@@ -55,7 +55,7 @@ class Source:
         """A copy of an AnnData with these models' results, and the preparation for `apply`."""
         result.preparation = self.preparation
         if is_anndata(self.path):
-            result.files["annotated.h5ad"] = partial(_write_annotated, self.path, by_key)
+            result.optional_files["annotated.h5ad"] = partial(_write_annotated, self.path, by_key)
 
 
 def join_rows(sources: list[Source]) -> None:
@@ -73,16 +73,18 @@ def join_rows(sources: list[Source]) -> None:
 
 
 def _write_annotated(source: Path, by_key: dict[str, Any], path: Path) -> None:
+    import anndata
+
     adata = open_anndata(source)
     if adata.isbacked and "X" not in adata.file:
-        import anndata
-
         # A backed AnnData cannot be written without its X.
         adata.file.close()
         adata = anndata.read_h5ad(source)
     for key, model in by_key.items():
         annotate(adata, model, key=key)
-    adata.write_h5ad(path)
+    # The source has such strings if the copy does, so whatever reads one reads the other.
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        adata.write_h5ad(path)
     adata.file.close()
 
 
