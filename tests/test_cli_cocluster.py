@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 
 import gingham
@@ -88,12 +87,13 @@ def test_rows_have_both_levels_and_their_probabilities(blocks):
         assert rows[probability].to_numpy() == pytest.approx(expected)
 
 
-def test_recurrence_is_that_of_the_next_seed(blocks):
-    line = "cocluster x.csv --row-clusters 30 --json"
-    found = run(f"{line} -o a")["recurrence"]
-    assert "recurrence" not in run(f"{line} -o b --seed 1 --no-stability")
-    shared = pd.crosstab(*(pd.read_csv(f"{name}/rows.csv")["cluster"] for name in "ab")).to_numpy()
-    assert found["clusters"] == shared[linear_sum_assignment(-shared)].sum() / 120 < 1
+def test_stability_is_the_overviews_own(blocks):
+    line = "cocluster x.csv --row-clusters 8 --json"
+    found = run(f"{line} -o a")["stabilities"]
+    assert "stabilities" not in run(f"{line} --no-stability")
+    X = pd.read_csv("x.csv", index_col=0)
+    assert found == pytest.approx(gingham.load("a/overview.gingham").stability(X))
+    assert min(found) < 0.9
 
 
 def test_groups_are_described_in_the_datas_units():
@@ -152,7 +152,7 @@ def test_a_batch_is_pointed_out_and_can_be_left_out(blocks):
     write(blocks.X + effects, "x.csv")
     line = "cocluster x.csv --samples rows.csv --json"
     assert "--batch 'plate'" in run(f"{line} --row-clusters 2")["warnings"][0]
-    assert run(f"{line} --batch plate -o out")["recurrence"]["groups"] == 1
+    assert run(f"{line} --batch plate -o out")["stabilities"] == [1, 1, 1]
     assert adjusted_rand_score(pd.read_csv("out/rows.csv")["cluster"], blocks.row_labels) == 1
 
 

@@ -59,13 +59,11 @@ def fit_with_batches(
         design = design._replace(clusters=rows)
         outcome = _fit_corrected(tables, design, settings, seed, None, [rows, *columns])
         best = max(best, outcome, key=partial(_icl_given_batches, batches))
-    cause = _confounding(Design(batches, best.solution.row_labels.astype(np.uint32)), settings)
-    if cause and annotation:
-        note = f"Did not take {annotation!r} for batches, as then {cause}."
+    rows = best.solution.row_labels.astype(np.uint32)
+    if annotation and not rows.any() and settings.bounds[0][1] > 1:
+        note = f"Did not take {annotation!r} for batches, as no groups would be left."
         return _noted(fit(contents, asked, seed), note)
-    if cause:
-        warning = f"{cause}, so groups that coincide with batches cannot be told from them"
-        warnings.warn(warning, stacklevel=3)
+    _warn_if_confounded(Design(batches, rows), settings)
     note = f"Took {annotation!r} for the batches; " + option(batch=False) + " keeps their effects."
     return _noted(best, note) if annotation else best
 
@@ -162,11 +160,15 @@ def _profiles(table: Table, labels: Labels) -> Floats:
     return ratio(ratio(totals[:, 1], totals[:, 0]), spreads[:, None]).T
 
 
-def _confounding(design: Design, settings: Settings) -> str | None:
+def _warn_if_confounded(design: Design, settings: Settings) -> None:
     """Batches can be told from clusters only through the clusters that they share."""
     shared = design.crossed() > 0
     if len(shared) > 1 and shared.shape[1] == 1 and settings.bounds[0][1] > 1:
-        return "no groups are left within the batches"
-    return (
-        "some batches share no cluster" if connected_components(shared @ shared.T)[0] > 1 else None
+        cause = "no groups are left within the batches"
+    elif connected_components(shared @ shared.T)[0] > 1:
+        cause = "some batches share no cluster"
+    else:
+        return
+    warnings.warn(
+        f"{cause}, so groups that coincide with batches cannot be told from them", stacklevel=4
     )

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from sklearn.metrics.cluster import contingency_matrix
 
 from gingham._blocks.fitted.prediction import Predictor
 from gingham._blocks.groups.coordinates import balanced, stored
-from gingham._blocks.groups.overview import find_groups
+from gingham._blocks.groups.overview import find_groups, jaccard_indices
 from gingham._blocks.groups.parts import MOST_READABLE
 from gingham._blocks.search import phases, split_merge
 from gingham._blocks.search.state import Phase, Search
@@ -31,9 +30,8 @@ def stabilities(predictor: Predictor, were_asked_for: bool) -> Floats:
     found = np.zeros((RESAMPLES, predictor.solution.n_clusters[0]))
     for seed, indices in enumerate(found):
         rows = _resample(predictor.tables, groups, np.random.default_rng(seed))
-        shared = contingency_matrix(groups[rows], _groups_of(predictor, rows, were_asked_for, seed))
-        either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-        indices[np.unique(groups[rows])] = (shared / either).max(axis=1)
+        again = _groups_of(predictor, rows, were_asked_for, seed)
+        indices[np.unique(groups[rows])] = jaccard_indices(groups[rows], again).max(axis=1)
     return found.mean(axis=0)
 
 

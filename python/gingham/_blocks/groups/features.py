@@ -22,7 +22,9 @@ ROWS_FOR_TIES = 300
 def raw_features(table: Table, rows: Positions) -> Any:
     """The family's features of some rows' transformed cells, dense or sparse, with NaN for gaps."""
     cells = table.rows.part(rows, np.arange(table.model.width))
-    return table.model.family.features(cells.astype(np.float32))
+    # Measurements may be in any units, so they need double precision until they are scaled.
+    family = table.model.family
+    return family.features(cells.astype(float if family.measures else np.float32))
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,16 @@ class Encoding:
 
     def features(self, table: Table, raw: Any) -> Any:
         """A missing cell is taken to be the mean. Sparse features stay sparse, so are uncentred."""
-        means, scales = self.means.astype(np.float32), self.scales.astype(np.float32)
+        means, scales = self.means.astype(raw.dtype), self.scales.astype(raw.dtype)
         if not sp.issparse(raw):
-            return np.nan_to_num(raw.take(self.kept, axis=1) - means) * scales
+            values = np.nan_to_num(raw.take(self.kept, axis=1) - means) * scales
+            return values.astype(np.float32, copy=False)
         values = raw[:, self.kept]
         values.data = np.nan_to_num(values.data - means[values.indices])
         if not table.model.absent_missing:
             values.data += means[values.indices]
         values.data *= scales[values.indices]
-        return values
+        return values.astype(np.float32, copy=False)
 
     def origin(self, table: Table, raw: Any) -> Floats:
         """The features of the average row."""
@@ -70,7 +73,7 @@ def _moments(raw: Any, absent_missing: bool) -> tuple[Floats, Floats]:
     n_rows, width = raw.shape
     if not sp.issparse(raw):
         means = ratio(np.nansum(raw, axis=0, dtype=float), (~np.isnan(raw)).sum(axis=0))
-        centred = raw - means.astype(np.float32)
+        centred = raw - means.astype(raw.dtype)
         return means, np.nansum(centred * centred, axis=0, dtype=float) / n_rows
     stored, gaps = np.bincount(raw.indices, minlength=width), np.isnan(raw.data)
     seen = stored - np.bincount(raw.indices[gaps], minlength=width)

@@ -43,6 +43,10 @@ class Grouping:
         shares += 1e-300
         return shares / shares.sum(axis=1, keepdims=True)
 
+    def holding(self, of_groups: Positions) -> Grouping:
+        """With groups on these islands, whose separations are yet to be measured."""
+        return replace(self, of_groups=of_groups, separations=np.zeros(len(of_groups)))
+
     def reordered(self, order: Positions) -> Grouping:
         """With only these groups, in this order."""
         return replace(self, of_groups=self.of_groups[order], separations=self.separations[order])

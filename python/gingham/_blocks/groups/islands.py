@@ -37,6 +37,10 @@ class Islands(NamedTuple):
     labels: Positions
     pieces: Positions
 
+    @classmethod
+    def one(cls, sample: Sample) -> Islands:
+        return cls(sample.principal_axes(AXES), 0 * sample.clusters, 0 * sample.clusters)
+
 
 def find_islands(sample: Sample) -> Islands:
     """First among the block model's clusters, and then within each island by itself.

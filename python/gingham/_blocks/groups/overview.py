@@ -12,15 +12,18 @@ continua, which it cuts into slices. So the groups are sought one level up:
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics.cluster import contingency_matrix
 
 from gingham import _core
 from gingham._blocks.groups.continuum import is_chance
-from gingham._blocks.groups.coordinates import Projection, Sample, stored
+from gingham._blocks.groups.coordinates import Points, Projection, Sample, stored
 from gingham._blocks.groups.discriminants import linear_scores
 from gingham._blocks.groups.grouping import Grouping
-from gingham._blocks.groups.islands import AXES, Islands, find_islands, separations
+from gingham._blocks.groups.islands import Islands, find_islands, separations
 from gingham._blocks.groups.parts import MOST_READABLE, find_parts
 from gingham._blocks.rows.contents import spread
 from gingham._blocks.search.state import Search
@@ -31,6 +34,8 @@ from gingham._blocks.table_model import FREE, Floats, Labels, Positions, compact
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 100_000, 30_000_000, 500
 #: The most sweeps that place the rows. They end sooner once no more than this share moves.
 SWEEPS, SETTLED = 10, 0.002
+#: Two sets of rows with this Jaccard index differ only on their borders.
+SAME = 0.95
 
 
 def find_groups(
@@ -40,37 +45,63 @@ def find_groups(
 
     With `keeps_rows`, the groups are those very clusters, and are only measured.
     """
-    tables, known = search.tables, (search.settings.known or [np.empty(0, np.uint32)])[0]
-    rows = _sampled_rows(tables)
-    sample = Sample.of(tables, rows, batches[rows], fine[0][rows].astype(np.intp))
-    if keeps_rows or count_known(known):
-        one = np.zeros(len(rows), np.intp)
-        islands = Islands(sample.principal_axes(AXES), one, one)
-    else:
-        islands = find_islands(sample)
-    points, grouping = sample.points(islands.axes), _of_islands(sample, islands)
-    sharp = points._replace(coordinates=sample.coordinates(islands.axes))
-    by_island = np.ones((len(fine[0]), 1))
-    if islands.labels.any():
-        is_whole = np.array_equal(rows, np.arange(len(fine[0])))
-        by_island = grouping.island_probabilities(
-            sharp.coordinates if is_whole else grouping.projection.coordinates(tables)
-        )
-    on_island, groups = by_island.argmax(axis=1), fine[0].astype(np.intp)
-    if not keeps_rows:
-        groups = find_parts(search, fine, compact(on_island), rows, sharp)
-    of_groups = on_island[np.unique(groups, return_index=True)[1]]
-    grouping = replace(grouping, of_groups=of_groups, separations=0.0 * of_groups)
-    if not keeps_rows:
-        grouping, groups = _placed(search, grouping, by_island, groups, fine[1:])
-    columns = _columns_for(search, groups, fine[1:])
-    if not keeps_rows:
-        grouping, groups = _placed(search, grouping, by_island, groups, columns)
+    rows, clusters = _sampled_rows(search.tables), fine[0].astype(np.intp)
+    sample = Sample.of(search.tables, rows, batches[rows], clusters[rows])
+    islands = Islands.one(sample) if keeps_rows or len(_pinned(search)) else find_islands(sample)
+    found = None if keeps_rows else _groups_on(search, fine, rows, sample, islands)
+    if found is None or _are_the_same(found.groups, clusters):
+        # The block model has found the groups by itself, so its own labels stand.
+        whole = Islands(islands.axes, 0 * islands.labels, 0 * islands.labels)
+        grouping = _of_islands(sample, whole).holding(np.zeros(clusters.max() + 1, np.intp))
+        found = _Found(grouping, clusters, _columns_for(search, clusters, fine[1:]))
+    grouping, groups, columns = found
     search.start_from("groups", search.state_of([groups.astype(np.uint32), *columns]))
-    found = np.zeros(groups.max() + 1)
-    found[np.unique(groups[rows])] = separations(points, compact(groups[rows]))
-    chance = not (keeps_rows or fine[0].any() or groups.any()) and is_chance(sample.features)
-    return replace(grouping, separations=found, is_chance=chance, were_asked_for=keeps_rows)
+    apart = np.zeros(groups.max() + 1)
+    apart[np.unique(groups[rows])] = separations(sample.points(islands.axes), compact(groups[rows]))
+    chance = not (keeps_rows or clusters.any() or groups.any()) and is_chance(sample.features)
+    return replace(grouping, separations=apart, is_chance=chance, were_asked_for=keeps_rows)
+
+
+class _Found(NamedTuple):
+    grouping: Grouping
+    groups: Positions
+    columns: list[Labels]
+
+
+def _groups_on(
+    search: Search, fine: list[Labels], rows: Positions, sample: Sample, islands: Islands
+) -> _Found:
+    """Place every row on an island, and divide the islands. `sample` holds these `rows`."""
+    grouping, n_rows = _of_islands(sample, islands), len(fine[0])
+    points = Points(sample.coordinates(islands.axes), sample.strata, sample.clusters)
+    by_island = np.ones((n_rows, 1))
+    if islands.labels.any():
+        is_whole = np.array_equal(rows, np.arange(n_rows))
+        by_island = grouping.island_probabilities(
+            points.coordinates if is_whole else grouping.projection.coordinates(search.tables)
+        )
+    on_island = by_island.argmax(axis=1)
+    groups = find_parts(search, fine, compact(on_island), rows, points)
+    grouping = grouping.holding(on_island[np.unique(groups, return_index=True)[1]])
+    grouping, groups = _placed(search, grouping, by_island, groups, fine[1:])
+    columns = _columns_for(search, groups, fine[1:])
+    return _Found(*_placed(search, grouping, by_island, groups, columns), columns)
+
+
+def _are_the_same(groups: Positions, clusters: Positions) -> bool:
+    shared = jaccard_indices(groups, clusters)
+    return shared.shape[0] == shared.shape[1] and shared.max(axis=1).min() >= SAME
+
+
+def jaccard_indices(first: NDArray[Any], second: NDArray[Any]) -> Floats:
+    """For each label that occurs in `first`, and each in `second`, how alike their rows are."""
+    shared = contingency_matrix(first, second)
+    return shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)
+
+
+def _pinned(search: Search) -> Positions:
+    """The rows whose labels are known."""
+    return np.flatnonzero(search.settings.known[0] != FREE if search.settings.known else [])
 
 
 def _sampled_rows(tables: list[Table]) -> Positions:
@@ -101,13 +132,12 @@ def _placed(
     search: Search, grouping: Grouping, by_island: Floats, groups: Positions, columns: list[Labels]
 ) -> tuple[Grouping, Positions]:
     """Move each row to its likeliest group, and drop any that empties, until few move."""
-    known = (search.settings.known or [np.empty(0, np.uint32)])[0]
-    pinned = np.flatnonzero(known != FREE)
+    pinned = _pinned(search)
     for _ in range(SWEEPS if len(grouping.of_groups) > len(set(grouping.of_groups)) else 0):
         linear = search.model.row_scores(search.sums_for(groups, columns), columns, True)
         scores = search.rows.scores(search.models, linear).astype(float)
         new = grouping.probabilities(by_island, scores).argmax(axis=1)
-        new[pinned] = known[pinned]
+        new[pinned] = groups[pinned]
         moved = np.mean(new != groups)
         grouping, groups = grouping.reordered(np.unique(new)), compact(new)
         if moved <= SETTLED:

@@ -16,7 +16,8 @@ _MOST_NAMED = 12
 
 def in_words(groups: Groups) -> Iterator[str]:
     if len(groups) == 1:
-        yield from _one_group(groups) if groups.model.n_row_clusters != 1 else ()
+        was_asked_for = groups.model.n_row_clusters == 1 and groups.model.separations_ is None
+        yield from () if was_asked_for else _one_group(groups)
         return
     is_distinct = groups.coarse.separations_ > 0
     border = "their borders are a convenience"
