@@ -20,14 +20,15 @@ class Evidence(NamedTuple):
     depth: float
     #: The level of the test.
     level: float
-    #: Whether a small set is tested against the tail of a large one, and not just its own density.
-    as_tail: bool
 
 
 #: Between sets that were found in other ways. Real tables did alike at depths from 0.5 to 0.8.
-CLEAR = Evidence(depth=0.5, level=0.005, as_tail=False)
+CLEAR = Evidence(depth=0.5, level=0.005)
 #: Between pieces that were cut from the points themselves, where chance has many more tries.
-STRONG = Evidence(depth=0.3, level=0.001, as_tail=True)
+STRONG = Evidence(depth=0.3, level=0.001)
+#: With fewer rows a set cannot fill a peak that reaches those levels, even beside an empty valley.
+#: It is then tested as the tail of the other set.
+FEW_ROWS = 20
 
 #: The way from one set's median, at 0, to the other's, at 1, is cut into twelfths. A valley is two
 #: or more of the inner ten, and a peak reaches one to four to either side of a median.
@@ -57,12 +58,12 @@ def valley_between(points: Points, first: Positions, second: Positions, needed: 
 
     inside, length = count(_FROM, _TO), _TO - _FROM
     near = [count(median - _REACH, median + _REACH) for median in (0, 1)]
-    p_values, ratios = [], []
+    p_values, ratios, is_small = [], [], min(len(first), len(second)) < FEW_ROWS
     for own, other, room in (*near, _FROM), (*near[::-1], 1 - _TO):
         # With a single peak, the density between the medians is at least the lower of theirs. If
         # no tail is heavier than Cauchy's, its inverse root is also convex, so it is higher still.
         away, drop = room + length / 2, np.minimum((own + 1) / (other + 1), 1)
-        least = (1 - away + away * np.sqrt(drop)) ** -2 if needed.as_tail else 1
+        least = (1 - away + away * np.sqrt(drop)) ** -2 if is_small else 1
         # Of the rows in the valley or near the median, a binomial number is then in the valley.
         chance = least * length / (least * length + 2 * _REACH)
         ratio = inside / length / np.maximum(own / (2 * _REACH), 1e-9)
