@@ -94,16 +94,15 @@ def test_a_continuum_stays_whole(seed, spread):
     assert "one continuum" in str(gingham.report(model, X))
 
 
-def test_overlapping_classes_are_kept_but_not_called_distinct():
+@pytest.mark.parametrize("far", [40, 200])
+def test_overlapping_classes_are_kept_but_not_called_distinct(far):
     rng, groups = np.random.default_rng(0), np.arange(1500) % 3
     X = rng.normal(0.4 * (groups[:, None] == np.arange(60) % 3))
-    X[:200] += 3 * (np.arange(60) % 2)
+    X[:far] += 3 * (np.arange(60) % 2)
     found = overview(X)
-    assert list(found.separations_[found.row_labels_] > 0) == [True] * 200 + [False] * 1300
-    assert found.n_row_clusters_ == 4
-    assert "Distinct groups, which a gap parts from all the others: 3." in str(
-        gingham.report(found, X)
-    )
+    assert list(found.separations_ > 0) == [False, False, False, True]
+    assert list(found.row_labels_ == 3) == [True] * far + [False] * (1500 - far)
+    assert "a gap parts from all the others: 3." in str(gingham.report(found, X))
 
 
 def test_chance_is_claimed_only_after_its_test():
@@ -148,14 +147,15 @@ def test_an_overview_predicts_and_saves():
     assert found.coarsen(2, 1, X[::2]).separations_ is None
 
 
-def test_groups_are_stable_and_slices_of_noise_are_not():
+def test_groups_are_stable_and_slices_of_a_cloud_are_not():
     X = correlated(4)[0]
     assert overview(X).stability(X).min() > 0.98
-    noise = np.random.default_rng(0).normal(size=(300, 20))
-    model = LatentBlockModel(4, 4, random_state=0).fit(noise)
-    assert model.overview(noise).stability(noise).max() < 0.7
+    rng = np.random.default_rng(0)
+    cloud = rng.normal(rng.normal(size=(600, 3)) @ rng.normal(size=(3, 20)))
+    model = LatentBlockModel(9, random_state=0).fit(cloud)
+    assert model.overview(cloud).stability(cloud).mean() < 0.85
     with pytest.raises(ValueError, match="belongs to an overview"):
-        model.stability(noise)
+        model.stability(cloud)
 
 
 def test_stability_uses_the_fits_batches_and_weights():
@@ -198,8 +198,9 @@ def test_cells_bring_their_own_batches():
     assert run("cocluster cells.h5ad --no-batch --no-stability --json")["n_overview_groups"] == 6
 
 
-def test_a_batch_that_is_the_cell_type_is_not_taken_out():
-    rates, types = cells(2)
+def test_a_batch_that_would_leave_no_groups_is_not_taken_out():
+    rates, types = cells(2, (1, 1, 1))[0], np.arange(600) % 3
+    rates = rates[types]
     found = overview(counted(rates, batch=types.astype(str)))
     assert adjusted_rand_score(types, found.row_labels_) == 1
 

@@ -59,11 +59,11 @@ def fit_with_batches(
         design = design._replace(clusters=rows)
         outcome = _fit_corrected(tables, design, settings, seed, None, [rows, *columns])
         best = max(best, outcome, key=partial(_icl_given_batches, batches))
-    rows = best.solution.row_labels.astype(np.uint32)
-    if annotation and not rows.any() and settings.bounds[0][1] > 1:
-        note = f"Did not take {annotation!r} for batches, as no groups would be left."
+    design = Design(batches, best.solution.row_labels.astype(np.uint32))
+    if annotation and _leaves_no_groups(design, settings):
+        note = f"Did not take {annotation!r} for batches, as no groups would be left within them."
         return _noted(fit(contents, asked, seed), note)
-    _warn_if_confounded(Design(batches, rows), settings)
+    _warn_if_confounded(design, settings)
     note = f"Took {annotation!r} for the batches; " + option(batch=False) + " keeps their effects."
     return _noted(best, note) if annotation else best
 
@@ -160,10 +160,16 @@ def _profiles(table: Table, labels: Labels) -> Floats:
     return ratio(ratio(totals[:, 1], totals[:, 0]), spreads[:, None]).T
 
 
+def _leaves_no_groups(design: Design, settings: Settings) -> bool:
+    """Whether each of several batches is all one cluster, though more were allowed."""
+    clusters = np.count_nonzero(design.crossed(), axis=1)
+    return len(clusters) > 1 and clusters.max() == 1 and settings.bounds[0][1] > 1
+
+
 def _warn_if_confounded(design: Design, settings: Settings) -> None:
     """Batches can be told from clusters only through the clusters that they share."""
     shared = design.crossed() > 0
-    if len(shared) > 1 and shared.shape[1] == 1 and settings.bounds[0][1] > 1:
+    if _leaves_no_groups(design, settings):
         cause = "no groups are left within the batches"
     elif connected_components(shared @ shared.T)[0] > 1:
         cause = "some batches share no cluster"

@@ -187,6 +187,7 @@ def _for_table(
         margins,
         parameters["dispersion"],
         scaling,
+        has_bursts=table.matrix.genes is None,
     )
 
 

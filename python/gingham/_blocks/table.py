@@ -25,6 +25,8 @@ class TableSettings:
     margins: bool = True
     dispersion: float | str = "auto"
     scaling: str = "auto"
+    #: Whether large counts may be bursts. In single cells they are what marks a cell's type.
+    has_bursts: bool = True
 
 
 class Blocks(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gingham._blocks.groups.continuum import has_classes
 from gingham._blocks.groups.coordinates import Points
@@ -24,6 +25,8 @@ MOST_READABLE = 20
 KEPT_GAIN, LARGE_SPLIT = 0.85, 0.075
 #: Clusters stand clearly apart if their last split gains so many times what one more would.
 CLIFF = 4
+#: The share of the rows that is the bulk of a table.
+BULK = 0.85
 
 
 class Tree(NamedTuple):
@@ -53,11 +56,11 @@ def find_parts(
     leaves = crossed(islands, fine[0])
     blocks = search.sums_for(leaves, fine[1:])
     known = count_known(search.settings.known[0]) if search.settings.known else 0
-    whole = _tree(search, blocks, np.unique(leaves))
+    whole = _tree(search, blocks, np.unique(leaves[_is_in_bulk(islands)]))
     count = max(readable_count(whole.gains, len(leaves)), known)
     # On an island, the same split gains a little less, as some of its rows are elsewhere.
     least = 0.9 * whole.gains[: count - 1].min(initial=np.inf)
-    groups = islands * len(whole.leaves)
+    groups = islands * (leaves.max() + 1)
     for island in range(islands.max() + 1):
         on_it, sampled = islands == island, np.flatnonzero(islands[rows] == island)
         tree = _tree(search, blocks, np.unique(leaves[on_it])) if islands.any() else whole
@@ -67,6 +70,16 @@ def find_parts(
         if parts > 1 and (known or (len(sampled) and has_classes(points.take(sampled), cuts))):
             groups[on_it] += tree.cut(parts, leaves[on_it])
     return compact(groups)
+
+
+def _is_in_bulk(islands: Positions) -> NDArray[np.bool_]:
+    """Whether each row is on the largest islands, which decide how large a split must be.
+
+    A few rows that lie far off would otherwise make every other split look small.
+    """
+    sizes = np.bincount(islands)
+    in_order = np.sort(sizes)[::-1]
+    return sizes[islands] >= in_order[np.searchsorted(in_order.cumsum(), BULK * len(islands))]
 
 
 def _tree(search: Search, blocks: BlockSums, leaves: Positions) -> Tree:

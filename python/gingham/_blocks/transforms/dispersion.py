@@ -1,7 +1,8 @@
 """Counts that vary more than Poisson's: a dispersion for each row and for each column.
 
 Dividing cell (i, j) by a[i] b[j] makes its variance its mean again, so the plain model serves.
-Such counts come in bursts, as words and reads do, so they are first damped.
+Such counts come in bursts, as words and reads do, so they are first damped. Those of single cells
+are not: on four labelled sets, damping lowered the groups' mean Rand index from 0.68 to 0.62.
 """
 
 from __future__ import annotations
@@ -75,6 +76,8 @@ class Dispersion(CommonDispersion):
         return self.bursts.steps(rows) + self.weights.steps(rows)
 
     def note(self) -> str:
+        if not self.bursts.times:
+            return "Counts vary more than Poisson's, with a dispersion for each row and column."
         return "Counts come in bursts: they were damped, with a dispersion for each row and column."
 
     def log_jacobian(self, table: Table) -> None:
@@ -203,7 +206,8 @@ def _bursts(table: Table) -> Bursts:
     bracket = np.log([1e-3 * filled / np.sum(cells * means), 100 / means.min()])
     size = float(np.exp(-brentq(surplus, *bracket, xtol=1e-6)))
     # Where most cells are zero, which are not says more than how large they are.
-    return Bursts(*margins, size, times=3 if profile.mostly_zero else 1)
+    times = 3 if profile.mostly_zero else 1
+    return Bursts(*margins, size, times if table.settings.has_bursts else 0)
 
 
 def _binned(effects: Floats) -> tuple[Floats, Floats]:

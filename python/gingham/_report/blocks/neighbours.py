@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.metrics.pairwise import euclidean_distances
 
 #: UMAP's usual number of neighbours, and of steps for large tables.
 NEIGHBOURS, STEPS = 15, 200
+#: How hard other rows push, beside the pull of neighbours. UMAP draws five for each.
+REPULSION = 5
 
 
 def flat_map(coordinates: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -27,10 +30,13 @@ def flat_map(coordinates: NDArray[np.float64]) -> NDArray[np.float64]:
     # Places are complex numbers, which keeps each step to a few operations.
     places = (3 * start @ [1, 1j] / start[:, 0].std()).astype(np.complex64)
     generator = np.random.default_rng(0)
-    for rate in np.linspace(0.3, 0, STEPS, endpoint=False).tolist():
+    # A row is pulled by those whose neighbour it is as well, or a continuum would tear.
+    pairs = np.ones(nearest.size, np.float32), (nearest.ravel(), np.arange(nearest.size))
+    pulled_back = sp.csr_array(pairs, (n_rows, nearest.size))
+    for rate in np.linspace(0.2, 0, STEPS, endpoint=False).tolist():
         to_near = places[nearest] - places
         to_far = places[generator.integers(n_rows, size=nearest.shape)] - places
         near, far = (to.real**2 + to.imag**2 for to in (to_near, to_far))
-        pulls = to_near / (1 + near) - 2 * to_far / ((0.05 + far) * (1 + far))
-        places += rate * pulls.sum(axis=0)
+        pulls, pushes = to_near / (1 + near), to_far / ((0.05 + far) * (1 + far))
+        places += rate * ((pulls - REPULSION * pushes).sum(axis=0) - pulled_back @ pulls.ravel())
     return np.c_[places.real, places.imag].astype(float)
