@@ -97,7 +97,7 @@ def test_a_continuum_stays_whole(seed, spread):
 @pytest.mark.parametrize("far", [40, 200])
 def test_overlapping_classes_are_kept_but_not_called_distinct(far):
     rng, groups = np.random.default_rng(0), np.arange(1500) % 3
-    X = rng.normal(0.4 * (groups[:, None] == np.arange(60) % 3))
+    X = rng.normal(0.5 * (groups[:, None] == np.arange(60) % 3))
     X[:far] += 3 * (np.arange(60) % 2)
     found = overview(X)
     assert list(found.separations_ > 0) == [False, False, False, True]

@@ -26,6 +26,9 @@ from gingham._blocks.transforms.batches import Design, batch_effects
 #: A group's few rows outside its main batch are too few to earn a cluster, so clusters are matched
 #: at a finer level. With 1.5 to 3 for each batch, nine in ten such simulated designs are solved.
 CLUSTERS_PER_BATCH, MOST_MATCHED = 3, 30
+#: Batches that nobody asked for may be the groups themselves, if this share of the rows is in its
+#: batch's main cluster. It is not 1, as a correction leaves faint clusters of its own.
+ALL_ALIKE = 0.9
 
 
 def fit_with_batches(
@@ -60,7 +63,7 @@ def fit_with_batches(
         outcome = _fit_corrected(tables, design, settings, seed, None, [rows, *columns])
         best = max(best, outcome, key=partial(_icl_given_batches, batches))
     design = Design(batches, best.solution.row_labels.astype(np.uint32))
-    if annotation and _leaves_no_groups(design, settings):
+    if annotation and _leaves_no_groups(design, settings, ALL_ALIKE):
         note = f"Did not take {annotation!r} for batches, as no groups would be left within them."
         return _noted(fit(contents, asked, seed), note)
     _warn_if_confounded(design, settings)
@@ -160,10 +163,11 @@ def _profiles(table: Table, labels: Labels) -> Floats:
     return ratio(ratio(totals[:, 1], totals[:, 0]), spreads[:, None]).T
 
 
-def _leaves_no_groups(design: Design, settings: Settings) -> bool:
-    """Whether each of several batches is all one cluster, though more were allowed."""
-    clusters = np.count_nonzero(design.crossed(), axis=1)
-    return len(clusters) > 1 and clusters.max() == 1 and settings.bounds[0][1] > 1
+def _leaves_no_groups(design: Design, settings: Settings, share: float = 1.0) -> bool:
+    """Whether this share of the rows is in its batch's main cluster, though more were allowed."""
+    crossed = design.crossed()
+    in_main = crossed.max(axis=1).sum()
+    return len(crossed) > 1 and in_main >= share * crossed.sum() and settings.bounds[0][1] > 1
 
 
 def _warn_if_confounded(design: Design, settings: Settings) -> None:

@@ -25,7 +25,7 @@ MOST_READABLE = 20
 KEPT_GAIN, LARGE_SPLIT = 0.85, 0.075
 #: Clusters stand clearly apart if their last split gains so many times what one more would.
 CLIFF = 4
-#: The share of the rows that is the bulk of a table.
+#: The share of the rows that is the bulk of a table: as much as the overview keeps of the gain.
 BULK = 0.85
 
 
