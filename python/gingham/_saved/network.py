@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from gingham._blocks.network.choice import Form
-from gingham._blocks.network.fitting import Solution
-from gingham._blocks.network.law import Law
+from gingham._blocks.network.fit import Solution
+from gingham._blocks.network.model import NetworkModel as Law
 from gingham._blocks.network.partition import Partition
 from gingham._saved import parts
 from gingham._saved.schema import Record, Schema, public_fields
 
 _LAW = parts.part(Law, "between within directed effects censored weights")
-_FORMS = {"as_given": Form.AS_GIVEN, "graded": Form.GRADED, "scored": Form.SCORED}
+#_FORMS = {"as_given": Form.AS_GIVEN, "graded": Form.GRADED, "scored": Form.SCORED}
 
 
 class _NetworkSchema(Schema):

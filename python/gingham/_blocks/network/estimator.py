@@ -18,8 +18,7 @@ from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
 from gingham._blocks import BoundWarning
 from gingham._blocks.fitted.cells import positions
 from gingham._blocks.fitted.coarsening import readable_count
-from gingham._blocks.network import fitting
-from gingham._blocks.network.choice import Form
+from gingham._blocks.network import fit as fitting
 from gingham._blocks.network.links import Links, as_links
 from gingham._blocks.settings import CONSTRAINTS, PROPORTION_PRIOR, count_bounds
 
@@ -142,7 +141,7 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
             )
             warnings.warn(message, BoundWarning, stacklevel=2)
         self.node_names_, self.n_features_in_ = links.names, links.n_nodes
-        self.notes_ = [*links.notes, *solution.notes()]
+        self.notes_ = [*links.notes, *solution.seen.model.notes()]
         self.search_path_ = pd.DataFrame(path).rename_axis("step").reset_index()
         self.search_path_["icl"] += solution.constant
         self._keep_solution(solution)
@@ -151,15 +150,15 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
     def _keep_solution(self, solution: fitting.Solution) -> None:
         """Set every attribute that follows from the solution."""
         self._solution = solution = solution.relabelled(solution.seen.ranks())
-        seen, family = solution.seen, solution.plain.law.between
+        seen, family = solution.seen, solution.plain.model.between
         self.labels_, self.n_clusters_ = seen.labels, seen.count
         self.icl_ = seen.icl + solution.constant
-        self.directed_, self.dispersion_ = seen.law.directed, seen.law.dispersion
-        self.block_prior_ = seen.law.between.prior, seen.law.within.prior
+        self.directed_, self.dispersion_ = seen.model.directed, seen.model.dispersion
+        self.block_prior_ = seen.model.between.prior, seen.model.within.prior
         self.proportion_prior_ = PROPORTION_PRIOR
         self.family_, self.categories_ = family.name, family.categories
-        self.node_effects_ = solution.plain.law.effects
-        parameters = solution.plain.network.posterior_means()
+        self.node_effects_ = solution.plain.model.effects
+        parameters = solution.plain.model.core.posterior_means(solution.plain.groups)
         self.block_parameters_ = parameters[..., 0] if len(family.parameters) == 1 else parameters
         self.block_means_, self.block_quantity_ = family.means(parameters), family.quantity
 
@@ -222,7 +221,7 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
         return self.coarsen(readable_count(gains, len(self.labels_)), X)
 
     def _links(self, X: Any) -> Links:
-        links = as_links(X, self._fitted().seen.law.directed, self.absent)
+        links = as_links(X, self._fitted().seen.model.directed, self.absent)
         if not links.names.equals(self.node_names_):
             raise ValueError(f"expected the {len(self.labels_):,} fitted nodes, in their order")
         return links
@@ -238,10 +237,10 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
         They are paired as NumPy broadcasts them.
         """
         solution = self._fitted()
-        partition = solution.seen if solution.form is Form.AS_GIVEN else solution.plain
+        partition = solution.plain if solution.seen.model.scores else solution.seen
         sources, targets = np.broadcast_arrays(self._positions(rows), self._positions(columns))
-        law = partition.law
-        means = law.between.means(partition.network.posterior_means())
+        law = partition.model
+        means = law.between.means(law.core.posterior_means(partition.groups))
         return law.expected(means[self.labels_[sources], self.labels_[targets]], sources, targets)
 
     def _positions(self, nodes: Any) -> NDArray[np.intp]:
@@ -255,7 +254,7 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
         partition = self._fitted().plain
         every = np.ones((partition.count,) * 2)
         sources, targets = np.nonzero(every if self.directed_ else np.triu(every))
-        sizes, family = np.bincount(self.labels_), partition.law.between
+        sizes, family = np.bincount(self.labels_), partition.model.between
         frame = pd.DataFrame({"source": sources, "target": targets})
         frame = frame.assign(source_nodes=sizes[sources], target_nodes=sizes[targets])
         levels = () if family.categories is None else family.categories

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from gingham._base.input import as_matrix
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import has_names, match_names
-from gingham._blocks.table_model import Floats
+from gingham._blocks.table_model import Floats, Positions
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,30 @@ class Links:
     @cached_property
     def binary(self) -> bool:
         return bool(np.all(self.values.data == 1))
+
+    @cached_property
+    def step(self) -> float:
+        """The least difference between two values, zero among them."""
+        weights = self.values.data
+        step = np.diff(np.unique(np.r_[0, weights[:: 1 + len(weights) // 100_000]])).min()
+        return float(max(step, 1e-6 * weights.mean()))
+
+    @property
+    def holds_counts(self) -> bool:
+        """Whether every weight is a whole number of steps."""
+        counts = self.values.data / self.step
+        return bool(counts.min() > 0.5 and np.allclose(counts, counts.round(), rtol=0, atol=1e-3))
+
+    @cached_property
+    def present(self) -> Links:
+        """Every link with the weight 1."""
+        pairs = self.values
+        return self if self.binary else replace(self, values=holding(pairs, np.ones(pairs.nnz)))
+
+    def blocks(self, labels: Any) -> Positions:
+        """The block of each link, numbered by its source's group and then its target's."""
+        labels = labels.astype(np.intp)
+        return labels[row_numbers(self.values)] * (labels.max() + 1) + labels[self.values.indices]
 
     @cached_property
     def reversed(self) -> Links:

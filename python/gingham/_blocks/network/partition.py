@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,49 +11,54 @@ from numpy.typing import NDArray
 
 from gingham import _core
 from gingham._blocks.fitted.hierarchy import Merge
-from gingham._blocks.network.law import Law
 from gingham._blocks.network.links import Links
+from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.table_model import Floats, pooled
 
 
 @dataclass(frozen=True)
 class Partition:
-    law: Law
+    model: NetworkModel
     #: No group is empty.
     labels: NDArray[Any]
     #: By the source's group, the target's group and statistic, over ordered pairs of nodes.
     statistics: Floats
 
     @classmethod
-    def of(cls, links: Links, law: Law, labels: NDArray[Any], runtime: _core.Runtime) -> Partition:
-        groups = law.graph(links).move_nodes(runtime, law.model, labels.astype(np.uint32), 0)[1]
-        return cls(law, labels, groups[1])
+    def of(cls, links: Links, model: NetworkModel, labels: NDArray[Any], runtime: _core.Runtime) -> Partition:
+        groups = model.graph(model.seen(links)).move_nodes(runtime, model.core, labels.astype(np.uint32), 0)[1]
+        return cls(model, labels, groups[1])
 
     @property
     def count(self) -> int:
         return len(self.statistics)
 
-    @property
+    @cached_property
     def sizes(self) -> Floats:
         return np.bincount(self.labels).astype(float)
 
     @property
-    def network(self) -> _core.Network:
-        return _core.Network(self.law.model, self.law.directed, (self.sizes, self.statistics))
+    def groups(self) -> tuple[Floats, Floats]:
+        return self.sizes, self.statistics
 
-    @property
+    @cached_property
     def icl(self) -> float:
-        """Less the law's constant."""
-        return self.network.icl()
+        """Less the model's constant."""
+        return self.model.core.icl(self.groups)
 
     def merges(self, runtime: _core.Runtime) -> list[Merge]:
         """Down to one group, each the best by ICL."""
-        return [Merge(*merge) for merge in self.network.merges(runtime)]
+        return [Merge(*merge) for merge in self.model.core.merges(runtime, self.groups)]
+
+    def under(self, pooled: bool) -> Partition:
+        """With this structure between groups, and the priors that suit the blocks."""
+        model = replace(self.model, pooled=pooled)
+        return replace(self, model=model.with_priors_for(self.statistics))
 
     def relabelled(self, new: NDArray[Any]) -> Partition:
         """The partition after group `k` becomes `new[k]`."""
         return Partition(
-            self.law, new[self.labels], pooled(pooled(self.statistics, new, 0), new, 1)
+            self.model, new[self.labels], pooled(pooled(self.statistics, new, 0), new, 1)
         )
 
     def cut(self, bounds: tuple[int, int], runtime: _core.Runtime) -> NDArray[Any]:

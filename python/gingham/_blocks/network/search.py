@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from gingham import _core
 from gingham._blocks.network import splits
-from gingham._blocks.network.law import Law
 from gingham._blocks.network.links import Links
+from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.search.split_merge import SPARE
 
-SPLITS = splits.inside, splits.across
 #: Up to so many nodes and ordered pairs with a link, the search is thorough.
 FEW_NODES, FEW_LINKS = 5_000, 200_000
 #: A round must add this share to the ICL's gain over one group to earn another.
@@ -26,7 +25,7 @@ SETTLED = 2e-3
 #: splitting up to this count.
 LEAST_GROUPS = 8
 #: Passes of the Gibbs sampler in a thorough round. They free nodes that hold each other in place.
-SHAKES = 20
+GIBBS_PASSES = 20
 
 
 class Visit(NamedTuple):
@@ -37,67 +36,89 @@ class Visit(NamedTuple):
 
 
 class Search:
+    """It begins at the best level that the given labels can be merged to.
+
+    `pooling` lists the structures that compete: see `NetworkModel.pooled`.
+    """
+
     def __init__(
-        self, links: Links, law: Law, bounds: tuple[int, int], seed: int, runtime: _core.Runtime
+        self,
+        links: Links,
+        model: NetworkModel,
+        labels: NDArray[Any],
+        bounds: tuple[int, int],
+        seed: int,
+        runtime: _core.Runtime,
+        pooling: tuple[bool, ...] = (False, True),
     ) -> None:
-        self.links, self.law, self.bounds, self.runtime = links, law, bounds, runtime
-        self.graph, self.rng = law.graph(links), np.random.default_rng(seed)
-        self.thorough = links.n_nodes <= FEW_NODES and links.values.nnz <= FEW_LINKS
+        self.seen, self.bounds, self.runtime = model.seen(links), bounds, runtime
+        self.graph, self.rng = model.graph(self.seen), np.random.default_rng(seed)
+        self.pooling = pooling
+        start = self._moved(model, labels, 0)
+        self.best = start.relabelled(np.zeros(start.count, int)).under(pooling[0])
+        self.path = [Visit("one group", 1, self.best.icl, True)]
+        if start.count > 1:
+            self.best = self._merged(start)
+            self.path.append(Visit("earlier fit", self.best.count, self.best.icl, True))
 
-    def moved(self, labels: NDArray[Any], passes: int, seed: int | None = None) -> Partition:
-        """After each node has taken its likeliest group or, with a seed, a drawn one."""
-        labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.uint32)[labels]
-        labels, (_, statistics) = self.graph.move_nodes(
-            self.runtime, self.law.model, labels, passes, SETTLED, seed
-        )
-        return Partition(self.law, labels, statistics)
-
-    def merged(self, fine: Partition) -> Partition:
-        """The best level of the hierarchy, with its nodes moved to suit, and merged again."""
-        moved = self.moved(fine.cut(self.bounds, self.runtime)[fine.labels], 8)
-        return moved.relabelled(moved.cut(self.bounds, self.runtime))
-
-    def climb(self, start: NDArray[Any] | None = None) -> tuple[Partition, list[Visit]]:
+    def climb(self, brief: bool = False) -> None:
         """Keep to one kind of split while it gains, and stop when several rounds have failed."""
-        best = one_group = self.moved(np.zeros(self.links.n_nodes, np.uint32), 0)
-        path = [Visit("one group", 1, one_group.icl, True)]
-        if start is not None and start.any():
-            best = self.moved(start, 0)
-            path.append(Visit("earlier fit", best.count, best.icl, True))
-        kinds, failures = cycle(SPLITS), 0
-        tries_of_each_kind = 3 if self.thorough else 1
-        split, patience = next(kinds), tries_of_each_kind * len(SPLITS) * (self.bounds[1] > 1)
+        few = self.seen.n_nodes <= FEW_NODES and self.seen.values.nnz <= FEW_LINKS
+        thorough, (lowest, highest) = few and not brief, self.bounds
+        kinds = splits.kinds(self.best.model)
+        turns, failures = cycle(kinds), 0
+        split, patience = next(turns), (3 if thorough else 1) * len(kinds) * (highest > 1)
         # The count asked for is reached even if time is up.
-        while best.count < self.bounds[0] or (
-            failures < patience and not self.runtime.out_of_time()
-        ):
-            found = self._round(best, split, deeper=failures > len(SPLITS))
-            gain = np.inf if best.count < self.bounds[0] else found.icl - best.icl
-            path.append(Visit(f"split {split.__name__}", found.count, found.icl, gain > 0))
-            if gain > 1 + WORTHWHILE * abs(best.icl - one_group.icl):
+        while self.best.count < lowest or (failures < patience and not self.runtime.out_of_time()):
+            found = self._round(split, thorough, deeper=failures > len(kinds))
+            gain = np.inf if self.best.count < lowest else found.icl - self.best.icl
+            self.path.append(Visit(f"split {split.name}", found.count, found.icl, gain > 0))
+            if gain > 1 + WORTHWHILE * abs(self.best.icl - self.path[0].icl):
                 failures = 0
             else:
-                split, failures = next(kinds), failures + 1
-            best = found if gain > 0 else best
-        return best, path
+                split, failures = next(turns), failures + 1
+            self.best = found if gain > 0 else self.best
 
-    def _round(self, start: Partition, split: splits.Split, deeper: bool) -> Partition:
-        fine = self._doubled(start, split)
+    def _round(self, split: splits.Split, thorough: bool, deeper: bool) -> Partition:
+        fine = self._doubled(self.best, split)
         for _ in range(3):
-            if fine.count < LEAST_GROUPS or (deeper and fine.count <= 2 * start.count):
+            if fine.count < LEAST_GROUPS or (deeper and fine.count <= 2 * self.best.count):
                 fine = self._doubled(fine, split)
-        found = self.merged(fine)
-        if not self.thorough:
+        found = self._merged(fine)
+        if not thorough:
             return found
-        shaken = self.merged(self.moved(found.labels, SHAKES, int(self.rng.integers(2**63))))
-        return max(found, shaken, key=lambda partition: partition.icl)
+        drawn = self._moved(found.model, found.labels, GIBBS_PASSES, int(self.rng.integers(2**63)))
+        return max(found, self._merged(drawn), key=lambda partition: partition.icl)
 
     def _doubled(self, partition: Partition, split: splits.Split) -> Partition:
         """Each group cut at its mean position, the largest first while there is room."""
-        labels, noise = partition.labels, self.rng.random(self.links.n_nodes) - 0.5
+        labels, noise = partition.labels, self.rng.random(self.seen.n_nodes) - 0.5
         # The noise parts nodes that are all alike.
-        positions = split(self.links, partition, noise, self.runtime)
+        positions = split.positions(self.seen, partition, noise, self.runtime)
         positions = positions + 1e-9 * (1 + np.abs(positions).max()) * noise
         cuts = np.bincount(labels, positions) / partition.sizes
         cuts[np.argsort(-partition.sizes)[self.bounds[1] + SPARE - partition.count :]] = np.inf
-        return self.moved(2 * labels + (positions > cuts[labels]), 4)
+        model = partition.under(self.pooling[0]).model
+        return self._moved(model, 2 * labels + (positions > cuts[labels]), 4)
+
+    def _merged(self, fine: Partition) -> Partition:
+        """The best level of the hierarchy, with its nodes moved to suit, and merged again."""
+        coarse = self._best_level(fine)
+        return self._best_level(self._moved(coarse.model, coarse.labels, 8))
+
+    def _best_level(self, fine: Partition) -> Partition:
+        levels = (
+            fine.relabelled(fine.under(pooled).cut(self.bounds, self.runtime)).under(pooled)
+            for pooled in self.pooling
+        )
+        return max(levels, key=lambda partition: partition.icl)
+
+    def _moved(
+        self, model: NetworkModel, labels: NDArray[Any], passes: int, seed: int | None = None
+    ) -> Partition:
+        """After each node has taken its likeliest group or, with a seed, a drawn one."""
+        labels = (np.cumsum(np.bincount(labels) > 0) - 1).astype(np.uint32)[labels]
+        labels, (_, statistics) = self.graph.move_nodes(
+            self.runtime, model.core, labels, passes, SETTLED, seed
+        )
+        return Partition(model, labels, statistics)

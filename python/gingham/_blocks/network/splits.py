@@ -7,19 +7,45 @@ the links with it is also that of their residuals from the blocks' means.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gingham import _core
-from gingham._blocks.network.links import Links
+from gingham._blocks.network.links import Links, holding
+from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.network.partition import Partition
+from gingham._blocks.network.weights import block_means
 from gingham._blocks.table_model import Floats, ratio
-
-Split = Callable[[Links, Partition, Floats, _core.Runtime], Floats]
 
 ITERATIONS = 12
 #: A little under 1, at which an eigenvalue just past the noise would not grow at all.
 MOMENTUM = 0.8
+
+
+class Split(NamedTuple):
+    name: str
+    direction: Callable[[Links, Partition, Floats, _core.Runtime], Floats]
+    #: Whether to go by the weights, where they are modelled apart from the links.
+    by_weight: bool = False
+
+    def positions(
+        self, seen: Links, partition: Partition, noise: Floats, runtime: _core.Runtime
+    ) -> Floats:
+        if self.by_weight:
+            scores = seen.values.data
+            residuals = scores - block_means(scores, seen.blocks(partition.labels))
+            seen = replace(seen, values=holding(seen.values, residuals))
+        elif partition.model.weights:
+            seen = seen.present
+        return self.direction(seen, partition, noise, runtime)
+
+
+def kinds(model: NetworkModel) -> list[Split]:
+    by_links = [Split("inside", inside), Split("across", across)]
+    by_weight = [Split(f"{name}, by weight", direction, True) for name, direction, _ in by_links]
+    return by_links + by_weight if model.weights else by_links
 
 
 class _Space:
@@ -27,7 +53,7 @@ class _Space:
 
     def __init__(self, partition: Partition, ends: slice) -> None:
         self.labels = partition.labels.astype(np.intp)
-        self.effects = partition.law.effects_or_ones(len(self.labels))[ends].mean(axis=0)
+        self.effects = partition.model.effects_or_ones(len(self.labels))[ends].mean(axis=0)
         self.masses = np.bincount(self.labels, self.effects)
         # Shrunk, so that nodes with few links do not lead.
         self.per_effect = ratio(1, self.effects + self.effects.mean())

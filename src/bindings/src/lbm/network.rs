@@ -1,6 +1,6 @@
 //! The stochastic block model's steps.
 
-use lbm::network::{self, Direction, Groups, Passes};
+use lbm::network::{self, Direction, Groups, Pairs, Passes};
 use ndarray::{Ix1, Ix3};
 use pyo3::prelude::*;
 
@@ -22,8 +22,8 @@ pub struct Graph(network::Graph);
 #[pymethods]
 impl Graph {
     #[new]
-    fn new(model: &Model, directions: Vec<PlainDirection<'_>>) -> PyResult<Self> {
-        let network = network::Network::new(&model.0, directions.len() == 2).map_err(translate)?;
+    fn new(network: &Network, directions: Vec<PlainDirection<'_>>) -> PyResult<Self> {
+        let network = network.network()?;
         let directions = directions.iter().map(|(links, corrections, effects, partner_effects)| {
             let effects = [effects.0.to_vec(), partner_effects.0.to_vec()];
             Direction::new(network, [&links.view()?, &corrections.view()?], effects)
@@ -33,20 +33,19 @@ impl Graph {
     }
 
     /// The labels and their groups after [`network::Network::move_nodes`].
-    #[pyo3(signature = (runtime, model, labels, most, tolerance=0.0, seed=None))]
+    #[pyo3(signature = (runtime, network, labels, most, tolerance=0.0, seed=None))]
     fn move_nodes(
         &self,
         runtime: &Bound<'_, Runtime>,
-        model: &Model,
+        network: &Network,
         labels: Labels,
         most: usize,
         tolerance: f64,
         seed: Option<u64>,
     ) -> PyResult<(Labels, PlainGroups)> {
         let mut labels: Vec<u32> = Plain::from_plain(labels)?;
-        let passes = Passes { most, tolerance, seed };
+        let (network, passes) = (network.network()?, Passes { most, tolerance, seed });
         let groups = runtime.get().run_sized(runtime.py(), self.0.size(), |control| {
-            let network = network::Network::new(&model.0, self.0.is_directed())?;
             network.move_nodes(&self.0, &mut labels, &passes, control)
         })?;
         Ok((labels.into_plain(), (Owned(groups.sizes), Owned(groups.statistics))))
@@ -79,47 +78,49 @@ impl Adjacency {
     }
 }
 
-/// The groups of a partition, under a model.
+/// The model at the level of groups.
 #[pyclass(frozen, module = "gingham._core")]
 pub struct Network {
     model: Py<Model>,
-    directed: bool,
-    groups: Groups,
+    pairs: Pairs,
 }
 
 #[pymethods]
 impl Network {
     #[new]
-    fn new(model: Py<Model>, directed: bool, groups: PlainGroups) -> Self {
-        let (sizes, statistics) = groups;
-        Self { model, directed, groups: Groups { sizes: sizes.0, statistics: statistics.0 } }
+    fn new(model: Py<Model>, directed: bool, pooled: bool, weight: f64) -> Self {
+        Self { model, pairs: Pairs { directed, pooled, weight } }
     }
 
-    fn icl(&self) -> PyResult<f64> {
-        Ok(self.network()?.icl(&self.groups))
+    fn icl(&self, groups: PlainGroups) -> PyResult<f64> {
+        Ok(self.network()?.icl(&self.checked(groups)?))
     }
 
-    fn posterior_means(&self) -> PyResult<Owned<f64, Ix3>> {
-        Ok(Owned(self.network()?.estimate(&self.groups).blocks.remove(0)))
+    fn posterior_means(&self, groups: PlainGroups) -> PyResult<Owned<f64, Ix3>> {
+        Ok(Owned(self.network()?.estimate(&self.checked(groups)?).blocks.remove(0)))
     }
 
     fn merges(
         &self,
         py: Python<'_>,
         runtime: &Runtime,
+        groups: PlainGroups,
     ) -> PyResult<Vec<(usize, usize, usize, f64)>> {
-        let (network, work) = (self.network()?, self.groups.sizes.len().pow(3) / 16);
-        let merges =
-            runtime.run_sized(py, work, |control| network.merges(self.groups.clone(), control))?;
+        let (network, groups) = (self.network()?, self.checked(groups)?);
+        let work = groups.sizes.len().pow(3) / 16;
+        let merges = runtime.run_sized(py, work, |control| network.merges(groups, control))?;
         Ok(merges.iter().map(|merge| (merge.axis, merge.first, merge.second, merge.gain)).collect())
     }
 }
 
 impl Network {
     fn network(&self) -> PyResult<network::Network<'_>> {
-        let network =
-            network::Network::new(&self.model.get().0, self.directed).map_err(translate)?;
-        network.check(&self.groups).map_err(translate)?;
-        Ok(network)
+        network::Network::new(&self.model.get().0, self.pairs).map_err(translate)
+    }
+
+    fn checked(&self, (sizes, statistics): PlainGroups) -> PyResult<Groups> {
+        let groups = Groups { sizes: sizes.0, statistics: statistics.0 };
+        self.network()?.check(&groups).map_err(translate)?;
+        Ok(groups)
     }
 }

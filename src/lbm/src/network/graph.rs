@@ -145,10 +145,6 @@ impl Graph {
         Ok(Self(directions))
     }
 
-    pub fn is_directed(&self) -> bool {
-        self.0.len() == 2
-    }
-
     /// The number of nodes and stored pairs.
     pub fn size(&self) -> usize {
         self.0[0].effects.len() + self.0[0].lists[0].partners.len()

@@ -5,6 +5,7 @@ use ndarray::{Array2, Axis};
 
 use super::{Groups, Network};
 use crate::merge::Merge;
+use crate::sweep::add;
 
 /// Two groups, the lower first.
 type Pair = [usize; 2];
@@ -15,7 +16,7 @@ struct Merger<'a> {
     alive: Vec<usize>,
     /// Each block's log marginal likelihood.
     marginals: Array2<f64>,
-    /// For each pair, the gain of merging, less the count's term.
+    /// For each pair, the gain of merging, less the count's term and that of a pooled block.
     gains: Array2<f64>,
 }
 
@@ -30,15 +31,9 @@ impl Network<'_> {
         merger.find_gains(&Vec::from_iter(merger.pairs()), control)?;
         let mut merges = Vec::new();
         for left in (1..count).rev() {
-            let by_gain = |a: &Pair, b: &Pair| merger.gains[*a].total_cmp(&merger.gains[*b]);
-            let [first, second] = merger.pairs().max_by(by_gain).expect("two groups");
+            let ([first, second], gain) = merger.best();
             let fewer = self.model.count_term(left, nodes) - self.model.count_term(left + 1, nodes);
-            merges.push(Merge {
-                axis: 0,
-                first,
-                second,
-                gain: merger.gains[[first, second]] + fewer,
-            });
+            merges.push(Merge { axis: 0, first, second, gain: gain + fewer });
             merger.apply([first, second], control)?;
         }
         Ok(merges)
@@ -53,8 +48,37 @@ impl Merger<'_> {
         self.alive.iter().enumerate().flat_map(later)
     }
 
+    /// The pair that gains most, and its gain.
+    fn best(&self) -> (Pair, f64) {
+        let pairs = Vec::from_iter(self.pairs());
+        let mut gains = Vec::from_iter(pairs.iter().map(|&pair| self.gains[pair]));
+        if self.network.pairs.pooled {
+            add(&mut gains, &self.gains_of_pool(&pairs));
+        }
+        pairs.into_iter().zip(gains).max_by(|a, b| a.1.total_cmp(&b.1)).expect("two groups")
+    }
+
+    /// What the one block between groups gains when it gives up the links of each pair of groups.
+    fn gains_of_pool(&self, pairs: &[Pair]) -> Vec<f64> {
+        let share = if self.network.pairs.directed { 1.0 } else { 0.5 };
+        let mut lines = Vec::new();
+        for statistic in self.groups.statistics.axis_iter(Axis(2)) {
+            let parts = pairs.iter().map(|&[a, b]| share * (statistic[[a, b]] + statistic[[b, a]]));
+            let whole: f64 = parts.clone().sum();
+            lines.extend(parts.map(|part| whole - part).chain([whole]));
+        }
+        let mut marginals = self.network.marginals_of_lines(false, lines);
+        let before = marginals.pop().expect("the whole");
+        marginals.into_iter().map(|after| after - before).collect()
+    }
+
+    /// The other groups with which blocks have parameters of their own.
+    fn thirds(&self) -> Vec<usize> {
+        if self.network.pairs.pooled { Vec::new() } else { self.alive.clone() }
+    }
+
     fn note_marginals(&mut self, k: usize) {
-        let between = Vec::from_iter(self.alive.iter().flat_map(|&l| [[[k, l]], [[l, k]]]));
+        let between = Vec::from_iter(self.thirds().into_iter().flat_map(|l| [[[k, l]], [[l, k]]]));
         for (within, blocks) in [(false, between), (true, vec![[[k, k]]])] {
             let marginals = self.network.marginals(&self.groups, within, &blocks);
             blocks.into_iter().zip(marginals).for_each(|([at], value)| self.marginals[at] = value);
@@ -66,13 +90,13 @@ impl Merger<'_> {
         let corners = Vec::from_iter(pairs.iter().map(|&[a, b]| [[a, b], [a, a], [b, b], [b, a]]));
         let joined = self.network.marginals(&self.groups, true, &corners);
         for (corner, joined) in corners.into_iter().zip(joined) {
-            let distinct = &corner[..3 + usize::from(self.network.directed)];
+            let distinct = &corner[..3 + usize::from(self.network.pairs.directed)];
             let [first, second] = corner[0].map(|group| self.groups.sizes[group]);
             self.gains[corner[0]] =
                 size_term(first + second) - size_term(first) - size_term(second) + joined
                     - distinct.iter().map(|&at| self.marginals[at]).sum::<f64>();
         }
-        for third in self.alive.clone() {
+        for third in self.thirds() {
             control.check()?;
             self.add_gains_across(pairs, third, 1.0);
         }
@@ -82,7 +106,7 @@ impl Merger<'_> {
     /// Adds the gains of joining the blocks in which pairs of other groups meet a `third`.
     fn add_gains_across(&mut self, pairs: &[Pair], third: usize, sign: f64) {
         let pairs = Vec::from_iter(pairs.iter().filter(|pair| !pair.contains(&third)));
-        for backwards in [false, true].into_iter().take(1 + usize::from(self.network.directed)) {
+        for backwards in [false, true].into_iter().take(1 + usize::from(self.network.pairs.directed)) {
             let meeting = |group| if backwards { [third, group] } else { [group, third] };
             let unions = Vec::from_iter(pairs.iter().map(|pair| pair.map(meeting)));
             let joined = self.network.marginals(&self.groups, false, &unions);
@@ -94,7 +118,11 @@ impl Merger<'_> {
 
     fn apply(&mut self, [first, second]: Pair, control: &Control) -> Result<()> {
         self.alive.retain(|&group| group != second);
-        let (own, others): (Vec<_>, Vec<_>) = self.pairs().partition(|pair| pair.contains(&first));
+        let (own, mut others): (Vec<_>, Vec<_>) =
+            self.pairs().partition(|pair| pair.contains(&first));
+        if self.network.pairs.pooled {
+            others.clear();
+        }
         self.add_gains_across(&others, first, -1.0);
         self.add_gains_across(&others, second, -1.0);
         self.groups.sizes[first] += self.groups.sizes[second];

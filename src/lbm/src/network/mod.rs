@@ -10,7 +10,7 @@ mod merge;
 mod moves;
 
 use matrix::{Result, ensure};
-use ndarray::{Array1, Array2, Array3, Axis, s};
+use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, s};
 
 pub use self::adjacency::Adjacency;
 pub use self::graph::{Direction, Graph};
@@ -29,6 +29,17 @@ pub struct Groups {
     pub statistics: Array3<f64>,
 }
 
+/// How the pairs of nodes enter the likelihood.
+#[derive(Clone, Copy)]
+pub struct Pairs {
+    pub directed: bool,
+    /// Whether all the blocks between groups are one block, so that groups differ only in the
+    /// links inside them: the planted partition model.
+    pub pooled: bool,
+    /// How much each pair counts: less than 1 if its two directions repeat each other.
+    pub weight: f64,
+}
+
 /// The model at the level of groups.
 #[derive(Clone, Copy)]
 pub struct Network<'a> {
@@ -36,17 +47,17 @@ pub struct Network<'a> {
     /// With a third, these two say only whether a pair is linked, and the third has the links'
     /// weights: a block's count of links is then also the exposure of its weights.
     model: &'a Model,
-    directed: bool,
+    pairs: Pairs,
 }
 
 impl<'a> Network<'a> {
-    pub fn new(model: &'a Model, directed: bool) -> Result<Self> {
+    pub fn new(model: &'a Model, pairs: Pairs) -> Result<Self> {
         let lengths = Vec::from_iter(model.tables.iter().map(Table::n_statistics));
         ensure!(
             matches!(lengths[..], [a, b] if a == b) || matches!(lengths[..], [2, 2, _]),
             "a network needs one family, with a prior between groups and one within them"
         );
-        Ok(Self { model, directed })
+        Ok(Self { model, pairs })
     }
 
     fn weights(self) -> Option<&'a Table> {
@@ -78,14 +89,30 @@ impl<'a> Network<'a> {
     pub fn icl(self, groups: &Groups) -> f64 {
         let count = groups.sizes.len();
         let within = Vec::from_iter((0..count).map(|k| [[k, k]]));
-        let between = ndarray::indices((count, count)).into_iter();
-        let between = between.filter(|&(k, l)| k < l || (k > l && self.directed));
-        let between = Vec::from_iter(between.map(|(k, l)| [[k, l]]));
-        let blocks =
-            [self.marginals(groups, true, &within), self.marginals(groups, false, &between)];
+        let between = if self.pairs.pooled {
+            self.marginals_of_lines(false, self.between(groups).to_vec())
+        } else {
+            let blocks = Vec::from_iter(self.blocks_between(count).map(|block| [block]));
+            self.marginals(groups, false, &blocks)
+        };
+        let blocks = [self.marginals(groups, true, &within), between];
         self.model.count_term(count, groups.sizes.sum())
             + groups.sizes.mapv(|size| self.model.size_term(size)).sum()
             + blocks.iter().flatten().sum::<f64>()
+    }
+
+    /// The distinct blocks between `count` groups.
+    fn blocks_between(self, count: usize) -> impl Iterator<Item = [usize; 2]> {
+        let blocks = ndarray::indices((count, count)).into_iter().map(<[usize; 2]>::from);
+        blocks.filter(move |&[k, l]| k < l || (k > l && self.pairs.directed))
+    }
+
+    /// The statistics of all the pairs between groups.
+    fn between(self, groups: &Groups) -> Array1<f64> {
+        let total = |statistic: ArrayView2<'_, f64>| {
+            self.blocks_between(groups.sizes.len()).map(|block| statistic[block]).sum()
+        };
+        groups.statistics.axis_iter(Axis(2)).map(total).collect()
     }
 
     /// The log marginal likelihood of each union of `N` blocks.
@@ -95,8 +122,8 @@ impl<'a> Network<'a> {
         within: bool,
         unions: &[[[usize; 2]; N]],
     ) -> Vec<f64> {
-        let (share, length) = (if within && !self.directed { 0.5 } else { 1.0 }, unions.len());
-        let mut lines = Vec::with_capacity(self.n_statistics() * length);
+        let share = if within && !self.pairs.directed { 0.5 } else { 1.0 };
+        let mut lines = Vec::with_capacity(self.n_statistics() * unions.len());
         for statistic in groups.statistics.axis_iter(Axis(2)) {
             lines.extend(
                 unions
@@ -104,6 +131,13 @@ impl<'a> Network<'a> {
                     .map(|parts| share * parts.iter().map(|&at| statistic[at]).sum::<f64>()),
             );
         }
+        self.marginals_of_lines(within, lines)
+    }
+
+    /// The log marginal likelihoods of blocks, from a line for each statistic.
+    fn marginals_of_lines(self, within: bool, mut lines: Vec<f64>) -> Vec<f64> {
+        let length = lines.len() / self.n_statistics();
+        lines.iter_mut().for_each(|statistic| *statistic *= self.pairs.weight);
         let (table, mut marginals) = (&self.model.tables[usize::from(within)], vec![0.0; length]);
         table.family.log_marginals(&lines[..table.n_statistics() * length], &mut marginals);
         if let Some(table) = self.weights() {
@@ -117,9 +151,15 @@ impl<'a> Network<'a> {
     /// The posterior means of the first family, and the natural parameters of all statistics.
     pub fn estimate(self, groups: &Groups) -> Parameters {
         let (count, mut statistics) = (groups.sizes.len(), groups.statistics.clone());
-        for k in (0..count).filter(|_| !self.directed) {
-            statistics.slice_mut(s![k, k, ..]).mapv_inplace(|twice| twice / 2.0);
+        if self.pairs.pooled {
+            statistics.assign(&self.between(groups));
         }
+        let share = if self.pairs.directed { 1.0 } else { 0.5 };
+        for k in 0..count {
+            let within = s![k, k, ..];
+            statistics.slice_mut(within).assign(&(share * &groups.statistics.slice(within)));
+        }
+        statistics *= self.pairs.weight;
         let length = self.model.tables[0].n_statistics();
         let parts = [0..length, 0..length, 1..self.n_statistics()];
         let parts =
@@ -138,6 +178,6 @@ impl<'a> Network<'a> {
         if let Some(of_weights) = by_table.get(2) {
             natural.slice_mut(s![count.., ..]).scaled_add(1.0, of_weights);
         }
-        Parameters { log_proportions, blocks: vec![means], natural: vec![natural] }
+        Parameters { log_proportions, blocks: vec![means], natural: vec![natural * self.pairs.weight] }
     }
 }

@@ -56,6 +56,7 @@ impl Network<'_> {
             nodes == graph.0[0].effects.len() && count <= MOST_GROUPS,
             "expected a label for each node, and at most {MOST_GROUPS} groups"
         );
+        ensure!(self.pairs.directed == (graph.0.len() == 2), "the graph is not that of the model");
         let mut small = Vec::from_iter(labels.iter().map(|&label| label as Label));
         let mut groups = graph.groups(&small, count, control)?;
         self.check(&groups)?;

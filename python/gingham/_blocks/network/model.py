@@ -1,0 +1,141 @@
+"""What a network's pairs are taken to follow: the family, its priors and the nodes' effects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from gingham import _core
+from gingham._blocks.families import Family, Poisson
+from gingham._blocks.network import exposure
+from gingham._blocks.network.links import Links
+from gingham._blocks.network.weights import Scores
+from gingham._blocks.settings import PROPORTION_PRIOR
+from gingham._blocks.table_model import Floats, TableModel
+
+
+@dataclass(frozen=True)
+class NetworkModel:
+    #: The family, with the prior of the blocks between two groups, and of those within one.
+    between: Family
+    within: Family
+    directed: bool
+    #: If degrees are corrected for, each node's effect as a source and as a target.
+    effects: Floats | None = None
+    #: See `exposure`.
+    censored: bool = False
+    #: If there is a family for the links' weights, the first two say only which pairs are linked.
+    weights: Family | None = None
+    #: What stands in for the weights, if they are not taken as they are.
+    scores: Scores | None = None
+    #: Whether all the blocks between groups are one block: the planted partition model.
+    pooled: bool = False
+    #: The correlation of a pair's two directions around the blocks; see `reciprocity`.
+    reciprocity: float = 0.0
+
+    @cached_property
+    def core(self) -> _core.Network:
+        families = filter(None, [self.between, self.within, self.weights])
+        tables = [TableModel(family, 1, False, False) for family in families]
+        model = _core.Model(tables, PROPORTION_PRIOR)
+        return _core.Network(model, self.directed, self.pooled, self.pair_weight)
+
+    @property
+    def pair_weight(self) -> float:
+        return 1 / (1 + abs(self.reciprocity))
+
+    @property
+    def dispersion(self) -> float:
+        return self.between.settings.get("dispersion", 1.0)
+
+    def effects_or_ones(self, n_nodes: int) -> Floats:
+        return np.ones((2, n_nodes)) if self.effects is None else self.effects
+
+    def seen(self, links: Links) -> Links:
+        """The links with the values that the families describe."""
+        return self.scores.of(links, zeros=self.weights is None) if self.scores else links
+
+    def with_priors_for(self, statistics: Floats) -> NetworkModel:
+        """Exponential priors whose means are the rates of all the blocks of each kind together.
+
+        The rate within a group grows with the number of groups, so no fixed prior suits every
+        network. One link at the network's own rate keeps each mean finite and above zero.
+        """
+        if not self.between.counts_events:
+            return self
+        units = (1 if self.effects is None else self.dispersion), self.dispersion
+        whole, within = (
+            totals[:2] / units for totals in (statistics.sum(axis=(0, 1)), statistics.trace())
+        )
+        one_link = (whole[0] + 1) / (whole[1] + 1), 1
+        priors = ((1.0, float(np.divide(*(part + one_link)))) for part in (whole - within, within))
+        families = zip(("between", "within"), priors, strict=True)
+        changes: dict[str, Any] = {at: replace(self.between, prior=prior) for at, prior in families}
+        return replace(self, **changes)
+
+    def expected(self, means: Floats, sources: Any, targets: Any) -> Floats:
+        """The expected values of pairs, from the means of their blocks."""
+        if self.effects is None:
+            return means
+        # A node with no link yet may still get one.
+        effects = self.effects.clip(min=self.effects.min(where=self.effects > 0, initial=1) / 2)
+        rates = effects[0][sources] * effects[1][targets]
+        if not self.censored:
+            return means * rates
+        # The chance p at which p = mean * ((1 - p) * rate + p * exposure until linked).
+        return np.minimum(means * rates / (1 + means * (rates - exposure.until_linked(rates))), 1)
+
+    def graph(self, seen: Links) -> _core.Graph:
+        effects, directions = self.effects_or_ones(seen.n_nodes), []
+        for way, ends in [(seen, effects), (seen.reversed, effects[::-1])][: 1 + self.directed]:
+            # Centred features are not zero at zero.
+            values = way.with_stored_zeros() if self.between.settings.get("centre") else way.values
+            corrections = exposure.corrections(way, ends, self.censored)
+            directions.append((values, corrections, ends[0] * (not way.lists_observed), ends[1]))
+        return _core.Graph(self.core, directions)
+
+    def constant(self, links: Links) -> float:
+        """The part of the log-likelihood that no label changes."""
+        if not self.between.counts_events:
+            return 0.0
+        rates = exposure.products(links.values, self.effects_or_ones(links.n_nodes))
+        if self.censored:
+            # With it, a link's term is the log of its chance wherever its block's ratio is 1.
+            terms = np.log(-np.expm1(-rates)) + exposure.until_linked(rates)
+        else:
+            counts = links.values.data / self.dispersion
+            unit = 1 if self.effects is None else self.dispersion
+            terms = counts * np.log(rates / unit) - gammaln(counts + 1)
+        return float(terms.sum() * (self.pair_weight if self.directed else 0.5))
+
+    def notes(self) -> list[str]:
+        """What was chosen, in sentences."""
+        notes = [f"The network is {'directed' if self.directed else 'undirected'}."]
+        if self.reciprocity:
+            notes.append(
+                f"A pair's two directions have a correlation of {self.reciprocity:.2g}, "
+                f"so they count as {2 * self.pair_weight:.2g} observations."
+            )
+        if self.scores:
+            links = "which pairs are linked, and " if self.weights else ""
+            notes.append(f"The search saw {links}{self.scores.in_words()}.")
+        if self.effects is not None:
+            notes.append("Nodes are grouped by whom they link to, allowing for their degrees.")
+        if self.dispersion != 1:
+            notes.append(f"The variance is {self.dispersion:.3g} times the mean.")
+        if self.pooled:
+            notes.append("Groups differ in the links inside them, and are alike in those between.")
+        return notes
+
+
+def poisson_model(
+    links: Links, degree_corrected: bool, dispersion: float = 1.0, censored: bool = False
+) -> NetworkModel:
+    """Its priors are yet to be fitted to a partition."""
+    effects = exposure.fitted_effects(links, censored) if degree_corrected else None
+    family = Poisson((1.0, 1.0), degree_corrected, dispersion)
+    return NetworkModel(family, family, links.directed, effects, censored)
