@@ -88,7 +88,7 @@ def direct_icl(model, X, labels, block_evidence):
     counted = ~np.isnan(X) & ~np.eye(len(X), dtype=bool)
     counted &= model.directed_ | np.triu(counted)
     sources, targets = np.nonzero(counted)
-    effects = model._solution.seen.law.effects_or_ones(len(X))
+    effects = model._solution.seen.model.effects_or_ones(len(X))
     ends = np.c_[labels[sources], labels[targets]]
     ends = ends if model.directed_ else np.sort(ends)
     icl = log_dirichlet(np.bincount(labels), model.proportion_prior_)

@@ -210,15 +210,15 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
         It has all the groups if no split is much fainter than the first. Otherwise it has at most
         20, or as many as stand clearly apart. `X` is the fitted network.
         """
-        hierarchy, sizes, parted = self.hierarchy_, np.bincount(self.labels_), []
-        for first, second in zip(hierarchy["first"], hierarchy["second"], strict=True):
-            sizes[first] += sizes[second]
-            parted.append(sizes[first])
-        gains = np.maximum(-np.diff(np.r_[self.icl_, hierarchy["icl"]]), 0)[::-1]
-        by_node = gains / parted[::-1]
-        if np.all(by_node > FAINT_SPLIT * by_node[:1]):
-            return self.coarsen(self.n_clusters_, X)
-        return self.coarsen(readable_count(gains, len(self.labels_)), X)
+        from dataclasses import replace
+        from gingham._blocks.network.overview import overview
+        from gingham._blocks.network.partition import Partition
+        links, solution, model = self._links(X), self._fitted(), copy.copy(self)
+        with running(self.n_jobs) as runtime:
+            best = overview(solution.seen, links, runtime).best
+            plain = Partition.of(links, solution.plain.model, best.labels, runtime)
+        model._keep_solution(replace(solution, seen=best, plain=plain))
+        return model
 
     def _links(self, X: Any) -> Links:
         links = as_links(X, self._fitted().seen.model.directed, self.absent)

@@ -79,6 +79,12 @@ class Search:
                 split, failures = next(turns), failures + 1
             self.best = found if gain > 0 else self.best
 
+    def take(self, move: str, labels: NDArray[Any]) -> None:
+        """Move to these labels, whatever their ICL."""
+        if not np.array_equal(labels, self.best.labels):
+            self.best = self._moved(self.best.model, labels, 0)
+            self.path.append(Visit(move, self.best.count, self.best.icl, True))
+
     def _round(self, split: splits.Split, thorough: bool, deeper: bool) -> Partition:
         fine = self._doubled(self.best, split)
         for _ in range(3):

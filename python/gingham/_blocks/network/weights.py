@@ -41,7 +41,7 @@ class Scores:
         return f"the {self.scale} of the weights"
 
 
-def _quantiles(weights: Floats) -> Floats:
+def quantiles(weights: Floats) -> Floats:
     """The share of weights below each, with ties counting half."""
     _, inverse, counts = np.unique(weights, return_inverse=True, return_counts=True)
     return ((counts.cumsum() - counts / 2) / len(weights))[inverse]
@@ -55,13 +55,13 @@ def _logarithms(weights: Floats) -> Floats:
 
 
 def _thirds(weights: Floats) -> Floats:
-    grades = 2 * np.floor(3 * _quantiles(weights)) + (weights > 0)
+    grades = 2 * np.floor(3 * quantiles(weights)) + (weights > 0)
     return 1.0 + np.unique(grades, return_inverse=True)[1]
 
 
 _SCALES = {
     "logarithms": _logarithms,
-    "normal scores": lambda weights: ndtri(_quantiles(weights)),
+    "normal scores": lambda weights: ndtri(quantiles(weights)),
     "thirds": _thirds,
 }
 

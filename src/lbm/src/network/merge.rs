@@ -105,13 +105,22 @@ impl Merger<'_> {
 
     /// Adds the gains of joining the blocks in which pairs of other groups meet a `third`.
     fn add_gains_across(&mut self, pairs: &[Pair], third: usize, sign: f64) {
-        let pairs = Vec::from_iter(pairs.iter().filter(|pair| !pair.contains(&third)));
-        for backwards in [false, true].into_iter().take(1 + usize::from(self.network.pairs.directed)) {
-            let meeting = |group| if backwards { [third, group] } else { [group, third] };
-            let unions = Vec::from_iter(pairs.iter().map(|pair| pair.map(meeting)));
-            let joined = self.network.marginals(&self.groups, false, &unions);
-            for ((&&pair, [one, other]), joined) in pairs.iter().zip(unions).zip(joined) {
-                self.gains[pair] += sign * (joined - self.marginals[one] - self.marginals[other]);
+        let count = self.groups.sizes.len();
+        let gains = self.gains.as_slice_mut().expect("new");
+        for axis in
+            [Axis(1), Axis(0)].into_iter().take(1 + usize::from(self.network.pairs.directed))
+        {
+            let mut lines = Vec::with_capacity(self.network.n_statistics() * pairs.len());
+            for statistic in self.groups.statistics.index_axis(axis, third).columns() {
+                let statistic = statistic.to_vec();
+                lines.extend(pairs.iter().map(|&[a, b]| statistic[a] + statistic[b]));
+            }
+            let apart = self.marginals.index_axis(axis, third).to_vec();
+            for (&[a, b], joined) in pairs.iter().zip(self.network.marginals_of_lines(false, lines))
+            {
+                if a != third && b != third {
+                    gains[a * count + b] += sign * (joined - apart[a] - apart[b]);
+                }
             }
         }
     }

@@ -178,6 +178,10 @@ impl<'a> Network<'a> {
         if let Some(of_weights) = by_table.get(2) {
             natural.slice_mut(s![count.., ..]).scaled_add(1.0, of_weights);
         }
-        Parameters { log_proportions, blocks: vec![means], natural: vec![natural * self.pairs.weight] }
+        Parameters {
+            log_proportions,
+            blocks: vec![means],
+            natural: vec![natural * self.pairs.weight],
+        }
     }
 }

@@ -1,0 +1,91 @@
+"""The groups of a network that are best read first.
+
+The full model also parts the nodes of one community by which others they lean to. If a network's
+groups link mainly inwards, its overview is the planted partition model, which sees no such detail
+and keeps a community however small it is.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+from sklearn.metrics.cluster import contingency_matrix
+
+from gingham import _core
+from gingham._blocks.fitted.coarsening import MOST_READABLE, readable_count
+from gingham._blocks.network.links import Links
+from gingham._blocks.network.partition import Partition
+from gingham._blocks.network.search import Search
+from gingham._blocks.network.weights import quantiles
+from gingham._blocks.table_model import Floats
+
+#: A split is detail if, for each node that it parts, it gains under this share of the first's ICL.
+FAINT_SPLIT = 0.2
+#: Groups link mainly inwards if communities keep this share of the fit's gain over one group. They
+#: kept 0.66 to 0.98 on ten social and citation networks, and 0.2 to 0.47 on four of roles or nerves.
+INWARDS = 0.6
+
+
+def overview(fitted: Partition, links: Links, runtime: _core.Runtime) -> Search:
+    """All the groups if none is detail; else the communities, or else a readable level."""
+    gains, parted = _splits(fitted, runtime)
+    count = fitted.count
+    if np.any(gains / parted <= FAINT_SPLIT * (gains / parted)[:1]):
+        search = Search(links, fitted.model, fitted.labels, (1, count), 0, runtime, pooling=(True,))
+        search.climb()
+        one_group, excess = search.path[0].icl, _excess(search.best, links)
+        if search.best.icl - one_group > INWARDS * (fitted.icl - one_group) and excess.trace() > 0:
+            search.take("join neighbours", _joined(excess)[search.best.labels])
+            search.take("gather islands", _with_islands_apart(search.best.labels, links))
+            return search
+        count = readable_count(gains, links.n_nodes)
+    return Search(links, fitted.model, fitted.labels, (count, count), 0, runtime)
+
+
+def _splits(fitted: Partition, runtime: _core.Runtime) -> tuple[Floats, Floats]:
+    """The ICL that the second group gains, the third and so on; and the nodes that each parts."""
+    sizes, splits = fitted.sizes.copy(), []
+    for _, first, second, gain in fitted.merges(runtime):
+        sizes[first] += sizes[second]
+        splits.append((max(-gain, 0), sizes[first]))
+    gains, parted = np.reshape(splits[::-1], (-1, 2)).T
+    return gains, parted
+
+
+def _excess(partition: Partition, links: Links) -> Floats:
+    """The links between groups, by the ranks of their weights, less those expected by chance."""
+    count, ranks = partition.count, quantiles(links.values.data)
+    flows = np.bincount(links.blocks(partition.labels), ranks, count**2).reshape(count, count)
+    excess = flows - np.outer(flows.sum(axis=1), flows.sum(axis=0)) / flows.sum()
+    return excess + excess.T
+
+
+def _joined(excess: Floats) -> NDArray[Any]:
+    """While groups are too many to read, join the two that exceed chance most (Newman 2004).
+
+    Where a node's partners are partners too, as among nearest neighbours, the model cuts one
+    community into many patches.
+    """
+    new, excess = np.arange(len(excess)), excess - np.diag(np.full(len(excess), np.inf))
+    for _ in range(len(new) - MOST_READABLE):
+        first, second = np.unravel_index(excess.argmax(), excess.shape)
+        if excess[first, second] <= 0:
+            break
+        new[new == second] = first
+        excess[first] += excess[second]
+        excess[:, first] = excess[first]
+        excess[second] = excess[:, second] = -np.inf
+    return new
+
+
+def _with_islands_apart(labels: NDArray[Any], links: Links) -> NDArray[Any]:
+    """Nodes that no path joins to the bulk of their community go in one group of their own.
+
+    A few linked nodes cannot pay for a group, and the search leaves them wherever there is room.
+    """
+    components = connected_components(links.values, directed=False)[1]
+    homes = contingency_matrix(labels, components, sparse=True).argmax(axis=1)
+    return np.where(components == np.ravel(homes)[labels], labels, labels.max() + 1)
