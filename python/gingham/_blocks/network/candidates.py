@@ -12,7 +12,7 @@ from scipy.special import betaln, gammaln, log_ndtr
 from gingham import _core
 from gingham._base.tables import InputTable
 from gingham._blocks.families import Bernoulli, Categorical, Family, Gaussian, Poisson, family_named
-from gingham._blocks.network.links import Links, row_numbers
+from gingham._blocks.network.links import Links
 from gingham._blocks.network.model import NetworkModel, poisson_model
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.network.weights import FIXED, block_means, scores_around
@@ -72,9 +72,9 @@ class Counts(Candidate):
 
     def _means(self, partition: Partition) -> tuple[Floats, Floats]:
         """Of the blocks, and of the linked pairs."""
-        pairs, rates = self.links.values, ratio(*partition.statistics.T[::-1]).T
+        rates = ratio(partition.statistics[..., 1], partition.statistics[..., 0])
         by_pair = rates.ravel()[self.links.blocks(partition.labels)]
-        return rates, self.model.expected(by_pair, row_numbers(pairs), pairs.indices)
+        return rates, self.model.expected(by_pair, *self.links.ends)
 
     def _to_own_weights(self, partition: Partition) -> float:
         """Dispersed counts are negative binomial, with the same means and variances."""
@@ -113,7 +113,7 @@ class Measurements(Candidate):
         scores, deviation = model.seen(self.links).values.data, np.sqrt(_variance(model))
         means = block_means(scores, self.links.blocks(partition.labels))
         searched = -0.5 * ((scores - means) / deviation) ** 2 - np.log(deviation * np.sqrt(2 * np.pi))
-        centres = means + model.scores.offsets(pairs)
+        centres = means + model.scores.offsets(self.links)
         low, high = ((np.log(pairs.data + half) - centres) / deviation for half in (-step / 2, step / 2))
         low[pairs.data < 1.5 * step] = -np.inf
         # Chances are accurate in the lower tail, so those in the upper are mirrored.

@@ -69,10 +69,15 @@ class Links:
         pairs = self.values
         return self if self.binary else replace(self, values=holding(pairs, np.ones(pairs.nnz)))
 
+    @cached_property
+    def ends(self) -> tuple[Positions, Positions]:
+        """The source and the target of each link."""
+        return row_numbers(self.values).astype(np.intp), self.values.indices.astype(np.intp)
+
     def blocks(self, labels: Any) -> Positions:
         """The block of each link, numbered by its source's group and then its target's."""
-        labels = labels.astype(np.intp)
-        return labels[row_numbers(self.values)] * (labels.max() + 1) + labels[self.values.indices]
+        (sources, targets), labels = self.ends, labels.astype(np.intp)
+        return (labels * (labels.max() + 1))[sources] + labels[targets]
 
     @cached_property
     def reversed(self) -> Links:

@@ -15,7 +15,7 @@ from gingham._blocks.network import exposure
 from gingham._blocks.network.links import Links
 from gingham._blocks.network.weights import Scores
 from gingham._blocks.settings import PROPORTION_PRIOR
-from gingham._blocks.table_model import Floats, TableModel
+from gingham._blocks.table_model import Floats, TableModel, ratio
 
 
 @dataclass(frozen=True)
@@ -60,22 +60,21 @@ class NetworkModel:
         return self.scores.of(links, zeros=self.weights is None) if self.scores else links
 
     def with_priors_for(self, statistics: Floats) -> NetworkModel:
-        """Exponential priors whose means are the rates of all the blocks of each kind together.
+        """Exponential priors with the mean rate within a group, and the rate between all groups.
 
-        The rate within a group grows with the number of groups, so no fixed prior suits every
-        network. One link at the network's own rate keeps each mean finite and above zero.
+        The smaller a community, the higher its rate, so no fixed prior suits every network. One
+        more block, or link, at the network's own rate keeps each mean finite and above zero.
         """
         if not self.between.counts_events:
             return self
-        units = (1 if self.effects is None else self.dispersion), self.dispersion
-        whole, within = (
-            totals[:2] / units for totals in (statistics.sum(axis=(0, 1)), statistics.trace())
-        )
-        one_link = (whole[0] + 1) / (whole[1] + 1), 1
-        priors = ((1.0, float(np.divide(*(part + one_link)))) for part in (whole - within, within))
-        families = zip(("between", "within"), priors, strict=True)
-        changes: dict[str, Any] = {at: replace(self.between, prior=prior) for at, prior in families}
-        return replace(self, **changes)
+        exposures = statistics[..., 0] / (1 if self.effects is None else self.dispersion)
+        counts = statistics[..., 1] / self.dispersion
+        overall = (counts.sum() + 1) / (exposures.sum() + 1)
+        within = np.append(ratio(counts.diagonal(), exposures.diagonal()), overall).mean()
+        count, exposed = (part.sum() - part.trace() for part in (counts, exposures))
+        means = (count + 1) / (exposed + 1 / overall), within
+        families = [replace(self.between, prior=(1.0, float(1 / mean))) for mean in means]
+        return replace(self, between=families[0], within=families[1])
 
     def expected(self, means: Floats, sources: Any, targets: Any) -> Floats:
         """The expected values of pairs, from the means of their blocks."""

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from gingham import _core
 from gingham._blocks.network.model import NetworkModel
-from gingham._blocks.network.links import Links, holding, row_numbers
+from gingham._blocks.network.links import Links, holding
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.network.weights import block_means
 from gingham._blocks.table_model import Floats, ratio
@@ -41,7 +41,7 @@ def _of_pairs(links: Links, partition: Partition) -> float:
     means = ratio(totals.reshape(exposures.shape), exposures)
     if not links.sparse:
         links = replace(links, values=links.with_stored_zeros())
-    values, sources, targets = links.values.data, row_numbers(links.values), links.values.indices
+    values, (sources, targets) = links.values.data, links.ends
     there, back = (
         model.expected(means[labels[a], labels[b]], a, b)
         for a, b in ((sources, targets), (targets, sources))

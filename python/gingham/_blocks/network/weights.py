@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from gingham._blocks.families import Gaussian
-from gingham._blocks.network.links import Links, row_numbers
+from gingham._blocks.network.links import Links
 from gingham._blocks.table_model import Floats, Positions, ratio
 
 #: The shape of a prior that holds every block's variance at one value. Blocks with variances of
@@ -17,6 +19,8 @@ from gingham._blocks.table_model import Floats, Positions, ratio
 FIXED = 1e6
 #: Turns of fitting the blocks' means and the nodes' strengths to each other's residuals.
 TURNS = 10
+#: The least share of the scores' variance that is noise. Those turns fit no more closely.
+LEAST_NOISE = 0.01
 
 
 @dataclass(frozen=True)
@@ -25,17 +29,23 @@ class Scores:
     scale: str
     #: What each node adds to a score as a source and as a target.
     strengths: Floats | None = None
+    #: What a score gains for each unit of `_both_busy`. Counts of quiet nodes stop at one, so
+    #: their logarithms are not additive (Tukey's one degree of freedom, 1949).
+    synergy: float = 0.0
 
     def of(self, links: Links, zeros: bool) -> Links:
         """With `zeros`, the pairs that are not linked get scores too."""
         pairs = links.with_stored_zeros() if zeros else links.values
-        scores = _SCALES[self.scale](pairs.data) - self.offsets(pairs)
+        scores = _SCALES[self.scale](pairs.data) - self.offsets(links)
         return replace(links, values=sp.csr_array((scores, pairs.indices, pairs.indptr), pairs.shape))
 
-    def offsets(self, pairs: sp.csr_array) -> Floats:
+    def offsets(self, links: Links) -> Floats | float:
+        """What the two nodes add to the score of each link."""
         if self.strengths is None:
-            return np.zeros(pairs.nnz)
-        return self.strengths[0][row_numbers(pairs)] + self.strengths[1][pairs.indices]
+            return 0.0
+        sources, targets = links.ends
+        added = self.strengths[0][sources] + self.strengths[1][targets]
+        return added + self.synergy * _both_busy(links)
 
     def in_words(self) -> str:
         return f"the {self.scale} of the weights"
@@ -66,38 +76,57 @@ _SCALES = {
 }
 
 
+def _both_busy(links: Links) -> Floats:
+    """For each link, the product of its nodes' log total weights, each centred."""
+    sizes = abs(links.values.data)
+    logs = (np.log(np.bincount(end, sizes)[end]) for end in links.ends)
+    source, target = (log - log.mean() for log in logs)
+    return source * target
+
+
 def block_means(values: Floats, blocks: Positions) -> Floats:
     """For each value, the mean of those in its block."""
     return ratio(np.bincount(blocks, values), np.bincount(blocks))[blocks]
 
 
-def scores_around(links: Links, labels: Positions, corrected: bool) -> tuple[Scores, Gaussian]:
-    """Fit `score = block's mean + source's strength + target's strength + noise`.
+def scores_around(links: Links, labels: NDArray[Any], corrected: bool) -> tuple[Scores, Gaussian]:
+    """Fit `score = block's mean + what the two nodes add + noise` by least squares.
 
     The variance is the larger of those within and between groups: if it were too small for either
     kind of block, the noise there would pass for more groups.
     """
-    pairs, blocks = links.values, links.blocks(labels)
-    scale = "logarithms" if pairs.data.min() > 0 else "normal scores"
-    values, ends = _SCALES[scale](pairs.data), (row_numbers(pairs), pairs.indices)
-    degrees = np.array([np.bincount(end, minlength=links.n_nodes) for end in ends])
-    strengths, residuals = np.full((2, links.n_nodes), values.mean() / 2), values - values.mean()
-    for _ in range(TURNS * corrected):
-        noise = residuals - block_means(residuals, blocks)
-        sums = np.array([np.bincount(end, noise, links.n_nodes) for end in ends])
-        # Half a step, since a node and its partners all move at once.
-        step = ratio(sums if links.directed else sums[[0, 0]], 2 * degrees)
-        strengths, residuals = strengths + step, residuals - step[0][ends[0]] - step[1][ends[1]]
-    squares = (residuals - block_means(residuals, blocks)) ** 2
-    # Each strength takes one degree of freedom from its node's links.
-    taken = corrected * (1 / degrees[0][ends[0]] + 1 / degrees[1][ends[1]])
-    inside = labels[ends[0]] == labels[ends[1]]
-    freedom = np.bincount(inside, np.maximum(1 - taken, 0))
-    overall = values.var() or 1.0
-    variances = (np.bincount(inside, squares) + overall) / (freedom + 1)
-    variance = max(variances[freedom > 0].max(initial=0) or overall, _rounding(values))
+    scale = "logarithms" if links.values.data.min() > 0 else "normal scores"
+    values, blocks = _SCALES[scale](links.values.data), links.blocks(labels)
+    scores = Scores(scale, np.full((2, links.n_nodes), values.mean() / 2))
+    freedom = np.ones(len(values))
+    if corrected:
+        scores = _with_strengths(scores, values - values.mean(), links, blocks)
+        # Each strength takes one degree of freedom from its node's links.
+        freedom -= sum(1 / np.bincount(end)[end] for end in links.ends)
+    residuals, overall = values - scores.offsets(links), values.var() or 1.0
+    inside = np.equal(*(labels[end] for end in links.ends))
+    squares = np.bincount(inside, (residuals - block_means(residuals, blocks)) ** 2)
+    freedom = np.bincount(inside, freedom.clip(0))
+    found = ((squares + overall) / (freedom + 1))[freedom > 0].max(initial=0) or overall
+    variance = max(found, _rounding(values), LEAST_NOISE * overall)
     prior = 0.0, float(variance / overall), FIXED, float(FIXED * variance)
-    return Scores(scale, strengths), Gaussian(prior, 0.0, float(np.sqrt(overall)))
+    return scores, Gaussian(prior, 0.0, float(np.sqrt(overall)))
+
+
+def _with_strengths(start: Scores, residuals: Floats, links: Links, blocks: Positions) -> Scores:
+    """Backfitting: each term in turn takes what the others leave."""
+    (sources, targets), degrees = links.ends, links.present.totals
+    added, synergy, busy = np.zeros(degrees.shape), 0.0, _both_busy(links)
+    busy -= block_means(busy, blocks)
+    for _ in range(TURNS):
+        residuals = residuals - block_means(residuals, blocks)
+        slope = float(ratio(busy @ residuals, busy @ busy + 1))
+        synergy, residuals = synergy + slope, residuals - slope * busy
+        sums = [np.bincount(end, residuals, links.n_nodes) for end in links.ends[: 1 + links.directed]]
+        # Half a step, since a node and its partners all move at once.
+        step = ratio(sums, 2 * degrees)
+        added, residuals = added + step, residuals - step[0][sources] - step[1][targets]
+    return replace(start, strengths=start.strengths + added, synergy=synergy)
 
 
 def _rounding(values: Floats) -> float:
