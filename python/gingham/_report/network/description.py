@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,11 @@ from gingham._base.words import amount, count, share, some
 from gingham._report import associations
 from gingham._report.blocks.description import search_pictures
 from gingham._report.common import annotated, first_of_each, settings_of
-from gingham._report.network.nodes import Nodes
+from gingham._report.network import diagram
+from gingham._report.network.nodes import LEAST_SHARE, Nodes
 from gingham._report.result import Card, Fact, Input, Picture, Result, Section, Table
 
 _MOST_PRINTED, _MOST_PARTNERS, _NAMES_IN_VIEW = 10, 3, 8
-# A group is named as a partner if it takes this share of the links.
-_LEAST_SHARE = 0.05
 
 
 def describe(nodes: Nodes, name: str, notes: list[str]) -> Result:
@@ -43,7 +43,7 @@ def describe(nodes: Nodes, name: str, notes: list[str]) -> Result:
         overview=tables[0].frame,
         tables=tables,
         digest=digest,
-        sections=[Section("groups", "Groups of nodes", cards=cards, tiled=True)],
+        sections=[Section("groups", "Groups of nodes", cards=cards, tiled=True, pictures=list(_diagrams(nodes)))],
         pictures=[
             Picture("The network, by group", nodes.link_map),
             Picture("From group to group", nodes.block_map),
@@ -52,6 +52,13 @@ def describe(nodes: Nodes, name: str, notes: list[str]) -> Result:
         models={"model": model, "overview": coarse},
         remarks=list(_remarks(nodes)),
     )
+
+
+def _diagrams(nodes: Nodes) -> Iterator[Picture]:
+    if len(nodes) > 1:
+        yield Picture("Who links to whom", partial(diagram.of_groups, nodes))
+    if len(nodes.labels) <= diagram.MOST_NODES:
+        yield Picture("The nodes", partial(diagram.of_nodes, nodes))
 
 
 def _remarks(nodes: Nodes) -> Iterator[str]:
@@ -71,7 +78,7 @@ def _cards(nodes: Nodes) -> Iterator[Card]:
     for group, members in enumerate(nodes.members()):
         title = f"Group {group}: {count(len(members), 'node')} ({share(len(members) / n_nodes)})"
         facts = [] if is_full else list(_links(nodes, group, len(members)))
-        if not np.array_equal(flows, nodes.weight_flows):
+        if nodes.is_weighted:
             facts.append(("mean weight", _weights(nodes, group)))
         facts += nodes.associations.in_words(group)
         first = some(model.node_names_[members[: _NAMES_IN_VIEW + 1]], _NAMES_IN_VIEW)
@@ -87,7 +94,7 @@ def _links(nodes: Nodes, group: int, size: int) -> Iterator[Fact]:
         if total and len(nodes) > 1:
             shares, by_chance = counts[group] / total, counts[:, group].sum() / counts.sum()
             text += f", {share(shares[group])} inside ({share(by_chance)} by chance)"
-            others = [k for k in np.argsort(-shares) if k != group and shares[k] >= _LEAST_SHARE]
+            others = [k for k in np.argsort(-shares) if k != group and shares[k] >= LEAST_SHARE]
             text += "".join(
                 f", {share(shares[k])} {towards} group {k}" for k in others[:_MOST_PARTNERS]
             )

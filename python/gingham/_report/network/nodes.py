@@ -18,6 +18,8 @@ from gingham._report.maps import Map, Positions, leaf_order
 # An overview has at most this many groups, unless more stand clearly apart.
 _MOST_GROUPS = 20
 _PIXELS = 200
+#: Another group counts as a partner if it takes this share of the links.
+LEAST_SHARE = 0.05
 
 
 def is_network(model: Any) -> bool:
@@ -67,6 +69,10 @@ class Nodes:
         """The total weights of `flows`."""
         return self._by_group(self.weights)
 
+    @cached_property
+    def is_weighted(self) -> bool:
+        return not np.array_equal(self.flows, self.weight_flows)
+
     def _by_group(self, values: sp.csr_array) -> NDArray[Any]:
         nodes = np.arange(len(self.labels))
         members = sp.csr_array((np.ones(len(nodes), np.int64), (nodes, self.labels)))
@@ -80,19 +86,19 @@ class Nodes:
     def link_map(self) -> Map:
         """The weights between the nodes, in the order of their groups and degrees."""
         members = self.members()
-        order = np.concatenate([members[group] for group in self._group_order])
+        order = np.concatenate([members[group] for group in self.group_order])
         side = min(len(order), _PIXELS)
         pixel_of = np.argsort(order) * side // len(order)
         by_pixel = sp.csr_array(
             (1 / np.bincount(pixel_of)[pixel_of], (np.arange(len(order)), pixel_of))
         )
-        runs = [(str(group), len(members[group])) for group in self._group_order]
+        runs = [(str(group), len(members[group])) for group in self.group_order]
         return Map(
             [], (by_pixel.T @ self.weights @ by_pixel).toarray(), "mean weight", runs, [], []
         )
 
     def block_map(self) -> Map:
-        order, unit = self._group_order, self.coarse.block_quantity_
+        order, unit = self.group_order, self.coarse.block_quantity_
         values = self.coarse.block_means_[np.ix_(order, order)]
         if unit == "observed / expected":
             values, unit = np.log2(values), f"log2 of {unit}"
@@ -100,7 +106,8 @@ class Nodes:
         return Map([f"group {group}" for group in order], values, unit, runs, [], [])
 
     @cached_property
-    def _group_order(self) -> Positions:
+    def group_order(self) -> Positions:
+        """Those that would merge first are side by side."""
         return leaf_order(self.coarse.hierarchy_, 0, len(self))
 
     @cached_property
