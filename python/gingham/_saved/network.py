@@ -11,7 +11,7 @@ from gingham._saved import parts
 from gingham._saved.schema import Record, Schema, public_fields
 
 _LAW = parts.part(Law, "between within directed effects censored weights")
-#_FORMS = {"as_given": Form.AS_GIVEN, "graded": Form.GRADED, "scored": Form.SCORED}
+# _FORMS = {"as_given": Form.AS_GIVEN, "graded": Form.GRADED, "scored": Form.SCORED}
 
 
 class _NetworkSchema(Schema):

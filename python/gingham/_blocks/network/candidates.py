@@ -112,9 +112,13 @@ class Measurements(Candidate):
         assert model.scores is not None
         scores, deviation = model.seen(self.links).values.data, np.sqrt(_variance(model))
         means = block_means(scores, self.links.blocks(partition.labels))
-        searched = -0.5 * ((scores - means) / deviation) ** 2 - np.log(deviation * np.sqrt(2 * np.pi))
+        searched = -0.5 * ((scores - means) / deviation) ** 2 - np.log(
+            deviation * np.sqrt(2 * np.pi)
+        )
         centres = means + model.scores.offsets(self.links)
-        low, high = ((np.log(pairs.data + half) - centres) / deviation for half in (-step / 2, step / 2))
+        low, high = (
+            (np.log(pairs.data + half) - centres) / deviation for half in (-step / 2, step / 2)
+        )
         low[pairs.data < 1.5 * step] = -np.inf
         # Chances are accurate in the lower tail, so those in the upper are mirrored.
         low, high = log_ndtr(np.where(low > 0, [-high, -low], [low, high]))
@@ -173,4 +177,6 @@ def _usual_family(links: Links, contents: Contents) -> type[Family]:
         return Bernoulli
     if not contents.profile.negative and (links.sparse or Poisson.is_plausible(contents)):
         return Poisson
-    return Categorical if len(contents.levels) <= (3 if links.sparse else LONGEST_SCALE) else Gaussian
+    return (
+        Categorical if len(contents.levels) <= (3 if links.sparse else LONGEST_SCALE) else Gaussian
+    )

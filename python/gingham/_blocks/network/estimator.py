@@ -213,6 +213,7 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
         from dataclasses import replace
         from gingham._blocks.network.overview import overview
         from gingham._blocks.network.partition import Partition
+
         links, solution, model = self._links(X), self._fitted(), copy.copy(self)
         with running(self.n_jobs) as runtime:
             best = overview(solution.seen, links, runtime).best

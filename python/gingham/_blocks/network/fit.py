@@ -53,7 +53,11 @@ def fit(
         winner, labels = _winner(rivals, labels, seed, runtime)
     search = _converged(winner, labels, bounds, seed, runtime)
     best = search.best
-    if plain.between.counts_events and best.model.between.counts_events and not (best.model.censored or best.model.scores):
+    if (
+        plain.between.counts_events
+        and best.model.between.counts_events
+        and not (best.model.censored or best.model.scores)
+    ):
         plain = replace(best.model, pooled=False)
     as_given = Partition.of(links, plain, best.labels, runtime).under(pooled=False)
     return Solution(best, as_given, best.model.constant(links)), search.path

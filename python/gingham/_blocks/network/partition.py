@@ -25,8 +25,12 @@ class Partition:
     statistics: Floats
 
     @classmethod
-    def of(cls, links: Links, model: NetworkModel, labels: NDArray[Any], runtime: _core.Runtime) -> Partition:
-        groups = model.graph(model.seen(links)).move_nodes(runtime, model.core, labels.astype(np.uint32), 0)[1]
+    def of(
+        cls, links: Links, model: NetworkModel, labels: NDArray[Any], runtime: _core.Runtime
+    ) -> Partition:
+        groups = model.graph(model.seen(links)).move_nodes(
+            runtime, model.core, labels.astype(np.uint32), 0
+        )[1]
         return cls(model, labels, groups[1])
 
     @property

@@ -21,7 +21,9 @@ from gingham._blocks.network.weights import block_means
 from gingham._blocks.table_model import Floats, ratio
 
 
-def reciprocity_around(links: Links, model: NetworkModel, labels: NDArray[Any], runtime: _core.Runtime) -> float:
+def reciprocity_around(
+    links: Links, model: NetworkModel, labels: NDArray[Any], runtime: _core.Runtime
+) -> float:
     """That of the links or that of their weights, whichever is the stronger."""
     if not (links.directed and links.values.nnz):
         return 0.0

@@ -37,7 +37,9 @@ class Scores:
         """With `zeros`, the pairs that are not linked get scores too."""
         pairs = links.with_stored_zeros() if zeros else links.values
         scores = _SCALES[self.scale](pairs.data) - self.offsets(links)
-        return replace(links, values=sp.csr_array((scores, pairs.indices, pairs.indptr), pairs.shape))
+        return replace(
+            links, values=sp.csr_array((scores, pairs.indices, pairs.indptr), pairs.shape)
+        )
 
     def offsets(self, links: Links) -> Floats | float:
         """What the two nodes add to the score of each link."""
@@ -122,7 +124,9 @@ def _with_strengths(start: Scores, residuals: Floats, links: Links, blocks: Posi
         residuals = residuals - block_means(residuals, blocks)
         slope = float(ratio(busy @ residuals, busy @ busy + 1))
         synergy, residuals = synergy + slope, residuals - slope * busy
-        sums = [np.bincount(end, residuals, links.n_nodes) for end in links.ends[: 1 + links.directed]]
+        sums = [
+            np.bincount(end, residuals, links.n_nodes) for end in links.ends[: 1 + links.directed]
+        ]
         # Half a step, since a node and its partners all move at once.
         step = ratio(sums, 2 * degrees)
         added, residuals = added + step, residuals - step[0][sources] - step[1][targets]

@@ -43,7 +43,15 @@ def describe(nodes: Nodes, name: str, notes: list[str]) -> Result:
         overview=tables[0].frame,
         tables=tables,
         digest=digest,
-        sections=[Section("groups", "Groups of nodes", cards=cards, tiled=True, pictures=list(_diagrams(nodes)))],
+        sections=[
+            Section(
+                "groups",
+                "Groups of nodes",
+                cards=cards,
+                tiled=True,
+                pictures=list(_diagrams(nodes)),
+            )
+        ],
         pictures=[
             Picture("The network, by group", nodes.link_map),
             Picture("From group to group", nodes.block_map),

@@ -13,8 +13,10 @@ from gingham._base.words import amount, count, short
 from gingham._report.maps import INK, LEVELS, ORANGE
 from gingham._report.network.nodes import LEAST_SHARE, Nodes
 
-#: The most nodes and links that the eye can follow, and the most names that have room.
-MOST_NODES, _MOST_LINKS, _MOST_NAMED = 300, 1500, 80
+#: The most nodes and links that the eye can follow, and the most names.
+MOST_NODES, _MOST_LINKS, _MOST_NAMED = 300, 1500, 40
+#: The room that a letter of a name takes.
+_LETTER_WIDTH, _LETTER_HEIGHT = 1.15, 2.1
 _CENTRE, _RING = 50 + 50j, 37
 _LAYOUT_STEPS = 150
 
@@ -32,24 +34,18 @@ class Disc(NamedTuple):
 
 class Line(NamedTuple):
     #: Of a cubic Bézier curve, as x + iy.
-    points: tuple[complex, complex, complex, complex]
+    points: list[complex]
     width: float
     colour: str
-    title: str = ""
-
-    @property
-    def head(self) -> tuple[complex, ...]:
-        """The corners of an arrowhead that begins where the line ends."""
-        before, end = self.points[2:]
-        forward = _unit(end - before) * _head_length(self.width)
-        return end + 0.5j * forward, end + forward, end - 0.5j * forward
+    title: str
+    #: The corners of its arrowhead, if it has one.
+    head: list[complex]
 
 
 @dataclass
 class Diagram:
     discs: list[Disc]
     lines: list[Line]
-    directed: bool
     caption: str
     #: Whether the labels are numbers that fit on the discs, or names to write above them.
     numbered: bool
@@ -75,17 +71,17 @@ def of_groups(nodes: Nodes) -> Diagram:
     thickness = radii.max() / 3 * np.sqrt(abs(totals) / (abs(totals).max() or 1))
     lines = []
     for a, b in np.argwhere(abs(totals) > LEAST_SHARE * lesser):
-        title = f"Group {a} {'to' if directed else 'and'} group {b}: {count(int(links[a, b]), 'link')}"
+        title = (
+            f"Group {a} {'to' if directed else 'and'} group {b}: {count(int(links[a, b]), 'link')}"
+        )
         title += f" that weigh {amount(totals[a, b])}" * nodes.is_weighted
-        room = _head_length(thickness[a, b]) * directed
-        points = _loop(discs[a], room) if a == b else _curve(discs[a], discs[b], room)
-        lines.append(Line(points, thickness[a, b], _ink(totals[a, b]), title))
+        lines.append(_line(discs[a], discs[b], totals[a, b], thickness[a, b], directed, title))
     what = "weight" if nodes.is_weighted else "links"
     caption = (
         f"Larger groups have more nodes, and wider lines more {what}; a loop is what stays inside. "
-        f"Lines with under {LEAST_SHARE:.0%} of either group's {what} are left out."
+        f"Lines with under {LEAST_SHARE:.0%} of both groups' {what} are left out."
     )
-    return Diagram(discs, lines, directed, caption + _negatives(totals), numbered=True)
+    return Diagram(discs, lines, caption + _negatives(totals), numbered=True)
 
 
 def of_nodes(nodes: Nodes) -> Diagram:
@@ -99,28 +95,37 @@ def of_nodes(nodes: Nodes) -> Diagram:
     sources, targets, weights = pairs.row[kept], pairs.col[kept], pairs.data[kept]
     places = _layout(sources[weights > 0], targets[weights > 0], nodes)
     degrees = nodes.out_degrees + nodes.in_degrees
-    radii = min(2, 16 / np.sqrt(len(names))) * (0.5 + 0.5 * np.sqrt(degrees / max(degrees.max(), 1)))
+    radii = min(2, 16 / np.sqrt(len(names))) * (
+        0.5 + 0.5 * np.sqrt(degrees / max(degrees.max(), 1))
+    )
+    labels = _with_room([short(name, 14) for name in names], places - 1j * radii, degrees)
     discs = [
-        Disc(
-            place,
-            radius,
-            _colour(group),
-            short(name, 14) * (len(names) <= _MOST_NAMED),
-            f"{short(name, 80)}: group {group}",
-            group,
-        )
-        for place, radius, name, group in zip(places, radii, names, nodes.labels, strict=True)
+        Disc(places[i], radii[i], _colour(k), labels[i], f"{short(names[i], 80)}: group {k}", k)
+        for i, k in enumerate(nodes.labels)
     ]
-    widths = np.sqrt(abs(weights) / abs(weights).mean() / len(weights)).clip(max=0.1) * 3.5 if len(weights) else []
+    widths = (3.5 * np.sqrt(abs(weights) / abs(weights).sum())).clip(max=0.35)
     lines = [
-        Line(_curve(discs[a], discs[b], _head_length(width) * directed, bend=0), width, _ink(weight))
+        _line(discs[a], discs[b], weight, width, directed, bend=0)
         for a, b, weight, width in zip(sources, targets, weights, widths, strict=True)
     ]
     caption = "Colours are groups. Point at a node for its name and its group."
     if pairs.nnz > _MOST_LINKS:
         which = "The strongest" if nodes.is_weighted else "A random"
         caption += f" {which} {_MOST_LINKS:,} of the links are drawn."
-    return Diagram(discs, lines, directed, caption + _negatives(weights), numbered=False)
+    return Diagram(discs, lines, caption + _negatives(weights), numbered=False)
+
+
+def _with_room(names: list[str], places: NDArray[Any], degrees: NDArray[Any]) -> list[str]:
+    """The names of the most linked nodes, and an empty one wherever two would overlap."""
+    halves, written = (
+        np.array(list(map(len, names))) * _LETTER_WIDTH / 2,
+        np.zeros(len(names), bool),
+    )
+    for node in np.argsort(-degrees, kind="stable"):
+        apart = places - places[node]
+        overlaps = (abs(apart.real) < halves + halves[node]) & (abs(apart.imag) < _LETTER_HEIGHT)
+        written[node] = written.sum() < _MOST_NAMED and not (overlaps & written).any()
+    return [name if is_written else "" for name, is_written in zip(names, written, strict=True)]
 
 
 def _layout(sources: NDArray[Any], targets: NDArray[Any], nodes: Nodes) -> NDArray[np.complex128]:
@@ -144,40 +149,39 @@ def _layout(sources: NDArray[Any], targets: NDArray[Any], nodes: Nodes) -> NDArr
     return x + 1j * y
 
 
-def _curve(
-    source: Disc, target: Disc, room: float, bend: float = 0.15
-) -> tuple[complex, complex, complex, complex]:
-    """From rim to rim, less `room` for an arrowhead. A bend parts the two directions."""
-    span = target.place - source.place
-    # With one line for both directions, it bends towards the centre, clear of the ring.
-    side = 1j * span if room else _CENTRE - (source.place + target.place) / 2
-    via = source.place + span / 2 + bend * side * (1 if room else 4)
-    start = source.place + source.radius * _unit(via - source.place)
-    end = target.place + (target.radius + room) * _unit(via - target.place)
-    return start, (start + 2 * via) / 3, (end + 2 * via) / 3, end
-
-
-def _loop(disc: Disc, room: float) -> tuple[complex, complex, complex, complex]:
-    out, turn, reach = _unit(disc.place - _CENTRE), np.exp(0.55j), 1.6 * disc.radius + 4
-    steps = disc.radius / turn, reach / turn, reach * turn, (disc.radius + room) * turn
-    first, second, third, last = (disc.place + out * step for step in steps)
-    return first, second, third, last
+def _line(
+    source: Disc,
+    target: Disc,
+    weight: float,
+    width: float,
+    directed: bool,
+    title: str = "",
+    bend: float = 0.15,
+) -> Line:
+    """From rim to rim. Arrows bend clear of the way back, and lines clear of the ring."""
+    colour, middle = INK if weight > 0 else ORANGE, (source.place + target.place) / 2
+    if source is target:
+        out, turn, reach = _unit(middle - _CENTRE), np.exp(0.55j), 1.6 * source.radius + 4
+        steps = source.radius / turn, reach / turn, reach * turn, source.radius * turn
+        return Line([middle + out * step for step in steps], width, colour, title, [])
+    via = middle + bend * (
+        1j * (target.place - source.place) if directed else 4 * (_CENTRE - middle)
+    )
+    start, tip = (disc.place + disc.radius * _unit(via - disc.place) for disc in (source, target))
+    shaft = _unit(tip - via) * (0.8 + 2 * width) * directed
+    end = tip - shaft
+    head = [end + 0.5j * shaft, tip, end - 0.5j * shaft] if directed else []
+    return Line(
+        [start, (start + 2 * via) / 3, (end + 2 * via) / 3, end], width, colour, title, head
+    )
 
 
 def _unit(direction: complex) -> complex:
     return direction / (abs(direction) or 1)
 
 
-def _head_length(width: float) -> float:
-    return 0.8 + 1.3 * width
-
-
 def _colour(group: int) -> str:
     return LEVELS[group % len(LEVELS)]
-
-
-def _ink(weight: float) -> str:
-    return INK if weight > 0 else ORANGE
 
 
 def _negatives(weights: NDArray[np.float64]) -> str:
