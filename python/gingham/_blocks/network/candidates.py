@@ -24,7 +24,7 @@ from gingham._blocks.transforms.margins import cost_of_margins
 ALIKE = 1.25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A model of the values as they are, with nothing to estimate but its blocks."""
 
@@ -91,15 +91,15 @@ class Counts(Candidate):
         return float((own - searched).sum())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Measurements(Candidate):
-    """Which pairs are linked, and a normal score for the weight of each link."""
+    """A normal score for the weight of each link and, unless all are, which pairs are linked."""
 
     corrected: bool
 
     def around(self, labels: NDArray[Any], runtime: _core.Runtime) -> NetworkModel:
         scores, family = scores_around(self.links, labels, self.corrected)
-        if self.links.values.nnz == self.links.n_observed:
+        if self.links.complete:
             return NetworkModel(family, family, self.links.directed, scores=scores)
         return replace(self.model, weights=family, scores=scores)
 
@@ -141,7 +141,9 @@ def candidates(
     if family != "auto":
         counts = plain.between.counts_events and not links.binary
         return [(Counts if counts else Candidate)(links, plain)]
-    if corrected:
+    if links.complete and not links.binary:
+        presence = plain
+    elif corrected:
         presence = poisson_model(links.present, corrected, censored=True)
     else:
         presence = plain_model(links.present, Bernoulli.name, corrected, runtime)

@@ -1,11 +1,10 @@
 """The whole fit of a stochastic block model.
 
 1. Weights may be counts, or measurements on the links. Each plausible reading is a candidate.
-2. Every candidate is searched briefly, and the one with the highest ICL of the user's own weights
-   wins.
-3. The winner is searched in full. Throughout, blocks between groups with rates of their own
-   compete with one rate for them all.
-4. After each search the noise is estimated again around the groups, until it is unchanged.
+2. Every candidate is searched, from the groups of the one before. Throughout, blocks between
+   groups with rates of their own compete with one rate for them all.
+3. After a search the noise is estimated again around the groups, until it is unchanged.
+4. The candidate with the highest ICL of the user's own weights wins.
 """
 
 from __future__ import annotations
@@ -17,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gingham import _core
-from gingham._blocks.network.candidates import ALIKE, Candidate, candidates, plain_model
+from gingham._blocks.network.candidates import ALIKE, Candidate, Counts, candidates, plain_model
 from gingham._blocks.network.links import Links
 from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.network.partition import Partition
@@ -47,32 +46,17 @@ def fit(
     runtime: _core.Runtime,
 ) -> tuple[Solution, list[Visit]]:
     plain = plain_model(links, family, corrected, runtime)
-    rivals = candidates(links, plain, family, corrected, runtime)
-    winner, labels = rivals[0], np.zeros(links.n_nodes, np.uint32)
-    if len(rivals) > 1:
-        winner, labels = _winner(rivals, labels, seed, runtime)
-    search = _converged(winner, labels, bounds, seed, runtime)
-    best = search.best
-    if (
-        plain.between.counts_events
-        and best.model.between.counts_events
-        and not (best.model.censored or best.model.scores)
-    ):
-        plain = replace(best.model, pooled=False)
+    labels, searches = np.zeros(links.n_nodes, np.uint32), {}
+    for candidate in candidates(links, plain, family, corrected, runtime):
+        searches[candidate] = _converged(candidate, labels, bounds, seed, runtime)
+        labels = searches[candidate].best.labels
+    winner, *rivals = searches
+    if rivals:
+        winner = max(searches, key=lambda one: one.icl_of_weights(searches[one].best))
+    best = searches[winner].best
+    plain = best.model if isinstance(winner, Counts) else plain
     as_given = Partition.of(links, plain, best.labels, runtime).under(pooled=False)
-    return Solution(best, as_given, best.model.constant(links)), search.path
-
-
-def _winner(
-    rivals: list[Candidate], labels: NDArray[Any], seed: int, runtime: _core.Runtime
-) -> tuple[Candidate, NDArray[Any]]:
-    """The best candidate, and its groups. Each starts from the groups of the one before."""
-    trials = []
-    for candidate in rivals:
-        best = _converged(candidate, labels, (1, 100), seed, runtime, brief=True).best
-        labels = best.labels
-        trials.append((candidate.icl_of_weights(best), candidate, labels))
-    return max(trials, key=lambda trial: trial[0])[1:]
+    return Solution(best, as_given, best.model.constant(links)), searches[winner].path
 
 
 def _converged(
@@ -81,13 +65,12 @@ def _converged(
     bounds: tuple[int, int],
     seed: int,
     runtime: _core.Runtime,
-    brief: bool = False,
 ) -> Search:
     """Search from these labels, and again whenever the groups that it finds change the noise."""
     model = _estimated(candidate, labels, runtime)
     for _ in range(MOST_REFITS):
         search = Search(candidate.links, model, labels, bounds, seed, runtime)
-        search.climb(brief)
+        search.climb()
         labels, before = search.best.labels, model
         model = _estimated(candidate, labels, runtime)
         if model is before:

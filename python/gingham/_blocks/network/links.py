@@ -41,6 +41,10 @@ class Links:
     def sparse(self) -> bool:
         return 2 * self.values.nnz < self.n_observed
 
+    @property
+    def complete(self) -> bool:
+        return self.values.nnz == self.n_observed
+
     @cached_property
     def totals(self) -> Floats:
         """Each node's total weight as a source and as a target."""

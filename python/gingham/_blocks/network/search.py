@@ -61,10 +61,10 @@ class Search:
             self.best = self._merged(start)
             self.path.append(Visit("earlier fit", self.best.count, self.best.icl, True))
 
-    def climb(self, brief: bool = False) -> None:
+    def climb(self) -> None:
         """Keep to one kind of split while it gains, and stop when several rounds have failed."""
-        few = self.seen.n_nodes <= FEW_NODES and self.seen.values.nnz <= FEW_LINKS
-        thorough, (lowest, highest) = few and not brief, self.bounds
+        thorough = self.seen.n_nodes <= FEW_NODES and self.seen.values.nnz <= FEW_LINKS
+        lowest, highest = self.bounds
         kinds = splits.kinds(self.best.model)
         turns, failures = cycle(kinds), 0
         split, patience = next(turns), (3 if thorough else 1) * len(kinds) * (highest > 1)

@@ -18,7 +18,7 @@ from gingham._blocks.table_model import Floats, Positions, ratio
 #: their own would follow the ties and the tails of real weights.
 FIXED = 1e6
 #: Turns of fitting the blocks' means and the nodes' strengths to each other's residuals.
-TURNS = 10
+TURNS = 6
 #: The least share of the scores' variance that is noise. Those turns fit no more closely.
 LEAST_NOISE = 0.01
 
@@ -81,7 +81,8 @@ _SCALES = {
 def _both_busy(links: Links) -> Floats:
     """For each link, the product of its nodes' log total weights, each centred."""
     sizes = abs(links.values.data)
-    logs = (np.log(np.bincount(end, sizes)[end]) for end in links.ends)
+    totals = (np.bincount(end, sizes) for end in links.ends)
+    logs = (np.log(total + (total == 0))[end] for total, end in zip(totals, links.ends, strict=True))
     source, target = (log - log.mean() for log in logs)
     return source * target
 
@@ -127,8 +128,8 @@ def _with_strengths(start: Scores, residuals: Floats, links: Links, blocks: Posi
         sums = [
             np.bincount(end, residuals, links.n_nodes) for end in links.ends[: 1 + links.directed]
         ]
-        # Half a step, since a node and its partners all move at once.
-        step = ratio(sums, 2 * degrees)
+        # Two thirds of a step, since a node and its partners all move at once.
+        step = ratio(sums, 1.5 * degrees)
         added, residuals = added + step, residuals - step[0][sources] - step[1][targets]
     return replace(start, strengths=start.strengths + added, synergy=synergy)
 
