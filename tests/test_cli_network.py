@@ -52,7 +52,8 @@ def test_direction_loops_and_repeats_are_told():
     assert all(told in notes(found) for told in ("is directed", "1 loop", "2 repeats"))
     found = run("network x.txt --undirected --unweighted --json")
     assert (found["directed"], found["n_links"]) == (False, len(EDGES))
-    assert "third of the weights" not in notes(found)
+    assert "variance" not in notes(found)
+    assert "of the weights" not in notes(found)
     save(EDGES)
     assert "no pair listed both ways" in notes(run("network x.txt --json"))
     assert run("network x.txt --directed --json")["directed"]

@@ -12,7 +12,11 @@ from sklearn.metrics import normalized_mutual_info_score as nmi
 from sklearn.metrics import roc_auc_score
 
 import gingham
+import saved_networks
 from gingham import StochasticBlockModel, _core
+from gingham._blocks.network.search import Search
+from gingham._report.network import diagram
+from gingham._report.network.nodes import Nodes
 
 
 def fit(X, *arguments, **parameters):
@@ -47,34 +51,39 @@ def log_dirichlet(counts, a):
     return normaliser + gammaln(counts + a).sum() - gammaln(counts.sum() + len(counts) * a)
 
 
-def poisson(model, x, rates, prior):
+# Each block's evidence, where a pair counts `w` times.
+
+
+def poisson(model, x, rates, prior, w):
     counts = x / model.dispersion_
     rates = rates / (model.dispersion_ if model.degree_corrected else 1)
     base = counts[x > 0] @ np.log(rates[x > 0]) - gammaln(counts + 1).sum()
-    return base + log_gamma_poisson(counts.sum(), rates.sum(), *prior)
+    return w * base + log_gamma_poisson(w * counts.sum(), w * rates.sum(), *prior)
 
 
-def censored(model, x, rates, prior):
+def censored(model, x, rates, prior, w):
     linked = rates[x != 0]
     until = 1 - linked / np.expm1(linked)
     base = (np.log(1 - np.exp(-linked)) + until).sum()
-    return base + log_gamma_poisson(len(linked), rates[x == 0].sum() + until.sum(), *prior)
+    exposure = rates[x == 0].sum() + until.sum()
+    return w * base + log_gamma_poisson(w * len(linked), w * exposure, *prior)
 
 
-def graded(model, x, rates, prior):
-    return censored(model, x, rates, prior) + log_dirichlet((x == [[1], [2], [3]]).sum(axis=1), 1)
+def measured(model, x, rates, prior, w, scores):
+    of_scores = gaussian(model, scores[x != 0], None, model._solution.seen.model.weights.prior, w)
+    return censored(model, x, rates, prior, w) + of_scores
 
 
-def bernoulli(model, x, rates, prior):
-    return betaln(prior[0] + x.sum(), prior[1] + (1 - x).sum()) - betaln(*prior)
+def bernoulli(model, x, rates, prior, w):
+    return betaln(prior[0] + w * x.sum(), prior[1] + w * (1 - x).sum()) - betaln(*prior)
 
 
-def categorical(model, x, rates, prior):
-    return log_dirichlet((x == model.categories_[:, None]).sum(axis=1), *prior)
+def categorical(model, x, rates, prior, w):
+    return log_dirichlet(w * (x == model.categories_[:, None]).sum(axis=1), *prior)
 
 
-def gaussian(model, x, rates, prior):
-    (mean, weight, shape, rate), n = prior, len(x)
+def gaussian(model, x, rates, prior, w):
+    (mean, weight, shape, rate), n = prior, w * len(x)
     if not n:
         return 0
     squares = n * x.var() + n * weight / (n + weight) * (x.mean() - mean) ** 2
@@ -88,21 +97,37 @@ def direct_icl(model, X, labels, block_evidence):
     counted = ~np.isnan(X) & ~np.eye(len(X), dtype=bool)
     counted &= model.directed_ | np.triu(counted)
     sources, targets = np.nonzero(counted)
-    effects = model._solution.seen.model.effects_or_ones(len(X))
+    seen = model._solution.seen.model
+    effects, w = seen.effects_or_ones(len(X)), 1 / (1 + abs(seen.reciprocity))
     ends = np.c_[labels[sources], labels[targets]]
     ends = ends if model.directed_ else np.sort(ends)
+    if seen.pooled:
+        ends[ends[:, 0] != ends[:, 1]] = 0, 1
     icl = log_dirichlet(np.bincount(labels), model.proportion_prior_)
     for block in np.unique(ends, axis=0):
         i, j = (nodes[(ends == block).all(axis=1)] for nodes in (sources, targets))
         prior = model.block_prior_[int(block[0] == block[1])]
-        icl += block_evidence(model, X[i, j], effects[0][i] * effects[1][j], prior)
+        more = [direct_scores(seen.scores, X)[i, j]] if seen.scores else []
+        icl += block_evidence(model, X[i, j], effects[0][i] * effects[1][j], prior, w, *more)
     return icl
+
+
+def direct_scores(scores, X):
+    linked = (X > 0) & ~np.eye(len(X), dtype=bool)
+    weights = np.where(linked, X, 0)
+    sent, received = np.log(weights.sum(axis=1)), np.log(weights.sum(axis=0))
+    sent, received = (
+        sent - sent[linked.nonzero()[0]].mean(),
+        received - received[linked.nonzero()[1]].mean(),
+    )
+    added = np.add.outer(*scores.strengths) + scores.synergy * np.outer(sent, received)
+    return np.log(np.where(linked, X, 1)) - added
 
 
 # The evidence of a block, the estimator's parameters, and weights for links and zeros.
 LAWS = {
     "links": (censored, {}, lambda rng, X: X),
-    "graded": (graded, {}, lambda rng, X: X * rng.integers(1, 4, X.shape)),
+    "measured": (measured, {}, lambda rng, X: X * rng.uniform(1, 4, X.shape)),
     "bernoulli": (bernoulli, {"degree_corrected": False}, lambda rng, X: X),
     "poisson": (poisson, {"family": "poisson"}, lambda rng, X: 2.5 * rng.poisson(0.2 + X)),
     "plain poisson": (
@@ -120,26 +145,35 @@ LAWS = {
 
 
 @pytest.mark.parametrize("gaps", [None, "zero", "missing"])
-@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(
+    ("directed", "pooled"), [(False, False), (True, False), (False, True), ("returned", True)]
+)
 @pytest.mark.parametrize("law", LAWS)
-def test_icl_merges_and_moves_follow_the_definition(law, directed, gaps):
+def test_icl_merges_and_moves_follow_the_definition(law, pooled, directed, gaps, monkeypatch):
+    monkeypatch.setattr(Search.__init__, "__defaults__", ((pooled,),))
     (evidence, parameters, weigh), rng = LAWS[law], np.random.default_rng(1)
     X = weigh(rng, communities(3, 9, 0.7, 0.12, directed=directed, spread=0.3)[0])
+    if directed == "returned":
+        X = np.where(rng.random(X.shape) < 0.8, mirrored(X), X)
     X[rng.random(X.shape) < (0.15 if gaps else 0)] = np.nan
     given = X = X if directed else mirrored(X)
     np.fill_diagonal(X, 7)
     if gaps == "missing":
         given = sp.csr_array((X[~np.isnan(X)], np.nonzero(~np.isnan(X))))
     model = fit(given, 4, absent=gaps or "zero", **parameters)
-    assert model.directed_ == directed
+    seen = model._solution.seen.model
+    assert (model.directed_, seen.pooled) == (bool(directed), pooled)
+    assert seen.reciprocity or directed != "returned"
 
     def icl(labels):
         return direct_icl(model, X, np.unique(labels, return_inverse=True)[1], evidence)
 
     # The Gaussian family allows for rounding, which here is slight.
-    labels, tolerance = model.labels_, 1e-2 if law == "gaussian" else 1e-8
+    labels, tolerance = model.labels_, {"gaussian": 1e-2, "measured": 1e-6}.get(law, 1e-8)
     assert model.icl_ == pytest.approx(icl(labels), abs=tolerance)
-    for node in np.flatnonzero(np.bincount(labels)[labels] > 1)[::4]:
+    # Moves go by estimates. Spare groups overfit their variances if they have but one block each.
+    movers = [] if pooled and law == "gaussian" else np.flatnonzero(np.bincount(labels)[labels] > 1)
+    for node in movers[::4]:
         moved = (np.where(np.arange(len(X)) == node, group, labels) for group in range(4))
         assert max(map(icl, moved)) <= model.icl_ + tolerance + 1e-6
     for merge in model.hierarchy_.itertuples():
@@ -221,6 +255,97 @@ def test_weights_neither_hide_groups_nor_make_them(weigh):
     if model.family_ != "categorical":
         predicted = model.predict_cells(*np.nonzero(~np.eye(150, dtype=bool)))
         assert predicted.sum() == pytest.approx(X.sum(), rel=0.05, abs=5)
+
+
+@pytest.mark.parametrize("kept", [0.7, 0.999])
+@pytest.mark.parametrize("count", [1, 3])
+def test_returned_links_are_no_evidence_of_groups(count, kept):
+    X, groups = communities(count, 450 // count, 0.04 * count, 0.01, spread=0.4)
+    model = fit(X * (np.random.default_rng(1).random(X.shape) < kept))
+    assert model.directed_
+    assert model.n_clusters_ == count
+    assert nmi(groups, model.labels_) > 0.95
+    assert model._solution.seen.model.reciprocity == pytest.approx(kept, abs=0.05)
+
+
+def test_links_that_are_all_returned_count_once():
+    X = communities(2, 60, 0.3, 0.05, spread=0.3)[0]
+    one_way, both_ways = fit(X, 1), fit(X, 1, directed=True)
+    assert both_ways.icl_ == pytest.approx(one_way.icl_, rel=1e-3)
+    assert "counts as 0.5 of an observation" in " ".join(both_ways.notes_)
+
+
+def test_returned_weights_are_no_evidence_of_groups():
+    rng = np.random.default_rng(0)
+    X = mirrored(rng.normal(size=(200, 200))) + 0.2 * rng.normal(size=(200, 200))
+    assert fit(X).n_clusters_ == fit(X, family="gaussian").n_clusters_ == 1
+
+
+# Weights from the nodes' activities and the groups' affinities, and whether they are counts.
+WEIGHTS = {
+    "counts": (lambda rng, active, near: rng.poisson(0.5 * active * near), True),
+    "scaled counts": (lambda rng, active, near: 0.37 * rng.poisson(0.5 * active * near), True),
+    "bursts": (lambda rng, active, near: rng.poisson(5 * rng.gamma(0.3 * active * near)), True),
+    "gravity": (lambda rng, active, near: active * near * rng.gamma(4, size=near.shape), False),
+    "whole sizes": (
+        lambda rng, active, near: (
+            (rng.random(near.shape) < 0.25)
+            * np.ceil(active * near * rng.lognormal(3, 0.4, near.shape))
+        ),
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("name", WEIGHTS)
+def test_the_model_that_gave_the_weights_wins_and_strong_nodes_are_no_group(name, count):
+    (weigh, are_counts), rng = WEIGHTS[name], np.random.default_rng(0)
+    groups, activity = rng.integers(count, size=200), rng.lognormal(0, 0.6, 200)
+    model = fit(
+        mirrored(weigh(rng, np.outer(activity, activity), 1 + 3 * (groups[:, None] == groups)))
+    )
+    assert nmi(groups, model.labels_) == 1
+    assert ("logarithms of the weights" not in " ".join(model.notes_)) == are_counts
+
+
+def test_many_groups_that_show_only_in_the_weights_are_found():
+    rng, groups = np.random.default_rng(0), np.arange(500) % 10
+    weights = rng.gamma(4, np.where(groups[:, None] == groups, 4, 1))
+    assert nmi(groups, fit(mirrored(weights * (rng.random((500, 500)) < 0.25))).labels_) > 0.98
+
+
+def test_blocks_between_groups_are_pooled_only_if_they_are_alike():
+    alike = fit(communities(6, 40, 0.3, 0.03)[0])
+    unlike = fit(planted([80] * 4, CYCLE, directed=True)[0])
+    assert [model._solution.seen.model.pooled for model in (alike, unlike)] == [True, False]
+    assert len(np.unique(alike.block_parameters_)) == 21
+
+
+@pytest.mark.parametrize(("count", "size"), [(20, 4), (20, 8), (40, 5)])
+def test_the_overview_keeps_a_ring_of_cliques(count, size):
+    X = np.kron(np.eye(count), np.ones((size, size)))
+    X[np.arange(0, len(X), size), np.arange(-1, len(X) - 1, size)] = 1
+    X = np.maximum(X, X.T)
+    assert nmi(np.arange(len(X)) // size, fit(X).overview(X).labels_) == pytest.approx(1)
+
+
+def test_the_overview_keeps_small_cliques_and_gathers_islands_but_drops_detail():
+    chances = 0.003 + np.diag([0.3] * 4 + [1] * 4)
+    chances[:4, :4] += np.kron(np.eye(2), 0.2 - 0.15 * np.eye(2))
+    X, groups = planted([120] * 4 + [7] * 4, chances)
+    X = sp.csr_array(sp.block_diag([X, np.zeros((3, 3))]))
+    model = fit(X)
+    assert model.n_clusters_ == 8
+    expected = np.r_[np.where(groups < 4, groups // 2, groups), [9] * 3]
+    assert nmi(expected, model.overview(X).labels_) == pytest.approx(1)
+
+
+def test_the_overview_joins_the_patches_of_a_continuum():
+    places = np.random.default_rng(0).random((700, 2))
+    X = 1.0 * (np.linalg.norm(places[:, None] - places, axis=2) < 0.07)
+    model = fit(X)
+    assert model.overview(X).n_clusters_ < 0.6 * model.n_clusters_
 
 
 @pytest.mark.parametrize("count", [12, 70])
@@ -324,6 +449,68 @@ def test_a_count_is_met_even_without_structure_or_time(X):
 def test_bad_input_is_named(X, parameters, message):
     with pytest.raises(ValueError, match=message):
         fit(X, **parameters)
+
+
+def test_a_coarser_copy_has_its_own_path():
+    X = communities(4, 20, 0.6, 0.05)[0]
+    model = fit(X)
+    for copy in model, model.coarsen(2), model.coarsen(2, X), model.overview(X):
+        last = copy.search_path_.query("accepted").iloc[-1]
+        assert (last["n_clusters"], last["icl"]) == (copy.n_clusters_, pytest.approx(copy.icl_))
+
+
+def test_enrichment_and_annotate_go_by_the_nodes_names():
+    names = [f"n{node}" for node in np.random.default_rng(0).permutation(24)]
+    model = fit(pd.DataFrame(np.kron(np.eye(3), np.ones((8, 8))), names, names))
+    cliques = {f"clique {k}": names[8 * k : 8 * k + 8] for k in range(3)}
+    assert gingham.enrichment(model, cliques)["overlap"][:3].tolist() == [8] * 3
+    cells = pytest.importorskip("anndata").AnnData(np.ones((24, 2)))
+    cells.obs_names = sorted(names)
+    gingham.annotate(cells, model)
+    assert cells.obs["gingham"][names].astype(int).tolist() == model.labels_.tolist()
+    assert "gingham" not in cells.var
+    cells.obs_names = [f"other {name}" for name in names]
+    with pytest.raises(ValueError, match="nodes are not"):
+        gingham.annotate(cells, model)
+
+
+@pytest.mark.parametrize("name", saved_networks.CASES)
+def test_kept_networks_give_the_answers_that_they_gave(name, tmp_path):
+    X, parameters = saved_networks.CASES[name]
+    file, fresh = (
+        saved_networks.FOLDER / f"format-3/networks/{name}.gingham",
+        fit(X, 3, **parameters),
+    )
+    for model, then in (
+        (gingham.load(file), np.load(file.with_suffix(".npz"))),
+        (fresh, saved_networks.answers(fresh, X)),
+    ):
+        gingham.save(model, tmp_path / "again.gingham")
+        for copy in model, gingham.load(tmp_path / "again.gingham"):
+            for question, answer in saved_networks.answers(copy, X).items():
+                np.testing.assert_allclose(answer, then[question], 1e-6, 1e-9, err_msg=question)
+
+
+def test_diagrams_show_who_links_to_whom():
+    X = planted([30] * 4, 0.001 + 0.4 * np.roll(np.eye(4), 1, axis=1), directed=True)[0]
+    names = [f"<b>{node}" for node in range(120)]
+    frame = pd.DataFrame(X, names, names)
+    nodes = Nodes(fit(frame), frame)
+    groups, members = diagram.of_groups(nodes), diagram.of_nodes(nodes)
+    assert (len(groups.lines), len(members.discs), len(members.lines)) == (4, 120, X.sum())
+    places = np.array([disc.place for disc in groups.discs])
+    for line in groups.lines:
+        source, target = (abs(places - end).argmin() for end in (line.points[0], line.head[1]))
+        assert X[np.ix_(nodes.labels == source, nodes.labels == target)].mean() > 0.3
+    page = gingham.report(nodes.model, frame).to_html()
+    assert page.count('<figure class="diagram') == 2
+    assert "<b>0" not in page
+
+
+@pytest.mark.parametrize("X", [np.zeros((5, 5)), np.ones((2, 2)), -np.ones((4, 4)), np.eye(6, k=1)])
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_barest_networks_can_be_drawn(X, count):
+    assert "nan," not in gingham.report(fit(X, count), X).to_html()
 
 
 def test_plots_and_report_take_a_network():

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gingham._io.names import best_positions
 from gingham._report.blocks.tables import by_table, is_block_model
+from gingham._report.network.nodes import is_network
 
 
 def annotate(adata: Any, model: Any, *, key: str = "gingham") -> None:
@@ -23,20 +24,25 @@ def annotate(adata: Any, model: Any, *, key: str = "gingham") -> None:
     ----------
     adata : AnnData
     model : fitted estimator
-        A block model gives the clusters as categories, in ``obs[key]`` and ``var[key]``. A
-        biclustering gives each cell's activities in ``obsm["X_" + key]``, its memberships in
-        ``obsm[key + "_members"]``, the strongest bicluster that holds it in ``obs[key]``, and the
-        genes' weights in ``varm[key + "_weights"]``. The parameters go in ``uns[key]``.
+        A block model gives the clusters as categories, in ``obs[key]`` and ``var[key]``; for a
+        network, in the one that holds its nodes. A biclustering gives each cell's activities in
+        ``obsm["X_" + key]``, its memberships in ``obsm[key + "_members"]``, the strongest bicluster
+        that holds it in ``obs[key]``, and the genes' weights in ``varm[key + "_weights"]``. The
+        parameters go in ``uns[key]``.
     key : str, default="gingham"
     """
     check_is_fitted(model)
-    columns = by_table(model, "column_names_")[0] if is_block_model(model) else model.column_names_
-    (row_axis, rows), (column_axis, columns) = _pair_axes(adata, model, columns)
-    if is_block_model(model):
-        labels = by_table(model, "column_labels_")[0]
-        getattr(adata, row_axis)[key] = _categories(model.row_labels_, rows)
-        getattr(adata, column_axis)[key] = _categories(labels, columns)
+    if is_network(model):
+        [(axis, nodes)] = _match_axes(adata, [model.node_names_], ("obs", "var"))
+        getattr(adata, axis)[key] = _categories(model.labels_, nodes)
+    elif is_block_model(model):
+        names = [model.row_names_, by_table(model, "column_names_")[0]]
+        labels = model.row_labels_, by_table(model, "column_labels_")[0]
+        for at, (axis, places) in enumerate(_match_axes(adata, names, ("obs", "var"))):
+            getattr(adata, axis)[key] = _categories(labels[at], places)
     else:
+        names = [model.row_names_, model.column_names_]
+        (row_axis, rows), (column_axis, columns) = _match_axes(adata, names, ("var", "obs"))
         none = np.ones((1, model.columns_.shape[1]), bool)
         strongest = np.vstack([none & ~model.columns_.any(axis=0), model.columns_]).argmax(axis=0)
         getattr(adata, column_axis)[key] = _categories(strongest - 1, columns)
@@ -49,17 +55,21 @@ def annotate(adata: Any, model: Any, *, key: str = "gingham") -> None:
     adata.uns[key] = {"params": {"model": type(model).__name__, **plain}}
 
 
-def _pair_axes(adata: Any, model: Any, columns: pd.Index) -> list[tuple[str, NDArray[np.intp]]]:
-    """For the model's rows and columns: "obs" or "var", and where in the model each of those is."""
-    usual = ("obs", "var") if is_block_model(model) else ("var", "obs")
+def _match_axes(
+    adata: Any, names: list[pd.Index], usual: tuple[str, str]
+) -> list[tuple[str, NDArray[np.intp]]]:
+    """For each axis of a model: "obs" or "var", and where in the model each of those is."""
     for axes in usual, usual[::-1]:
         found = [
-            _locate(getattr(adata, axis), names)
-            for axis, names in zip(axes, (model.row_names_, columns), strict=True)
+            (axis, _locate(getattr(adata, axis), own))
+            for axis, own in zip(axes, names, strict=False)
         ]
-        if all((places >= 0).any() for places in found):
-            return list(zip(axes, found, strict=True))
-    raise ValueError("the model's rows and columns are not the cells and genes of this AnnData")
+        if all((places >= 0).any() for _, places in found):
+            return found
+    what = (
+        "rows and columns are not the cells and" if len(names) > 1 else "nodes are not the cells or"
+    )
+    raise ValueError(f"the model's {what} genes of this AnnData")
 
 
 def _locate(info: pd.DataFrame, names: pd.Index) -> NDArray[np.intp]:

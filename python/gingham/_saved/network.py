@@ -1,48 +1,24 @@
-"""The saved fields of the stochastic block model."""
+"""The migration of networks that were saved before they had the block models' schema."""
 
 from __future__ import annotations
 
-from typing import Any
+from gingham._saved.schema import Record
 
-from gingham._blocks.network.fit import Solution
-from gingham._blocks.network.model import NetworkModel as Law
-from gingham._blocks.network.partition import Partition
-from gingham._saved import parts
-from gingham._saved.schema import Record, Schema, public_fields
-
-_LAW = parts.part(Law, "between within directed effects censored weights")
-# _FORMS = {"as_given": Form.AS_GIVEN, "graded": Form.GRADED, "scored": Form.SCORED}
+_SCALES = {"graded": "thirds", "scored": "normal scores"}
 
 
-class _NetworkSchema(Schema):
-    """Every other attribute follows from the solution."""
+def in_parts(old: Record) -> Record:
+    """Such a solution had one set of labels, a "law" for each partition, and a "form"."""
 
-    def record(self, model: Any) -> Record:
-        record = super().record(model)
-        return record | {"solution": _record(record["solution"])} if record else record
+    def partition(saved: Record, scale: str | None) -> Record:
+        scores = scale and {"part": "scores", "scale": scale}
+        model = saved["law"] | {"part": "network model", "scores": scores}
+        fields = {"model": model, "labels": old["labels"], "statistics": saved["statistics"]}
+        return {"part": "partition"} | fields
 
-    def restore(self, model: Any, record: Record) -> None:
-        super().restore(model, record)
-        if record:
-            model._keep_solution(_restored(record["solution"]))
-
-
-def _record(solution: Solution) -> Record:
-    form = next(name for name, form in _FORMS.items() if form is solution.form)
-    record: Record = {"labels": solution.seen.labels, "constant": solution.constant, "form": form}
-    for field, partition in ("seen", solution.seen), ("plain", solution.plain):
-        record[field] = {"law": _LAW.record(partition.law), "statistics": partition.statistics}
-    return record
-
-
-def _restored(record: Record) -> Solution:
-    seen, plain = (
-        Partition(_LAW.restored(saved["law"]), record["labels"], saved["statistics"])
-        for saved in (record["seen"], record["plain"])
-    )
-    return Solution(seen, plain, _FORMS[record["form"]], record["constant"])
-
-
-NETWORK = _NetworkSchema(
-    public_fields("node_names", "notes", "search_path") | {"solution": "_solution"}
-)
+    return {
+        "part": "network solution",
+        "seen": partition(old["seen"], _SCALES.get(old["form"])),
+        "plain": partition(old["plain"], None),
+        "constant": old["constant"],
+    }

@@ -4,29 +4,33 @@ from __future__ import annotations
 
 import copy
 import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClusterMixin
 
+from gingham import _core
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.parameters import BOOLEAN, Constraints, check_parameters
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
 from gingham._blocks import BoundWarning
 from gingham._blocks.fitted.cells import positions
-from gingham._blocks.fitted.coarsening import readable_count
-from gingham._blocks.network import fit as fitting
+from gingham._blocks.fitted.model import FittedBlockModel
+from gingham._blocks.network.fit import fit
 from gingham._blocks.network.links import Links, as_links
+from gingham._blocks.network.overview import cut, overview
+from gingham._blocks.network.partition import Partition
+from gingham._blocks.network.search import Search
+from gingham._blocks.network.solution import NetworkSolution
 from gingham._blocks.settings import CONSTRAINTS, PROPORTION_PRIOR, count_bounds
 
-#: A split is detail if, for each node that it parts, it gains under this share of the first's ICL.
-FAINT_SPLIT = 0.2
 
-
-class StochasticBlockModel(ClusterMixin, BaseEstimator):
+class StochasticBlockModel(ClusterMixin, FittedBlockModel[NetworkSolution]):
     """Partition the nodes of a network into groups whose members link alike.
 
     Groups may be communities, the sides of a bipartite network, a core and its periphery, or any
@@ -38,13 +42,15 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
     n_clusters : int, (int, int) or "auto", default="auto"
         A count, or the lowest and highest to choose between. "auto" is (1, 100).
     degree_corrected : bool, default=True
-        Poisson only: give each node an effect, so that nodes group by whom they link to and not
-        by how much. Turn it off to find a core that differs from its periphery by degree alone.
+        Give each node an effect, so that nodes group by whom they link to and not by how much.
+        Turn it off to find a core that differs from its periphery by degree alone. Of the named
+        families, only Poisson has effects.
     directed : bool or "auto", default="auto"
         "auto" follows a graph's class, and takes a symmetric or triangular matrix as undirected.
     family : {"auto", "poisson", "bernoulli", "gaussian", "categorical"}, default="auto"
-        "auto" is Poisson for links, counts and sparse weights; Bernoulli for links without
-        degree correction; categorical for -1, 0 and 1; Gaussian for the rest.
+        With "auto", the models that could have given the weights compete. The blocks are then
+        described as Poisson for links, counts and sparse weights; Bernoulli for links without
+        degree correction; categorical for a few levels; Gaussian for the rest.
     absent : {"zero", "missing"}, default="zero"
         What a pair means that a sparse matrix does not store.
     random_state : int, generator or None, default=None
@@ -69,7 +75,7 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
     node_effects_ : ndarray of shape (2, n_nodes) or None
         With degree correction, each node's effect as a source and as a target.
     icl_ : float
-        log p(x, labels) with every constant. Higher is better.
+        log p(x, labels) with every constant, for `x` as the search saw it. Higher is better.
     directed_, family_, dispersion_, categories_, block_prior_, proportion_prior_
         What was chosen. `block_prior_` has the prior between groups, and that within one.
     notes_ : list of str
@@ -133,7 +139,7 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
         )
         with running(self.n_jobs, self.max_time, self.verbose, unit="passes") as runtime:
             seed, corrected = draw_seed(self.random_state), bool(self.degree_corrected)
-            solution, path = fitting.fit(links, self.family, corrected, bounds, seed, runtime)
+            solution, path = fit(links, self.family, corrected, bounds, seed, runtime)
         if lowest < solution.seen.count == highest < links.n_nodes:
             message = (
                 f"the search stopped at its bound of {highest} groups, and more may fit better: "
@@ -142,84 +148,62 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
             warnings.warn(message, BoundWarning, stacklevel=2)
         self.node_names_, self.n_features_in_ = links.names, links.n_nodes
         self.notes_ = [*links.notes, *solution.seen.model.notes()]
-        self.search_path_ = pd.DataFrame(path).rename_axis("step").reset_index()
-        self.search_path_["icl"] += solution.constant
-        self._keep_solution(solution)
+        self._keep_path(path)
+        self._keep_solution(solution.largest_first())
         return self
 
-    def _keep_solution(self, solution: fitting.Solution) -> None:
-        """Set every attribute that follows from the solution."""
-        self._solution = solution = solution.relabelled(solution.seen.ranks())
-        seen, family = solution.seen, solution.plain.model.between
-        self.labels_, self.n_clusters_ = seen.labels, seen.count
-        self.icl_ = seen.icl + solution.constant
-        self.directed_, self.dispersion_ = seen.model.directed, seen.model.dispersion
-        self.block_prior_ = seen.model.between.prior, seen.model.within.prior
-        self.proportion_prior_ = PROPORTION_PRIOR
+    def _counts(self, n_clusters: list[int]) -> dict[str, Any]:
+        return {"n_clusters": n_clusters[0]}
+
+    def _keep_solution(self, solution: NetworkSolution) -> None:
+        super()._keep_solution(solution)
+        model, plain = solution.seen.model, solution.plain
+        self.labels_, self.n_clusters_ = plain.labels, plain.count
+        self.directed_, self.dispersion_ = model.directed, model.dispersion
+        self.block_prior_ = model.between.prior, model.within.prior
+        self.proportion_prior_, self.node_effects_ = PROPORTION_PRIOR, plain.model.effects
+        family, parameters = plain.model.between, plain.parameters
         self.family_, self.categories_ = family.name, family.categories
-        self.node_effects_ = solution.plain.model.effects
-        parameters = solution.plain.model.core.posterior_means(solution.plain.groups)
         self.block_parameters_ = parameters[..., 0] if len(family.parameters) == 1 else parameters
         self.block_means_, self.block_quantity_ = family.means(parameters), family.quantity
-
-    def _fitted(self) -> fitting.Solution:
-        check_is_fitted(self, "icl_")
-        return self._solution
-
-    @property
-    def row_labels_(self) -> NDArray[Any]:
-        """`labels_`, under the names that plots and metrics of block models read."""
-        return self.labels_
-
-    column_labels_ = row_labels_
-
-    @property
-    def hierarchy_(self) -> pd.DataFrame:
-        """The merges that lead down to one group, each the best by ICL. Worked out on request."""
-        with running(self.n_jobs) as runtime:
-            merges = self._fitted().seen.merges(runtime)
-        pairs = np.array([merge[:3] for merge in merges], int).reshape(-1, 3)
-        return pd.DataFrame(pairs, columns=["axis", "first", "second"]).assign(
-            n_clusters=np.arange(len(merges), 0, -1),
-            icl=self.icl_ + np.cumsum([merge.gain for merge in merges]),
-        )
+        # The nodes are the rows and the columns of a table, for whatever reads a block model.
+        self.row_labels_ = self.column_labels_ = self.labels_
+        self.row_names_ = self.column_names_ = self.node_names_
 
     def coarsen(self, n_clusters: int, X: Any = None) -> StochasticBlockModel:
         """A fitted copy with fewer groups, cut from `hierarchy_`.
 
         Given the fitted network `X`, the cut is refined, so its groups need not be unions of these.
         """
-        solution = self._fitted()
-        if n_clusters not in range(1, self.n_clusters_ + 1):
-            raise ValueError(
-                f"expected a count from 1 to the {self.n_clusters_} fitted, got {n_clusters!r}"
-            )
-        model, count = copy.copy(self), int(n_clusters)
-        with running(self.n_jobs) as runtime:
-            if X is None:
-                solution = solution.relabelled(solution.seen.cut((count, count), runtime))
-            else:
-                solution = fitting.refined(solution, self._links(X), count, runtime)
-        model._keep_solution(solution)
-        model.n_clusters = count
-        return model
+        return self._coarsened([n_clusters], X)
 
     def overview(self, X: Any) -> StochasticBlockModel:
-        """A refined copy at the coarse level that is best read first.
+        """A fitted copy with the groups to read first. `X` is the fitted network.
 
-        It has all the groups if no split is much fainter than the first. Otherwise it has at most
-        20, or as many as stand clearly apart. `X` is the fitted network.
+        It has all the groups if no split is much fainter than the first, or if up to 20 were asked
+        for. Otherwise, where groups link mainly inwards, it has the communities, however small.
+        Of any other network it has at most 20 groups, or as many as stand clearly apart.
         """
-        from dataclasses import replace
-        from gingham._blocks.network.overview import overview
-        from gingham._blocks.network.partition import Partition
+        if self._few_were_asked_for:
+            self._links(X)
+            return copy.copy(self)
+        lowest, highest = count_bounds(self.n_clusters, len(self.labels_), "n_clusters", "nodes")
+        return self._searched(partial(overview, at_bound=lowest < self.n_clusters_ == highest), X)
 
-        links, solution, model = self._links(X), self._fitted(), copy.copy(self)
+    def _refined(self, counts: list[int], X: Any) -> StochasticBlockModel:
+        return self._searched(partial(cut, count=counts[0]), X)
+
+    def _searched(
+        self, search_from: Callable[[Partition, Links, _core.Runtime], Search], X: Any
+    ) -> StochasticBlockModel:
+        solution, links = self._fitted(), self._links(X)
         with running(self.n_jobs) as runtime:
-            best = overview(solution.seen, links, runtime).best
-            plain = Partition.of(links, solution.plain.model, best.labels, runtime)
-        model._keep_solution(replace(solution, seen=best, plain=plain))
-        return model
+            search = search_from(solution.seen, links, runtime)
+            plain = Partition.of(links, solution.plain.model, search.best.labels, runtime)
+        coarse = self._holding(replace(solution, seen=search.best, plain=plain))
+        coarse.notes_ = [*links.notes, *search.best.model.notes()]
+        coarse._keep_path(search.path)
+        return coarse
 
     def _links(self, X: Any) -> Links:
         links = as_links(X, self._fitted().seen.model.directed, self.absent)
@@ -238,11 +222,7 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
         They are paired as NumPy broadcasts them.
         """
         solution = self._fitted()
-        partition = solution.plain if solution.seen.model.scores else solution.seen
-        sources, targets = np.broadcast_arrays(self._positions(rows), self._positions(columns))
-        law = partition.model
-        means = law.between.means(law.core.posterior_means(partition.groups))
-        return law.expected(means[self.labels_[sources], self.labels_[targets]], sources, targets)
+        return solution.expected(*np.broadcast_arrays(*map(self._positions, (rows, columns))))
 
     def _positions(self, nodes: Any) -> NDArray[np.intp]:
         names, nodes = self.node_names_, np.asarray(nodes)
@@ -265,5 +245,5 @@ class StochasticBlockModel(ClusterMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.pairwise = True
+        tags.input_tags.pairwise = True
         return tags

@@ -9,32 +9,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gingham import _core
+from gingham._blocks.fit import MOST_REFITS
 from gingham._blocks.network.candidates import ALIKE, Candidate, Counts, candidates, plain_model
 from gingham._blocks.network.links import Links
 from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.network.reciprocity import reciprocity_around
-from gingham._blocks.network.search import Search, Visit
-from gingham._blocks.fit import MOST_REFITS
-
-
-@dataclass(frozen=True)
-class Solution:
-    #: Of the links as the search saw them, and as they are.
-    seen: Partition
-    plain: Partition
-    #: The part of the log-likelihood that no label changes.
-    constant: float
-
-    def relabelled(self, new: NDArray[Any]) -> Solution:
-        return replace(self, seen=self.seen.relabelled(new), plain=self.plain.relabelled(new))
+from gingham._blocks.network.search import Search
+from gingham._blocks.network.solution import NetworkSolution
+from gingham._blocks.search.state import Visit
 
 
 def fit(
@@ -44,7 +34,7 @@ def fit(
     bounds: tuple[int, int],
     seed: int,
     runtime: _core.Runtime,
-) -> tuple[Solution, list[Visit]]:
+) -> tuple[NetworkSolution, list[Visit]]:
     plain = plain_model(links, family, corrected, runtime)
     labels, searches = np.zeros(links.n_nodes, np.uint32), {}
     for candidate in candidates(links, plain, family, corrected, runtime):
@@ -53,10 +43,10 @@ def fit(
     winner, *rivals = searches
     if rivals:
         winner = max(searches, key=lambda one: one.icl_of_weights(searches[one].best))
-    best = searches[winner].best
-    plain = best.model if isinstance(winner, Counts) else plain
-    as_given = Partition.of(links, plain, best.labels, runtime).under(pooled=False)
-    return Solution(best, as_given, best.model.constant(links)), searches[winner].path
+    search = searches[winner]
+    plain = search.best.model if isinstance(winner, Counts) else plain
+    as_given = Partition.of(links, plain, search.best.labels, runtime).under(pooled=False)
+    return NetworkSolution(search.best, as_given, search.constant), search.path
 
 
 def _converged(
@@ -68,26 +58,21 @@ def _converged(
 ) -> Search:
     """Search from these labels, and again whenever the groups that it finds change the noise."""
     model = _estimated(candidate, labels, runtime)
+    search = Search(candidate.links, model, labels, bounds, seed, runtime)
     for _ in range(MOST_REFITS):
-        search = Search(candidate.links, model, labels, bounds, seed, runtime)
         search.climb()
-        labels, before = search.best.labels, model
+        labels, path, before = search.best.labels, search.path, model
         model = _estimated(candidate, labels, runtime)
         if model is before:
-            return search
+            break
+        search = Search(candidate.links, model, labels, bounds, seed, runtime)
+        search.path = [*path, search.path[-1]._replace(move="refit")]
         if 1 / ALIKE < candidate.noise(model) / candidate.noise(before) < ALIKE:
             break
-    return Search(candidate.links, model, labels, bounds, seed, runtime)
+    return search
 
 
 def _estimated(candidate: Candidate, labels: NDArray[Any], runtime: _core.Runtime) -> NetworkModel:
     model = candidate.around(labels, runtime)
     reciprocity = reciprocity_around(candidate.links, model, labels, runtime)
     return replace(model, reciprocity=reciprocity) if reciprocity else model
-
-
-def refined(solution: Solution, links: Links, count: int, runtime: _core.Runtime) -> Solution:
-    """The fitted groups, merged down to `count`, with their nodes moved to suit."""
-    best = Search(links, solution.seen.model, solution.seen.labels, (count, count), 0, runtime).best
-    plain = Partition.of(links, solution.plain.model, best.labels, runtime)
-    return replace(solution, seen=best, plain=plain)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,7 @@ class NetworkModel:
     #: The correlation of a pair's two directions around the blocks; see `reciprocity`.
     reciprocity: float = 0.0
 
-    @cached_property
+    @property
     def core(self) -> _core.Network:
         families = filter(None, [self.between, self.within, self.weights])
         tables = [TableModel(family, 1, False, False) for family in families]
@@ -117,7 +116,7 @@ class NetworkModel:
         if self.reciprocity:
             notes.append(
                 f"A pair's two directions have a correlation of {self.reciprocity:.2g}, "
-                f"so they count as {2 * self.pair_weight:.2g} observations."
+                f"so each counts as {self.pair_weight:.2g} of an observation."
             )
         if self.scores:
             links = "which pairs are linked, and " if self.weights else ""

@@ -29,20 +29,27 @@ FAINT_SPLIT = 0.2
 INWARDS = 0.6
 
 
-def overview(fitted: Partition, links: Links, runtime: _core.Runtime) -> Search:
-    """All the groups if none is detail; else the communities, or else a readable level."""
-    gains, parted = _splits(fitted, runtime)
-    count = fitted.count
-    if np.any(gains / parted <= FAINT_SPLIT * (gains / parted)[:1]):
-        search = Search(links, fitted.model, fitted.labels, (1, count), 0, runtime, pooling=(True,))
-        search.climb()
-        one_group, excess = search.path[0].icl, _excess(search.best, links)
-        if search.best.icl - one_group > INWARDS * (fitted.icl - one_group) and excess.trace() > 0:
-            search.take("join neighbours", _joined(excess)[search.best.labels])
-            search.take("gather islands", _with_islands_apart(search.best.labels, links))
-            return search
-        count = readable_count(gains, links.n_nodes)
+def cut(fitted: Partition, links: Links, runtime: _core.Runtime, count: int) -> Search:
+    """The fitted groups, merged down to `count`, with their nodes moved to suit."""
     return Search(links, fitted.model, fitted.labels, (count, count), 0, runtime)
+
+
+def overview(fitted: Partition, links: Links, runtime: _core.Runtime, at_bound: bool) -> Search:
+    """All the groups if none is detail; else the communities, or else a readable level.
+
+    A search that stopped `at_bound` may not have come to its faint splits.
+    """
+    gains, parted = _splits(fitted, runtime)
+    if not at_bound and np.all(gains / parted > FAINT_SPLIT * (gains / parted)[:1]):
+        return cut(fitted, links, runtime, fitted.count)
+    search = Search(links, fitted.model, fitted.labels, (1, fitted.count), 0, runtime, (True,))
+    search.climb()
+    one_group, excess = search.one_group.icl, _excess(search.best, links)
+    if search.best.icl - one_group <= INWARDS * (fitted.icl - one_group) or excess.trace() <= 0:
+        return cut(fitted, links, runtime, readable_count(gains, links.n_nodes))
+    search.take("join neighbours", _joined(excess)[search.best.labels])
+    search.take("gather islands", _with_islands_apart(search.best.labels, links))
+    return search
 
 
 def _splits(fitted: Partition, runtime: _core.Runtime) -> tuple[Floats, Floats]:

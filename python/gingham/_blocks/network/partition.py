@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gingham import _core
-from gingham._blocks.fitted.hierarchy import Merge
+from gingham._blocks.fitted.clusters import Merge, after
 from gingham._blocks.network.links import Links
 from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.table_model import Floats, pooled
@@ -37,7 +36,7 @@ class Partition:
     def count(self) -> int:
         return len(self.statistics)
 
-    @cached_property
+    @property
     def sizes(self) -> Floats:
         return np.bincount(self.labels).astype(float)
 
@@ -45,10 +44,15 @@ class Partition:
     def groups(self) -> tuple[Floats, Floats]:
         return self.sizes, self.statistics
 
-    @cached_property
+    @property
     def icl(self) -> float:
         """Less the model's constant."""
         return self.model.core.icl(self.groups)
+
+    @property
+    def parameters(self) -> Floats:
+        """The blocks' posterior means."""
+        return self.model.core.posterior_means(self.groups)
 
     def merges(self, runtime: _core.Runtime) -> list[Merge]:
         """Down to one group, each the best by ICL."""
@@ -65,17 +69,9 @@ class Partition:
             self.model, new[self.labels], pooled(pooled(self.statistics, new, 0), new, 1)
         )
 
-    def cut(self, bounds: tuple[int, int], runtime: _core.Runtime) -> NDArray[Any]:
+    def best_level(self, bounds: tuple[int, int], runtime: _core.Runtime) -> NDArray[Any]:
         """Each group's number at the best level of the hierarchy that lies within `bounds`."""
         merges = self.merges(runtime) if self.count > bounds[0] else []
         fewest, most = (max(self.count - bound, 0) for bound in reversed(bounds))
         gains = np.cumsum([0, *(merge.gain for merge in merges)])
-        new = np.arange(self.count)
-        for _, first, second, _ in merges[: fewest + gains[fewest : most + 1].argmax()]:
-            new[new == second] = first
-        return np.unique(new, return_inverse=True)[1]
-
-    def ranks(self) -> NDArray[Any]:
-        """Each group's place by falling size, and in order of appearance where sizes tie."""
-        firsts = np.unique(self.labels, return_index=True)[1]
-        return np.argsort(np.lexsort((firsts, -self.sizes)))
+        return after(merges[: fewest + gains[fewest : most + 1].argmax()], [self.count])[0]

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gingham import _core
-from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.network.links import Links, holding
+from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.network.weights import block_means
 from gingham._blocks.table_model import Floats, ratio

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from itertools import cycle, product
-from typing import Any, NamedTuple
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from gingham._blocks.network.links import Links
 from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.search.split_merge import SPARE
+from gingham._blocks.search.state import Visit
 
 #: Up to so many nodes and ordered pairs with a link, the search is thorough.
 FEW_NODES, FEW_LINKS = 5_000, 200_000
@@ -26,13 +27,6 @@ SETTLED = 2e-3
 LEAST_GROUPS = 8
 #: Passes of the Gibbs sampler in a thorough round. They free nodes that hold each other in place.
 GIBBS_PASSES = 20
-
-
-class Visit(NamedTuple):
-    move: str
-    n_clusters: int
-    icl: float
-    accepted: bool
 
 
 class Search:
@@ -53,13 +47,19 @@ class Search:
     ) -> None:
         self.seen, self.bounds, self.runtime = model.seen(links), bounds, runtime
         self.graph, self.rng = model.graph(self.seen), np.random.default_rng(seed)
-        self.pooling = pooling
+        self.pooling, self.constant = pooling, model.constant(links)
+        #: Its ICLs include the constant, since they may be set beside another model's.
+        self.path: list[Visit] = []
         start = self._moved(model, labels, 0)
-        self.best = start.relabelled(np.zeros(start.count, int)).under(pooling[0])
-        self.path = [Visit("one group", 1, self.best.icl, True)]
+        self.one_group = start.relabelled(np.zeros(start.count, int)).under(pooling[0])
+        self._visit("one group", self.one_group)
         if start.count > 1:
-            self.best = self._merged(start)
-            self.path.append(Visit("earlier fit", self.best.count, self.best.icl, True))
+            self._visit("cut", self._merged(start))
+
+    def _visit(self, move: str, found: Partition, accepted: bool = True) -> None:
+        self.path.append(Visit(move, [found.count], found.icl + self.constant, accepted))
+        if accepted:
+            self.best: Partition = found
 
     def climb(self) -> None:
         """Keep to one kind of split while it gains, and stop when several rounds have failed."""
@@ -72,18 +72,16 @@ class Search:
         while self.best.count < lowest or (failures < patience and not self.runtime.out_of_time()):
             found = self._round(split, thorough, deeper=failures > len(kinds))
             gain = np.inf if self.best.count < lowest else found.icl - self.best.icl
-            self.path.append(Visit(f"split {split.name}", found.count, found.icl, gain > 0))
-            if gain > 1 + WORTHWHILE * abs(self.best.icl - self.path[0].icl):
+            if gain > 1 + WORTHWHILE * abs(self.best.icl - self.one_group.icl):
                 failures = 0
             else:
                 split, failures = next(turns), failures + 1
-            self.best = found if gain > 0 else self.best
+            self._visit(f"split {split.name}", found, accepted=gain > 0)
 
     def take(self, move: str, labels: NDArray[Any]) -> None:
         """Move to these labels, whatever their ICL."""
         if not np.array_equal(labels, self.best.labels):
-            self.best = self._moved(self.best.model, labels, 0)
-            self.path.append(Visit(move, self.best.count, self.best.icl, True))
+            self._visit(move, self._moved(self.best.model, labels, 0))
 
     def _round(self, split: splits.Split, thorough: bool, deeper: bool) -> Partition:
         fine = self._doubled(self.best, split)
@@ -114,7 +112,7 @@ class Search:
 
     def _best_level(self, fine: Partition) -> Partition:
         levels = (
-            fine.relabelled(fine.under(pooled).cut(self.bounds, self.runtime)).under(pooled)
+            fine.relabelled(fine.under(pooled).best_level(self.bounds, self.runtime)).under(pooled)
             for pooled in self.pooling
         )
         return max(levels, key=lambda partition: partition.icl)

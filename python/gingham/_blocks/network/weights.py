@@ -82,7 +82,9 @@ def _both_busy(links: Links) -> Floats:
     """For each link, the product of its nodes' log total weights, each centred."""
     sizes = abs(links.values.data)
     totals = (np.bincount(end, sizes) for end in links.ends)
-    logs = (np.log(total + (total == 0))[end] for total, end in zip(totals, links.ends, strict=True))
+    logs = (
+        np.log(total + (total == 0))[end] for total, end in zip(totals, links.ends, strict=True)
+    )
     source, target = (log - log.mean() for log in logs)
     return source * target
 

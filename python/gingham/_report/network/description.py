@@ -88,6 +88,8 @@ def _cards(nodes: Nodes) -> Iterator[Card]:
         facts = [] if is_full else list(_links(nodes, group, len(members)))
         if nodes.is_weighted:
             facts.append(("mean weight", _weights(nodes, group)))
+        if (parts := len(np.unique(nodes.components[members]))) > 1:
+            facts.append(("scattered", f"over {parts:,} parts of the network that no link joins"))
         facts += nodes.associations.in_words(group)
         first = some(model.node_names_[members[: _NAMES_IN_VIEW + 1]], _NAMES_IN_VIEW)
         facts.append(("members" if is_full else "most linked", first))

@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._report import names
 from gingham._report.annotations import Associations, usable
 from gingham._report.maps import Map, Positions, leaf_order
 
-# An overview has at most this many groups, unless more stand clearly apart.
-_MOST_GROUPS = 20
 _PIXELS = 200
 #: Another group counts as a partner if it takes this share of the links.
 LEAST_SHARE = 0.05
@@ -26,21 +25,11 @@ def is_network(model: Any) -> bool:
     return hasattr(model, "degree_corrected")
 
 
-def overview_of(model: Any, X: Any) -> Any:
-    """A small number of groups that the user asked for is the overview that they want."""
-    asked = model.n_clusters
-    return (
-        model
-        if isinstance(asked, int | np.integer) and asked <= _MOST_GROUPS
-        else model.overview(X)
-    )
-
-
 class Nodes:
     """A group is a cluster of the overview; a cluster is one of the model's own."""
 
     def __init__(self, model: Any, X: Any, samples: pd.DataFrame | None = None) -> None:
-        self.model, self.X, self.coarse = model, X, overview_of(model, X)
+        self.model, self.X, self.coarse = model, X, model.overview(X)
         self.labels: NDArray[np.int64] = self.coarse.labels_
         info = (
             X.row_info if isinstance(X, LabelledMatrix) else pd.DataFrame(index=model.node_names_)
@@ -72,6 +61,11 @@ class Nodes:
     @cached_property
     def is_weighted(self) -> bool:
         return not np.array_equal(self.flows, self.weight_flows)
+
+    @cached_property
+    def components(self) -> NDArray[np.int32]:
+        """For each node, which of the network's connected parts it is in."""
+        return connected_components(self.links, directed=False)[1]
 
     def _by_group(self, values: sp.csr_array) -> NDArray[Any]:
         nodes = np.arange(len(self.labels))
