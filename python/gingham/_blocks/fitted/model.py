@@ -1,4 +1,4 @@
-"""A fitted block model, of tables or of a network: its search path, hierarchy and coarser copies."""
+"""A fitted block model, of tables or of a network: its path, hierarchy and coarser copies."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ from gingham._blocks.table_model import Floats
 #: A split is detail if, for each node that it parts, it gains under this share of the first's ICL.
 FAINT_SPLIT = 0.2
 #: Groups link mainly inwards if communities keep this share of the fit's gain over one group. They
-#: kept 0.66 to 0.98 on ten social and citation networks, and 0.2 to 0.47 on four of roles or nerves.
+#: kept 0.66 to 0.98 on ten social and citation networks, and under 0.5 on four of roles or cells.
 INWARDS = 0.6
 
 

@@ -1,4 +1,4 @@
-"""Weights as measurements on the links: a score for each, less what its two nodes add to all theirs."""
+"""Weights as measurements on the links: a score for each, less what its two nodes add."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ def _both_busy(links: Links) -> Floats:
         np.log(total + (total == 0))[end] for total, end in zip(totals, links.ends, strict=True)
     )
     source, target = (log - log.mean() for log in logs)
-    return source * target
+    return np.asarray(source * target, float)
 
 
 def block_means(values: Floats, blocks: Positions) -> Floats:
@@ -105,23 +105,24 @@ def scores_around(links: Links, labels: NDArray[Any], corrected: bool) -> tuple[
     scores = Scores(scale, np.full((2, links.n_nodes), values.mean() / 2))
     freedom = np.ones(len(values))
     if corrected:
-        scores = _with_strengths(scores, values - values.mean(), links, blocks)
+        scores = Scores(scale, *_strengths(values, links, blocks))
         # Each strength takes one degree of freedom from its node's links.
         freedom -= sum(1 / np.bincount(end)[end] for end in links.ends)
     residuals, overall = values - scores.offsets(links), values.var() or 1.0
     inside = np.equal(*(labels[end] for end in links.ends))
     squares = np.bincount(inside, (residuals - block_means(residuals, blocks)) ** 2)
-    freedom = np.bincount(inside, freedom.clip(0))
-    found = ((squares + overall) / (freedom + 1))[freedom > 0].max(initial=0) or overall
+    free = np.bincount(inside, freedom.clip(0))
+    found = ((squares + overall) / (free + 1))[free > 0].max(initial=0) or overall
     variance = max(found, _rounding(values), LEAST_NOISE * overall)
     prior = 0.0, float(variance / overall), FIXED, float(FIXED * variance)
     return scores, Gaussian(prior, 0.0, float(np.sqrt(overall)))
 
 
-def _with_strengths(start: Scores, residuals: Floats, links: Links, blocks: Positions) -> Scores:
-    """Backfitting: each term in turn takes what the others leave."""
+def _strengths(values: Floats, links: Links, blocks: Positions) -> tuple[Floats, float]:
+    """The strengths and their synergy, by backfitting: each term in turn takes what the others leave."""
     (sources, targets), degrees = links.ends, links.present.totals
-    added, synergy, busy = np.zeros(degrees.shape), 0.0, _both_busy(links)
+    added, residuals = np.full(degrees.shape, values.mean() / 2), values
+    synergy, busy = 0.0, _both_busy(links)
     busy -= block_means(busy, blocks)
     for _ in range(TURNS):
         residuals = residuals - block_means(residuals, blocks)
@@ -133,7 +134,7 @@ def _with_strengths(start: Scores, residuals: Floats, links: Links, blocks: Posi
         # Two thirds of a step, since a node and its partners all move at once.
         step = ratio(sums, 1.5 * degrees)
         added, residuals = added + step, residuals - step[0][sources] - step[1][targets]
-    return replace(start, strengths=start.strengths + added, synergy=synergy)
+    return added, synergy
 
 
 def _rounding(values: Floats) -> float:

@@ -107,17 +107,16 @@ impl Merger<'_> {
     fn add_gains_across(&mut self, pairs: &[Pair], third: usize, sign: f64) {
         let count = self.groups.sizes.len();
         let gains = self.gains.as_slice_mut().expect("new");
-        for axis in
-            [Axis(1), Axis(0)].into_iter().take(1 + usize::from(self.network.pairs.directed))
-        {
+        let directions = 1 + usize::from(self.network.pairs.directed);
+        for axis in [Axis(1), Axis(0)].into_iter().take(directions) {
             let mut lines = Vec::with_capacity(self.network.n_statistics() * pairs.len());
             for statistic in self.groups.statistics.index_axis(axis, third).columns() {
                 let statistic = statistic.to_vec();
                 lines.extend(pairs.iter().map(|&[a, b]| statistic[a] + statistic[b]));
             }
             let apart = self.marginals.index_axis(axis, third).to_vec();
-            for (&[a, b], joined) in pairs.iter().zip(self.network.marginals_of_lines(false, lines))
-            {
+            let joined = self.network.marginals_of_lines(false, lines);
+            for (&[a, b], joined) in pairs.iter().zip(joined) {
                 if a != third && b != third {
                     gains[a * count + b] += sign * (joined - apart[a] - apart[b]);
                 }
