@@ -134,25 +134,24 @@ def _variance(model: NetworkModel) -> float:
     return (model.weights or model.within).prior[3] / FIXED
 
 
-def candidates(
-    links: Links, plain: NetworkModel, family: str, corrected: bool, runtime: _core.Runtime
-) -> list[Candidate]:
-    """Those that could have given the links, or that of the `family` that was asked for."""
-    if family != "auto":
-        counts = plain.between.counts_events and not links.binary
-        return [(Counts if counts else Candidate)(links, plain)]
-    if links.complete and not links.binary:
-        presence = plain
-    elif corrected:
-        presence = poisson_model(links.present, corrected, censored=True)
-    else:
-        presence = plain_model(links.present, Bernoulli.name, corrected, runtime)
-    if links.binary:
-        return [Candidate(links, presence)]
-    rivals: list[Candidate] = [Measurements(links, presence, corrected)]
-    if links.holds_counts:
-        rivals.insert(0, Counts(links, poisson_model(links, corrected)))
-    return rivals
+def of_named_family(links: Links, plain: NetworkModel) -> Candidate:
+    return (Counts if plain.between.counts_events and not links.binary else Candidate)(links, plain)
+
+
+def of_presence(links: Links, corrected: bool, runtime: _core.Runtime) -> Candidate:
+    """The model of which pairs are linked."""
+    present = links.present
+    if corrected:
+        return Candidate(present, poisson_model(present, corrected, censored=True))
+    return Candidate(present, plain_model(present, Bernoulli.name, corrected, runtime))
+
+
+def of_weights(links: Links, presence: NetworkModel, corrected: bool) -> list[Candidate]:
+    """The readings that could have given the weights."""
+    measurements = Measurements(links, presence, corrected)
+    if not links.holds_counts:
+        return [measurements]
+    return [Counts(links, poisson_model(links, corrected)), measurements]
 
 
 def plain_model(links: Links, family: str, corrected: bool, runtime: _core.Runtime) -> NetworkModel:

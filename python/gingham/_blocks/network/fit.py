@@ -1,15 +1,18 @@
 """The whole fit of a stochastic block model.
 
-1. Weights may be counts, or measurements on the links. Each plausible reading is a candidate.
-2. Every candidate is searched, from the groups of the one before. Throughout, blocks between
-   groups with rates of their own compete with one rate for them all.
+1. The groups are sought in which pairs are linked, whatever their weights.
+2. Weights may be counts, or measurements on the links. Each plausible reading is a candidate, and
+   is searched from those groups.
 3. After a search the noise is estimated again around the groups, until it is unchanged.
 4. The candidate with the highest ICL of the user's own weights wins.
+
+In every search, a rate for each pair of groups competes with one rate between all groups.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,12 +20,13 @@ from numpy.typing import NDArray
 
 from gingham import _core
 from gingham._blocks.fit import MOST_REFITS
-from gingham._blocks.network.candidates import ALIKE, Candidate, Counts, candidates, plain_model
+from gingham._blocks.network import candidates
+from gingham._blocks.network.candidates import ALIKE, Candidate
 from gingham._blocks.network.links import Links
 from gingham._blocks.network.model import NetworkModel
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.network.reciprocity import reciprocity_around
-from gingham._blocks.network.search import Search
+from gingham._blocks.network.search import LEAST_GAIN, Search
 from gingham._blocks.network.solution import NetworkSolution
 from gingham._blocks.search.state import Visit
 
@@ -35,18 +39,25 @@ def fit(
     seed: int,
     runtime: _core.Runtime,
 ) -> tuple[NetworkSolution, list[Visit]]:
-    plain = plain_model(links, family, corrected, runtime)
-    labels, searches = np.zeros(links.n_nodes, np.uint32), {}
-    for candidate in candidates(links, plain, family, corrected, runtime):
-        searches[candidate] = _converged(candidate, labels, bounds, seed, runtime)
-        labels = searches[candidate].best.labels
-    winner, *rivals = searches
-    if rivals:
-        winner = max(searches, key=lambda one: one.icl_of_weights(searches[one].best))
-    search = searches[winner]
-    plain = search.best.model if isinstance(winner, Counts) else plain
-    as_given = Partition.of(links, plain, search.best.labels, runtime).under(pooled=False)
-    return NetworkSolution(search.best, as_given, search.constant), search.path
+    plain = candidates.plain_model(links, family, corrected, runtime)
+    searched = partial(_converged, bounds=bounds, seed=seed, runtime=runtime)
+    start = np.zeros(links.n_nodes, np.uint32)
+    if family != "auto":
+        search = searched(candidates.of_named_family(links, plain), start)
+    elif links.binary:
+        search = searched(candidates.of_presence(links, corrected, runtime), start)
+    else:
+        model = plain
+        if not links.complete:
+            presence = candidates.of_presence(links, corrected, runtime)
+            model, start = presence.model, searched(presence, start).best.labels
+        rivals = candidates.of_weights(links, model, corrected)
+        search = _winner({rival: searched(rival, start) for rival in rivals}, runtime)
+    best = search.best
+    if not (best.model.scores or best.model.censored):
+        plain = best.model
+    as_given = Partition.of(links, plain, best.labels, runtime).under(pooled=False)
+    return NetworkSolution(best, as_given, search.constant), search.path
 
 
 def _converged(
@@ -61,6 +72,8 @@ def _converged(
     search = Search(candidate.links, model, labels, bounds, seed, runtime)
     for _ in range(MOST_REFITS):
         search.climb()
+        if not search.has_gained:
+            break
         labels, path, before = search.best.labels, search.path, model
         model = _estimated(candidate, labels, runtime)
         if model is before:
@@ -76,3 +89,21 @@ def _estimated(candidate: Candidate, labels: NDArray[Any], runtime: _core.Runtim
     model = candidate.around(labels, runtime)
     reciprocity = reciprocity_around(candidate.links, model, labels, runtime)
     return replace(model, reciprocity=reciprocity) if reciprocity else model
+
+
+def _winner(searches: dict[Candidate, Search], runtime: _core.Runtime) -> Search:
+    """The search whose groups have the highest ICL under the best of the candidates.
+
+    That is not always the candidate's own. Dispersed counts are searched as if they were Poisson,
+    which makes too much of one heavy link.
+    """
+    if len(searches) == 1:
+        return next(iter(searches.values()))
+    icls = {rival: rival.icl_of_weights(search.best) for rival, search in searches.items()}
+    winner, other = sorted(icls, key=icls.__getitem__, reverse=True)
+    model = searches[winner].best.model
+    if model.dispersion == 1:
+        return searches[winner]
+    borrowed = Partition.of(winner.links, model, searches[other].best.labels, runtime)
+    gain = winner.icl_of_weights(borrowed.under(model.pooled)) - icls[winner]
+    return searches[other if gain > LEAST_GAIN else winner]

@@ -18,8 +18,8 @@ from gingham._blocks.search.state import Visit
 
 #: Up to so many nodes and ordered pairs with a link, the search is thorough.
 FEW_NODES, FEW_LINKS = 5_000, 200_000
-#: A round must add this share to the ICL's gain over one group to earn another.
-WORTHWHILE = 2e-3
+#: To earn another, a round must add one nat and this share of the ICL's gain over one group.
+LEAST_GAIN, WORTHWHILE = 1, 2e-3
 #: Passes stop when no more than this share of the nodes move.
 SETTLED = 2e-3
 #: Weak structure may pay for its labels only once many groups show it, so a round goes on
@@ -52,6 +52,7 @@ class Search:
         self.path: list[Visit] = []
         start = self._moved(model, labels, 0)
         self.one_group = start.relabelled(np.zeros(start.count, int)).under(pooling[0])
+        self.start_icl = max(start.under(pooled).icl for pooled in pooling)
         self._visit("one group", self.one_group)
         if start.count > 1:
             self._visit("cut", self._merged(start))
@@ -60,6 +61,14 @@ class Search:
         self.path.append(Visit(move, [found.count], found.icl + self.constant, accepted))
         if accepted:
             self.best: Partition = found
+
+    def _is_worthwhile(self, gain: float) -> bool:
+        return gain > LEAST_GAIN + WORTHWHILE * abs(self.best.icl - self.one_group.icl)
+
+    @property
+    def has_gained(self) -> bool:
+        """Whether the best groups differ from the given ones in a way that the ICL tells."""
+        return self._is_worthwhile(abs(self.best.icl - self.start_icl))
 
     def climb(self) -> None:
         """Keep to one kind of split while it gains, and stop when several rounds have failed."""
@@ -72,7 +81,7 @@ class Search:
         while self.best.count < lowest or (failures < patience and not self.runtime.out_of_time()):
             found = self._round(split, thorough, deeper=failures > len(kinds))
             gain = np.inf if self.best.count < lowest else found.icl - self.best.icl
-            if gain > 1 + WORTHWHILE * abs(self.best.icl - self.one_group.icl):
+            if self._is_worthwhile(gain):
                 failures = 0
             else:
                 split, failures = next(turns), failures + 1

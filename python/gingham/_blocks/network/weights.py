@@ -17,10 +17,38 @@ from gingham._blocks.table_model import Floats, Positions, ratio
 #: The shape of a prior that holds every block's variance at one value. Blocks with variances of
 #: their own would follow the ties and the tails of real weights.
 FIXED = 1e6
-#: Turns of fitting the blocks' means and the nodes' strengths to each other's residuals.
+#: Turns of fitting the blocks' means and the nodes' strengths to each other's residuals. Each
+#: leaves about a third of the error.
 TURNS = 6
 #: The least share of the scores' variance that is noise. Those turns fit no more closely.
 LEAST_NOISE = 0.01
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """What a score gains from how often its pair would be linked, were links free to repeat.
+
+    Many weights add up events, and a linked pair has had at least one. So its weight grows with
+    its nodes' activity where the rate is high, as inside a group, and not where it is low. Strengths
+    alone would leave that to groups of busy and of quiet nodes.
+    """
+
+    #: The groups around which it was fitted, and their links for each product of two degrees.
+    labels: NDArray[Any]
+    rates: Floats
+    slope: float = 1.0
+
+    @classmethod
+    def around(cls, links: Links, labels: NDArray[Any]) -> Repeats:
+        sent, received = (np.bincount(labels, degrees) for degrees in links.present.totals)
+        flows = np.bincount(links.blocks(labels), minlength=len(sent) ** 2)
+        return cls(labels, ratio(flows, np.outer(sent, received).ravel()))
+
+    def of(self, links: Links) -> Floats:
+        """`slope * log(1 + rate)` for each link."""
+        (sent, received), (sources, targets) = links.present.totals, links.ends
+        rates = sent[sources] * received[targets] * self.rates[links.blocks(self.labels)]
+        return self.slope * np.log1p(rates)
 
 
 @dataclass(frozen=True)
@@ -29,9 +57,7 @@ class Scores:
     scale: str
     #: What each node adds to a score as a source and as a target.
     strengths: Floats | None = None
-    #: What a score gains for each unit of `_both_busy`. Counts of quiet nodes stop at one, so
-    #: their logarithms are not additive (Tukey's one degree of freedom, 1949).
-    synergy: float = 0.0
+    repeats: Repeats | None = None
 
     def of(self, links: Links, zeros: bool) -> Links:
         """With `zeros`, the pairs that are not linked get scores too."""
@@ -47,7 +73,7 @@ class Scores:
             return 0.0
         sources, targets = links.ends
         added = self.strengths[0][sources] + self.strengths[1][targets]
-        return added + self.synergy * _both_busy(links)
+        return added + (self.repeats.of(links) if self.repeats else 0)
 
     def in_words(self) -> str:
         return f"the {self.scale} of the weights"
@@ -78,17 +104,6 @@ _SCALES = {
 }
 
 
-def _both_busy(links: Links) -> Floats:
-    """For each link, the product of its nodes' log total weights, each centred."""
-    sizes = abs(links.values.data)
-    totals = (np.bincount(end, sizes) for end in links.ends)
-    logs = (
-        np.log(total + (total == 0))[end] for total, end in zip(totals, links.ends, strict=True)
-    )
-    source, target = (log - log.mean() for log in logs)
-    return np.asarray(source * target, float)
-
-
 def block_means(values: Floats, blocks: Positions) -> Floats:
     """For each value, the mean of those in its block."""
     return ratio(np.bincount(blocks, values), np.bincount(blocks))[blocks]
@@ -105,7 +120,7 @@ def scores_around(links: Links, labels: NDArray[Any], corrected: bool) -> tuple[
     scores = Scores(scale, np.full((2, links.n_nodes), values.mean() / 2))
     freedom = np.ones(len(values))
     if corrected:
-        scores = Scores(scale, *_strengths(values, links, blocks))
+        scores = Scores(scale, *_effects(values, links, labels))
         # Each strength takes one degree of freedom from its node's links.
         freedom -= sum(1 / np.bincount(end)[end] for end in links.ends)
     residuals, overall = values - scores.offsets(links), values.var() or 1.0
@@ -118,23 +133,31 @@ def scores_around(links: Links, labels: NDArray[Any], corrected: bool) -> tuple[
     return scores, Gaussian(prior, 0.0, float(np.sqrt(overall)))
 
 
-def _strengths(values: Floats, links: Links, blocks: Positions) -> tuple[Floats, float]:
-    """The strengths and their synergy, by backfitting: each term in turn takes what the others leave."""
+def _effects(values: Floats, links: Links, labels: NDArray[Any]) -> tuple[Floats, Repeats]:
+    """The slope is that of the scores on the repeats, once each is rid of blocks and strengths."""
+    repeats, blocks = Repeats.around(links, labels), links.blocks(labels)
+    (of_values, y), (of_repeats, x) = (
+        _strengths(each, links, blocks) for each in (values, repeats.of(links))
+    )
+    # The 1 is a ridge, for networks whose rates hardly vary within a block.
+    slope = float(x @ y / (x @ x + 1))
+    return of_values - slope * of_repeats, replace(repeats, slope=slope)
+
+
+def _strengths(values: Floats, links: Links, blocks: Positions) -> tuple[Floats, Floats]:
+    """The strengths and the residuals, by backfitting."""
     (sources, targets), degrees = links.ends, links.present.totals
     added, residuals = np.full(degrees.shape, values.mean() / 2), values
-    synergy, busy = 0.0, _both_busy(links)
-    busy -= block_means(busy, blocks)
+    sizes = np.bincount(blocks)
     for _ in range(TURNS):
-        residuals = residuals - block_means(residuals, blocks)
-        slope = float(ratio(busy @ residuals, busy @ busy + 1))
-        synergy, residuals = synergy + slope, residuals - slope * busy
+        residuals = residuals - ratio(np.bincount(blocks, residuals), sizes)[blocks]
         sums = [
             np.bincount(end, residuals, links.n_nodes) for end in links.ends[: 1 + links.directed]
         ]
         # Two thirds of a step, since a node and its partners all move at once.
         step = ratio(sums, 1.5 * degrees)
         added, residuals = added + step, residuals - step[0][sources] - step[1][targets]
-    return added, synergy
+    return added, residuals
 
 
 def _rounding(values: Floats) -> float:
