@@ -12,6 +12,7 @@ import pandas as pd
 
 from gingham._core import VERSION
 from gingham._report.charts import Chart
+from gingham._report.diagrams import Diagram
 from gingham._report.maps import Map
 
 #: A label and a line of text.
@@ -44,7 +45,7 @@ class Table:
 class Picture:
     title: str
     #: Put off, since only a page needs it.
-    make: Callable[[], Chart | Map]
+    make: Callable[[], Chart | Map | Diagram]
     folded: bool = False
 
 
@@ -74,6 +75,7 @@ class Section:
     caption: str = ""
     cards: list[Card] = field(default_factory=list)
     map: Callable[[], Map] | None = None
+    pictures: list[Picture] = field(default_factory=list)
     #: Whether the cards may lie side by side.
     tiled: bool = False
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from gingham._report.biclusters.modules import Modules
 from gingham._report.blocks.groups import Groups
 from gingham._report.blocks.tables import is_block_model
-from gingham._report.network.nodes import is_network, overview_of
+from gingham._report.network.nodes import is_network
 from gingham.plot import _canvas
 from gingham.plot._maps import NONE_FOUND, draw
 from gingham.plot._matrices import reordered
@@ -26,7 +26,7 @@ def overview(
     For a network, its links in the order of the overview's groups.
     """
     if is_network(model):
-        return reordered(overview_of(model, X), X, ax=ax)
+        return reordered(model.overview(X), X, ax=ax)
     found = Groups(model, X, samples) if is_block_model(model) else Modules(model, X, samples)
     ax = _canvas.axes(ax, (9, 5.5))
     return draw(ax, found.overview()) if len(found) else _canvas.say(ax, NONE_FOUND)

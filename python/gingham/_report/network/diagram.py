@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham._base.words import amount, count, short
+from gingham._report.diagrams import Diagram, Disc, Line
 from gingham._report.maps import INK, LEVELS, ORANGE
 from gingham._report.network.nodes import LEAST_SHARE, Nodes
 
@@ -19,36 +19,6 @@ MOST_NODES, _MOST_LINKS, _MOST_NAMED = 300, 1500, 40
 _LETTER_WIDTH, _LETTER_HEIGHT = 1.15, 2.1
 _CENTRE, _RING = 50 + 50j, 37
 _LAYOUT_STEPS = 150
-
-
-class Disc(NamedTuple):
-    #: x + iy.
-    place: complex
-    radius: float
-    colour: str
-    label: str
-    #: Shown on pointing at it.
-    title: str
-    group: int
-
-
-class Line(NamedTuple):
-    #: Of a cubic Bézier curve, as x + iy.
-    points: list[complex]
-    width: float
-    colour: str
-    title: str
-    #: The corners of its arrowhead, if it has one.
-    head: list[complex]
-
-
-@dataclass
-class Diagram:
-    discs: list[Disc]
-    lines: list[Line]
-    caption: str
-    #: Whether the labels are numbers that fit on the discs, or names to write above them.
-    numbered: bool
 
 
 def of_groups(nodes: Nodes) -> Diagram:

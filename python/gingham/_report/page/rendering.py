@@ -11,6 +11,7 @@ from typing import Any
 from gingham._base.words import cut, readable
 from gingham._core import VERSION
 from gingham._report import maps
+from gingham._report.diagrams import Diagram
 from gingham._report.page import images
 from gingham._report.page.drawing import Drawing
 from gingham._report.page.grid import MOST_DRAWN, grid_of
@@ -49,4 +50,5 @@ def _template() -> Any:
     environment.globals |= {"images": images, "grid_of": grid_of, "Drawing": Drawing}
     environment.globals["shades"] = maps.DIVERGING
     environment.tests["map"] = lambda picture: isinstance(picture, maps.Map)
+    environment.tests["diagram"] = lambda picture: isinstance(picture, Diagram)
     return environment.get_template("page.html")
