@@ -56,9 +56,10 @@ class Links:
 
     @cached_property
     def step(self) -> float:
-        """The least difference between two values, zero among them."""
+        """The least difference between two values, zero among them, in a sample of the weights."""
         weights = self.values.data
         step = np.diff(np.unique(np.r_[0, weights[:: 1 + len(weights) // 100_000]])).min()
+        # Files and single precision keep about six digits, so less is only rounding.
         return float(max(step, 1e-6 * weights.mean()))
 
     @property
@@ -72,6 +73,11 @@ class Links:
         """Every link with the weight 1."""
         pairs = self.values
         return self if self.binary else replace(self, values=holding(pairs, np.ones(pairs.nnz)))
+
+    @cached_property
+    def ranked(self) -> sp.csr_array:
+        """The links with the quantiles of their weights, so that no few links outweigh the rest."""
+        return self.values if self.binary else holding(self.values, quantiles(self.values.data))
 
     @cached_property
     def ends(self) -> tuple[Positions, Positions]:
@@ -112,6 +118,12 @@ def _stored_together(values: sp.csr_array, more: sp.csr_array, value: float) -> 
     a, b = values.tocoo(), more.tocoo()
     data = np.r_[a.data, np.full(b.nnz, value)]
     return sp.csr_array((data, (np.r_[a.row, b.row], np.r_[a.col, b.col])), values.shape)
+
+
+def quantiles(weights: Floats) -> Floats:
+    """The share of weights below each, with ties counting half."""
+    _, inverse, counts = np.unique(weights, return_inverse=True, return_counts=True)
+    return ((counts.cumsum() - counts / 2) / len(weights))[inverse]
 
 
 def row_numbers(matrix: sp.csr_array) -> Any:

@@ -19,7 +19,6 @@ from gingham._blocks.fitted.coarsening import MOST_READABLE, readable_count
 from gingham._blocks.network.links import Links
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.network.search import Search
-from gingham._blocks.network.weights import quantiles
 from gingham._blocks.table_model import Floats
 
 #: A split is detail if, for each node that it parts, it gains under this share of the first's ICL.
@@ -64,7 +63,7 @@ def _splits(fitted: Partition, runtime: _core.Runtime) -> tuple[Floats, Floats]:
 
 def _excess(partition: Partition, links: Links) -> Floats:
     """The links between groups, by the ranks of their weights, less those expected by chance."""
-    count, ranks = partition.count, quantiles(links.values.data)
+    count, ranks = partition.count, links.ranked.data
     flows = np.bincount(links.blocks(partition.labels), ranks, count**2).reshape(count, count)
     excess = flows - np.outer(flows.sum(axis=1), flows.sum(axis=0)) / flows.sum()
     return excess + excess.T

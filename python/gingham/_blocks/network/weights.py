@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from gingham._blocks.families import Gaussian
-from gingham._blocks.network.links import Links
+from gingham._blocks.network.links import Links, quantiles
 from gingham._blocks.table_model import Floats, Positions, ratio
 
 #: The shape of a prior that holds every block's variance at one value. Blocks with variances of
@@ -77,12 +77,6 @@ class Scores:
 
     def in_words(self) -> str:
         return f"the {self.scale} of the weights"
-
-
-def quantiles(weights: Floats) -> Floats:
-    """The share of weights below each, with ties counting half."""
-    _, inverse, counts = np.unique(weights, return_inverse=True, return_counts=True)
-    return ((counts.cumsum() - counts / 2) / len(weights))[inverse]
 
 
 def _logarithms(weights: Floats) -> Floats:
