@@ -26,6 +26,7 @@ from gingham._blocks.network.links import Links, as_links
 from gingham._blocks.network.overview import cut, overview
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.network.search import Search
+from gingham._blocks.network.separations import separations
 from gingham._blocks.network.solution import NetworkSolution
 from gingham._blocks.settings import CONSTRAINTS, PROPORTION_PRIOR, count_bounds
 
@@ -84,6 +85,9 @@ class StochasticBlockModel(ClusterMixin, FittedBlockModel[NetworkSolution]):
         A line per model visited.
     hierarchy_ : DataFrame
         The merges that lead down to one group; see `coarsen`.
+    separations_ : ndarray of shape (n_clusters_,) or None
+        On an overview: near 1 for a distinct community, 0 for one that may shade into a neighbour,
+        and NaN for a group that does not link mainly inwards.
     node_names_ : Index
 
     References
@@ -158,6 +162,7 @@ class StochasticBlockModel(ClusterMixin, FittedBlockModel[NetworkSolution]):
     def _keep_solution(self, solution: NetworkSolution) -> None:
         super()._keep_solution(solution)
         model, plain = solution.seen.model, solution.plain
+        self.separations_ = solution.separations
         self.labels_, self.n_clusters_ = plain.labels, plain.count
         self.directed_, self.dispersion_ = model.directed, model.dispersion
         self.block_prior_ = model.between.prior, model.within.prior
@@ -182,21 +187,28 @@ class StochasticBlockModel(ClusterMixin, FittedBlockModel[NetworkSolution]):
 
         It has all the groups if no split is much fainter than the first, or if up to 20 were asked
         for. Otherwise, where groups link mainly inwards, it has the communities, however small.
-        Of any other network it has at most 20 groups, or as many as stand clearly apart.
+        Of any other network it has at most 20 groups, or as many as stand clearly apart. The copy's
+        `separations_` say which communities are distinct.
         """
-        if self._few_were_asked_for:
-            self._links(X)
-            return copy.copy(self)
-        lowest, highest = count_bounds(self.n_clusters, len(self.labels_), "n_clusters", "nodes")
-        return self._searched(partial(overview, at_bound=lowest < self.n_clusters_ == highest), X)
+        links, coarse = self._links(X), copy.copy(self)
+        if self.separations_ is not None:
+            return coarse
+        if not self._few_were_asked_for:
+            lowest, highest = count_bounds(self.n_clusters, links.n_nodes, "n_clusters", "nodes")
+            at_bound = lowest < self.n_clusters_ == highest
+            coarse = self._searched(partial(overview, at_bound=at_bound), links)
+        with running(self.n_jobs) as runtime:
+            found = separations(coarse._solution.seen, links, runtime)
+        coarse._keep_solution(replace(coarse._solution, separations=found))
+        return coarse
 
     def _refined(self, counts: list[int], X: Any) -> StochasticBlockModel:
-        return self._searched(partial(cut, count=counts[0]), X)
+        return self._searched(partial(cut, count=counts[0]), self._links(X))
 
     def _searched(
-        self, search_from: Callable[[Partition, Links, _core.Runtime], Search], X: Any
+        self, search_from: Callable[[Partition, Links, _core.Runtime], Search], links: Links
     ) -> StochasticBlockModel:
-        solution, links = self._fitted(), self._links(X)
+        solution = self._fitted()
         with running(self.n_jobs) as runtime:
             search = search_from(solution.seen, links, runtime)
             plain = Partition.of(links, solution.plain.model, search.best.labels, runtime)

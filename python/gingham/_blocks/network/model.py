@@ -120,7 +120,9 @@ class NetworkModel:
             )
         if self.scores:
             links = "which pairs are linked, and " if self.weights else ""
-            notes.append(f"The search saw {links}{self.scores.in_words()}.")
+            notes.append(f"The search saw {links}the {self.scores.scale} of the weights.")
+        elif self.between.counts_events and not self.censored:
+            notes.append("The weights are taken as counts.")
         if self.effects is not None:
             notes.append("Nodes are grouped by whom they link to, allowing for their degrees.")
         if self.dispersion != 1:

@@ -24,7 +24,8 @@ from gingham._blocks.table_model import Floats
 #: A split is detail if, for each node that it parts, it gains under this share of the first's ICL.
 FAINT_SPLIT = 0.2
 #: Groups link mainly inwards if communities keep this share of the fit's gain over one group. They
-#: kept 0.66 to 0.98 on ten social and citation networks, and under 0.5 on four of roles or cells.
+#: kept 0.68 to 1 in ten networks of people, blogs and citations, and 0.2 to 0.51 in six of hospital
+#: staff and of brains.
 INWARDS = 0.6
 
 
@@ -39,12 +40,15 @@ def overview(fitted: Partition, links: Links, runtime: _core.Runtime, at_bound: 
     A search that stopped `at_bound` may not have come to its faint splits.
     """
     gains, parted = _splits(fitted, runtime)
-    if not at_bound and np.all(gains / parted > FAINT_SPLIT * (gains / parted)[:1]):
+    by_node = gains / parted
+    if not at_bound and np.all(by_node > FAINT_SPLIT * by_node[:1]):
         return cut(fitted, links, runtime, fitted.count)
     search = Search(links, fitted.model, fitted.labels, (1, fitted.count), 0, runtime, (True,))
     search.climb()
-    one_group, excess = search.one_group.icl, _excess(search.best, links)
-    if search.best.icl - one_group <= INWARDS * (fitted.icl - one_group) or excess.trace() <= 0:
+    kept, whole = (each.icl - search.one_group.icl for each in (search.best, fitted))
+    excess = _excess(search.best, links)
+    # One rate between groups also suits the two sides of a bipartite network, which link outwards.
+    if kept <= INWARDS * whole or excess.trace() <= 0:
         return cut(fitted, links, runtime, readable_count(gains, links.n_nodes))
     search.take("join neighbours", _joined(excess)[search.best.labels])
     search.take("gather islands", _with_islands_apart(search.best.labels, links))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ class NetworkSolution(Clusters):
     seen: Partition
     plain: Partition
     constant: float
+    #: Present in an overview.
+    separations: Floats | None = None
 
     @property
     def labels(self) -> list[NDArray[Any]]:
@@ -37,7 +39,9 @@ class NetworkSolution(Clusters):
         return self.seen.merges(runtime)[: max(self.seen.count - counts[0], 0)]
 
     def relabelled(self, new: list[NDArray[Any]]) -> NetworkSolution:
-        return replace(self, seen=self.seen.relabelled(*new), plain=self.plain.relabelled(*new))
+        return NetworkSolution(
+            self.seen.relabelled(*new), self.plain.relabelled(*new), self.constant
+        )
 
     def expected(self, sources: NDArray[np.intp], targets: NDArray[np.intp]) -> Floats:
         """Scores cannot be turned back into weights, so their blocks' plain means stand in."""

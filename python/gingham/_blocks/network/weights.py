@@ -75,9 +75,6 @@ class Scores:
         added = self.strengths[0][sources] + self.strengths[1][targets]
         return added + (self.repeats.of(links) if self.repeats else 0)
 
-    def in_words(self) -> str:
-        return f"the {self.scale} of the weights"
-
 
 def _logarithms(weights: Floats) -> Floats:
     """Held within the range of a normal sample of their size, so that a stray makes no group."""

@@ -16,7 +16,7 @@ from gingham._report.network import diagram
 from gingham._report.network.nodes import LEAST_SHARE, Nodes
 from gingham._report.result import Card, Fact, Input, Picture, Result, Section, Table
 
-_MOST_PRINTED, _MOST_PARTNERS, _NAMES_IN_VIEW = 10, 3, 8
+_MOST_PRINTED, _MOST_NAMED, _MOST_PARTNERS, _NAMES_IN_VIEW = 10, 12, 3, 8
 
 
 def describe(nodes: Nodes, name: str, notes: list[str]) -> Result:
@@ -33,6 +33,7 @@ def describe(nodes: Nodes, name: str, notes: list[str]) -> Result:
         "n_overview_groups": len(nodes),
         "n_nodes": len(nodes.labels),
         "n_links": nodes.n_links,
+        "separations": [None if np.isnan(each) else each for each in coarse.separations_.tolist()],
     }
     return Result(
         command="network",
@@ -75,8 +76,26 @@ def _remarks(nodes: Nodes) -> Iterator[str]:
         yield "The nodes do not fall into groups that differ by more than chance."
         if model.node_effects_ is not None:
             yield "To find a core that only has more links, turn off degree correction."
+    if len(nodes) > 1:
+        yield from _standing(nodes)
     if model.n_clusters_ > len(nodes):
         yield f"In finer detail there are {count(model.n_clusters_, 'cluster')}."
+
+
+def _standing(nodes: Nodes) -> Iterator[str]:
+    """Which groups are distinct communities."""
+    separations = nodes.coarse.separations_
+    is_joined = ~nodes.is_leftover
+    kinds = {
+        "Distinct communities": separations > 0,
+        "Communities that may shade into a neighbour": (separations == 0) & is_joined,
+        "Groups that favour another group over their own": np.isnan(separations) & is_joined,
+        "Left over, as no link joins them to the other groups": nodes.is_leftover,
+    }
+    for kind, is_one in kinds.items():
+        if is_one.any():
+            which = "all" if is_one.all() else some(np.flatnonzero(is_one), _MOST_NAMED)
+            yield f"{kind}: {which}."
 
 
 def _cards(nodes: Nodes) -> Iterator[Card]:
@@ -85,10 +104,11 @@ def _cards(nodes: Nodes) -> Iterator[Card]:
     is_full = flows.sum() == n_nodes * (n_nodes - 1)
     for group, members in enumerate(nodes.members()):
         title = f"Group {group}: {count(len(members), 'node')} ({share(len(members) / n_nodes)})"
+        title += ", distinct" if nodes.coarse.separations_[group] > 0 else ""
         facts = [] if is_full else list(_links(nodes, group, len(members)))
         if nodes.is_weighted:
             facts.append(("mean weight", _weights(nodes, group)))
-        if (parts := len(np.unique(nodes.components[members]))) > 1:
+        if (parts := nodes.n_parts[group]) > 1:
             facts.append(("scattered", f"over {parts:,} parts of the network that no link joins"))
         facts += nodes.associations.in_words(group)
         first = some(model.node_names_[members[: _NAMES_IN_VIEW + 1]], _NAMES_IN_VIEW)

@@ -63,9 +63,17 @@ class Nodes:
         return not np.array_equal(self.flows, self.weight_flows)
 
     @cached_property
-    def components(self) -> NDArray[np.int32]:
-        """For each node, which of the network's connected parts it is in."""
-        return connected_components(self.links, directed=False)[1]
+    def n_parts(self) -> NDArray[np.intp]:
+        """For each group, how many of the network's connected parts it has nodes in."""
+        count, parts = connected_components(self.links, directed=False)
+        return np.bincount(np.unique(self.labels.astype(np.int64) * count + parts) // count)
+
+    @property
+    def is_leftover(self) -> NDArray[np.bool_]:
+        """For each group, whether it only gathers small parts that no link joins to the rest."""
+        links = self.flows + self.flows.T
+        is_cut_off = links.sum(axis=1) == links.diagonal()
+        return is_cut_off & (self.n_parts > 1) & ~(self.coarse.separations_ > 0)
 
     def _by_group(self, values: sp.csr_array) -> NDArray[Any]:
         nodes = np.arange(len(self.labels))
