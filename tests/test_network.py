@@ -114,14 +114,11 @@ def direct_icl(model, X, labels, block_evidence):
 
 def direct_scores(scores, X):
     linked = (X > 0) & ~np.eye(len(X), dtype=bool)
-    weights = np.where(linked, X, 0)
-    sent, received = np.log(weights.sum(axis=1)), np.log(weights.sum(axis=0))
-    sent, received = (
-        sent - sent[linked.nonzero()[0]].mean(),
-        received - received[linked.nonzero()[1]].mean(),
-    )
-    added = np.add.outer(*scores.strengths) + scores.synergy * np.outer(sent, received)
-    return np.log(np.where(linked, X, 1)) - added
+    members = np.eye(scores.repeats.labels.max() + 1)[scores.repeats.labels]
+    degrees = np.outer(linked.sum(axis=1), linked.sum(axis=0))
+    rates = (members.T @ linked @ members) / (members.T @ degrees @ members)
+    repeats = scores.repeats.slope * np.log1p(degrees * (members @ rates @ members.T))
+    return np.log(np.where(linked, X, 1)) - np.add.outer(*scores.strengths) - repeats
 
 
 # The evidence of a block, the estimator's parameters, and weights for links and zeros.
@@ -309,6 +306,38 @@ def test_the_model_that_gave_the_weights_wins_and_strong_nodes_are_no_group(name
     assert ("logarithms of the weights" not in " ".join(model.notes_)) == are_counts
 
 
+RESCALED = {
+    "jittered": lambda rng, counts: mirrored(counts * rng.lognormal(0, 0.2, counts.shape)),
+    "logged": lambda rng, counts: mirrored(np.log1p(counts)),
+    "shares of each row": lambda rng, counts: counts / counts.sum(axis=1, keepdims=True),
+}
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("name", RESCALED)
+def test_counts_that_were_rescaled_are_not_grouped_by_strength(name, count):
+    rng = np.random.default_rng(0)
+    groups, activity = rng.integers(count, size=400), rng.lognormal(0, 0.6, 400)
+    rates = np.outer(activity, activity) * np.where(groups[:, None] == groups, 12, 1)
+    model = fit(RESCALED[name](rng, rng.poisson(rates * 0.3 / rates.mean())))
+    assert nmi(groups, model.labels_) == 1
+
+
+def test_whole_weights_that_say_nothing_cost_no_accuracy():
+    X, groups = communities(5, 300, 0.03, 0.005, spread=0.3)
+    weighted = mirrored(X * np.random.default_rng(0).geometric(0.4, X.shape))
+    assert nmi(groups, fit(weighted).labels_) > nmi(groups, fit(X).labels_) - 0.02
+
+
+@pytest.mark.parametrize("count", [2, 3, 7])
+def test_a_count_is_met_when_groups_show_only_in_the_weights(count):
+    rng, groups = np.random.default_rng(0), np.arange(240) % 3
+    weights = 1 + rng.poisson(np.where(groups[:, None] == groups, 8, 2))
+    model = fit(mirrored(weights * (rng.random((240, 240)) < 0.2)), count)
+    assert model.n_clusters_ == count
+    assert nmi(groups, model.labels_) > (0.98 if count == 3 else 0.7)
+
+
 def test_many_groups_that_show_only_in_the_weights_are_found():
     rng, groups = np.random.default_rng(0), np.arange(500) % 10
     weights = rng.gamma(4, np.where(groups[:, None] == groups, 4, 1))
@@ -339,6 +368,7 @@ def test_the_overview_keeps_small_cliques_and_gathers_islands_but_drops_detail()
     assert model.n_clusters_ == 8
     expected = np.r_[np.where(groups < 4, groups // 2, groups), [9] * 3]
     assert nmi(expected, model.overview(X).labels_) == pytest.approx(1)
+    assert "no link joins them to the other groups: group 6." in repr(gingham.report(model, X))
 
 
 def test_the_overview_joins_the_patches_of_a_continuum():
@@ -362,6 +392,43 @@ def test_the_overview_leaves_out_faint_detail():
     model = fit(X)
     assert model.n_clusters_ == 4
     assert nmi(groups // 2, model.overview(X).labels_) == 1
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_planted_communities_are_distinct_unless_more_were_asked_for(directed):
+    X = communities(3, 80, 0.3, 0.03, directed=directed, spread=0.3)[0]
+    model = fit(X)
+    assert model.separations_ is None
+    assert np.all(model.overview(X).separations_ > 0.9)
+    assert model.overview(X).coarsen(2).separations_ is None
+    assert "Distinct communities: all the groups." in repr(gingham.report(model, X))
+    forced = fit(X, 4).overview(X)
+    is_whole = [np.sum(forced.labels_ == group) == 80 for group in range(4)]
+    assert (forced.separations_ > 0).tolist() == is_whole
+
+
+def test_patches_of_a_continuum_are_not_distinct_and_sides_are_no_communities():
+    places = np.random.default_rng(0).random((700, 2))
+    X = 1.0 * (np.linalg.norm(places[:, None] - places, axis=2) < 0.09)
+    for count in 2, 4, "auto":
+        assert not fit(X, count).overview(X).separations_.any()
+    X = planted(*STRUCTURES["bipartite"][:2])[0]
+    assert np.isnan(fit(X).overview(X).separations_).tolist() == [True, True]
+
+
+def test_separations_follow_the_definition(monkeypatch):
+    monkeypatch.setattr("gingham._blocks.network.separations.LEAST_LEAN", 0)
+    places = np.random.default_rng(0).random((150, 1))
+    X = 1.0 * (abs(places - places.T) < 0.1) - np.eye(150)
+    model = fit(X, 2).overview(X)
+    found = usual = 0
+    for node, partner in np.argwhere(X * (model.labels_[:, None] != model.labels_)):
+        at_home = model.labels_ == model.labels_[node]
+        signs, others = np.where(at_home, 1, -1), X[node] * (np.arange(150) != partner)
+        found += others @ signs
+        usual += others.sum() * (X[at_home] @ signs).sum() / X[at_home].sum()
+    assert model.separations_ == pytest.approx([found / usual] * 2)
+    assert found / usual < 0.7
 
 
 def test_the_product_within_groups_follows_the_definition():
@@ -491,20 +558,42 @@ def test_kept_networks_give_the_answers_that_they_gave(name, tmp_path):
                 np.testing.assert_allclose(answer, then[question], 1e-6, 1e-9, err_msg=question)
 
 
+def test_a_saved_overview_keeps_its_separations(tmp_path):
+    X = saved_networks.CASES["measurements"][0]
+    coarse = fit(X).overview(X)
+    gingham.save(coarse, tmp_path / "overview.gingham")
+    again = gingham.load(tmp_path / "overview.gingham")
+    np.testing.assert_array_equal(again.separations_, coarse.separations_)
+    np.testing.assert_array_equal(again.overview(X).labels_, coarse.labels_)
+
+
 def test_diagrams_show_who_links_to_whom():
     X = planted([30] * 4, 0.001 + 0.4 * np.roll(np.eye(4), 1, axis=1), directed=True)[0]
     names = [f"<b>{node}" for node in range(120)]
     frame = pd.DataFrame(X, names, names)
     nodes = Nodes(fit(frame), frame)
     groups, members = diagram.of_groups(nodes), diagram.of_nodes(nodes)
-    assert (len(groups.lines), len(members.discs), len(members.lines)) == (4, 120, X.sum())
+    assert (len(members.discs), len(members.lines)) == (120, X.sum())
     places = np.array([disc.place for disc in groups.discs])
-    for line in groups.lines:
+    for line in sorted(groups.lines, key=lambda line: -line.width)[:4]:
         source, target = (abs(places - end).argmin() for end in (line.points[0], line.head[1]))
         assert X[np.ix_(nodes.labels == source, nodes.labels == target)].mean() > 0.3
     page = gingham.report(nodes.model, frame).to_html()
     assert page.count('<figure class="diagram') == 2
     assert "<b>0" not in page
+
+
+def test_diagrams_show_thin_lines_of_a_ring_and_a_link_of_every_node():
+    nx = pytest.importorskip("networkx")
+    ring = nx.ring_of_cliques(12, 20)
+    for node, other, attributes in ring.edges(data=True):
+        attributes["weight"] = 1.5 + min(node, other) // 20
+    nodes = Nodes(fit(ring, 12), ring)
+    assert len(diagram.of_groups(nodes).lines) == 12 + 12
+    pairs = sp.coo_array(sp.triu(nodes.weights, 1))
+    kept = diagram._strongest(pairs)
+    assert len(kept) < pairs.nnz
+    assert np.bincount(np.r_[pairs.row[kept], pairs.col[kept]], minlength=240).min() >= 5
 
 
 @pytest.mark.parametrize("X", [np.zeros((5, 5)), np.ones((2, 2)), -np.ones((4, 4)), np.eye(6, k=1)])

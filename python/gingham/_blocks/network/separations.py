@@ -17,8 +17,8 @@ from gingham._blocks.network.links import Links
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.table_model import Floats, ratio
 
-#: The least lean across a gap, over the usual one. It was over 0.93 in planted groups, and about 0.6
-#: to 0.8 in patches of graphs of nearest neighbours, in 1 to 10 dimensions.
+#: The least lean across a gap, over the usual one. It was 0.97 or more in planted groups, and 0.5
+#: to 0.8 in most patches of graphs of nearest neighbours, in 1 to 10 dimensions.
 LEAST_LEAN = 0.9
 
 

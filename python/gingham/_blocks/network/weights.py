@@ -28,9 +28,9 @@ LEAST_NOISE = 0.01
 class Repeats:
     """What a score gains from how often its pair would be linked, were links free to repeat.
 
-    Many weights add up events, and a linked pair has had at least one. So its weight grows with
-    its nodes' activity where the rate is high, as inside a group, and not where it is low. Strengths
-    alone would leave that to groups of busy and of quiet nodes.
+    Many weights add up events, and a linked pair has had at least one. So a weight grows with its
+    nodes' activity where the rate is high, as inside a group, and not where it is low. With
+    strengths alone, the busy nodes of each group would become a group of their own.
     """
 
     #: The groups around which it was fitted, and their links for each product of two degrees.
@@ -72,15 +72,15 @@ class Scores:
         if self.strengths is None:
             return 0.0
         sources, targets = links.ends
-        added = self.strengths[0][sources] + self.strengths[1][targets]
-        return added + (self.repeats.of(links) if self.repeats else 0)
+        added: Floats = self.strengths[0][sources] + self.strengths[1][targets]
+        return added + self.repeats.of(links) if self.repeats else added
 
 
 def _logarithms(weights: Floats) -> Floats:
     """Held within the range of a normal sample of their size, so that a stray makes no group."""
     logs = np.log(weights)
     reach = logs.std() * np.sqrt(2 * np.log(len(logs)))
-    return logs.clip(logs.mean() - reach, logs.mean() + reach)
+    return np.asarray(logs.clip(logs.mean() - reach, logs.mean() + reach), float)
 
 
 def _thirds(weights: Floats) -> Floats:

@@ -93,9 +93,11 @@ def _standing(nodes: Nodes) -> Iterator[str]:
         "Left over, as no link joins them to the other groups": nodes.is_leftover,
     }
     for kind, is_one in kinds.items():
-        if is_one.any():
-            which = "all" if is_one.all() else some(np.flatnonzero(is_one), _MOST_NAMED)
-            yield f"{kind}: {which}."
+        if is_one.all():
+            yield f"{kind}: all the groups."
+        elif is_one.any():
+            noun = "group" if is_one.sum() == 1 else "groups"
+            yield f"{kind}: {noun} {some(np.flatnonzero(is_one), _MOST_NAMED)}.".replace("….", "…")
 
 
 def _cards(nodes: Nodes) -> Iterator[Card]:

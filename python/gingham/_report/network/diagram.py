@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
@@ -15,6 +16,8 @@ from gingham._report.network.nodes import LEAST_SHARE, Nodes
 
 #: The most nodes and links that the eye can follow, and the most names.
 MOST_NODES, _MOST_LINKS, _MOST_NAMED = 300, 1500, 40
+#: However few links leave a group, it shows so many partners: enough to make a chain or a ring.
+_LEAST_LINES = 2
 #: The room that a letter of a name takes.
 _LETTER_WIDTH, _LETTER_HEIGHT = 1.15, 2.1
 _CENTRE, _RING = 50 + 50j, 37
@@ -37,10 +40,9 @@ def of_groups(nodes: Nodes) -> Diagram:
     # An undirected link inside a group is there twice.
     once = 1 if directed else np.triu(np.ones(flows.shape)) - np.eye(len(flows)) / 2
     totals, links = flows * once, nodes.flows * once
-    lesser = np.minimum.outer(abs(flows).sum(axis=1), abs(flows).sum(axis=0))
     thickness = radii.max() / 3 * np.sqrt(abs(totals) / (abs(totals).max() or 1))
     lines = []
-    for a, b in np.argwhere(abs(totals) > LEAST_SHARE * lesser):
+    for a, b in np.argwhere(_is_drawn(abs(flows)) & (totals != 0)):
         title = (
             f"Group {a} {'to' if directed else 'and'} group {b}: {count(int(links[a, b]), 'link')}"
         )
@@ -49,9 +51,20 @@ def of_groups(nodes: Nodes) -> Diagram:
     what = "weight" if nodes.is_weighted else "links"
     caption = (
         f"Larger groups have more nodes, and wider lines more {what}; a loop is what stays inside. "
-        f"Lines with under {LEAST_SHARE:.0%} of both groups' {what} are left out."
+        f"Each group has its {_LEAST_LINES} widest lines, and any other with {LEAST_SHARE:.0%} of "
+        f"its {what}."
     )
     return Diagram(discs, lines, caption + _negatives(totals), numbered=True)
+
+
+def _is_drawn(flows: NDArray[np.float64]) -> NDArray[np.bool_]:
+    between = flows - np.diag(flows.diagonal())
+    is_drawn = flows > LEAST_SHARE * np.minimum.outer(flows.sum(axis=1), flows.sum(axis=0))
+    for group, partners in enumerate(np.argsort(-np.maximum(between, between.T), kind="stable")):
+        for other in partners[:_LEAST_LINES]:
+            is_drawn[group, other] |= flows[group, other] >= flows[other, group]
+            is_drawn[other, group] |= flows[other, group] >= flows[group, other]
+    return is_drawn
 
 
 def of_nodes(nodes: Nodes) -> Diagram:
@@ -59,9 +72,7 @@ def of_nodes(nodes: Nodes) -> Diagram:
     names, directed = nodes.model.node_names_, nodes.model.directed_
     pairs = sp.coo_array(nodes.weights if directed else sp.triu(nodes.weights))
     pairs.eliminate_zeros()
-    # Shuffled first, so that among equal weights no nodes are favoured.
-    order = np.random.default_rng(0).permutation(pairs.nnz)
-    kept = order[np.argsort(-abs(pairs.data[order]), kind="stable")[:_MOST_LINKS]]
+    kept = _strongest(pairs)
     sources, targets, weights = pairs.row[kept], pairs.col[kept], pairs.data[kept]
     places = _layout(sources[weights > 0], targets[weights > 0], nodes)
     degrees = nodes.out_degrees + nodes.in_degrees
@@ -80,17 +91,25 @@ def of_nodes(nodes: Nodes) -> Diagram:
     ]
     caption = "Colours are groups. Point at a node for its name and its group."
     if pairs.nnz > _MOST_LINKS:
-        which = "The strongest" if nodes.is_weighted else "A random"
-        caption += f" {which} {_MOST_LINKS:,} of the links are drawn."
+        which = "each node's strongest" if nodes.is_weighted else "some of each node's"
+        caption += f" Only {_MOST_LINKS:,} links are drawn: {which}."
     return Diagram(discs, lines, caption + _negatives(weights), numbered=False)
+
+
+def _strongest(pairs: sp.coo_array) -> NDArray[np.intp]:
+    """The links to draw: every node's strongest, then every node's next, while there is room."""
+    # Shuffled first, so that among equal weights no nodes are favoured.
+    order = np.random.default_rng(0).permutation(pairs.nnz)
+    order = order[np.argsort(-abs(pairs.data[order]), kind="stable")]
+    ends = pd.Series(np.c_[pairs.row, pairs.col][order].ravel())
+    places = ends.groupby(ends).cumcount().to_numpy().reshape(-1, 2).min(axis=1)
+    return order[np.argsort(places, kind="stable")[:_MOST_LINKS]]
 
 
 def _with_room(names: list[str], places: NDArray[Any], degrees: NDArray[Any]) -> list[str]:
     """The names of the most linked nodes, and an empty one wherever two would overlap."""
-    halves, written = (
-        np.array(list(map(len, names))) * _LETTER_WIDTH / 2,
-        np.zeros(len(names), bool),
-    )
+    halves = np.array(list(map(len, names))) * _LETTER_WIDTH / 2
+    written = np.zeros(len(names), bool)
     for node in np.argsort(-degrees, kind="stable"):
         apart = places - places[node]
         overlaps = (abs(apart.real) < halves + halves[node]) & (abs(apart.imag) < _LETTER_HEIGHT)
