@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from gingham._base.input import as_matrix
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import has_names, match_names
-from gingham._blocks.table_model import Floats
+from gingham._blocks.table_model import Floats, Positions
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Links:
     def sparse(self) -> bool:
         return 2 * self.values.nnz < self.n_observed
 
+    @property
+    def complete(self) -> bool:
+        return self.values.nnz == self.n_observed
+
     @cached_property
     def totals(self) -> Floats:
         """Each node's total weight as a source and as a target."""
@@ -49,6 +53,41 @@ class Links:
     @cached_property
     def binary(self) -> bool:
         return bool(np.all(self.values.data == 1))
+
+    @cached_property
+    def step(self) -> float:
+        """The least difference between two values, zero among them, in a sample of the weights."""
+        weights = self.values.data
+        step = np.diff(np.unique(np.r_[0, weights[:: 1 + len(weights) // 100_000]])).min()
+        # Files and single precision keep about six digits, so less is only rounding.
+        return float(max(step, 1e-6 * weights.mean()))
+
+    @property
+    def holds_counts(self) -> bool:
+        """Whether every weight is a whole number of steps."""
+        counts = self.values.data / self.step
+        return bool(counts.min() > 0.5 and np.allclose(counts, counts.round(), rtol=0, atol=1e-3))
+
+    @cached_property
+    def present(self) -> Links:
+        """Every link with the weight 1."""
+        pairs = self.values
+        return self if self.binary else replace(self, values=holding(pairs, np.ones(pairs.nnz)))
+
+    @cached_property
+    def ranked(self) -> sp.csr_array:
+        """The links with the quantiles of their weights, so that no few links outweigh the rest."""
+        return self.values if self.binary else holding(self.values, quantiles(self.values.data))
+
+    @cached_property
+    def ends(self) -> tuple[Positions, Positions]:
+        """The source and the target of each link."""
+        return row_numbers(self.values).astype(np.intp), self.values.indices.astype(np.intp)
+
+    def blocks(self, labels: Any) -> Positions:
+        """The block of each link, numbered by its source's group and then its target's."""
+        (sources, targets), labels = self.ends, labels.astype(np.intp)
+        return (labels * (labels.max() + 1))[sources] + labels[targets]
 
     @cached_property
     def reversed(self) -> Links:
@@ -79,6 +118,12 @@ def _stored_together(values: sp.csr_array, more: sp.csr_array, value: float) -> 
     a, b = values.tocoo(), more.tocoo()
     data = np.r_[a.data, np.full(b.nnz, value)]
     return sp.csr_array((data, (np.r_[a.row, b.row], np.r_[a.col, b.col])), values.shape)
+
+
+def quantiles(weights: Floats) -> Floats:
+    """The share of weights below each, with ties counting half."""
+    _, inverse, counts = np.unique(weights, return_inverse=True, return_counts=True)
+    return ((counts.cumsum() - counts / 2) / len(weights))[inverse]
 
 
 def row_numbers(matrix: sp.csr_array) -> Any:

@@ -9,36 +9,27 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._report import names
 from gingham._report.annotations import Associations, usable
 from gingham._report.maps import Map, Positions, leaf_order
 
-# An overview has at most this many groups, unless more stand clearly apart.
-_MOST_GROUPS = 20
 _PIXELS = 200
+#: Another group counts as a partner if it takes this share of the links.
+LEAST_SHARE = 0.05
 
 
 def is_network(model: Any) -> bool:
     return hasattr(model, "degree_corrected")
 
 
-def overview_of(model: Any, X: Any) -> Any:
-    """A small number of groups that the user asked for is the overview that they want."""
-    asked = model.n_clusters
-    return (
-        model
-        if isinstance(asked, int | np.integer) and asked <= _MOST_GROUPS
-        else model.overview(X)
-    )
-
-
 class Nodes:
     """A group is a cluster of the overview; a cluster is one of the model's own."""
 
     def __init__(self, model: Any, X: Any, samples: pd.DataFrame | None = None) -> None:
-        self.model, self.X, self.coarse = model, X, overview_of(model, X)
+        self.model, self.X, self.coarse = model, X, model.overview(X)
         self.labels: NDArray[np.int64] = self.coarse.labels_
         info = (
             X.row_info if isinstance(X, LabelledMatrix) else pd.DataFrame(index=model.node_names_)
@@ -67,6 +58,23 @@ class Nodes:
         """The total weights of `flows`."""
         return self._by_group(self.weights)
 
+    @cached_property
+    def is_weighted(self) -> bool:
+        return not np.array_equal(self.flows, self.weight_flows)
+
+    @cached_property
+    def n_parts(self) -> NDArray[np.intp]:
+        """For each group, how many of the network's connected parts it has nodes in."""
+        count, parts = connected_components(self.links, directed=False)
+        return np.bincount(np.unique(self.labels.astype(np.int64) * count + parts) // count)
+
+    @property
+    def is_leftover(self) -> NDArray[np.bool_]:
+        """For each group, whether it only gathers small parts that no link joins to the rest."""
+        links = self.flows + self.flows.T
+        is_cut_off = links.sum(axis=1) == links.diagonal()
+        return is_cut_off & (self.n_parts > 1) & ~(self.coarse.separations_ > 0)
+
     def _by_group(self, values: sp.csr_array) -> NDArray[Any]:
         nodes = np.arange(len(self.labels))
         members = sp.csr_array((np.ones(len(nodes), np.int64), (nodes, self.labels)))
@@ -80,19 +88,19 @@ class Nodes:
     def link_map(self) -> Map:
         """The weights between the nodes, in the order of their groups and degrees."""
         members = self.members()
-        order = np.concatenate([members[group] for group in self._group_order])
+        order = np.concatenate([members[group] for group in self.group_order])
         side = min(len(order), _PIXELS)
         pixel_of = np.argsort(order) * side // len(order)
         by_pixel = sp.csr_array(
             (1 / np.bincount(pixel_of)[pixel_of], (np.arange(len(order)), pixel_of))
         )
-        runs = [(str(group), len(members[group])) for group in self._group_order]
+        runs = [(str(group), len(members[group])) for group in self.group_order]
         return Map(
             [], (by_pixel.T @ self.weights @ by_pixel).toarray(), "mean weight", runs, [], []
         )
 
     def block_map(self) -> Map:
-        order, unit = self._group_order, self.coarse.block_quantity_
+        order, unit = self.group_order, self.coarse.block_quantity_
         values = self.coarse.block_means_[np.ix_(order, order)]
         if unit == "observed / expected":
             values, unit = np.log2(values), f"log2 of {unit}"
@@ -100,7 +108,8 @@ class Nodes:
         return Map([f"group {group}" for group in order], values, unit, runs, [], [])
 
     @cached_property
-    def _group_order(self) -> Positions:
+    def group_order(self) -> Positions:
+        """Those that would merge first are side by side."""
         return leaf_order(self.coarse.hierarchy_, 0, len(self))
 
     @cached_property
