@@ -7,14 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.parameters import Constraints, check_parameters
@@ -26,15 +24,15 @@ from gingham._blocks.checkpoint import released
 from gingham._blocks.checkpoint.file import Checkpoint
 from gingham._blocks.families import FAMILIES
 from gingham._blocks.fit import fit
-from gingham._blocks.fitted import cells, coarsening, hierarchy
+from gingham._blocks.fitted import cells, coarsening
 from gingham._blocks.fitted.conclusion import Outcome
 from gingham._blocks.fitted.markers import markers
+from gingham._blocks.fitted.model import FittedBlockModel
 from gingham._blocks.fitted.prediction import Predictor
 from gingham._blocks.fitted.solution import Solution
 from gingham._blocks.fitted.stability import stabilities
 from gingham._blocks.fitted.summary import summarise
 from gingham._blocks.groups.grouping import Grouping
-from gingham._blocks.groups.parts import MOST_READABLE
 from gingham._blocks.rows.contents import Contents, open_tables
 from gingham._blocks.selection import Selection, selected, selections_for
 from gingham._blocks.settings import CONSTRAINTS, Settings, settings_for, warn_of_counts
@@ -43,7 +41,7 @@ from gingham._blocks.table import Cells
 Self = TypeVar("Self", bound="BaseBlockModel")
 
 
-class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedBlockModel[Solution]):
     """Works on a list of tables. Subclasses say how that list is given and shown."""
 
     _constraints: ClassVar[Constraints] = CONSTRAINTS
@@ -181,7 +179,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             ]
         )
         self.known_groups_ = checks.names_of_known(known_rows, names[0])
-        self._keep_paths(outcome)
+        self._keep_outcome(outcome)
         self._keep_solution(solution)
         return self
 
@@ -192,64 +190,29 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         asked = self.get_params() | {"random_state": None if self.random_state is None else seed}
         return Checkpoint.of(contents, asked, given)
 
-    def _keep_paths(self, outcome: Outcome) -> None:
-        constant = outcome.solution.constant
-        self.objective_path_ = np.array(outcome.objective_path) + constant
-        moves, counts, icls, accepted = zip(*outcome.path, strict=True)
-        self.search_path_ = pd.DataFrame(
-            {"step": np.arange(len(moves)), "move": moves}
-            | self._count_columns(counts)
-            | {"icl": np.add(icls, constant), "accepted": accepted}
-        )
+    def _keep_outcome(self, outcome: Outcome) -> None:
+        self.objective_path_ = np.array(outcome.objective_path) + outcome.solution.constant
+        self._keep_path(outcome.path, outcome.solution.constant)
 
-    def _count_columns(self, lines: Any) -> dict[str, Any]:
-        columns = [self._attribute(list(counts[1:])) for counts in lines]
-        return {"n_row_clusters": [counts[0] for counts in lines], "n_column_clusters": columns}
+    def _counts(self, n_clusters: list[int]) -> dict[str, Any]:
+        rows, *columns = n_clusters
+        return {"n_row_clusters": rows, "n_column_clusters": self._attribute(columns)}
 
     def _keep_solution(self, solution: Solution) -> None:
-        """Set every attribute that follows from the solution."""
-        self._solution, self.row_labels_ = solution, solution.rows.for_all(solution.row_labels)
+        super()._keep_solution(solution)
+        self.row_labels_ = solution.rows.for_all(solution.row_labels)
         self.n_row_clusters_ = solution.n_clusters[0]
         self.row_proportions_ = solution.sizes[0] / solution.sizes[0].sum()
         self.proportion_prior_ = solution.proportion_prior
-        self.icl_, self.bic_ = solution.icl, solution.bic
+        self.bic_ = solution.bic
         by_table = [table.attributes(solution.rows) for table in solution.tables]
         for name in by_table[0]:
             setattr(self, name, self._attribute([attributes[name] for attributes in by_table]))
         if solution.tables[0].intervals is None:
             self.block_intervals_ = None
-        self.separations_ = solution.grouping.separations if solution.grouping else None
         self.is_chance_ = solution.grouping.is_chance if solution.grouping else None
 
-    def _fitted(self) -> Solution:
-        check_is_fitted(self, "icl_")
-        return self._solution
-
-    @property
-    def hierarchy_(self) -> pd.DataFrame:
-        """The merges that lead down to one block, each the best by ICL. Worked out on request."""
-        solution = self._fitted()
-        with running(self.n_jobs) as runtime:
-            merges = hierarchy.hierarchy(solution, runtime)
-        axes, first, second = np.array([merge[:3] for merge in merges], int).reshape(-1, 3).T
-        left = solution.n_clusters - np.cumsum(
-            axes[:, None] == np.arange(len(solution.n_clusters)), axis=0
-        )
-        return pd.DataFrame(
-            {"axis": axes, "first": first, "second": second}
-            | self._count_columns(left.tolist())
-            | {"icl": self.icl_ + np.cumsum([merge.gain for merge in merges])}
-        )
-
-    def _coarsened(self: Self, asked: list[int | None], X: Any) -> Self:
-        solution = self._fitted()
-        for count, most in zip(asked, solution.n_clusters, strict=True):
-            if count is not None and count not in range(1, most + 1):
-                raise ValueError(f"expected a count from 1 to the {most} fitted, got {count!r}")
-        counts = [count or most for count, most in zip(asked, solution.n_clusters, strict=True)]
-        if X is None:
-            with running(self.n_jobs) as runtime:
-                return self._holding(hierarchy.cut(solution, counts, runtime).largest_first())
+    def _refined(self: Self, counts: list[int], X: Any) -> Self:
         return self._refitted(partial(coarsening.refined, bounds=[(n, n) for n in counts]), X)
 
     def overview(self: Self, X: Any) -> Self:
@@ -261,9 +224,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """
         if self._fitted().grouping:
             return copy.copy(self)
-        asked = self.n_row_clusters
-        keeps_rows = isinstance(asked, Integral) and int(asked) <= MOST_READABLE
-        return self._refitted(partial(coarsening.overview, keeps_rows=keeps_rows), X)
+        return self._refitted(partial(coarsening.overview, keeps_rows=self._few_were_asked_for), X)
 
     def _grouping(self, method: str) -> Grouping:
         if (grouping := self._fitted().grouping) is None:
@@ -289,17 +250,15 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         inputs = self._new_inputs(X)
         with self._predicting(inputs, fitted_data=True) as predictor:
             outcome = refit(predictor)
-        coarse = self._holding(outcome.solution.largest_first())
+        coarse = self._holding(outcome.solution)
         coarse.row_names_ = inputs[0].matrix.row_names
-        coarse._keep_paths(outcome)
+        coarse._keep_outcome(outcome)
         return coarse
 
     def _holding(self: Self, solution: Solution) -> Self:
-        model = copy.copy(self)
-        model._keep_solution(solution)
+        model = super()._holding(solution)
         model.known_groups_ = self.known_groups_ if solution.known else []
-        model.n_row_clusters = model.n_row_clusters_
-        model.n_column_clusters = copy.copy(model.n_column_clusters_)
+        model.objective_path_ = np.empty(0)
         return model
 
     @contextmanager
@@ -408,7 +367,6 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         family = FAMILIES.get(self.family) if isinstance(self.family, str) else None
         tags.input_tags.positive_only = bool(family and family.counts_events)
         return tags

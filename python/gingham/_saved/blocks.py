@@ -12,7 +12,7 @@ from gingham._blocks.fitted.solution import FittedTable, Solution
 from gingham._blocks.table import Transform
 from gingham._blocks.table_model import TableModel
 from gingham._blocks.transforms.corrections import Standardised
-from gingham._saved import parts
+from gingham._saved import network, parts
 from gingham._saved.schema import Record, Schema, public_fields
 
 _FIELDS = public_fields(
@@ -28,10 +28,11 @@ class _BlockSchema(Schema):
         return record | {"solution": parts.record(record["solution"])} if record else record
 
     def restore(self, model: Any, record: Record) -> None:
-        # Format 2 kept the known rows, but not their labels' names.
-        super().restore(model, record and {"known_groups": []} | record)
+        # Earlier files kept the known rows, but not their labels' names.
+        absent: Record = {"known_groups": []} if record and "known_groups" in self.fields else {}
+        super().restore(model, absent | record)
         if record:
-            model._keep_solution(parts.restored(record["solution"]))
+            model._keep_solution(parts.restored(network.in_parts(record["solution"])))
 
 
 def _family_of_format_1(name: str, prior: list[float], settings: list[float]) -> Family:
@@ -104,3 +105,6 @@ def _from_format_2(record: Record) -> Record:
 
 
 BLOCK_MODEL = _BlockSchema(_FIELDS | {"solution": "_solution"}, _from_format_1, _from_format_2)
+NETWORK = _BlockSchema(
+    public_fields("node_names", "notes", "search_path") | {"solution": "_solution"}
+)

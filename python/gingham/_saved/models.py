@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 import gingham
 from gingham._io.archive import read_archive, write_archive
 from gingham._io.files import FileError, reading
-from gingham._saved import biclusters, blocks, network, preprocessor
+from gingham._saved import biclusters, blocks, preprocessor
 
 # A file can name only these.
 _SCHEMAS = {
@@ -19,7 +19,7 @@ _SCHEMAS = {
     "ChengChurch": biclusters.CHENG_CHURCH,
     "LatentBlockModel": blocks.BLOCK_MODEL,
     "MultipleLatentBlockModel": blocks.BLOCK_MODEL,
-    "StochasticBlockModel": network.NETWORK,
+    "StochasticBlockModel": blocks.NETWORK,
     "preprocessing.Preprocessor": preprocessor.PREPROCESSOR,
 }
 

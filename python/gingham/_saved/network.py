@@ -8,7 +8,12 @@ _SCALES = {"graded": "thirds", "scored": "normal scores"}
 
 
 def in_parts(old: Record) -> Record:
-    """Such a solution had one set of labels, a "law" for each partition, and a "form"."""
+    """Any other solution is left as it is.
+
+    Such a one had one set of labels, a "law" for each partition, and the "form" of its weights.
+    """
+    if "form" not in old:
+        return old
 
     def partition(saved: Record, scale: str | None) -> Record:
         scores = scale and {"part": "scores", "scale": scale}

@@ -14,6 +14,10 @@ from gingham._blocks.fitted.solution import FittedTable, Solution
 from gingham._blocks.groups.coordinates import Projection
 from gingham._blocks.groups.features import Encoding
 from gingham._blocks.groups.grouping import Grouping
+from gingham._blocks.network.model import NetworkModel
+from gingham._blocks.network.partition import Partition
+from gingham._blocks.network.solution import NetworkSolution
+from gingham._blocks.network.weights import Repeats, Scores
 from gingham._blocks.selection import Selection
 from gingham._blocks.table import Transform
 from gingham._blocks.table_model import TableModel
@@ -62,6 +66,13 @@ _PARTS = {
         Grouping,
         "projection slopes offsets of_pieces of_groups separations is_chance were_asked_for",
     ),
+    "network solution": part(NetworkSolution, "seen plain constant separations"),
+    "partition": part(Partition, "model labels statistics"),
+    "network model": part(
+        NetworkModel, "between within directed effects censored weights scores pooled reciprocity"
+    ),
+    "scores": part(Scores, "scale strengths repeats"),
+    "repeats": part(Repeats, "labels rates slope"),
     "projection": part(Projection, "encodings axes"),
     "encoding": part(Encoding, "kept means scales"),
     "selection": part(Selection, "kept places slopes offsets pools"),

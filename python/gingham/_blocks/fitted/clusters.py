@@ -50,6 +50,11 @@ class Clusters(ABC):
     @abstractmethod
     def icl(self) -> float: ...
 
+    @property
+    @abstractmethod
+    def separations(self) -> Floats | None:
+        """Of an overview: how far each cluster of the first axis stands apart."""
+
     @abstractmethod
     def merges_to(self, counts: list[int], runtime: _core.Runtime) -> list[Merge]:
         """The merges, each the best by ICL, that bring each axis down to its count."""

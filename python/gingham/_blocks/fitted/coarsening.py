@@ -7,7 +7,6 @@ from dataclasses import replace
 from gingham._blocks.fitted.conclusion import Outcome, conclude
 from gingham._blocks.fitted.prediction import Predictor
 from gingham._blocks.groups.overview import find_groups
-from gingham._blocks.groups.parts import readable_count as readable_count
 from gingham._blocks.search import phases
 from gingham._blocks.search.state import Search
 from gingham._blocks.settings import Bounds, Settings

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gingham._base.runtime import running
 from gingham._blocks.fitted.clusters import Clusters
-from gingham._blocks.fitted.coarsening import MOST_READABLE
+from gingham._blocks.groups.parts import MOST_READABLE
 from gingham._blocks.search.state import Visit
 
 Fit = TypeVar("Fit", bound=Clusters)
@@ -35,7 +35,7 @@ class FittedBlockModel(BaseEstimator, Generic[Fit]):
 
     def _keep_solution(self, solution: Fit) -> None:
         """Set every attribute that follows from the solution."""
-        self._solution, self.icl_ = solution, solution.icl
+        self._solution, self.icl_, self.separations_ = solution, solution.icl, solution.separations
 
     def _keep_path(self, path: list[Visit], constant: float = 0.0) -> None:
         self.search_path_ = pd.DataFrame(
@@ -52,7 +52,8 @@ class FittedBlockModel(BaseEstimator, Generic[Fit]):
     @property
     def _few_were_asked_for(self) -> bool:
         """If so, they are the overview that the user wants."""
-        asked = getattr(self, next(iter(self._counts(self._fitted().n_clusters))))
+        of_first_axis, *_ = self._counts(self._fitted().n_clusters)
+        asked = getattr(self, of_first_axis)
         return isinstance(asked, Integral) and int(asked) <= MOST_READABLE
 
     @property
@@ -83,7 +84,7 @@ class FittedBlockModel(BaseEstimator, Generic[Fit]):
         coarse._keep_path([Visit("cut", counts, coarse.icl_, True)])
         return coarse
 
-    def _holding(self: Self, solution: Clusters) -> Self:
+    def _holding(self: Self, solution: Any) -> Self:
         """A copy with this solution, whose parameters ask for its counts."""
         model = copy.copy(self)
         model._keep_solution(solution.largest_first())

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from gingham import _core
 from gingham._base.tables import InputTable
 from gingham._base.words import count
+from gingham._blocks.fitted.clusters import Clusters, Merge
 from gingham._blocks.groups.grouping import Grouping
 from gingham._blocks.search.state import bic_penalty
 from gingham._blocks.selection import Selection
@@ -87,7 +88,7 @@ class FittedTable:
 
 
 @dataclass(frozen=True)
-class Solution:
+class Solution(Clusters):
     """A co-clustering, and all that is derived from it without the data."""
 
     row_labels: NDArray[Any]
@@ -135,6 +136,10 @@ class Solution:
         return self.model.icl(self.blocks) + self.constant
 
     @property
+    def separations(self) -> Floats | None:
+        return self.grouping.separations if self.grouping else None
+
+    @property
     def bic_penalty(self) -> float:
         models = [table.model for table in self.tables]
         return bic_penalty(models, self.sizes[0].sum(), self.n_clusters)
@@ -161,17 +166,19 @@ class Solution:
         tables = [table.relabelled(new[0], columns) for table, columns in pairs]
         return replace(self, row_labels=new[0][self.row_labels], tables=tables, grouping=None)
 
-    def largest_first(self) -> Solution:
-        """Clusters numbered by falling size, and in order of appearance where sizes tie.
+    def n_known(self, axis: int) -> int:
+        return count_known(self.known[axis]) if self.known else 0
 
-        Known clusters keep their places before the others.
-        """
-        new = []
-        for axis, (labels, sizes) in enumerate(zip(self.labels, self.sizes, strict=True)):
-            known = count_known(self.known[axis]) if self.known else 0
-            sizes[:known] = sizes.sum() + known - np.arange(known)
-            firsts = np.empty(len(sizes), int)
-            firsts[labels[::-1]] = np.arange(len(labels))[::-1]
-            new.append(np.argsort(np.lexsort((firsts, -sizes))))
+    def largest_first(self) -> Solution:
+        new = self.ranks()
         grouping = self.grouping and self.grouping.reordered(np.argsort(new[0]))
         return replace(self.relabelled(new), grouping=grouping)
+
+    def merges_to(self, counts: list[int], runtime: _core.Runtime) -> list[Merge]:
+        bounds = [(count, count) for count in counts]
+        return [Merge(*merge) for merge in self.model.merges(runtime, self.blocks, bounds)]
+
+    def merged(self, merges: list[Merge]) -> Solution:
+        """The intervals, the bound and the known labels were those of the finer clusters."""
+        tables = [replace(table, intervals=None) for table in self.tables]
+        return Clusters.merged(replace(self, bound=None, known=None, tables=tables), merges)

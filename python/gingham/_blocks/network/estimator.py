@@ -162,7 +162,6 @@ class StochasticBlockModel(ClusterMixin, FittedBlockModel[NetworkSolution]):
     def _keep_solution(self, solution: NetworkSolution) -> None:
         super()._keep_solution(solution)
         model, plain = solution.seen.model, solution.plain
-        self.separations_ = solution.separations
         self.labels_, self.n_clusters_ = plain.labels, plain.count
         self.directed_, self.dispersion_ = model.directed, model.dispersion
         self.block_prior_ = model.between.prior, model.within.prior

@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics.cluster import contingency_matrix
 
 from gingham import _core
-from gingham._blocks.fitted.coarsening import MOST_READABLE, readable_count
+from gingham._blocks.groups.parts import MOST_READABLE, readable_count
 from gingham._blocks.network.links import Links
 from gingham._blocks.network.partition import Partition
 from gingham._blocks.network.search import Search
