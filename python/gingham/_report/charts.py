@@ -16,6 +16,7 @@ from gingham._report.maps import BLUE, GREY, ORANGE, leaf_order
 
 _RATIO = "cases / cases expected without the drug"
 _MOST_PERIODS_NAMED, _MOST_STEPS_NAMED = 5, 8
+_MOST_ONSETS_DRAWN = 50
 
 
 @dataclass
@@ -116,8 +117,8 @@ def hierarchy(model: Any, axis: str = "rows", table: int = 0) -> Chart:
 def signals(pairs: pd.DataFrame, top: int = 12) -> Chart:
     _expect(pairs, "verdict", "detect_signals")
     found = pairs[pairs["signal"]].head(top)
-    cleared = pairs[pairs["verdict"].isin(["bystander", "strata"])].nlargest(top, "ic025")
-    shown, n_found = pd.concat([found, cleared]), len(found)
+    lowered = pairs[pairs["verdict"].isin(["bystander", "strata"])].nlargest(top, "ic025")
+    shown, n_found = pd.concat([found, lowered]), len(found)
     if shown.empty:
         return Chart(message="No signals were found")
     # The PRR, shrunk by half a case as the adjusted ratio is.
@@ -127,7 +128,7 @@ def signals(pairs: pd.DataFrame, top: int = 12) -> Chart:
     points = [
         Points("before", before, places, GREY, is_hollow=True),
         Points("after: a signal", after[:n_found], places[:n_found]),
-        Points("after: explained away", after[n_found:], places[n_found:], ORANGE),
+        Points("after: another cause may explain it", after[n_found:], places[n_found:], ORANGE),
     ]
     names = Axis(names=list(map(_name_of_pair, shown.to_dict("records"))))
     moves = Paths(_spans(before, after, places), GREY)
@@ -149,10 +150,12 @@ def forest(pairs: pd.DataFrame, top: int = 30) -> Chart:
         title=short(shown[shared[0]].iloc[0], 40) if shared else "",
     )
     signal, marked = shown["signal"].to_numpy(), shown["mark"].notna().to_numpy()
+    possible = (shown["verdict"] == "possible").to_numpy()
     for part, label, colour, is_hollow in (
         (signal & ~marked, "signal", BLUE, False),
-        (signal & marked, "indication or no reaction", BLUE, True),
-        (~signal, "no signal", GREY, True),
+        (signal & marked, "marked signal", BLUE, True),
+        (possible, "possible", ORANGE, False),
+        (~signal & ~possible, "no signal", GREY, True),
     ):
         if part.any():
             lines, places = shown[part], np.flatnonzero(part)
@@ -182,6 +185,14 @@ def cases_by_period(periods: pd.DataFrame) -> Chart:
     shown = since_first_report(periods)
     cases = Points("", np.arange(len(shown)), shown["cases"], GREY, is_joined=True)
     return Chart(_axis_of(shown), Axis("cases", baseline=0), [cases])
+
+
+def onset(days: pd.Series[float]) -> Chart:
+    """The share of cases that had begun by each day. The day of the first dose is day 1."""
+    reached = np.unique(np.quantile(days, np.linspace(0, 1, _MOST_ONSETS_DRAWN), method="lower"))
+    shares = np.searchsorted(np.sort(days), reached, side="right") / len(days)
+    curve = Points("", reached + 1, 100 * shares, is_joined=True)
+    return Chart(Axis("day of treatment", is_log=True), Axis("% of cases", baseline=0), [curve])
 
 
 def since_first_report(periods: pd.DataFrame) -> pd.DataFrame:
