@@ -10,6 +10,8 @@ import gingham
 from commands import run
 from gingham import datasets
 from gingham import pharmacovigilance as pv
+from gingham._report.signals import tables
+from report_files import MEDDRA, write, write_quarter
 
 
 def write_reports(reports):
@@ -127,3 +129,93 @@ def test_signals_from_a_published_table():
     Path("t.csv").write_text("effect,A,B,Other\nrash,90,2,100\nfever,5,50,9000\n")
     top = run("signals t.csv --table --json -o out")["overview"][0]
     assert (top["drug"], top["effect"]) == ("A", "rash")
+
+
+def quarter(number, **options):
+    """Alpha, in two salts, causes a rash within ten days. Lawyers say that beta causes much."""
+    rng, cases = np.random.default_rng(number), []
+    for at in range(1500):
+        drug = rng.choice(["ALPHA", "ALPHA SODIUM", "BETA", *"CDEFGHIJKLMNOPQ"])
+        case = {"case": 10_000 * number + at, "drugs": [(f"{drug[:4]}EX", drug, "PS")]}
+        case |= {"effects": [f"E{rng.integers(30)}", "Pain"], "fda_dt": f"20240{3 * number}15"}
+        case |= {"age": rng.integers(90), "sex": rng.choice(["F", "M"]), "dechal": "Y"}
+        case |= {"occp_cod": rng.choice(["MD", "CN", "LW"]), "indication": "Gout"}
+        if rng.random() < (0.3 if "ALPHA" in drug else 0.01):
+            case |= {"effects": ["Rash"], "starts": [20240101], "event_dt": 20240111}
+        if drug == "BETA" and case["occp_cod"] == "LW":
+            case["effects"] = ["Anxiety", "Injury", "Deformity"]
+        cases.append(case)
+    return write_quarter(Path(f"q{number}"), f"24Q{number}", cases, **options)
+
+
+def test_an_episode_is_one_entry_and_known_reactions_are_set_aside():
+    quarter(1)
+    summary = run("signals q1 --no-profiles --json -o out")
+    entries = {line["drug"]: line["signals"] for line in summary["overview"]}
+    assert (entries, summary["n_signals"]) == ({"BETA": 3, "ALPHA": None}, 4)
+    (episode,) = pd.read_csv("out/episodes.csv").itertuples()
+    assert (episode.drugs, episode.period) == ("BETA", "2024Q1")
+    assert pd.read_csv("out/cases.csv").query("episode == 1")["id"].nunique() == episode.n_reports
+    assert "Without it the adjusted ratio is" in run("signals q1 --drug beta --effect injury")
+    for text in "term\nRash\n", "drug,effect\nalphex,rash\n":
+        Path("known.csv").write_text(text)
+        entries = run("signals q1 --no-profiles --json --known known.csv")["overview"]
+        assert [line["drug"] for line in entries] == ["BETA"]
+
+
+def test_a_dossier_has_what_a_paper_needs():
+    quarter(1, deleted=[10_000])
+    write(Path("meddra"), MEDDRA)
+    said = run("signals q1 --drug alphex --roles PS --where occp_cod!=LW --meddra meddra -o out")
+    assert "'alphex' matches ALPHA" in said
+    assert "ALPHA SODIUM" in said
+    found = {path.stem: pd.read_csv(path) for path in Path("out").glob("*.csv")}
+    flow, (signal,) = found["flow"], found["signals"].itertuples()
+    assert flow["reports"][:2].tolist() == [1500, 1499]
+    assert (-flow["reports"].diff())[1:].tolist() == flow["set_aside"][1:].tolist()
+    assert flow["reports"].iloc[-1] == found["characteristics"]["cases"][0]
+    assert (signal.effect, signal.organ_class) == ("Rash", "Skin")
+    assert found["organ_classes"].loc[0, ["organ_class", "observed", "signals"]].tolist() == [
+        "Skin",
+        signal.observed,
+        1,
+    ]
+    course = found["onset"].set_index("effect").loc["Rash"]
+    assert (course["median_days"], course["dechallenge_positive"]) == (10, signal.observed)
+    by_sex = found["subgroups"].query("effect == 'Rash' and subgroup in ['female', 'male']")
+    assert by_sex["observed"].sum() == signal.observed
+    assert found["cases"].loc[0, ["role", "indication"]].tolist() == ["PS", "Gout"]
+    assert "named ALPHA in the role PS" in Path("out/methods.txt").read_text()
+    assert "Allergy" in run("signals q1 --drug alpha --meddra meddra --level smq-narrow")
+    assert "--meddra meddra/MedAscii and --level" in run(
+        "signals q1 --groups meddra/MedAscii/mdhier.asc", status=1
+    )
+
+
+def test_a_second_drug_makes_a_class():
+    quarter(1)
+    assert "for ALPHA or C" in run("signals q1 --drug alpha --drug c -o out")
+    rash = pd.read_csv("out/members.csv").query("effect == 'Rash'").set_index("drug")["observed"]
+    assert rash["ALPHA or C"] == rash["ALPHA"] + rash.get("C", 0)
+
+
+def test_the_next_run_takes_the_saved_reports_and_a_new_quarter():
+    quarter(1), quarter(2, deleted=[10_001])
+    run("signals q1 --no-profiles -o first")
+    run("signals first/reports.gingham q2 --no-profiles -o second")
+    run("signals q1 q2 --no-profiles -o afresh")
+    for name in "pairs.csv", "cases.csv":
+        assert Path("second", name).read_bytes() == Path("afresh", name).read_bytes()
+    run("signals second/reports.gingham --drug alpha -o dossier")
+    assert not Path("dossier/reports.gingham").exists()
+    assert "holds no fitted" in run("apply second/reports.gingham q1/REAC24Q1.txt", status=1)
+
+
+def test_no_table_is_too_long_for_a_spreadsheet(monkeypatch):
+    quarter(1)
+    monkeypatch.setattr(tables, "SPREADSHEET_LINES", 50)
+    run("signals q1 --no-profiles -o short")
+    assert max(len(pd.read_csv(path)) for path in Path("short").glob("*.csv")) == 50
+    assert pd.read_csv("short/cases.csv").groupby(["drug", "effect"]).size().tolist() == [12] * 4
+    summary = run("signals q1 --no-profiles --all-lines --json -o whole")
+    assert len(pd.read_csv("whole/pairs.csv")) == summary["n_pairs"]

@@ -1,6 +1,7 @@
 """Long files, FAERS, VAERS and published tables, as agencies and people save them."""
 
 import gzip
+import json
 import shutil
 import zipfile
 
@@ -120,7 +121,7 @@ def test_faers_keeps_the_latest_version_of_each_standing_case(tmp_path):
     assert reports.unmapped.to_dict() == {'5" GAUZE': 1}
     assert reports.info["age"].tolist() == pytest.approx([7 / 12, np.nan, 42, np.nan], nan_ok=True)
     assert reports.info["sex"].fillna("").tolist() == ["M", "", "F", ""]
-    assert reports.info["year"].tolist() == [2012, 2012, 2020, 2020]
+    assert reports.info["year"].tolist() == [2012, 2012, 2012, 2020]
 
 
 def test_faers_roles(tmp_path):
@@ -152,7 +153,7 @@ def test_faers_outcomes_indications_and_quarters(tmp_path):
     }
     reports = pv.read_faers(write(tmp_path, files))
     info = reports.info.set_index("id")
-    assert info["quarter"].to_dict() == {502: 3, 504: 3, 210: 1, 51: 1}
+    assert info["quarter"].to_dict() == {502: 3, 504: 3, 210: 3, 51: 1}
     assert info.index[info["serious"]].tolist() == [210]
     assert reports.cases("zinc", "rash")["outcome"].tolist() == ["died; hospitalized", ""]
     assert "count as not serious: 1" in repr(reports)
@@ -248,7 +249,14 @@ def test_a_few_broken_lines_of_a_users_file_are_dropped(tmp_path):
         (VAERS, "2001VAERSDATA.csv", "12/31", "13/31", "date", "dates taken as unknown: 1"),
         (VAERS, "2001VAERSDATA.csv", ",F,", ",42,", "sex", "sexes taken as unknown: 1"),
         (FAERS, "old/DEMO12Q3.TXT", "7$MON", "7$KG", "age", "ages taken as unknown: 1"),
-        (FAERS, "old/DEMO12Q3.TXT", "20120801", "00120801", "date", "dates taken as unknown: 1"),
+        (
+            FAERS,
+            "new/ASCII/DEMO20Q1.txt",
+            "5$1$2020",
+            "5$1$0020",
+            "date",
+            "dates taken as unknown: 1",
+        ),
         (LONG | {"age.csv": "id,age\n7,40\n007,3\n"}, "age.csv", "40", "400", "age", "'400'"),
         (LONG | {"year.csv": "id,year\n7,2001\n"}, "year.csv", "2001", "201", "year", "'201'"),
     ],
@@ -401,3 +409,34 @@ def test_damaged_files_are_read_or_refused_by_name(tmp_path, files):
 )
 def test_the_agencies_own_files(data, folder, n_reports):
     assert len(pv.read_paths(data / "agency_files" / folder)) == n_reports
+
+
+@pytest.mark.parametrize("habit", HABITS)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "drug,event,a,b,c,d\nA,Rash,12,300,100,90000\nC,Rash,40,900,72,89400\n",
+        "PT,N11,N10,N01,N00,Product\nRash,12,300,100,90000,A\nRash,40,900,72,89400,C\n",
+    ],
+)
+def test_each_line_of_a_b_c_and_d_is_a_two_by_two_table(tmp_path, text, habit):
+    path = write(tmp_path, {"t.csv": text}, HABITS[habit]) / "t.csv"
+    found = pv.disproportionality(path).set_index("drug")["ror"].to_dict()
+    assert found == pytest.approx({"A": 12 * 90000 / (300 * 100), "C": 40 * 89400 / (900 * 72)})
+    with pytest.raises(ValueError, match="a two-by-two table on each line"):
+        pv.read_contingency(path)
+
+
+@pytest.mark.parametrize("rest", [("Other events", "Other drugs"), ("No event", "Not the drug")])
+def test_a_single_two_by_two_table(tmp_path, rest):
+    path = write(tmp_path, {"t.csv": "drug,Event,{}\nDrug,12,300\n{},0,9000\n".format(*rest)})
+    assert pv.disproportionality(path / "t.csv")["ror"].item() == 12.5 * 9000.5 / (300.5 * 0.5)
+
+
+def test_openfda_has_its_apostrophes_and_its_origins(tmp_path):
+    drug, reaction = {"medicinalproduct": "A"}, {"reactionmeddrapt": "Crohn^s disease"}
+    record = {"safetyreportid": "1", "patient": {"drug": [drug], "reaction": [reaction]}}
+    record |= {"primarysource": {"qualification": "4"}, "occurcountry": "CA"}
+    reports = pv.read_paths(write(tmp_path, {"events.json": json.dumps(record)}))
+    case = reports.cases("A", "Crohn's disease").iloc[0]
+    assert case[["reporter", "country"]].tolist() == ["LW", "CA"]

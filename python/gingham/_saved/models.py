@@ -12,6 +12,8 @@ import gingham
 from gingham._io.archive import read_archive, write_archive
 from gingham._io.files import FileError, reading
 from gingham._saved import biclusters, blocks, network, preprocessor
+from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance.readers.saved import record_reports, restore_reports
 
 # A file can name only these.
 _SCHEMAS = {
@@ -25,20 +27,26 @@ _SCHEMAS = {
 
 
 def save(
-    model: BaseEstimator, path: str | os.PathLike[str], *, preparation: BaseEstimator | None = None
+    model: BaseEstimator | Reports,
+    path: str | os.PathLike[str],
+    *,
+    preparation: BaseEstimator | None = None,
 ) -> None:
-    """Save an estimator, fitted or not, with its names.
+    """Save an estimator, fitted or not, with its names, or `pharmacovigilance.Reports`.
 
     The file is a zip of JSON and arrays, never a pickle. It replaces any file at `path` in one
     step. ``.gingham`` is the usual suffix. `preparation` is the fitted `Preprocessor` that the
     model's data went through, for ``gingham apply`` to repeat.
     """
+    if isinstance(model, Reports):
+        write_archive(path, {"reports": record_reports(model)})
+        return
     extra = {} if preparation is None else {"preparation": _state_of(preparation)}
     write_archive(path, _state_of(model) | extra)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The estimator that `save` wrote. No code in the file can run.
+    """The estimator or the reports that `save` wrote. No code in the file can run.
 
     Raises
     ------
@@ -52,6 +60,8 @@ def load_with_preparation(path: str | os.PathLike[str]) -> tuple[Any, Any]:
     """The estimator, and its `Preprocessor` or None."""
     version, state = read_archive(path)
     with reading(path, "a saved gingham model"):
+        if "reports" in state:
+            return restore_reports(state["reports"]), None
         model, preparation = _restored(path, version, state), state.get("preparation")
         return model, preparation and _restored(path, version, preparation)
 

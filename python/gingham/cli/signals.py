@@ -29,7 +29,7 @@ _reading = options.group(
     _column("drug"),
     _column("effect"),
     option("--separator", metavar="TEXT", help="Between the names in a cell, or none."),
-    option("--roles", metavar="PS,SS", help="Keep only drugs in these roles: the suspects."),
+    option("--roles", metavar="PS,SS", help="Test only drugs in these roles; adjust for all."),
     option("--by", type=Choice(["type", "name"]), help="VAERS: what a vaccine is. Default: type."),
     option(
         "--synonyms", type=PATH, metavar="FILE", help="Two columns: a name, and the name to use."
@@ -47,8 +47,8 @@ _reading = options.group(
 @click.command()
 @argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
 @options.running
-@option("--drug", metavar="NAME", help="One drug's profile, with a forest plot and a trend.")
-@option("--effect", metavar="NAME", help="One effect; with --drug, that pair's trend and cases.")
+@option("--drug", multiple=True, metavar="NAME", help="One drug's dossier. Repeat it for a class.")
+@option("--effect", multiple=True, metavar="NAME", help="Test only this effect. Repeatable.")
 @option(
     "--against", multiple=True, metavar="NAME", help="Compare --drug with this drug. Repeatable."
 )
@@ -58,13 +58,22 @@ _reading = options.group(
 @option(
     "--groups", type=PATH, metavar="FILE", help="Also test groups of terms: lines of group,term."
 )
+@option("--meddra", type=PATH, metavar="FOLDER", help="Your MedDRA files, for organ classes.")
+@option(
+    "--level",
+    type=Choice(["hlt", "hlgt", "soc", "smq-narrow", "smq-broad"]),
+    help="Also test MedDRA's groups of terms at this level.",
+)
+@option("--known", type=PATH, metavar="FILE", help="Reactions to set aside: terms, or drug,effect.")
 @option("--fdr", type=FloatRange(0, 1), metavar="X", help="False discovery rate. Default: 0.05.")
 @option("--min-cases", type=IntRange(1), metavar="N", help="Never flag fewer. Default: 3.")
 @option(
     "--min-ratio", type=FloatRange(1), metavar="X", help="The least rise sought. Default: 1.25."
 )
 @option(
-    "--strata", metavar="A,B|none", help="Adjust for these. Default: age, sex and year if known."
+    "--strata",
+    metavar="A,B|none",
+    help="Adjust for these. Default: age, sex, year, reporter and country, if known.",
 )
 @option("--count-duplicates", is_flag=True, help="Take probable duplicates as evidence too.")
 @option("--interactions/--no-interactions", default=True, help="Also test pairs of drugs.")
@@ -78,6 +87,7 @@ _reading = options.group(
     "--positives", type=PATH, metavar="FILE", help="Score the ranking on known drug,effect pairs."
 )
 @option("--negatives", type=PATH, metavar="FILE", help="Pairs known to be unrelated.")
+@option("--all-lines", is_flag=True, help="Write tables too long for a spreadsheet whole.")
 @_reading
 def signals(
     paths: list[Path],
@@ -85,89 +95,96 @@ def signals(
     interactions: bool,
     profiles: bool | None,
     max_time: float | None,
+    all_lines: bool,
     **arguments: Any,
 ) -> None:
     """Rank drug-effect pairs, free of drugs that were merely taken alongside.
 
     PATH is FAERS quarters or VAERS years, zipped or not; listings of cases (text, Excel or
     openFDA's JSON); a drug file and an effect file with the columns report and name; or a folder
-    that holds drug.csv and effect.csv.
+    that holds drug.csv and effect.csv. The reports.gingham of an earlier run may come first.
 
     \b
     Examples:
       gingham signals faers_ascii_2024q1.zip faers_ascii_2024q2.zip --since 2024Q2 -o results
+      gingham signals results/reports.gingham faers_ascii_2024q3.zip --since 2024Q3 -o q3
+      gingham signals q3/reports.gingham --drug lipitor --roles PS --meddra MedAscii -o dossier
       gingham signals 2021VAERSData.zip --drug MMR --against VARCEL --where 'age<18' -o mmr
       gingham signals drug.csv effect.csv --serious --no-profiles --fdr 0.01
     """
     with loading():
         from gingham import pharmacovigilance as pv
-        from gingham._base.words import count, some
-        from gingham._report.signals import extras
+        from gingham._report.signals import dossier, extras
         from gingham._report.signals.description import describe, describe_reports
         from gingham.cli.inputs.reports import ReportFiles
         from gingham.cli.inputs.scope import Scope
         from gingham.cli.run import running
-        from gingham.pharmacovigilance._groups import add_groups
-        from gingham.pharmacovigilance._periods import span_periods
-        from gingham.pharmacovigilance._reports import locate
+        from gingham.pharmacovigilance._study import Study
 
+    has_output = arguments["output"] is not None
     with running(arguments) as run:
         files = ReportFiles.take(paths, arguments)
         if table:
-            run.results[""] = _from_table(files, arguments)
+            run.results[""] = _from_table(files, arguments, all_lines)
             return
-        scope, since = Scope.take(arguments), arguments.pop("since", None)
+        scope, meddra = Scope.take(arguments), arguments.pop("meddra", None)
         references = files.references(
             arguments.pop("positives", None), arguments.pop("negatives", None)
         )
-        if strata := arguments.get("strata"):
-            arguments["strata"] = {"none": None, "auto": "auto"}.get(strata, strata.split(","))
-        if "groups" in arguments:
-            arguments["groups"] = files.pairs(arguments["groups"])
+        options = _model_options(files, meddra, arguments)
+        organs = files.meddra(meddra, "soc") if meddra else None
         with stage("Reading reports"):
-            reports = files.reports()
-        given = describe_reports(reports, files.name)
-        reports, notes = scope.narrow(reports)
-        grouped = add_groups(reports, arguments.get("groups"))
-        given.notes += notes
-        if grouped.unmatched:
-            terms = count(len(grouped.unmatched), "term")
-            given.notes.append(f"no report names {terms} of the groups: {some(grouped.unmatched)}")
-        asked = scope.names(grouped.reports)
+            everything = files.reports()
+        reports, steps = scope.narrow(everything)
+        study = Study(reports, scope.drug, scope.effect, scope.against, options)
+        given = describe_reports(everything, files.name)
+        given.notes += dossier.notes_on(study, len(everything), steps)
 
         with stage("Weighing pairs"):
-            pairs = pv.detect_signals(
-                reports,
-                since=since,
-                ignore=scope.against,
-                verbose=run.common["verbose"],
-                **arguments,
-            )
-        for kind, name in asked.items():
-            pairs = pairs[pairs[kind] == name]
-        comparators = reports.drug_names[locate(reports.drug_names, scope.against)]
-        pairs.attrs.update(asked, comparators=comparators.tolist())
-        result = describe(grouped.reports, pairs, given)
+            findings = study.findings(organs, run.common["verbose"])
+        pairs = findings.pairs
+        result = describe(study.reports, pairs, given, findings.episodes, all_lines=all_lines)
         result.settings |= files.settings | scope.settings
         if references:
             extras.add_score(result, pairs, references)
-        if asked and len(pairs) and span_periods(reports.info):
+        if (scope.drug or scope.effect) and len(pairs) and study.is_dated:
             with stage("Following the first pair through time"):
-                pair = pairs["drug"].iloc[0], pairs["effect"].iloc[0]
                 extras.add_trend(
-                    result, pv.trend(reports, *pair, ignore=scope.against, **arguments)
+                    result, study.trend(pairs["drug"].iloc[0], pairs["effect"].iloc[0])
                 )
-        if interactions and not scope.against and reports.drugs.sum(1).max() > 1:
+        if interactions and not scope.against and reports.all_drugs().table.sum(1).max() > 1:
             with stage("Looking for interactions"):
-                arguments.pop("min_cases", None)
-                extras.add_interactions(result, pv.interactions(reports, **arguments), asked)
-        if profiles or (profiles is None and not asked and not since):
+                extras.add_interactions(result, study.interactions())
+        if len(scope.drug) > 1:
+            with stage("Weighing each member of the class"):
+                dossier.add_members(result, pairs, study.members())
+        if scope.drug and has_output:
+            with stage("Compiling the dossier"):
+                dossier.add_dossier(result, study, pairs, everything, steps, organs)
+        if profiles or (
+            profiles is None and not (scope.drug or scope.effect or "since" in options)
+        ):
             with stage("Grouping reports"):
                 extras.add_profiles(result, pv.two_step(reports, max_time=max_time, **run.common))
+        if not files.are_as_saved:
+            result.models["reports"] = everything
         run.results[""] = result
 
 
-def _from_table(files: ReportFiles, others: dict[str, Any]) -> Result:
+def _model_options(
+    files: ReportFiles, meddra: Path | None, arguments: dict[str, Any]
+) -> dict[str, Any]:
+    """The options that are left, as `detect_signals` takes them."""
+    options = dict(arguments)
+    if strata := options.get("strata"):
+        options["strata"] = {"none": None, "auto": "auto"}.get(strata, strata.split(","))
+    options["groups"] = files.groups(options.get("groups"), meddra, options.pop("level", None))
+    if "known" in options:
+        options["known"] = files.known(options["known"])
+    return options
+
+
+def _from_table(files: ReportFiles, others: dict[str, Any], all_lines: bool) -> Result:
     from gingham import pharmacovigilance as pv
     from gingham._base.words import count
     from gingham._report.result import Input
@@ -177,4 +194,8 @@ def _from_table(files: ReportFiles, others: dict[str, Any]) -> Result:
         raise ValueError("--table takes one file, and none of the options about reports")
     counts = files.counts()
     size = f"{count(counts.shape[0], 'drug')} x {count(counts.shape[1], 'effect')}"
-    return describe(None, pv.disproportionality(counts), Input(files.name, size))
+    if counts.index.name != "drug":
+        size = f"{count(len(counts), 'two-by-two table')} of a, b, c and d"
+    return describe(
+        None, pv.disproportionality(counts), Input(files.name, size), all_lines=all_lines
+    )

@@ -1,8 +1,11 @@
+from ._describe import describe as describe
+from ._describe import onset as onset
+from ._episodes import episodes as episodes
 from ._interactions import interactions as interactions
+from ._profile import drug_profile as drug_profile
 from ._reference import score_ranking as score_ranking
 from ._reports import Reports as Reports
 from ._signals import detect_signals as detect_signals
-from ._signals import drug_profile as drug_profile
 from ._trend import trend as trend
 from ._two_step import TwoStep as TwoStep
 from ._two_step import two_step as two_step
@@ -10,6 +13,7 @@ from .measures._disproportionality import disproportionality as disproportionali
 from .readers.faers import read_faers as read_faers
 from .readers.listing import read_listing as read_listing
 from .readers.listing import read_reports as read_reports
+from .readers.meddra import read_meddra as read_meddra
 from .readers.paths import read_paths as read_paths
 from .readers.published import read_contingency as read_contingency
 from .readers.vaers import read_vaers as read_vaers

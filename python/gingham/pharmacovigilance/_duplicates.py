@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,23 +22,37 @@ FILINGS = 4, 8
 # What a pair is taken to have beyond its known cases, and a small sample beyond its groups.
 _UNSEEN_CASES, _UNSEEN_GROUPS = 0.2, 100
 _SAMPLE = 200_000
+# The chance that a patient with one term of a syndrome has any given other.
+_TERM_OF_SYNDROME = 0.5
 _SKETCHES, _NAMES_PER_SKETCH = 16, 3
 
 Codes = NDArray[np.intp]
 
 
-def find_originals(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
+class Copies(NamedTuple):
+    originals: Codes
     """For each report, the first that it probably repeats, or else itself."""
-    n = len(info)
-    copies, originals = np.hstack(
-        [_identical(drugs, effects, info), _similar(drugs, effects, info)]
-    )
-    links = sp.csr_array((np.ones(len(copies), bool), (copies, originals)), (n, n))
-    return _firsts(connected_components(links, directed=False)[1])
+    is_lookalike: NDArray[np.bool_]
+    """Which reports are identical to many beyond chance, yet may all be of different patients."""
 
 
-def _identical(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
-    """Pairs of reports that match in everything, beyond chance.
+def find_copies(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Copies:
+    identical, is_lookalike = _identical(drugs, effects, info)
+    # With an age to tell its patients apart, a long list of effects is as telling as one of drugs.
+    has_age = info[[name for name in info if str(name).casefold() == "age"]].notna().any(axis=1)
+    links = [
+        identical,
+        _similar(drugs, effects, info),
+        _sharing_a_list(drugs, effects, info, np.ones(len(info), bool)),
+        _sharing_a_list(effects, drugs, info, has_age.to_numpy()),
+    ]
+    return Copies(_firsts(_components(np.hstack(links), len(info))), is_lookalike)
+
+
+def _identical(
+    drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame
+) -> tuple[Codes, NDArray[np.bool_]]:
+    """Pairs of reports that match in everything, beyond chance, and the lookalikes.
 
     Identical reports are common by chance: many people have a sore arm after the same vaccine.
     So take a report's rarest drug and rarest effect as given, and ask how many of the reports
@@ -60,14 +74,23 @@ def _identical(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -
         """P(detail | given) among the reports outside the group, with one more for the prior."""
         return (_sizes(detail, rows) - copies + prior) / (_sizes(given, rows) - copies + 1)
 
-    same = chance(drug_set, drug, other_drugs[rows]) * chance(
-        effect_set, effect, other_effects[rows]
+    same_drugs = chance(drug_set, drug, other_drugs[rows]) ** (1 / REDUNDANCY)
+    same_effects = chance(effect_set, effect, other_effects[rows]) ** (1 / REDUNDANCY)
+    same_patient = chance(_joint(drug, patient), drug, _sizes(patient, rows) / len(patient))
+    same, alike = same_drugs * same_effects * same_patient, _sizes(_joint(drug, effect), rows)
+
+    def is_beyond_chance(same: Any) -> Any:
+        twins = (alike - 1) * same
+        return (twins < 1) & (gammainc(copies - 1, twins) < SIGNIFICANCE)
+
+    # One case is seldom filed more often, so a larger group's effects may well be a syndrome.
+    in_syndrome = np.maximum(
+        same_effects, _TERM_OF_SYNDROME ** (np.diff(effects.indptr)[rows] - 1.0)
     )
-    same **= 1 / REDUNDANCY
-    same *= chance(_joint(drug, patient), drug, _sizes(patient, rows) / len(patient))
-    alike = _sizes(_joint(drug, effect), rows)
-    twins = (alike - 1) * same
-    repeated = (twins < 1) & (gammainc(copies - 1, twins) < SIGNIFICANCE)
+    repeated, is_lookalike = is_beyond_chance(same), np.zeros(len(info), bool)
+    spared = (copies > FILINGS[1]) & ~is_beyond_chance(same_drugs * in_syndrome * same_patient)
+    is_lookalike[rows[repeated & spared]] = True
+    repeated &= ~spared
 
     # Where detailed reports often recur, that is also the likelier story of short ones, whose
     # copies would otherwise pass for cases of a rare pair.
@@ -75,7 +98,7 @@ def _identical(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -
     recurrence = _recurrence(copies[is_sampled[rows] & (twins < SIGNIFICANCE)], copies)
     repeated |= (twins < 1) & (gammainc(copies - 1, twins) < recurrence)
     rows = rows[repeated & (copies > 1)]
-    return np.array([rows, rows[_firsts(group[rows])]])
+    return np.array([rows, rows[_firsts(group[rows])]]), is_lookalike
 
 
 def _recurrence(detailed: Codes, copies: Codes) -> NDArray[np.float64]:
@@ -90,30 +113,61 @@ def _recurrence(detailed: Codes, copies: Codes) -> NDArray[np.float64]:
 
 
 def _similar(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
-    """Pairs of detailed reports that mostly match, as when two firms code one published case.
-
-    A name carries -log(its frequency) of information. The names that two reports share must
-    carry half of all theirs, and more than any two reports would share by chance.
-    """
+    """Pairs of detailed reports that mostly match, as when two firms code one published case."""
     table = sp.hstack([drugs, effects], format="csr")
-    information = -np.log(_frequencies(table))
-    enough = REDUNDANCY * np.log(len(info) ** 2 / SIGNIFICANCE)
+    pairs = _near_copies(table, np.ones(len(info), bool))
+    shared = table[pairs[0]].multiply(table[pairs[1]]).tocsr()
+    information, n_drugs = _information(table), drugs.shape[1]
+    common, of_drugs = shared @ information, shared[:, :n_drugs] @ information[:n_drugs]
+    # A syndrome with its tests, or a regimen, is long by itself: both sides must contribute.
+    pairs = pairs[:, np.minimum(of_drugs, common - of_drugs) > common / 5]
+    return pairs[:, _may_be_one_patient(pairs, info)]
+
+
+def _sharing_a_list(
+    long: sp.csr_array, short: sp.csr_array, info: pd.DataFrame, eligible: NDArray[np.bool_]
+) -> Codes:
+    """Pairs of reports with nearly the same long list, of drugs say, and with effects in common.
+
+    Many patients share a regimen, but they have all manner of effects. So a list is one patient's
+    only if most of the reports that have it agree on the patient and on half of the `short` list.
+    """
+    pairs = _near_copies(long, eligible)
+    rows, ends = np.unique(pairs, return_inverse=True)
+    ends, information = ends.reshape(pairs.shape), _information(short)
+    first, second = short[pairs[0]], short[pairs[1]]
+    least = np.minimum(first @ information, second @ information)
+    agree = (first.multiply(second) @ information > least / 2) & _may_be_one_patient(pairs, info)
+    with_list, with_story = (_sizes(_components(of, len(rows))) for of in (ends, ends[:, agree]))
+    return pairs[:, agree & (with_story > with_list / 2)[ends[0]]]
+
+
+def _near_copies(table: sp.csr_array, eligible: NDArray[np.bool_]) -> Codes:
+    """Pairs of rows that share half of their information, and more than any two would by chance."""
+    information = _information(table)
+    enough = REDUNDANCY * np.log(table.shape[0] ** 2 / SIGNIFICANCE)
     detail = table @ information
-    rows = np.flatnonzero(detail > enough)
+    rows = np.flatnonzero(eligible & (detail > enough))
     table, detail = table[rows], detail[rows]
     first, second = _candidates(table, information)
-    shared = table[first].multiply(table[second]).tocsr()
-    common = shared @ information
+    common = table[first].multiply(table[second]) @ information
     alike = (common > enough) & (common >= (detail[first] + detail[second] - common) / 2)
-    # A syndrome with its tests, or a regimen, is long by itself: both sides must contribute.
-    of_drugs = shared[:, : drugs.shape[1]] @ information[: drugs.shape[1]]
-    alike &= np.minimum(of_drugs, common - of_drugs) > common / 5
-    pairs = rows[np.array([first[alike], second[alike]])]
+    return rows[np.array([first[alike], second[alike]])]
+
+
+def _may_be_one_patient(pairs: Codes, info: pd.DataFrame) -> NDArray[np.bool_]:
+    """Whether nothing that both reports say of the patient differs. A copy may come years later."""
+    agree = np.ones(pairs.shape[1], bool)
     for name in patient_columns(info) if pairs.size else ():
         if str(name).casefold() != "year":
             codes = pd.factorize(info[name].iloc[pairs.ravel()])[0].reshape(2, -1)
-            pairs = pairs[:, (codes[0] == codes[1]) | (codes.min(0) < 0)]
-    return pairs
+            agree &= (codes[0] == codes[1]) | (codes.min(0) < 0)
+    return agree
+
+
+def _components(pairs: Codes, n: int) -> Codes:
+    links = sp.csr_array((np.ones(pairs.shape[1], bool), tuple(pairs)), (n, n))
+    return connected_components(links, directed=False)[1] if n else pairs[0]
 
 
 def _candidates(table: sp.csr_array, information: NDArray[np.float64]) -> Codes:
@@ -144,6 +198,11 @@ def _describe(table: sp.csr_array) -> tuple[Codes, Codes, NDArray[np.float64]]:
     others = np.exp(table @ np.log(frequency)) / np.append(frequency[by_rarity], 1)[rarest]
     hashes = sp.csr_array((keys[table.indices], table.indices, table.indptr), table.shape)
     return pd.factorize(hashes @ np.ones(n_columns, np.uint64))[0], rarest, others
+
+
+def _information(table: sp.csr_array) -> NDArray[np.float64]:
+    """What it tells of a report that it has a name: -log(the name's frequency)."""
+    return -np.log(_frequencies(table))
 
 
 def _frequencies(table: sp.csr_array) -> NDArray[np.float64]:

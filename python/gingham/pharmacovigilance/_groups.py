@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from gingham._base.input import as_frame
 from gingham.pharmacovigilance._names import fold, trim
-from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance._reports import Reports, relabelled
 from gingham.pharmacovigilance.readers.lists import read_name_pairs
 
 
@@ -42,15 +42,10 @@ def add_groups(reports: Reports, groups: Any) -> Grouped:
     labels = [f"{name} (group)" if fold(name) in position_of else name for name in titles]
     cells = np.ones(len(found), np.int32), (found["position"].to_numpy(), codes)
     named = reports.effects @ sp.csr_array(cells, (len(names), len(labels))) > 0
-    effects = sp.hstack([reports.effects, named], format="csr")
-    grouped = Reports(
-        reports.drugs,
-        effects,
-        reports.drug_names,
-        [*names, *labels],
-        reports.info,
-        reports.indications,
-    )
+    effects = sp.hstack([reports.effects, named], format="csr", dtype=np.int32)
+    effects.sort_indices()
+    all_names = pd.Index([*names, *labels], name="effect")
+    grouped = relabelled(reports, effects=effects, effect_names=all_names)
     members = found["position"].groupby(codes)
     terms = {label: names[at].tolist() for label, (_, at) in zip(labels, members, strict=True)}
     return Grouped(grouped, terms, lines.loc[lines["position"] < 0, "term"].unique().tolist())

@@ -19,6 +19,7 @@ from gingham.pharmacovigilance._model import (
     MIN_RATIO,
     Design,
     adjusted_ratios,
+    only_columns,
     p_values,
     q_values,
     with_effects,
@@ -26,6 +27,7 @@ from gingham.pharmacovigilance._model import (
 from gingham.pharmacovigilance._non_events import are_non_events
 from gingham.pharmacovigilance._reports import Reports
 from gingham.pharmacovigilance.measures._disproportionality import CAVEAT
+from gingham.pharmacovigilance.measures._omega import omega
 
 # How two drugs' effects combine is known only roughly, so a smaller excess means nothing.
 LEAST_JOINT_RATIO = 2
@@ -71,6 +73,7 @@ def interactions(
         - their ``adjusted_ratio``, from ``adjusted_lower`` to ``adjusted_upper``;
         - ``drug_alone``, ``other_drug_alone`` and ``together``: ratios of cases to those expected
           with neither drug;
+        - ``omega`` and ``omega025``: Norén's measure, which is adjusted for nothing;
         - ``signal`` and its ``q_value``.
     """
     design = Design.of(reports, strata, min_ratio, min_cases, count_duplicates, n_jobs)
@@ -83,14 +86,15 @@ def interactions(
     n_drugs = np.diff(design.drugs.indptr).astype(float)
     all_cases = (n_drugs * (n_drugs - 1) / 2) @ np.diff(effects.indptr)
     by_chance = _by_chance(found, all_cases)
-    in_excess = _q_values(by_chance, np.ones(len(by_chance), bool)) <= fdr
+    has_suspect = design.is_tested[found["drug"]] | design.is_tested[found["other_drug"]]
+    in_excess = _q_values(by_chance, has_suspect) <= fdr
     is_large = (ratios["adjusted_ratio"] >= LEAST_JOINT_RATIO) & (ratios["adjusted_lower"] > 1)
     false_alarms = np.maximum(by_chance, _by_one_drug(found, in_excess, all_cases))
     q = _q_values(false_alarms, in_excess & is_large)
 
     frame = pd.DataFrame(
         {
-            **{side: reports.drug_names[found[side]] for side in _SIDES},
+            **{side: design.drug_names[found[side]] for side in _SIDES},
             "effect": grouped.effect_names[found["effect"]],
             "observed": found["cases"].astype(np.int64),
             "expected": found["expected"],
@@ -106,7 +110,11 @@ def interactions(
     )
     is_reaction = ~are_non_events(grouped.effect_names)[found["effect"]]
     order = np.lexsort((-ratios["adjusted_lower"], ~is_reaction, q > fdr))
-    frame = frame.iloc[order[in_excess[order]]].reset_index(drop=True)
+    order = order[in_excess[order]]
+    triples, counted = [found[name][order] for name in (*_SIDES, "effect")], design.weights > 0
+    drugs = only_columns(design.drugs, np.concatenate(triples[:2]))[counted]
+    crude = omega(drugs, only_columns(effects, triples[2])[counted], triples, found["cases"][order])
+    frame = frame.iloc[order].reset_index(drop=True).assign(**crude)
     frame.attrs.update(adjusted_for=design.adjusted_for(), fdr=float(fdr), caveat=CAVEAT)
     return frame
 

@@ -14,9 +14,9 @@ from gingham import _core
 from gingham._base.discoveries import false_discovery_rates
 from gingham._base.parameters import BOOLEAN, Constraints, integer, number
 from gingham._base.runtime import COMMON_CONSTRAINTS, running
-from gingham.pharmacovigilance._columns import Columns, Floats, in_chunks
+from gingham.pharmacovigilance._columns import Columns, Floats, compact, in_chunks
 from gingham.pharmacovigilance._reports import Reports, check_reports
-from gingham.pharmacovigilance._strata import Strata, stratify
+from gingham.pharmacovigilance._strata import Strata, is_automatic, stratify, with_origins
 
 CONSTRAINTS: Constraints = {
     "fdr": [number(above=0, below=1)],
@@ -32,6 +32,7 @@ AGE_BANDS = (
     *(0.15, 0.45, 0.7, 1, 1.25, 1.5, 2, 3, 4, 5, 7, 9, 11, 13, 15, 18, 21),
     *(25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 80),
 )
+N_DRUGS = "number of drugs"
 DRUG_BANDS = (2, 3, 4, 5, 6, 8, 12, 20)
 # With fewer effects than this, a long report cannot be told from a drug that causes several.
 MIN_EFFECTS_FOR_LENGTHS = 20
@@ -47,6 +48,10 @@ class Design(NamedTuple):
     """The reports but for their effects, and the settings of the model."""
 
     drugs: sp.csr_array
+    """The reports' `drugs`, and then their `other_drugs`."""
+    drug_names: pd.Index[Any]
+    is_tested: NDArray[np.bool_]
+    """Which drugs get lines. All are adjusted for."""
     strata: Strata
     weights: NDArray[np.float32]
     """Each report's chance to name any effect, relative to others'. Zero leaves it out."""
@@ -65,12 +70,19 @@ class Design(NamedTuple):
         n_jobs: int | None,
     ) -> Design:
         check_reports(reports)
-        drugs, effects = reports.drugs, reports.effects
-        strata = stratify(reports.info, strata, AGE_BANDS)
-        strata = strata.split("number of drugs", np.digitize(np.diff(drugs.indptr), DRUG_BANDS))
+        drugs, effects, others = reports.drugs, reports.effects, reports.other_drugs
+        names = reports.drug_names.append(others.names) if len(others.names) else reports.drug_names
+        if len(others.names):
+            drugs = sp.hstack([drugs, others.table], format="csr")
+        groups = stratify(reports.info, strata, AGE_BANDS)
+        groups = groups.split(N_DRUGS, np.digitize(_count_products(reports), DRUG_BANDS))
+        if is_automatic(strata):
+            groups = with_origins(groups, reports.info)
         counted = np.ones(len(reports), bool) if count_duplicates else ~reports.duplicates()
-        design = cls(drugs, strata, counted.astype(np.float32), min_ratio, min_cases)
-        if count_used(effects) < MIN_EFFECTS_FOR_LENGTHS:
+        is_tested = np.arange(len(names)) < len(reports.drug_names)
+        weights = counted.astype(np.float32)
+        design = cls(drugs, names, is_tested, groups, weights, min_ratio, min_cases)
+        if are_used(effects).sum() < MIN_EFFECTS_FOR_LENGTHS:
             return design
         return design._allowing_for(np.diff(effects.indptr) * counted, n_jobs)
 
@@ -83,12 +95,11 @@ class Design(NamedTuple):
 
     def without(self, drugs: NDArray[np.intp]) -> Design:
         """With these columns of drugs empty."""
-        if not len(drugs):
-            return self
-        kept = self.drugs.copy()
-        kept.data[np.isin(kept.indices, drugs)] = 0
-        kept.eliminate_zeros()
-        return self._replace(drugs=kept)
+        others = np.setdiff1d(np.arange(len(self.drug_names)), drugs)
+        return self._replace(drugs=only_columns(self.drugs, others)) if len(drugs) else self
+
+    def testing(self, drugs: NDArray[np.intp]) -> Design:
+        return self._replace(is_tested=np.isin(np.arange(len(self.is_tested)), drugs))
 
     def weigh(self, effects: Any, n_jobs: int | None, verbose: int = 0) -> Columns:
         """The core's evidence on each pair of a drug and a column of `effects`."""
@@ -116,9 +127,27 @@ class Design(NamedTuple):
         return self._replace(weights=weights, weighs_lengths=True)
 
 
+def _count_products(reports: Reports) -> NDArray[Any]:
+    """Each report's number of drugs, in which the ingredients of a combination add up to one."""
+    drugs, counts = reports.drugs, np.diff(reports.drugs.indptr)
+    if "ingredients" in reports.uses:
+        shares = 1 / reports.uses["ingredients"].to_numpy(np.float32)
+        counts = sp.csr_array((shares, drugs.indices, drugs.indptr), drugs.shape).sum(1).round()
+    return counts + np.diff(reports.other_drugs.table.indptr)
+
+
 def count_tests(design: Design, effects: sp.csr_array) -> int:
-    """Every drug with every effect is a test, whether or not they were ever reported together."""
-    return count_used(design.drugs) * count_used(effects)
+    """Each tested drug with each effect is a test, whether or not they were reported together."""
+    return int((are_used(design.drugs) & design.is_tested).sum() * are_used(effects).sum())
+
+
+def only_columns(table: sp.csr_array, columns: NDArray[Any]) -> sp.csr_array:
+    """With all the other columns empty."""
+    is_kept = np.zeros(table.shape[1], bool)
+    is_kept[columns] = True
+    cells = is_kept[table.indices]
+    bounds = np.append(0, np.cumsum(cells, dtype=table.indptr.dtype))[table.indptr]
+    return sp.csr_array((table.data[cells], table.indices[cells], bounds), table.shape)
 
 
 def with_effects(columns: Columns) -> Columns:
@@ -128,11 +157,11 @@ def with_effects(columns: Columns) -> Columns:
     return columns
 
 
-def count_used(table: sp.csr_array) -> int:
-    """The number of columns that some report names."""
+def are_used(table: sp.csr_array) -> NDArray[np.bool_]:
+    """The columns that some report names."""
     used = np.zeros(table.shape[1], bool)
     used[table.indices] = True
-    return int(used.sum())
+    return used
 
 
 def adjusted_ratios(cases: NDArray[Any], expected: Floats, support: NDArray[Any]) -> Columns:
@@ -177,7 +206,34 @@ class Tests(NamedTuple):
     @classmethod
     def of(cls, design: Design, effects: Any, n_jobs: int | None, verbose: int = 0) -> Tests:
         found = design.weigh(effects, n_jobs, verbose)
+        if not design.is_tested.all():
+            lines = design.is_tested[found["drug"]]
+            found = {name: column[lines] for name, column in found.items()}
         scores, cases = found.pop("score"), found.pop("compared")
         found |= in_chunks(adjusted_ratios, cases, found.pop("expected"), found.pop("support"))
         tested = (cases >= design.min_cases) & (scores > 0) & (found["adjusted_lower"] > 1)
         return cls(found, tested, p_values(scores[tested].astype(float)))
+
+
+def flag(
+    design: Design,
+    effects: sp.csr_array,
+    fdr: float,
+    n_tests: int,
+    n_jobs: int | None,
+    verbose: int = 0,
+) -> Columns:
+    """The core's columns, with the adjusted ratios, ``q_value`` and ``signal``."""
+    found, tested, p = Tests.of(design, effects, n_jobs, verbose)
+    q = q_values(p, tested, n_tests)
+    return found | {"signal": q <= fdr, "q_value": compact(q)}
+
+
+def are_possible(found: Columns, min_cases: int) -> NDArray[np.bool_]:
+    """Which pairs have enough cases and an interval above 1."""
+    return (found["cases"] >= min_cases) & (found["adjusted_lower"] > 1)
+
+
+def pair_keys(found: Columns, lines: Any = slice(None)) -> NDArray[np.int64]:
+    """A number for each pair, which rises in the order that the core lists them in."""
+    return found["effect"][lines].astype(np.int64) << 32 | found["drug"][lines]

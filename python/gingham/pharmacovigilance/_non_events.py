@@ -30,7 +30,17 @@ _WORDINGS = (
     r"(therapeutic|drug) .*(effect|response) (decreased|incomplete|delayed|shortened)",
 )
 _NON_EVENT = re.compile("|".join(_WORDINGS))
+_PROGRESSION = re.compile(
+    r"\b(progression|relapse|metastatic|refractory)$|^metastas[ie]s\b|^(disease|tumour) recurrence"
+    r"|\b(cancer|carcinoma|neoplasm|\w+oma|leukaemia|malignant) recurrent$"
+    r"|^(condition|concomitant disease) aggravated$|^(disease|underlying disease) (complic|worsen)"
+)
 
 
 def are_non_events(names: Iterable[object]) -> NDArray[np.bool_]:
     return np.array([_NON_EVENT.search(fold(name)) is not None for name in names], bool)
+
+
+def are_progressions(names: Iterable[object]) -> NDArray[np.bool_]:
+    """The terms which say that the patient's illness went on, spread or came back."""
+    return np.array([_PROGRESSION.search(fold(name)) is not None for name in names], bool)

@@ -36,9 +36,13 @@ class Periods(NamedTuple):
         return str(year) if self.per_year == 1 else f"{year}Q{quarter + 1}"
 
 
+def has_years(info: pd.DataFrame) -> bool:
+    return not np.isnan(_numbers(info, "year")).all()
+
+
 def span_periods(info: pd.DataFrame) -> bool:
     """Whether the reports span several years or quarters."""
-    if np.isnan(_numbers(info, "year")).all():
+    if not has_years(info):
         return False
     numbers = Periods.of(info).numbers
     return bool(np.nanmin(numbers) < np.nanmax(numbers))

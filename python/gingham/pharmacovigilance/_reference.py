@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from gingham._base.input import as_frame
+from gingham.pharmacovigilance._moieties import moiety_key
 from gingham.pharmacovigilance._names import fold
 
 
@@ -17,8 +19,9 @@ def score_ranking(
 ) -> pd.Series[float]:
     """How well a ranking puts known associations above known non-associations.
 
-    Names match without regard to case. A pair that the ranking lacks comes last, unless its drug
-    or its effect is in no line at all: the data then says nothing of it, and it is left out.
+    Names match without regard to case or to a drug's salt. A pair that the ranking lacks comes
+    last, unless its drug or its effect is in no line at all: the data then says nothing of it, and
+    it is left out.
 
     Parameters
     ----------
@@ -39,13 +42,15 @@ def score_ranking(
     frame = as_frame(ranking)
     if frame is None or not {"drug", "effect", by} <= set(frame.columns):
         raise ValueError(f"the ranking must be a frame with columns 'drug', 'effect' and {by!r}")
-    (drug, drugs), (effect, effects) = _folded(frame["drug"]), _folded(frame["effect"])
+    drug, drugs = _folded(frame["drug"], moiety_key)
+    effect, effects = _folded(frame["effect"], fold)
     lines = pd.DataFrame({"value": frame[by].to_numpy(float, na_value=np.nan)})
     lines["flag"] = frame["signal"].to_numpy(float) if "signal" in frame else 0.0
     lines = lines.groupby(drug * len(effects) + effect, sort=False).max()
 
     def locate(pairs: Any) -> tuple[pd.Index[Any], int]:
-        names = _pairs(pairs).map(fold).drop_duplicates()
+        given = _pairs(pairs)
+        names = pd.concat([given[0].map(moiety_key), given[1].map(fold)], axis=1).drop_duplicates()
         i, j = drugs.get_indexer(pd.Index(names[0])), effects.get_indexer(pd.Index(names[1]))
         known = (i >= 0) & (j >= 0)
         return pd.Index((i * len(effects) + j)[known]), int((~known).sum())
@@ -81,9 +86,9 @@ def score_ranking(
     return pd.Series(scores, name=by, dtype=float)
 
 
-def _folded(names: pd.Series[Any]) -> tuple[Any, pd.Index[Any]]:
+def _folded(names: pd.Series[Any], key: Callable[[object], str]) -> tuple[Any, pd.Index[Any]]:
     codes, distinct = pd.factorize(names, use_na_sentinel=False)
-    merged, keys = pd.factorize(pd.Index([fold(name) for name in distinct], dtype=object))
+    merged, keys = pd.factorize(pd.Index([key(name) for name in distinct], dtype=object))
     return merged[codes], keys
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
-from itertools import pairwise
-from typing import Any
+import copy
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,23 +13,24 @@ from numpy.typing import ArrayLike, NDArray
 from gingham._base.input import as_frame, as_matrix
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import align, has_names, match_names
-from gingham.pharmacovigilance._duplicates import find_originals
-from gingham.pharmacovigilance._names import fold
+from gingham.pharmacovigilance._cases import list_cases, listed, number_cells
+from gingham.pharmacovigilance._duplicates import Copies, find_copies
+from gingham.pharmacovigilance._lookup import locate, locate_drugs, positions
 from gingham.pharmacovigilance._strata import patient_columns
+
+if TYPE_CHECKING:
+    from gingham.pharmacovigilance.readers.batches import Reading
 
 MAX_DENSE_CELLS = 50_000_000
 MAX_MENTIONED_PAIRS = 2_000_000_000
 MAX_DISTINCT_PAIRS = 50_000_000
 
-#: The columns of `info` that say why a report is serious, the gravest first.
-OUTCOMES = (
-    "died",
-    "life_threatening",
-    "hospitalized",
-    "disabled",
-    "congenital_anomaly",
-    "other_serious",
-)
+
+class Named(NamedTuple):
+    """A 0/1 table with a row per report, and the names of its columns."""
+
+    table: sp.csr_array
+    names: pd.Index[Any]
 
 
 class Reports:
@@ -45,7 +45,7 @@ class Reports:
         By default a frame's columns, or else positions.
     info : frame, optional
         A line per report: by row name if it and `drugs` both have names, and otherwise in order.
-        ``age`` (in years), ``sex`` and ``year`` are adjusted for.
+        ``age`` (in years), ``sex``, ``year``, ``country`` and ``reporter`` are adjusted for.
     indications : frame, optional
         What each drug was taken for: ``report`` (its position), ``drug`` and ``indication``.
 
@@ -57,6 +57,15 @@ class Reports:
         Always has an ``id`` column. Readers add ``quarter``, ``date``, ``serious`` and the
         outcomes, such as ``died``, where the files give them.
     indications : pandas.DataFrame
+    uses : pandas.DataFrame
+        A line for each drug of each report, in the order of ``drugs.nonzero()``: its ``role``,
+        ``dechallenge``, ``onset_days`` and its product's number of ``ingredients``, where the
+        files give them.
+    other_drugs : (table, names)
+        The drugs in other roles than a reader's `roles`. They are adjusted for, but not tested.
+    products : pandas.DataFrame
+        Each ``product`` of the files, its ingredients as ``written``, each ``drug`` that it counts
+        towards, and its number of ``lines``.
     notes : list of str
         What a reader repaired, could not read or assumed.
     dropped : dict
@@ -80,10 +89,17 @@ class Reports:
         self.effect_names: pd.Index[Any] = effects.column_names.rename("effect")
         self.info = _info(info, drugs.row_names)
         self.indications = _indications(indications, len(self))
+        self.uses = pd.DataFrame()
+        self.other_drugs = Named(sp.csr_array((len(self), 0), dtype=np.int32), self.drug_names[:0])
+        self.products = pd.DataFrame(columns=["product", "written", "drug", "lines"])
         self.notes: list[str] = []
-        self._known_originals: tuple[pd.DataFrame, NDArray[np.intp]] | None = None
         self.dropped: dict[str, int] = {}
         self.unmapped: pd.Series[int] = pd.Series(dtype=int, name="reports")
+        #: The lines that a reader made these reports of, to which later files can be added.
+        self._reading: Reading | None = None
+        #: The reports that these are a relabelling of, which have the same duplicates.
+        self._basis: Reports | None = None
+        self._known_copies: tuple[pd.DataFrame, Copies] | None = None
         _check_size(self.drugs, self.effects)
 
     def __len__(self) -> int:
@@ -112,7 +128,24 @@ class Reports:
             picked = pd.DataFrame({"report": rows, "position": np.arange(len(rows))})
             indications = picked.merge(indications, on="report").drop(columns="report")
             indications = indications.rename(columns={"position": "report"})
-        return Reports(self.drugs[rows], self.effects[rows], *names, info, indications)
+        part = Reports(self.drugs[rows], self.effects[rows], *names, info, indications)
+        if len(self.uses.columns):
+            cells = number_cells(self.drugs)[rows].data - 1
+            part.uses = self.uses.iloc[cells].reset_index(drop=True)
+        part.other_drugs = self.other_drugs._replace(table=self.other_drugs.table[rows])
+        part.products = self.products
+        return part
+
+    def all_drugs(self) -> Named:
+        """The drugs in any role. The first names are `drug_names`."""
+        table, names = self.other_drugs
+        if not table.nnz:
+            return Named(self.drugs, self.drug_names)
+        every = self.drug_names.append(names.difference(self.drug_names, sort=False))
+        columns, shape = every.get_indexer(names)[table.indices], (len(self), len(every))
+        others = sp.csr_array((table.data, columns, table.indptr), shape)
+        suspects = sp.csr_array((self.drugs.data, self.drugs.indices, self.drugs.indptr), shape)
+        return Named(suspects + others.sorted_indices(), every)
 
     def single_pairs(self) -> Reports:
         """The reports with one drug and one effect, which co-prescription cannot mislead."""
@@ -136,8 +169,8 @@ class Reports:
         """Drugs by effects: the cases in which the effect is also what the drug was taken for."""
         shape = len(self.drug_names), len(self.effect_names)
         report = self.indications["report"].to_numpy()
-        drug = _positions(self.drug_names, self.indications["drug"])
-        effect = _positions(self.effect_names, self.indications["indication"])
+        drug = positions(self.drug_names, self.indications["drug"])
+        effect = positions(self.effect_names, self.indications["indication"])
         lines = np.array([report, drug, effect])[:, (drug >= 0) & (effect >= 0)]
         if lines.size:
             named = self.drugs[lines[0], lines[1]] * self.effects[lines[0], lines[2]]
@@ -147,57 +180,45 @@ class Reports:
     def cases(self, drug: Any, effect: Any) -> pd.DataFrame:
         """The reports that name both, indexed by position.
 
-        Beside `info` stand the ``outcome`` in words; the ``other_drugs`` and ``other_effects``;
-        ``duplicate_of``, the id of an earlier report that this one probably repeats; and all
-        the ``drugs`` and ``effects``.
+        Beside `info` stand the ``outcome`` in words; the drug's ``role``, ``dechallenge``,
+        ``onset_days`` and ``indication``, where the files give them; the ``other_drugs`` and
+        ``other_effects``; ``duplicate_of``, the id of an earlier report that this one probably
+        repeats; and all the ``drugs`` and ``effects``.
         """
         cases = self.cases_of(pd.DataFrame({"drug": [drug], "effect": [effect]}))
-        rows = cases.index.to_numpy()
+        rows, (taken, names) = cases.index.to_numpy(), self.all_drugs()
         return cases.iloc[:, 2:].assign(
-            drugs=_listed(self.drugs[rows], self.drug_names),
-            effects=_listed(self.effects[rows], self.effect_names),
+            drugs=listed(taken[rows], names), effects=listed(self.effects[rows], self.effect_names)
         )
 
-    def cases_of(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """The `cases` of each ``drug`` and ``effect`` in a frame, led by those two columns."""
-        drugs = _named(self.drug_names, pairs["drug"])
-        effects = _named(self.effect_names, pairs["effect"])
-        exposed, found = self.drugs.tocsc(), [np.empty((2, 0), np.intp)]
-        for drug in np.unique(drugs):
-            of_drug = np.flatnonzero(drugs == drug)
-            rows = exposed.indices[exposed.indptr[drug] : exposed.indptr[drug + 1]]
-            affected = self.effects[rows][:, effects[of_drug]].tocoo()
-            found.append(np.array([of_drug[affected.col], rows[affected.row]]))
-        lines = np.hstack(found)
-        pair, rows = lines[:, np.lexsort(lines[::-1])]
-
-        originals = self._originals()[rows]
-        ids = self.info["id"].iloc[originals].to_numpy(object)
-        cases = self.info.iloc[rows].drop(columns=["drug", "effect"], errors="ignore")
-        cases = cases.assign(
-            **_outcome(cases),
-            other_drugs=_listed(self.drugs[rows], self.drug_names, drugs[pair]),
-            other_effects=_listed(self.effects[rows], self.effect_names, effects[pair]),
-            duplicate_of=np.where(originals != rows, ids, np.array(None)),
-        )
-        cases.insert(0, "drug", self.drug_names[drugs[pair]])
-        cases.insert(1, "effect", self.effect_names[effects[pair]])
-        return cases.set_axis(pd.Index(rows))
+    def cases_of(self, pairs: pd.DataFrame, most: int | None = None) -> pd.DataFrame:
+        """The `cases` of each ``drug`` and ``effect`` in a frame, or the first `most` of each."""
+        drugs = locate_drugs(self, pairs["drug"])
+        return list_cases(self, drugs, locate(self.effect_names, pairs["effect"]), most)
 
     def duplicates(self) -> NDArray[np.bool_]:
         """Which reports probably repeat an earlier one.
 
         They match it in drugs, effects and patient, in more detail than chance explains.
         """
-        return self._originals() != np.arange(len(self))
+        return self.copies().originals != np.arange(len(self))
 
-    def _originals(self) -> NDArray[np.intp]:
-        """Kept for as long as the patients in `info` stay as they were."""
+    def copies(self) -> Copies:
+        """Each report's original. It is kept while the patients in `info` stay as they were."""
+        if self._basis is not None:
+            return self._basis.copies()
         patients = self.info[patient_columns(self.info)]
-        if self._known_originals is None or not self._known_originals[0].equals(patients):
-            originals = find_originals(self.drugs, self.effects, self.info)
-            self._known_originals = patients.copy(), originals
-        return self._known_originals[1]
+        if self._known_copies is None or not self._known_copies[0].equals(patients):
+            found = find_copies(self.all_drugs().table, self.effects, self.info)
+            self._known_copies = patients.copy(), found
+        return self._known_copies[1]
+
+
+def relabelled(reports: Reports, **attributes: Any) -> Reports:
+    """The same reports with other columns, such as groups of terms or a class of drugs."""
+    changed = copy.copy(reports)
+    vars(changed).update(attributes, _basis=reports, _reading=None)
+    return changed
 
 
 def check_reports(reports: object) -> None:
@@ -206,13 +227,6 @@ def check_reports(reports: object) -> None:
             f"expected Reports, got {type(reports).__name__}; "
             "make them with Reports(drugs, effects) or a reader"
         )
-
-
-def locate(names: pd.Index[Any], wanted: Any) -> NDArray[np.intp]:
-    """The positions of some drugs or effects among their `names`. A text is one name."""
-    return _named(
-        names, pd.Series([wanted] if isinstance(wanted, str) else [*wanted], dtype=object)
-    )
 
 
 def count_pairs(drugs: sp.csr_array, effects: sp.csr_array) -> sp.csr_array:
@@ -301,55 +315,3 @@ def _indications(indications: Any, n_reports: int) -> pd.DataFrame:
     if not frame["report"].between(0, n_reports - 1).all():
         raise ValueError(f"an indication's report must be a position below {n_reports:,}")
     return frame
-
-
-def _positions(names: pd.Index[Any], wanted: pd.Series[Any]) -> NDArray[np.intp]:
-    """Where each wanted name is, as it is spelt or else by its key; -1 if it is not there."""
-    codes, distinct = pd.factorize(wanted, use_na_sentinel=False)
-    found = match_names(pd.Index(distinct, dtype=object), names, "the reports", at_least=0)
-    if (found < 0).any():
-        keys = pd.Index([fold(name) for name in names])
-        # A key that two names share stands for neither.
-        clear = np.flatnonzero(~keys.duplicated(keep=False))
-        others = pd.Index([fold(name) for name in distinct[found < 0]])
-        by_key = match_names(others, keys[clear], "the reports", at_least=0)
-        found[found < 0] = np.append(clear, -1)[by_key]
-    return found[codes]
-
-
-def _named(names: pd.Index[Any], wanted: pd.Series[Any]) -> NDArray[np.intp]:
-    positions = _positions(names, wanted)
-    if (positions < 0).any():
-        absent = wanted.tolist()[positions.argmin()]
-        by_key = {fold(name): name for name in names}
-        close = [key for key in by_key if fold(absent) in key][:3]
-        close = close or get_close_matches(fold(absent), by_key)
-        advice = f"; there is {', '.join(repr(by_key[key]) for key in close)}" if close else ""
-        raise ValueError(f"there is no {names.name} named {absent!r}{advice}")
-    return positions
-
-
-def _outcome(info: pd.DataFrame) -> dict[str, Any]:
-    """The flags of seriousness in words, unless `info` has an outcome of its own, or no flag."""
-    names = [name for name in (*OUTCOMES, "serious") if name in info]
-    if "outcome" in info or not names:
-        return {}
-    bits = 1 << np.arange(len(names))
-    words = []
-    for combination in range(1 << len(names)):
-        met = [name for name, bit in zip(names, bits, strict=True) if combination & bit]
-        reasons = [name.replace("_", " ") for name in met if name != "serious"]
-        words.append("; ".join(reasons or met))
-    return {"outcome": np.array(words, object)[info[names].isin([True]).to_numpy() @ bits]}
-
-
-def _listed(
-    table: sp.csr_array, names: pd.Index[Any], but: NDArray[np.intp] | None = None
-) -> list[str]:
-    """Each row's names in one text, without the one that `but` gives for it."""
-    columns, bounds = table.indices, table.indptr
-    if but is not None:
-        columns = columns[columns != np.repeat(but, np.diff(bounds))]
-        bounds = bounds - np.arange(len(bounds))
-    texts = names.astype(str).to_numpy(object)[columns].tolist()
-    return ["; ".join(texts[start:end]) for start, end in pairwise(bounds.tolist())]

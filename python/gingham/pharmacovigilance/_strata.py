@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,11 +14,23 @@ from numpy.typing import NDArray
 from gingham import _core
 from gingham._base.input import as_frame
 from gingham._base.runtime import running
+from gingham.pharmacovigilance._names import fold
 
 PATIENT_COLUMNS = ("age", "age_band", "age_group", "sex", "year")
 AGE_BANDS = (1, 2, 4, 7, 11, 15, 18, 25, 30, 40, 45, 50, 60, 65, 70, 80)
 MAX_STRATA = 20_000
 MAX_VARIABLES = 8
+#: The headings, in small letters alone, that say where a report comes from.
+ORIGINS = {
+    "reporter": re.compile(
+        r"reporter(type|qualification|occupation)?|occpcod|occupation|(primarysource)?qualification"
+    ),
+    "country": re.compile(r"(reporter|occr|occur|primarysource)?country.*"),
+}
+# Each effect takes time in proportion to the strata, so origins are lumped to make no more.
+_MOST_STRATA_WITH_ORIGINS = 50_000
+# How many of the commonest countries, say, get a level of their own: the most that fit.
+_LEVELS_KEPT = (32, 16, 8, 4, 2, 1)
 
 
 class Strata(NamedTuple):
@@ -46,17 +59,17 @@ class Strata(NamedTuple):
             return self
         codes = _cross([self.codes.astype(np.intp), levels], len(levels))
         example = _examples(codes)
-        by_stratum = [old[self.codes[example]] for old in self.levels] + [levels[example]]
+        levels_of = [old[self.codes[example]] for old in self.levels] + [levels[example]]
         sizes = np.bincount(codes).astype(float)
         names = [*self.names, name]
-        return Strata(names, codes.astype(np.uint32), sizes, by_stratum, self.n_matched)
+        return Strata(names, codes.astype(np.uint32), sizes, levels_of, self.n_matched)
 
 
 def stratify(info: pd.DataFrame, strata: Any, age_bands: Sequence[float] = AGE_BANDS) -> Strata:
     """Strata from ``"auto"``, None, names of columns of `info`, or a label per report."""
     names, variables = [], []
     for name, column in _columns(info, strata).items():
-        banded = str(name).casefold() == "age" and (ages := _ages(column)) is not None
+        banded = str(name).casefold() == "age" and (ages := ages_of(column)) is not None
         values = np.digitize(ages, [*age_bands, np.inf]) if banded else column  # type: ignore[arg-type]
         levels = pd.factorize(values, use_na_sentinel=False)[0]
         if levels.any():
@@ -72,12 +85,61 @@ def stratify(info: pd.DataFrame, strata: Any, age_bands: Sequence[float] = AGE_B
             f"{MAX_STRATA:,}; group the values into bands"
         )
     example = _examples(codes)
-    by_stratum = [levels[example] for levels in variables]
-    return Strata(names, codes.astype(np.uint32), sizes, by_stratum, len(variables))
+    levels_of = [levels[example] for levels in variables]
+    return Strata(names, codes.astype(np.uint32), sizes, levels_of, len(variables))
 
 
 def patient_columns(info: pd.DataFrame) -> list[Any]:
     return [name for name in info.columns if str(name).casefold() in PATIENT_COLUMNS]
+
+
+def origin_column(info: pd.DataFrame, kind: str) -> Any:
+    """The heading of the reports' "reporter" or "country", or None."""
+    return next((name for name in info if kind_of_origin(name) == kind), None)
+
+
+def kind_of_origin(heading: object) -> str | None:
+    letters = re.sub(r"[\W_]", "", str(heading).casefold())
+    return next((kind for kind, words in ORIGINS.items() if words.fullmatch(letters)), None)
+
+
+def find_column(info: pd.DataFrame, name: Any) -> Any:
+    """A heading of `info`, whatever its case, or None. "occp_cod" finds "reporter", and so on."""
+    if name in info.columns:
+        return name
+    same = (heading for heading in info if fold(heading) == fold(name))
+    kind = kind_of_origin(name)
+    return next(same, kind and origin_column(info, kind))
+
+
+def with_origins(strata: Strata, info: pd.DataFrame) -> Strata:
+    """With the reporter and the country, where `info` has them. Rare ones are taken together."""
+    headings = {kind: name for kind in ORIGINS if (name := origin_column(info, kind)) is not None}
+    # The variables share the room that is left in equal factors.
+    growth = (_MOST_STRATA_WITH_ORIGINS / len(strata.sizes)) ** (1 / max(len(headings), 1))
+    for position, (kind, heading) in enumerate(headings.items()):
+        room = _MOST_STRATA_WITH_ORIGINS / growth ** (len(headings) - 1 - position)
+        levels = pd.factorize(info[heading], use_na_sentinel=False)[0]
+        ranks = np.argsort(np.argsort(-np.bincount(levels), kind="stable"))[levels]
+        cells = pd.unique(strata.codes.astype(np.intp) * len(ranks) + ranks)
+        stratum, rank = np.divmod(cells, len(ranks))
+        sizes = (len(pd.unique(stratum * (n + 1) + rank.clip(max=n))) for n in _LEVELS_KEPT)
+        kept = next((n for n, size in zip(_LEVELS_KEPT, sizes, strict=True) if size <= room), 1)
+        strata = strata.split(kind, ranks.clip(max=kept))
+    return strata
+
+
+def is_automatic(strata: Any) -> bool:
+    return strata is True or (isinstance(strata, str) and strata == "auto")
+
+
+def by_stratum(table: sp.csr_array, codes: NDArray[Any]) -> tuple[sp.csr_array, Any, Any]:
+    """The table with a column for each stratum of each of its columns, and which those are."""
+    n_strata = codes.max(initial=0) + 1
+    cells = table.indices.astype(np.int64) * n_strata + np.repeat(codes, np.diff(table.indptr))
+    columns, distinct = pd.factorize(cells, sort=True)
+    split = sp.csr_array((table.data, columns, table.indptr), (len(codes), len(distinct)))
+    return split, distinct % n_strata, distinct // n_strata
 
 
 def paired_products(
@@ -99,11 +161,11 @@ def _columns(info: pd.DataFrame, strata: Any) -> pd.DataFrame:
     if strata is None or strata is False:
         return info[[]]
     if isinstance(strata, str) or strata is True:
-        strata = patient_columns(info) if strata in ("auto", True) else [strata]
+        strata = patient_columns(info) if is_automatic(strata) else [strata]
     if isinstance(strata, list | tuple) and len(strata) <= len(info.columns):
-        absent = [name for name in strata if name not in info.columns]
+        absent = [name for name in strata if find_column(info, name) is None]
         if not absent:
-            return info[list(dict.fromkeys(strata))]
+            return info[list(dict.fromkeys(find_column(info, name) for name in strata))]
         if len(strata) != len(info):
             raise ValueError(f"info has no column {absent[0]!r}; it has {list(info.columns)}")
     frame = as_frame(strata)
@@ -117,7 +179,7 @@ def _columns(info: pd.DataFrame, strata: Any) -> pd.DataFrame:
     return frame
 
 
-def _ages(column: pd.Series[Any]) -> NDArray[np.float64] | None:
+def ages_of(column: pd.Series[Any]) -> NDArray[np.float64] | None:
     """Ages in years, unless the column holds bands already."""
     if column.dtype.kind in "iuf":
         return column.to_numpy(float, na_value=np.nan)

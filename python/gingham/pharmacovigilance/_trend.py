@@ -10,15 +10,25 @@ import scipy.sparse as sp
 
 from gingham._base.parameters import checked
 from gingham.pharmacovigilance._groups import add_groups
-from gingham.pharmacovigilance._model import CONSTRAINTS, MIN_RATIO, Design, Tests, count_tests
+from gingham.pharmacovigilance._lookup import locate, locate_drugs
+from gingham.pharmacovigilance._model import (
+    CONSTRAINTS,
+    MIN_RATIO,
+    Design,
+    Tests,
+    count_tests,
+    flag,
+    only_columns,
+)
 from gingham.pharmacovigilance._periods import Periods
-from gingham.pharmacovigilance._reports import Reports, check_reports, locate
-from gingham.pharmacovigilance._signals import flag
+from gingham.pharmacovigilance._reports import Reports, check_reports
 
 _RATIOS = ("adjusted_ratio", "adjusted_lower", "adjusted_upper")
 
 
-@checked({"by": ["auto", "quarter", "year"], **CONSTRAINTS})
+@checked(
+    {"by": ["auto", "quarter", "year"], "named": [None, "drug", "effect", "pair"], **CONSTRAINTS}
+)
 def trend(
     reports: Reports,
     drug: Any,
@@ -26,6 +36,7 @@ def trend(
     strata: Any = "auto",
     *,
     by: str = "auto",
+    named: str | None = None,
     fdr: float = 0.05,
     min_ratio: float = MIN_RATIO,
     min_cases: int = 3,
@@ -43,6 +54,8 @@ def trend(
     drug, effect : names
     by : {"auto", "quarter", "year"}, default="auto"
         "auto" takes quarters if `info` has them.
+    named : {"drug", "effect", "pair"}, optional
+        What was chosen before seeing the reports, so that the flag is corrected for its tests only.
     strata, fdr, min_ratio, min_cases, groups, ignore, count_duplicates, n_jobs
         As for `detect_signals`.
 
@@ -56,11 +69,16 @@ def trend(
     """
     check_reports(reports)
     periods, grouped = Periods.of(reports.info, by), add_groups(reports, groups).reports
-    pair = locate(reports.drug_names, [drug])[0], locate(grouped.effect_names, [effect])[0]
+    pair = locate_drugs(reports, [drug])[0], locate(grouped.effect_names, [effect])[0]
     exposed = reports.drugs[:, [pair[0]]].toarray().ravel() > 0
     is_case = exposed & (grouped.effects[:, [pair[1]]].toarray().ravel() > 0)
     whole = Design.of(reports, strata, min_ratio, min_cases, count_duplicates, n_jobs)
-    whole = whole.without(locate(reports.drug_names, ignore))
+    whole = whole.without(locate_drugs(reports, ignore))
+    if named in ("drug", "pair"):
+        whole = whole.testing(np.array(pair[:1]))
+    effects = grouped.effects
+    if named in ("effect", "pair"):
+        effects = only_columns(effects, np.array(pair[1:]))
 
     lines = []
     for number in np.unique(periods.numbers[np.isfinite(periods.numbers)]):
@@ -70,7 +88,7 @@ def trend(
         line |= {"observed": np.count_nonzero(is_case & so_far)}
         line |= dict.fromkeys(_RATIOS, np.nan) | {"signal": False}
         if line["observed"]:
-            line |= _assess(whole.subset(so_far), grouped.effects[so_far], pair, fdr, n_jobs)
+            line |= _assess(whole.subset(so_far), effects[so_far], pair, fdr, n_jobs)
         lines.append(line)
     frame = pd.DataFrame(lines)
     frame.attrs.update(drug=reports.drug_names[pair[0]], effect=grouped.effect_names[pair[1]])
@@ -89,11 +107,12 @@ def _assess(
     line = {name: found[name][is_pair][0] for name in _RATIOS}
     if tested[is_pair][0]:
         # Benjamini and Hochberg flag a pair whose p is at most fdr * flags / tests.
-        flags_needed = p[is_pair[tested]][0] * count_tests(design, effects) / fdr
+        n_tests = count_tests(design, effects)
+        flags_needed = p[is_pair[tested]][0] * n_tests / fdr
         if flags_needed <= 1:
             line["signal"] = True
-        elif flags_needed <= count_tests(design, effects):
-            everything = flag(design, effects, fdr, n_jobs)
+        elif flags_needed <= n_tests:
+            everything = flag(design, effects, fdr, n_tests, n_jobs)
             is_pair = (everything["drug"] == drug) & (everything["effect"] == effect)
             line["signal"] = everything["signal"][is_pair][0]
     return line

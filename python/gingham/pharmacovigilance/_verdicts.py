@@ -10,20 +10,22 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham.pharmacovigilance._columns import MOST_PRECISE_LINES, Columns, in_chunks
-from gingham.pharmacovigilance._model import Design
+from gingham.pharmacovigilance._model import N_DRUGS, Design, are_possible
 from gingham.pharmacovigilance.measures._disproportionality import information_component
 
 VERDICTS = (
     "nothing to compare",
     "inseparable",
     "signal",
+    "possible",
+    "duplicates",
     "inseparable from strata",
     "bystander",
     "strata",
     "too few cases",
     "weak",
 )
-# A pair is explained away only if its adjusted ratio is at most this.
+# A pair is put down to another drug, or to the strata, only if its adjusted ratio is at most this.
 MOST_EXPLAINED_RATIO = 1.5
 # A drug that has this share of the reports of its years, say, cannot be told from those years.
 INSEPARABLE_SHARE = 0.9
@@ -31,23 +33,24 @@ INSEPARABLE_SHARE = 0.9
 
 class Judge(NamedTuple):
     design: Design
-    drug_names: pd.Index[Any]
     in_every_report: NDArray[np.bool_]
     filled_variable: NDArray[np.int32]
     """For each drug, the variable whose levels it all but fills, or -1."""
 
     @classmethod
-    def of(cls, design: Design, drug_names: pd.Index[Any]) -> Judge:
-        strata, variable = design.strata, np.full(len(drug_names), -1, np.int32)
+    def of(cls, design: Design) -> Judge:
+        strata, variable = design.strata, np.full(len(design.drug_names), -1, np.int32)
         by_stratum = strata.margins(design.drugs)
-        for position in reversed(range(strata.n_matched)):
+        for position in reversed(range(len(strata.names))):
+            if strata.names[position] == N_DRUGS:
+                continue
             levels = strata.levels[position]
             by_level = by_stratum @ sp.csr_array(
                 (np.ones(len(levels)), (range(len(levels)), levels))
             )
             filled = by_level.power(2) @ (1 / np.bincount(levels, strata.sizes))
             variable[filled > INSEPARABLE_SHARE * by_level.sum(1)] = position
-        return cls(design, drug_names, by_stratum.sum(1) == len(strata.codes), variable)
+        return cls(design, by_stratum.sum(1) == len(strata.codes), variable)
 
     def columns(self, figures: Columns) -> dict[str, Any]:
         """``verdict``, ``explained_by`` and ``inseparable_from``, from the pairs' figures."""
@@ -56,9 +59,9 @@ class Judge(NamedTuple):
         )
         return {
             "verdict": pd.Categorical.from_codes(codes["verdict"], pd.Index(VERDICTS)),
-            "explained_by": _named([*self.drug_names], codes["explainer"]),
+            "explained_by": _named([*self.design.drug_names], codes["explainer"]),
             "inseparable_from": _named(
-                [*self.drug_names, *self.design.strata.names], codes["rival"]
+                [*self.design.drug_names, *self.design.strata.names], codes["rival"]
             ),
         }
 
@@ -71,19 +74,21 @@ class Judge(NamedTuple):
         # Adjusting must take away half the excess, and leave none that the interval is sure of.
         most_left = np.minimum((1 + 2 ** crude["ic"]) / 2, MOST_EXPLAINED_RATIO)
         explained = suspect & ~entangled & (pairs["adjusted_ratio"] <= most_left)
-        explained &= pairs["adjusted_lower"] <= 1
+        explained &= (pairs["adjusted_lower"] <= 1) & ~pairs["signal_with_duplicates"]
         inseparable = signal & (pairs["rival"] >= 0)
         bystander = explained & (pairs["explainer"] >= 0)
         conditions = [
             self.in_every_report[pairs["drug"]],
             inseparable,
             signal,
+            are_possible(pairs, design.min_cases),
+            pairs["signal_with_duplicates"],
             entangled,
             bystander,
             explained & bool(design.strata.names or design.weighs_lengths),
             too_few,
         ]
-        rivals = [pairs["rival"], len(self.drug_names) + variable]
+        rivals = [pairs["rival"], len(self.design.drug_names) + variable]
         return {
             "verdict": np.select(conditions, range(len(conditions)), len(conditions)),
             "explainer": np.where(bystander, pairs["explainer"], -1),

@@ -10,54 +10,72 @@ import pandas as pd
 from gingham import pharmacovigilance as pv
 from gingham._base.words import count, some
 from gingham._report import charts
-from gingham._report.common import first_of_each
 from gingham._report.maps import Map
 from gingham._report.result import Input, Picture, Result, Table
+from gingham._report.signals import tables
+from gingham._report.signals.episodes import episode_section, episode_table
+from gingham._report.signals.tables import CRUDE, PAIR, RATIO, filled, shortened
 from gingham._report.terminal import MOST_LINES
 
-_PAIR = ["drug", "effect", "observed"]
-_RATIO = ["adjusted_ratio", "adjusted_lower", "adjusted_upper"]
-_UNADJUSTED = [*_PAIR, "expected", "prr", "ror", "ic025", "eb05"]
-_SHORT_LIST = [*_PAIR, *_RATIO, "serious", "duplicates", "inseparable_from", "mark"]
-_SIGNALS = [*_SHORT_LIST, "new", "q_value"]
-_EXPLAINED = [*_PAIR, "expected", "prr", "ic025", *_RATIO, "verdict", "explained_by"]
-_SEARCHED = [*_PAIR, "prr", *_RATIO, "verdict"]
-_CASES = ["drug", "effect", "id", "age", "sex", "year", "outcome", "other_drugs", "other_effects"]
-_SEARCHED_CASES = 3
+_UNADJUSTED = [*PAIR, "expected", "prr", "ror", "ic025", "eb05"]
 _MOST_IN_HEATMAP = 40
+_ANSWERS = {
+    "possible": "a possible signal",
+    "duplicates": "a signal only if its probable duplicates count",
+    "bystander": "no signal of its own: another drug could account for its excess",
+}
 
 
-def describe(reports: pv.Reports | None, pairs: pd.DataFrame, given: str | Input) -> Result:
+def describe(
+    reports: pv.Reports | None,
+    pairs: pd.DataFrame,
+    given: str | Input,
+    episodes: pd.DataFrame | None = None,
+    *,
+    all_lines: bool = False,
+) -> Result:
     """`pairs` is from `detect_signals` or `disproportionality`; `given` names the reports."""
+    most = None if all_lines else tables.SPREADSHEET_LINES
     if isinstance(given, str):
         size = count(len(pairs), "pair")
         given = Input(given, size) if reports is None else describe_reports(reports, given)
     if "verdict" not in pairs:
-        return _unadjusted(pairs, given)
-    about, signals = pairs.attrs, pairs[pairs["signal"]]
-    short_list = signals[signals["new"]] if "new" in pairs else signals
-    overview = short_list[_filled(short_list.head(MOST_LINES), _SHORT_LIST).columns]
-    if signals.empty and about.keys() & {"drug", "effect"}:
-        overview = _filled(pairs, [*_PAIR, *_RATIO, "verdict", "explained_by", "inseparable_from"])
-    findings = {"n_pairs": len(pairs), "n_signals": len(signals)}
+        return _unadjusted(pairs, given, most)
+    findings = {"n_pairs": len(pairs), "n_signals": int(pairs["signal"].sum())}
+    findings["n_possible"] = int((pairs["verdict"] == "possible").sum())
     if reports is not None:
         findings["n_reports"] = len(reports)
     if "new" in pairs:
-        findings["n_new_signals"] = len(short_list)
-    settings = "fdr", "min_ratio", "min_cases", "adjusted_for", "since"
-    tables = _tables(reports, pairs)
-    return Result(
+        findings["n_new_signals"] = int(pairs["new"].sum())
+    settings = "fdr", "min_ratio", "min_cases", "n_tests", "adjusted_for", "since"
+    further = tables.further_tables(reports, pairs, episodes, most)
+    result = Result(
         command="signals",
         headline=_headline(pairs),
         inputs=[given],
-        settings={key: about[key] for key in settings if key in about},
+        settings={key: pairs.attrs[key] for key in settings if key in pairs.attrs},
         findings=findings,
-        overview=overview,
-        tables=[next(tables)],
-        late_tables=tables,
+        overview=_overview(pairs),
+        tables=[shortened(tables.signal_table(pairs), most)],
+        late_tables=(shortened(table, most) for table in further),
         pictures=[_picture(pairs)],
         remarks=list(_remarks(pairs)),
     )
+    if episodes is not None and len(episodes):
+        result.findings["n_episodes"] = len(episodes)
+        result.sections.append(episode_section(pairs, episodes))
+        result.tables.append(episode_table(episodes))
+    return result
+
+
+def _overview(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The signals that are neither old nor known. Failing any, what was asked about."""
+    asked = pairs.attrs.keys() & {"drug", "effect"}
+    if asked and not pairs["signal"].any():
+        return filled(pairs, [*PAIR, *RATIO, *CRUDE, "verdict", "explained_by", "inseparable_from"])
+    is_news = pairs.get("new", pairs["signal"]) & ((pairs["mark"] != "known") | (len(asked) == 2))
+    entries = tables.entries(pairs[is_news])
+    return entries[filled(entries.head(MOST_LINES)).columns]
 
 
 def _headline(pairs: pd.DataFrame) -> str:
@@ -67,8 +85,14 @@ def _headline(pairs: pd.DataFrame) -> str:
         return f"Every report names {alone.iloc[0]}, so there is nothing to compare it with"
     if len(pairs) == 1 and about.keys() >= {"drug", "effect"}:
         verdict = pairs["verdict"].iloc[0]
-        is_signal = "a signal" if pairs["signal"].iloc[0] else f"no signal ({verdict})"
+        is_signal = (
+            "a signal"
+            if pairs["signal"].iloc[0]
+            else _ANSWERS.get(verdict, f"no signal ({verdict})")
+        )
         return f"{about['drug']} with {about['effect']} is {is_signal}"
+    if pairs.empty and about.keys() >= {"drug", "effect"}:
+        return f"No report names {about['drug']} with {about['effect']}"
     if "new" in pairs:
         found += f" ({pairs['new'].sum():,} new since {about['since']})"
     if subjects := [str(about[kind]) for kind in ("drug", "effect") if kind in about]:
@@ -84,9 +108,22 @@ def _remarks(pairs: pd.DataFrame) -> Iterator[str]:
     if verdicts["nothing to compare"] == len(pairs) > 0:
         yield "A signal is an excess over other drugs' reports, so give those too."
         return
-    explained = count(int(verdicts["bystander"] + verdicts["strata"]), "pair")
-    adjusted_for = ", ".join(pairs.attrs["adjusted_for"])
-    yield f"Adjusted for {adjusted_for}, which explained away {explained}."
+    if pairs.attrs.keys() & {"drug", "effect"}:
+        tests = count(pairs.attrs["n_tests"], "test")
+        yield f"Judged as {tests}, which assumes that you asked before seeing the reports."
+    adjusted = f"Adjusted for {', '.join(pairs.attrs['adjusted_for'])}."
+    if explained := int(verdicts["bystander"] + verdicts["strata"]):
+        adjusted += (
+            f" Those could account for the excess of {count(explained, 'pair')}, which does not "
+            "clear the drugs."
+        )
+    yield adjusted
+    if len(pairs) > 1 and verdicts["possible"]:
+        possible = count(int(verdicts["possible"]), "possible signal")
+        yield f"Not flagged, but with an interval above 1: {possible}. Chance gives many such."
+    if copied := int(pairs["signal_with_duplicates"].sum()):
+        yield f"Counting probable duplicates as patients would add {count(copied, 'signal')}."
+    yield from _on_episodes(pairs)
     entangled = pairs[pairs["verdict"] == "inseparable from strata"]
     for (drug, variable), lines in entangled.groupby(["drug", "inseparable_from"], observed=True):
         if len(lines) >= len(entangled) / 3:
@@ -95,71 +132,62 @@ def _remarks(pairs: pd.DataFrame) -> Iterator[str]:
                 f"{count(len(lines), 'pair')} cannot be told from the {variable}'s. "
                 "--strata chooses what to adjust for."
             )
-    if marked := int((pairs["signal"] & pairs["mark"].notna()).sum()):
-        yield (
-            f"The list ends with {count(marked, 'signal')} whose term is the drug's indication or "
-            "no reaction, such as a normal test or a dosing error."
-        )
+    marks = pairs.loc[pairs["signal"], "mark"].value_counts()
+    if marks.any():
+        kinds = ", ".join(f"{mark} ({n:,})" for mark, n in marks[marks > 0].items())
+        yield f"Marked, and so put last: {kinds}."
     yield pairs.attrs["caveat"]
+
+
+def _on_episodes(pairs: pd.DataFrame) -> Iterator[str]:
+    lines = pairs[(pairs["signal"] | (len(pairs) == 1)) & pairs["episode"].notna()]
+    if len(pairs) == len(lines) == 1:
+        line = lines.iloc[0]
+        yield (
+            f"An episode, or cluster of like reports, holds {count(line['episode_cases'], 'case')}."
+            f" Without it the adjusted ratio is {line['ratio_without_episode']:.2g}."
+        )
+    elif len(lines):
+        yield (
+            f"Found {count(lines['episode'].nunique(), 'episode')} behind "
+            f"{count(len(lines), 'signal')}. An episode is a cluster of like reports, as from a "
+            "lawsuit, a scare or a syndrome."
+        )
 
 
 def _picture(pairs: pd.DataFrame) -> Picture:
     if "drug" in pairs.attrs or "effect" in pairs.attrs:
         return Picture("Adjusted ratios with 95% intervals", partial(charts.forest, pairs))
-    return Picture("Before and after adjusting", partial(charts.signals, pairs))
+    return Picture("Before and after adjusting", partial(_before_and_after, pairs))
 
 
-def _tables(reports: pv.Reports | None, pairs: pd.DataFrame) -> Iterator[Table]:
-    signals = pairs[pairs["signal"]]
-    caption = "By the lower limit of the adjusted ratio; marked ones last."
-    yield Table("signals", "Signals", signals, caption, _filled(signals, _SIGNALS))
-
-    searched = pairs.loc[pairs["observed"] >= _SEARCHED_CASES, _SEARCHED]
-    caption = f"The file has every reported pair, and the page those with {_SEARCHED_CASES} cases."
-    yield Table("pairs", "All pairs", pairs, caption, searched, folded=True, most_bytes=3_000_000)
-
-    explained = pairs.loc[pairs["verdict"].isin(["bystander", "strata"]), _EXPLAINED]
-    explained = explained.sort_values("ic025", ascending=False, kind="stable")
-    caption = "Pairs that look strong until adjusted."
-    yield Table("explained", "Explained away", explained, caption, folded=True, most_bytes=200_000)
-    if reports is None:
-        return
-
-    # One pair is reviewed whatever its verdict.
-    reviewed = pairs if len(pairs) == 1 else signals
-    cases = reports.cases_of(reviewed[reviewed["effect"].isin(reports.effect_names)])
-    cases = cases.assign(duplicate=cases["duplicate_of"].notna()).reset_index(drop=True)
-    excerpt = _filled(first_of_each(cases, ["drug", "effect"]), [*_CASES, "duplicate_of"])
-    caption = "The reports behind each signal."
-    yield Table("cases", "Cases", cases, caption, excerpt, folded=True, most_bytes=600_000)
-
-    if len(reports.unmapped):
-        names, caption = (
-            reports.unmapped.reset_index(),
-            "Drug names with no known active ingredient.",
-        )
-        yield Table("unmapped", "Unmapped names", names, caption, folded=True, most_bytes=100_000)
-
-
-def _filled(frame: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    """Those of the columns that the frame has, with something in them."""
-    shown = frame[[name for name in columns if name in frame]]
-    return shown.dropna(axis=1, how="all") if len(shown) else shown
+def _before_and_after(pairs: pd.DataFrame) -> charts.Chart:
+    is_entry = pairs["episode"].isna() | ~pairs["episode"].duplicated()
+    return charts.signals(
+        pairs[
+            (pairs["signal"] & is_entry)
+            | pairs["explained_by"].notna()
+            | (pairs["verdict"] == "strata")
+        ]
+    )
 
 
 def _map_of_strongest(pairs: pd.DataFrame) -> Map:
     effects, drugs = (pairs[kind].unique()[:_MOST_IN_HEATMAP] for kind in ("effect", "drug"))
     strongest = pairs[pairs["effect"].isin(effects) & pairs["drug"].isin(drugs)]
-    ratios = strongest.pivot(index="effect", columns="drug", values="ic")
+    ratios = strongest.pivot_table("ic", "effect", "drug", aggfunc="max")
     values = ratios.reindex(effects, columns=drugs).to_numpy()
     return Map(list(map(str, effects)), values, "IC", [("", 1)], [], list(map(str, drugs)))
 
 
-def _unadjusted(pairs: pd.DataFrame, given: Input) -> Result:
+def _unadjusted(pairs: pd.DataFrame, given: Input, most: int | None) -> Result:
     pairs = pairs.sort_values("ic025", ascending=False, kind="stable")
     brief = pairs.loc[pairs["ic025"] > 0, _UNADJUSTED]
     title = "The strongest effects; grey is never reported"
     picture = Picture(title, partial(_map_of_strongest, pairs))
+    table = Table(
+        "pairs", "Pairs", pairs, "By falling IC025.", pairs[_UNADJUSTED], False, 3_000_000
+    )
     remark = "These measures are not adjusted for co-prescription, which needs the reports."
     return Result(
         command="signals",
@@ -168,16 +196,7 @@ def _unadjusted(pairs: pd.DataFrame, given: Input) -> Result:
         settings={"margins": pairs.attrs["margins"]},
         findings={"n_pairs": len(pairs)},
         overview=brief,
-        tables=[
-            Table(
-                "pairs",
-                "Pairs",
-                pairs,
-                "By falling IC025.",
-                pairs[_UNADJUSTED],
-                most_bytes=3_000_000,
-            )
-        ],
+        tables=[shortened(table, most)],
         pictures=[picture] if len(pairs) else [],
         remarks=[remark, pairs.attrs["caveat"]],
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
@@ -13,7 +12,7 @@ from gingham._base.words import count
 from gingham._report import charts
 from gingham._report.result import Picture, Result, Table
 
-_ALONE = ["drug_alone", "other_drug_alone", "together"]
+_FIGURES = ["drug_alone", "other_drug_alone", "together", "omega", "omega025", "q_value"]
 
 
 def add_trend(result: Result, trend: pd.DataFrame) -> None:
@@ -25,22 +24,17 @@ def add_trend(result: Result, trend: pd.DataFrame) -> None:
         result.pictures.append(Picture("Its cases", partial(charts.cases_by_period, trend)))
     if trend["signal"].any():
         first = trend.loc[trend["signal"], "period"].iloc[0]
-        _remark(result, f"{pair} first became a signal in {first}.")
+        remark(result, f"{pair} first became a signal in {first}.")
 
 
-def add_interactions(result: Result, found: pd.DataFrame, asked: dict[str, Any]) -> None:
-    """`asked` may name a drug and an effect to keep to."""
+def add_interactions(result: Result, found: pd.DataFrame) -> None:
     found = found[found["signal"]].drop(columns="signal")
-    if "drug" in asked:
-        found = found[(found[["drug", "other_drug"]] == asked["drug"]).any(axis=1)]
-    if "effect" in asked:
-        found = found[found["effect"] == asked["effect"]]
     caption = "Two drugs with more cases together than their ratios alone predict."
-    excerpt = found[["drug", "other_drug", "effect", "observed", "expected", *_ALONE, "q_value"]]
+    excerpt = found[["drug", "other_drug", "effect", "observed", "expected", *_FIGURES]]
     result.tables.insert(1, Table("interactions", "Interactions", found, caption, excerpt, True))
     result.findings["n_interactions"] = len(found)
     if len(found):
-        _remark(result, f"Found {count(len(found), 'interaction')} between two drugs.")
+        remark(result, f"Found {count(len(found), 'interaction')} between two drugs.")
 
 
 def add_profiles(result: Result, found: pv.TwoStep) -> None:
@@ -57,10 +51,10 @@ def add_profiles(result: Result, found: pv.TwoStep) -> None:
     caption = "Groups of reports that share drugs and effects, most striking first."
     result.tables.insert(1, Table("profiles", "Profiles", profiles, caption, excerpt, folded=True))
     result.models |= {"contingency_model": found.contingency_model, "report_model": model}
-    _remark(result, f"The reports fall into {count(len(profiles), 'profile')}.")
+    remark(result, f"The reports fall into {count(len(profiles), 'profile')}.")
 
 
-def _remark(result: Result, text: str) -> None:
+def remark(result: Result, text: str) -> None:
     """The caveat stays last."""
     result.remarks.insert(len(result.remarks) - 1, text)
 

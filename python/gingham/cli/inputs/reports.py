@@ -13,8 +13,10 @@ import pandas as pd
 
 from gingham import pharmacovigilance as pv
 from gingham._base.advice import Advice, Option, message_of, parts_of
-from gingham.pharmacovigilance.readers.lists import read_name_pairs, read_reference
-from gingham.pharmacovigilance.readers.published import CountsError
+from gingham.pharmacovigilance.readers.lists import read_cells, read_name_pairs, read_reference
+from gingham.pharmacovigilance.readers.meddra import LEVELS
+from gingham.pharmacovigilance.readers.published import CountsError, read_counts
+from gingham.pharmacovigilance.readers.saved import is_saved
 from gingham.pharmacovigilance.readers.vocabulary import Vocabulary
 
 _OF_TABLES = ("drugs", "drug_column", "effect_column", "part", "encoding")
@@ -39,6 +41,11 @@ class ReportFiles:
     def settings(self) -> dict[str, Any]:
         return {name: getattr(value, "name", value) for name, value in self.options.items()}
 
+    @property
+    def are_as_saved(self) -> bool:
+        """Whether saving the reports would only copy the file that they came from."""
+        return len(self.paths) == 1 and is_saved(self.paths[0])
+
     def reports(self) -> pv.Reports:
         if stray := self.options.keys() & {"drugs", "part"}:
             raise ValueError(
@@ -48,15 +55,37 @@ class ReportFiles:
             return pv.read_paths(*self.paths, **options)
 
     def counts(self) -> pd.DataFrame:
-        """The drugs-by-effects table that `--table` announces."""
+        """The table of counts that `--table` announces."""
         if len(self.paths) > 1 or self.options.keys() - {*_OF_TABLES}:
             raise ValueError("--table takes one file, and none of the options about reports")
         with self._reading() as options:
-            return pv.read_contingency(self.paths[0], **options)
+            return read_counts(self.paths[0], **options)
 
-    def pairs(self, path: Path) -> pd.DataFrame:
-        """A file's two columns of names, with any header."""
-        return read_name_pairs(path, self.options.get("encoding"))
+    def groups(
+        self, path: Path | None, meddra: Path | None, level: str | None
+    ) -> pd.DataFrame | None:
+        """The groups of terms to test: a file's two columns of names, or a level of MedDRA."""
+        if path and (path.is_dir() or path.suffix.lower() == ".asc"):
+            folder = path if path.is_dir() else path.parent
+            raise ValueError(
+                f"{path.name or path}: MedDRA has groups at several levels; "
+                f"give --meddra {folder} and --level {'|'.join(LEVELS)}"
+            )
+        if level and not meddra:
+            raise ValueError("--level needs --meddra, the folder of your MedDRA files")
+        if path and level:
+            raise ValueError("give either --groups or --level")
+        if meddra and level:
+            return self.meddra(meddra, level)
+        return read_name_pairs(path, self.options.get("encoding")) if path else None
+
+    def meddra(self, folder: Path, level: Any) -> pd.DataFrame:
+        return pv.read_meddra(folder, level, encoding=self.options.get("encoding"))
+
+    def known(self, path: Path) -> pd.DataFrame:
+        """Known reactions: a column of terms, or drug,effect pairs."""
+        cells = read_cells(path, self.options.get("encoding"))
+        return self._renamed(cells) if cells.shape[1] == 1 else self.references(path, None)[0]
 
     def references(self, positives: Path | None, negatives: Path | None) -> list[pd.DataFrame]:
         """The known pairs as `score_ranking` takes them: none, the positives, or both kinds."""
@@ -69,8 +98,12 @@ class ReportFiles:
             read_reference(file, encoding, truth) for truth, file in files.items() if file
         )
         truth = pairs.pop("truth").to_numpy(bool)
-        pairs = pairs.map(Vocabulary(self.options.get("synonyms"), None, encoding).preferred)
+        pairs = self._renamed(pairs)
         return [pairs] if truth.all() and not negatives else [pairs[truth], pairs[~truth]]
+
+    def _renamed(self, names: pd.DataFrame) -> pd.DataFrame:
+        synonyms, encoding = self.options.get("synonyms"), self.options.get("encoding")
+        return names.map(Vocabulary(synonyms, None, encoding).preferred)
 
     @contextmanager
     def _reading(self) -> Iterator[dict[str, Any]]:

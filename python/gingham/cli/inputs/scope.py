@@ -12,10 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham import pharmacovigilance as pv
-from gingham._base.words import count, some
+from gingham._base.words import some
 from gingham.pharmacovigilance._names import fold
-from gingham.pharmacovigilance._reports import locate
-from gingham.pharmacovigilance._signals import among_comparators
+from gingham.pharmacovigilance._profile import among_comparators
+from gingham.pharmacovigilance._strata import find_column
 
 _CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+?)\s*")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -24,8 +24,8 @@ _TRUTHS = {"yes": "true", "1": "true", "no": "false", "0": "false"}
 
 @dataclass
 class Scope:
-    drug: str | None = None
-    effect: str | None = None
+    drug: tuple[str, ...] = ()
+    effect: tuple[str, ...] = ()
     against: tuple[str, ...] = ()
     where: tuple[str, ...] = ()
     serious: bool = False
@@ -41,34 +41,25 @@ class Scope:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value}
+        given = {name: value for name, value in vars(self).items() if value}
+        return given | {
+            name: given[name][0] for name in ("drug", "effect") if len(given.get(name, ())) == 1
+        }
 
-    def narrow(self, reports: pv.Reports) -> tuple[pv.Reports, list[str]]:
-        """The reports to analyse, and a note on each step that led to them."""
-        notes = []
+    def narrow(self, reports: pv.Reports) -> tuple[pv.Reports, dict[str, int]]:
+        """The reports to analyse, and how many were left after each condition."""
+        steps = {}
         if self.serious and "serious" not in reports.info:
             raise ValueError(
                 "--serious needs outcomes: VAERS' DATA, FAERS' OUTC, or a column named serious"
             )
         for condition in [*["serious=yes"] * self.serious, *self.where]:
-            kept = _meet(reports.info, condition)
-            notes.append(f"kept {kept.sum():,} of {count(len(reports), 'report')}: {condition}")
-            reports = reports.subset(kept)
+            reports = reports.subset(_meet(reports.info, condition))
+            steps[condition] = len(reports)
         if self.against:
             reports = among_comparators(reports, self.drug, self.against)
-            either = f"either {self.drug} or {some(self.against)}"
-            notes.append(f"kept {count(len(reports), 'report')} that name {either}")
-        return reports, notes
-
-    def names(self, reports: pv.Reports) -> dict[str, Any]:
-        """The drug and the effect asked about, as the reports spell them."""
-        asked = {
-            "drug": (self.drug, reports.drug_names),
-            "effect": (self.effect, reports.effect_names),
-        }
-        return {
-            kind: names[locate(names, name)[0]] for kind, (name, names) in asked.items() if name
-        }
+            steps[f"either {some(self.drug)} or {some(self.against)}"] = len(reports)
+        return reports, steps
 
 
 def _meet(info: pd.DataFrame, condition: str) -> NDArray[np.bool_]:
@@ -76,10 +67,9 @@ def _meet(info: pd.DataFrame, condition: str) -> NDArray[np.bool_]:
     if not (match := _CONDITION.fullmatch(condition)):
         raise ValueError(f"--where takes a condition such as 'age<18' or sex=F, not {condition!r}")
     name, relation, wanted = match.groups()
-    headings = [heading for heading in info if fold(heading) == fold(name)]
-    if not headings:
+    if (heading := find_column(info, name)) is None:
         raise ValueError(f"the reports have no column {name!r}; they have {some(info.columns, 20)}")
-    column = info[headings[0]]
+    column = info[heading]
     codes, values = pd.factorize(column)
     numbers = pd.to_numeric(pd.Series([*map(str, values), wanted]), errors="coerce").to_numpy(float)
     if relation in _ORDERS:

@@ -13,9 +13,15 @@ from scipy.special import gammaincinv
 from gingham.pharmacovigilance._columns import Columns, Floats, compact, in_chunks
 from gingham.pharmacovigilance._reports import Reports, count_pairs
 from gingham.pharmacovigilance._strata import stratify
-from gingham.pharmacovigilance.measures._ebgm import shrink
+from gingham.pharmacovigilance.measures._ebgm import Prior, fit_prior, shrink
 from gingham.pharmacovigilance.measures._ratios import crude_ratios, pooled_ratios
-from gingham.pharmacovigilance.readers.published import as_counts, is_remainder, read_contingency
+from gingham.pharmacovigilance.readers.published import (
+    as_counts,
+    as_fourfold,
+    fourfold_columns,
+    is_remainder,
+    read_counts,
+)
 
 CAVEAT = "A signal is a lead to investigate, not proof that the drug causes the effect."
 
@@ -50,7 +56,8 @@ def disproportionality(data: Any, strata: Any = None, *, drugs: str = "auto") ->
     ----------
     data : Reports, table of counts, or path of one
         From reports, the margins count reports. From a table they count pairs, and a last row
-        or column named "Other" belongs to them but is not listed.
+        or column named "Other" belongs to them but is not listed. A table with the columns
+        ``a``, ``b``, ``c`` and ``d`` has a two-by-two table on each line.
     strata : None, "auto", column names or labels, default=None
         Compare reports only within strata. "auto" takes the age band, sex and year that
         ``data.info`` holds.
@@ -70,7 +77,9 @@ def disproportionality(data: Any, strata: Any = None, *, drugs: str = "auto") ->
     if strata is not None:
         raise ValueError("a table of counts cannot be stratified; that needs Reports")
     if isinstance(data, str | os.PathLike):
-        data, drugs = read_contingency(data, drugs=drugs), "rows"
+        data, drugs = read_counts(data, drugs=drugs), "rows"
+    if isinstance(data, pd.DataFrame) and not data.columns.name and fourfold_columns(data.columns):
+        return _from_fourfold(as_fourfold(data.reset_index(allow_duplicates=True)))
     table = as_counts(data, drugs)
     counts, names = table.values.tocoo(), (table.row_names, table.column_names)
     margins = Margins(counts.sum(1), counts.sum(0), counts.sum())
@@ -94,6 +103,17 @@ def _from_reports(reports: Reports, strata: Any) -> pd.DataFrame:
     return frame
 
 
+def _from_fourfold(lines: pd.DataFrame) -> pd.DataFrame:
+    lines = lines[lines["a"] > 0]
+    a, b, c, d = (lines[cell].to_numpy(float) for cell in "abcd")
+    names, each = (pd.Index(lines["drug"]), pd.Index(lines["effect"])), np.arange(len(lines))
+    total = a + b + c + d
+    ratios = crude_ratios(a, a + b, a + c, total)
+    frame = tabulate(names, each, each, a, (a + b) * (a + c) / total, ratios)
+    frame.attrs.update(margins="each line's own", adjusted_for=[])
+    return frame.sort_values("ic025", ascending=False, ignore_index=True)
+
+
 def _crude(
     names: Names, margins: Margins, drug: NDArray[Any], effect: NDArray[Any], observed: Floats
 ) -> pd.DataFrame:
@@ -110,9 +130,10 @@ def tabulate(
     observed: Floats,
     expected: Floats,
     ratios: dict[str, Floats],
+    prior: Prior | None = None,
 ) -> pd.DataFrame:
-    """Every measure of these pairs, in the order given."""
-    shrunk, prior = shrink(observed, expected)
+    """Every measure of these pairs, in the order given. Without a `prior`, EBGM's is theirs."""
+    shrunk, prior = shrink(observed, expected, prior)
     columns = {
         "drug": names[0].take(drug),
         "effect": names[1].take(effect),
@@ -125,6 +146,13 @@ def tabulate(
     frame = pd.DataFrame(columns, copy=False)
     frame.attrs.update(ebgm_prior=prior.describe(), caveat=CAVEAT)
     return frame
+
+
+def prior_of(reports: Reports) -> Prior | None:
+    """EBGM's prior, from all the pairs."""
+    counts = count_pairs(reports.drugs, reports.effects).tocoo()
+    expected = Margins.of(reports).expected(counts.row, counts.col)
+    return fit_prior(counts.data, expected) if counts.nnz else None
 
 
 def information_component(observed: Floats, expected: Floats) -> Columns:

@@ -70,12 +70,17 @@ class Grid(NamedTuple):
         return np.add(lower, np.bincount(self.below + 1, self.fraction, len(self.N)))
 
 
-def shrink(N: Floats, E: Floats) -> tuple[dict[str, Floats], Prior]:
+def fit_prior(N: Floats, E: Floats) -> Prior:
+    grid = Grid.around(N, E)
+    return _fit(grid.N, grid.E, grid.weights())
+
+
+def shrink(N: Floats, E: Floats, prior: Prior | None = None) -> tuple[dict[str, Floats], Prior]:
     """EBGM with its 5% and 95% limits, and the prior, for counts of at least one."""
     if not len(N):
         return dict.fromkeys(["ebgm", "eb05", "eb95"], N), Prior.of(START)
     grid = Grid.around(N, E)
-    prior = _fit(grid.N, grid.E, grid.weights())
+    prior = prior or _fit(grid.N, grid.E, grid.weights())
     joint = prior.log_joint(grid.N, grid.E)
     weights = np.exp(joint - np.logaddexp(*joint))
     shapes, rates = prior.shapes + grid.N, prior.rates + grid.E

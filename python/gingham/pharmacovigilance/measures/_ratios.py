@@ -16,14 +16,14 @@ from scipy.special import ndtri
 
 from gingham.pharmacovigilance._columns import Floats
 from gingham.pharmacovigilance._reports import Reports, count_pairs
-from gingham.pharmacovigilance._strata import Strata, paired_products
+from gingham.pharmacovigilance._strata import Strata, by_stratum, paired_products
 
 _Z = ndtri(0.975)
 _REPORTS_PER_BATCH = 200_000
 
 
 def crude_ratios(
-    a: Floats, drug_total: Floats, effect_total: Floats, n: float
+    a: Floats, drug_total: Floats, effect_total: Floats, n: float | Floats
 ) -> dict[str, Floats]:
     """From one table a pair. Where a zero would leave a ratio undefined, each cell gets a half."""
     b, c = drug_total - a, effect_total - a
@@ -87,8 +87,8 @@ def _case_sums(
     batch = (np.cumsum(strata.sizes) // _REPORTS_PER_BATCH)[strata.codes]
     for rows in (np.flatnonzero(batch == number) for number in pd.unique(batch)):
         codes = strata.codes[rows].astype(np.int64)
-        drugs, stratum, drug_of = _by_stratum(reports.drugs[rows], codes)
-        effects, _, effect_of = _by_stratum(reports.effects[rows], codes)
+        drugs, stratum, drug_of = by_stratum(reports.drugs[rows], codes)
+        effects, _, effect_of = by_stratum(reports.effects[rows], codes)
         counts = count_pairs(drugs, effects).tocoo()
         i, j, a = counts.row, counts.col, counts.data
         n1, m1, n = drugs.sum(0)[i] * 1.0, effects.sum(0)[j] * 1.0, strata.sizes[stratum[i]]
@@ -99,15 +99,6 @@ def _case_sums(
         for total, term in zip(sums, terms, strict=True):
             np.add.at(total, pairs, term / n)
     return sums
-
-
-def _by_stratum(table: sp.csr_array, codes: NDArray[Any]) -> tuple[sp.csr_array, Any, Any]:
-    """The table with a column for each stratum of each of its columns, and which those are."""
-    n_strata = codes.max(initial=0) + 1
-    cells = table.indices.astype(np.int64) * n_strata + np.repeat(codes, np.diff(table.indptr))
-    columns, distinct = pd.factorize(cells, sort=True)
-    split = sp.csr_array((table.data, columns, table.indptr), (len(codes), len(distinct)))
-    return split, distinct % n_strata, distinct // n_strata
 
 
 def _with_limits(name: str, ratio: Floats, log_variance: Any) -> dict[str, Floats]:

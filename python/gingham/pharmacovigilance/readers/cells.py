@@ -13,6 +13,7 @@ import pandas as pd
 
 from gingham._base.advice import option
 from gingham.pharmacovigilance._names import NO_NAME, fold
+from gingham.pharmacovigilance.readers import fields
 from gingham.pharmacovigilance.readers.lines import Lines
 from gingham.pharmacovigilance.readers.mentions import (
     Drugs,
@@ -22,6 +23,7 @@ from gingham.pharmacovigilance.readers.mentions import (
     join_categoricals,
     rename,
     repeated,
+    spread,
 )
 
 # A column's distinct cells are split at once: joined by _CELL_END, with each mark made _ITEM_END.
@@ -75,6 +77,10 @@ def drugs_of(lines: Lines, separator: str | None) -> Drugs:
         drugs = drugs._replace(roles=rename(drugs.roles, lambda role: role or "suspect"))
     if "indication" in lines.columns:
         drugs = drugs._replace(indications=_by_drug(drugs, _items(lines, "indication", separator)))
+    if (dechallenges := lines.first("dechallenge")) is not None:
+        drugs = drugs._replace(dechallenges=dechallenges.array[drugs.rows])
+    if (starts := lines.first("start")) is not None:
+        drugs = drugs._replace(starts=fields.days(starts)[drugs.rows])
     if "concomitant" not in lines.columns:
         return drugs
     others = _parse_drugs(_items(lines, "concomitant", separator))
@@ -88,7 +94,7 @@ def _parse_drugs(items: Mentions) -> Drugs:
         categorical((parts[k] for parts in parsed), items.names.codes) for k in range(3)
     )
     stated = Mentions(np.arange(len(names)), indications).where(np.asarray(indications != ""))
-    return Drugs(items.rows, names, repeated("", len(names)), roles, stated)
+    return Drugs.named(Mentions(items.rows, names))._replace(roles=roles, indications=stated)
 
 
 def _parse_drug(text: str) -> tuple[str, str, str]:
@@ -151,11 +157,8 @@ def _items(lines: Lines, kind: str, separator: str | None) -> Mentions:
 def _explode(texts: str, codes: Any) -> Mentions:
     """The items of each line, whose cell is the one at `codes` among `texts`."""
     sizes = np.array([cell.count(_ITEM_END) + 1 for cell in texts.split(_CELL_END)])
-    rows = np.repeat(np.arange(len(codes)), sizes[codes])
-    # Where each line's list ends among all the lists, less where it ends in the result.
-    shift = np.cumsum(sizes)[codes] - np.cumsum(sizes[codes])
-    items = texts.replace(_CELL_END, _ITEM_END).split(_ITEM_END)
-    names = categorical(items, shift[rows] + np.arange(len(rows)))
+    rows, picks = spread(sizes, codes)
+    names = categorical(texts.replace(_CELL_END, _ITEM_END).split(_ITEM_END), picks)
     return Mentions(rows, rename(names, lambda item: item.strip(" \t\r\n•,;|")))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,16 +15,17 @@ from gingham._io.text import read_text
 from gingham.pharmacovigilance._reports import Reports
 from gingham.pharmacovigilance.readers import fields
 from gingham.pharmacovigilance.readers.assemble import assemble
+from gingham.pharmacovigilance.readers.batches import Batch, Source
 from gingham.pharmacovigilance.readers.fields import column
 from gingham.pharmacovigilance.readers.ingredients import Roles, check_roles
-from gingham.pharmacovigilance.readers.mentions import Drugs, Mentions, convert
+from gingham.pharmacovigilance.readers.mentions import Drugs, Mentions, convert, rename
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.records import AGENCY_FILE, drop_lines, read_agency_file
 from gingham.pharmacovigilance.readers.sources import File, FilePath, by_period, files_under
 from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms, Vocabulary
 
 FILES = re.compile(
-    r"((?P<table>demo|drug|reac|outc|indi)(?P<period>\d\dq[1-4])|(?!\.).*delete)"
+    r"((?P<table>demo|drug|reac|outc|indi|ther)(?P<period>\d\dq[1-4])|(?!\.).*delete)"
     r".*\.txt(\.gz|\.bz2|\.xz)?",
     re.IGNORECASE,
 )
@@ -38,21 +40,25 @@ class Columns(NamedTuple):
 
 
 _CASE = ("caseid", "case")
+_DEMO = (
+    *("caseversion", "init_fda_dt", "fda_dt", "event_dt", "age", "age_cod", "sex", "gndr_cod"),
+    *("occp_cod", "reporter_country", "occr_country"),
+)
 _TABLES = {
-    "DEMO": Columns(_CASE, (), ("caseversion", "fda_dt", "age", "age_cod", "sex", "gndr_cod")),
-    "DRUG": Columns((*_CASE, "drug_seq"), ("drugname", "role_cod"), ("prod_ai",)),
+    "DEMO": Columns(_CASE, (), _DEMO),
+    "DRUG": Columns((*_CASE, "drug_seq"), ("drugname", "role_cod"), ("prod_ai", "dechal")),
     "REAC": Columns(_CASE, ("pt",)),
     "OUTC": Columns((), (), ("outc_cod", "outc_code")),
     "INDI": Columns(("indi_drug_seq", "drug_seq"), ("indi_pt",)),
+    "THER": Columns(("dsg_drug_seq", "drug_seq"), (), ("start_dt",)),
 }
-
-
-class Quarter(NamedTuple):
-    """A line per report in `versions`; the mentions' rows count on from earlier quarters."""
-
-    versions: pd.DataFrame
-    drugs: Drugs
-    effects: Mentions
+# The older files spell countries out. These send nearly all the reports.
+_COUNTRIES = {
+    **{"AUSTRALIA": "AU", "BELGIUM": "BE", "BRAZIL": "BR", "CANADA": "CA", "CHINA": "CN"},
+    **{"DENMARK": "DK", "FRANCE": "FR", "GERMANY": "DE", "INDIA": "IN", "ITALY": "IT"},
+    **{"JAPAN": "JP", "NETHERLANDS": "NL", "SPAIN": "ES", "SWEDEN": "SE", "SWITZERLAND": "CH"},
+    **{"UNITED KINGDOM": "GB", "UNITED STATES": "US"},
+}
 
 
 def read_faers(
@@ -65,18 +71,19 @@ def read_faers(
     """Read FAERS quarters, in the present layout or that used until 2012.
 
     Only the latest version of each case is kept, and none of a case on a deletion list. A drug
-    is its active ingredient. Where a line has none, it takes the one that its name most often has
-    in these quarters; failing that it keeps its name, which is listed in ``unmapped``.
+    is the active moiety of its ingredient. Where a line has no ingredient, it takes the one that
+    its name most often has in these quarters; failing that it keeps its name, which is listed in
+    ``unmapped``.
 
     Parameters
     ----------
     *paths : paths
-        Zip files, folders or the files themselves: DRUG and REAC, and DEMO, OUTC, INDI and
-        deletion lists where there are any.
+        Zip files, folders or the files themselves: DRUG and REAC, and DEMO, OUTC, INDI, THER
+        and deletion lists where there are any.
     roles : str or list of str, optional
-        The drugs to keep: "PS" (primary suspect), "SS" (secondary suspect), "C" (concomitant),
-        "I" (interacting), "DN" (not administered). By default all, which lets `detect_signals`
-        judge for itself.
+        The drugs to test: "PS" (primary suspect), "SS" (secondary suspect), "C" (concomitant),
+        "I" (interacting), "DN" (not administered). By default all. The rest become
+        ``other_drugs``, which `detect_signals` still adjusts for.
     synonyms, stop, encoding : optional
         As in `read_reports`.
 
@@ -84,37 +91,29 @@ def read_faers(
     -------
     Reports
         ``info`` has ``id``, ``case``, ``age`` in years, ``sex``, the ``date``, ``year`` and
-        ``quarter`` in which the FDA received the version, and the outcomes.
+        ``quarter`` in which the FDA first received the case, the ``reporter``, the ``country``
+        and the outcomes.
     """
-    vocabulary, roles, notes = Vocabulary(synonyms, stop, encoding), check_roles(roles), Notes()
-    quarters: list[Quarter] = []
+    vocabulary, roles = Vocabulary(synonyms, stop, encoding), check_roles(roles)
+    return assemble(read_quarters(paths, encoding), vocabulary, roles)
+
+
+def read_quarters(paths: Sequence[FilePath], encoding: str | None) -> Source:
     with files_under(paths, FILES, "FAERS files, such as DRUG24Q1.txt") as files:
-        for period, tables in by_period(files, FILES, ("DRUG", "REAC")).items():
-            start = sum(len(quarter.versions) for quarter in quarters)
-            quarters.append(_read_quarter(period, tables, start, encoding or "utf-8", notes))
+        quarters = {
+            period: _read_quarter(period, tables, encoding or "utf-8")
+            for period, tables in by_period(files, FILES, ("DRUG", "REAC")).items()
+        }
+        if not quarters:
+            raise FileError.at(files[0], None, "has no DRUG and REAC files with it")
+        notes = quarters[max(quarters)].notes
         lists = [file for file in files if "delete" in file.name.lower()]
         deleted = [case for file in lists for case in _deleted(file, notes.about(file))]
-    if not quarters:
-        raise FileError.at(files[0], None, "has no DRUG and REAC files with it")
-    versions = fields.join_periods([quarter.versions for quarter in quarters], notes)
-    return assemble(
-        versions.drop(columns="version"),
-        Drugs.join([quarter.drugs for quarter in quarters]),
-        Mentions.join([quarter.effects for quarter in quarters]),
-        vocabulary,
-        notes,
-        unwanted={
-            "on a deletion list": versions["case"].isin(deleted).to_numpy(),
-            "replaced by a later version": _superseded(versions),
-        },
-        roles=roles,
-        by_ingredient=True,
-    )
+    return Source("FAERS", quarters, np.array(deleted, np.int64))
 
 
-def _read_quarter(
-    period: str, files: dict[str, File], start: int, encoding: str, notes: Notes
-) -> Quarter:
+def _read_quarter(period: str, files: dict[str, File], encoding: str) -> Batch:
+    notes = Notes()
     tables = {
         name: _read_table(files[name], columns, encoding, notes)
         for name, columns in _TABLES.items()
@@ -130,19 +129,18 @@ def _read_quarter(
     undated = versions["date"].isna()
     versions.loc[undated, ["year", "quarter"]] = 2000 + int(period[:2]), int(period[3])
 
-    def rows(table: pd.DataFrame) -> NDArray[np.intp]:
-        return ids.get_indexer(pd.Index(table["id"]))
+    def rows(table: pd.DataFrame) -> NDArray[Any]:
+        return ids.get_indexer(pd.Index(table["id"])).astype(np.int32)
 
     if "OUTC" in tables:
         codes: Any = column(tables["OUTC"], "outc_cod", "outc_code").array
         criteria = Mentions(rows(tables["OUTC"]), codes)
         versions = versions.assign(**fields.stated_outcomes(criteria, len(ids)))
-    names: list[Any] = [column(drugs, name).array for name in ("drugname", "prod_ai", "role_cod")]
-    return Quarter(
-        versions,
-        Drugs(rows(drugs) + start, names[0], names[1], names[2], _indications(drugs, tables)),
-        Mentions(rows(effects) + start, effects["pt"].array),
-    )
+    headings = "drugname", "prod_ai", "role_cod", "dechal"
+    texts: list[Any] = [column(drugs, name).array for name in headings]
+    indications, starts = _indications(drugs, tables), _starts(drugs, tables)
+    taken = Drugs(rows(drugs), texts[0], texts[1], texts[2], indications, texts[3], starts)
+    return Batch(versions, taken, Mentions(rows(effects), effects["pt"].array), notes, {})
 
 
 def _read_table(file: File, columns: Columns, encoding: str, notes: Notes) -> pd.DataFrame:
@@ -166,33 +164,63 @@ def _versions(table: pd.DataFrame) -> pd.DataFrame:
         digits = np.floor(np.log10(np.maximum([ids, cases], 1)))
         version = fields.numbers(column(table, "caseversion"))
         version = np.where(np.isnan(version), ids % 10 ** (digits[0] - digits[1]), version)
-    return pd.DataFrame({"id": ids, "case": cases, "version": version})
+    return pd.DataFrame({"id": ids, "_case": cases, "_version": version})
 
 
 def _patients(demo: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     units = convert(column(demo, "age_cod").array, fields.years_in, float)
+    first, latest = (
+        pd.DataFrame(fields.dates(column(demo, name), notes, american=True))
+        for name in ("init_fda_dt", "fda_dt")
+    )
+    stated, occurred = (_countries(column(demo, f"{of}_country")) for of in ("reporter", "occr"))
     columns = {
         "age": fields.ages(column(demo, "age"), notes, units),
         "sex": fields.sexes(column(demo, "sex", "gndr_cod"), notes, coded=True),
-        **fields.dates(column(demo, "fda_dt"), notes, american=True),
+        **first.where(first["date"].notna(), latest, axis=0),
+        "_version_date": latest["date"],
+        "_event_day": fields.days(column(demo, "event_dt"), american=True),
     }
-    return pd.DataFrame(columns)
+    origin = {
+        "reporter": fields.labels(column(demo, "occp_cod")),
+        "country": np.where(pd.isna(stated), occurred, stated),
+    }
+    return pd.DataFrame(columns | {name: of for name, of in origin.items() if pd.notna(of).any()})
+
+
+def _countries(names: pd.Series[Any]) -> NDArray[Any]:
+    return fields.labels(pd.Series(rename(names.array, lambda name: _COUNTRIES.get(name, name))))
 
 
 def _indications(drugs: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> Mentions:
-    """INDI's terms, each with the position in DRUG of the line that it is about."""
-    indi = tables.get("INDI", pd.DataFrame())
-    sequence = next((indi[name] for name in _TABLES["INDI"].keys if name in indi), None)
-    if sequence is None or "drug_seq" not in drugs:
+    if "INDI" not in tables:
         return Mentions.join([])
+    lines = _drug_lines(drugs, tables["INDI"], _TABLES["INDI"].keys)
+    return Mentions(lines, tables["INDI"]["indi_pt"].array).where(lines >= 0)
+
+
+def _starts(drugs: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> NDArray[np.float32]:
+    """The first day of any course of each line's drug."""
+    starts = np.full(len(drugs), np.nan, np.float32)
+    if "THER" in tables:
+        lines = _drug_lines(drugs, tables["THER"], _TABLES["THER"].keys)
+        days = fields.days(column(tables["THER"], "start_dt"), american=True)
+        np.fmin.at(starts, lines[lines >= 0], days[lines >= 0])
+    return starts
+
+
+def _drug_lines(drugs: pd.DataFrame, table: pd.DataFrame, keys: Sequence[str]) -> NDArray[Any]:
+    """The position in DRUG of the line that each line of `table` is about, or -1."""
+    sequence = next((table[name] for name in keys if name in table), None)
+    if sequence is None or "drug_seq" not in drugs:
+        return np.full(len(table), -1)
     # One number for each pair of a report and a drug's number in it.
-    reports = pd.factorize(np.concatenate([drugs["id"], indi["id"]]))[0]
+    reports = pd.factorize(np.concatenate([drugs["id"], table["id"]]))[0]
     numbers, distinct = pd.factorize(np.concatenate([drugs["drug_seq"], sequence]))
     lines = pd.factorize(reports * (len(distinct) + 1) + numbers)[0]
-    position = np.full(len(lines), -1)
+    position = np.full(len(lines), -1, np.int32)
     position[lines[: len(drugs)]] = np.arange(len(drugs))
-    rows = position[lines[len(drugs) :]]
-    return Mentions(rows, indi["indi_pt"].array).where((rows >= 0) & (numbers[len(drugs) :] >= 0))
+    return np.where(numbers[len(drugs) :] >= 0, position[lines[len(drugs) :]], -1)
 
 
 def _deleted(file: File, notes: Notes) -> list[int]:
@@ -207,13 +235,3 @@ def _deleted(file: File, notes: Notes) -> list[int]:
             broken[line] = f"the case is {text!r}, not a whole number"
     drop_lines(broken, len(cases) + len(broken), notes, AGENCY_FILE)
     return cases
-
-
-def _superseded(versions: pd.DataFrame) -> NDArray[np.bool_]:
-    repeated = versions.loc[versions["case"].duplicated(keep=False)]
-    # Dates order a case's versions only if all have one.
-    undated = repeated["case"].isin(repeated.loc[repeated["date"].isna(), "case"])
-    repeated = repeated.assign(date=repeated["date"].mask(undated))
-    oldest_first = repeated.sort_values(["version", "date", "id"], kind="stable")
-    earlier = oldest_first.index[oldest_first["case"].duplicated(keep="last")]
-    return versions.index.isin(earlier)

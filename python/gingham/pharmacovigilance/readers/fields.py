@@ -11,7 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham.pharmacovigilance._names import NO_NAME, fold
-from gingham.pharmacovigilance.readers.mentions import Mentions, convert, mentioned, repeated
+from gingham.pharmacovigilance.readers.mentions import (
+    Mentions,
+    categorical,
+    convert,
+    mentioned,
+    repeated,
+)
 from gingham.pharmacovigilance.readers.notes import Notes
 
 Flags = NDArray[np.bool_]
@@ -20,6 +26,7 @@ MAX_AGE = 125
 _FIRST_YEAR, _LAST_YEAR = 1900, 2099
 
 _UNKNOWN = NO_NAME | {"unknown", "unk", "u", "ns", "ni", "unspecified", "missing", "不明"}
+_UNKNOWN |= {"country not specified"}
 
 # Years in each unit. The numbers are the codes of ICH E2B.
 _UNITS = {
@@ -35,6 +42,7 @@ _QUANTITY = re.compile(r"(-?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?) ?(\D*)
 
 _DATE_FORMATS = ("%Y-%m-%d", "%Y-%m", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%d-%B-%Y", "%b-%d-%Y")
 _MONTH_FIRST, _DAY_FIRST = ("%m-%d-%Y", "%m-%d-%y"), ("%d-%m-%Y", "%d-%m-%y")
+_MONTH = re.compile(r"\d{6}|\d{4}[-/. ]\d\d?")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _QUARTER = re.compile(r"q ?([1-4])(?!\d)|^([1-4])(?:\.0|q.*)?$|^\d{4}[-./]([1-4])$")
 
@@ -153,6 +161,17 @@ def dates(fields: pd.Series[Any], notes: Notes, *, american: bool = False) -> di
         "quarter": found.dt.quarter.to_numpy(float)[codes],
         "date": found.to_numpy()[codes],
     }
+
+
+def days(fields: pd.Series[Any], *, american: bool = False) -> NDArray[np.float32]:
+    """Days since 1970. A date that lacks its day is unknown, as is anything that is no date."""
+    if not len(fields.cat.categories) or (fields.cat.categories == "").all():
+        return np.full(len(fields), np.nan, np.float32)
+    texts = fields.cat.categories.tolist()
+    whole = categorical("" if _MONTH.fullmatch(text) else text for text in texts)
+    found = dates(pd.Series(whole), Notes(is_silent=True), american=american)["date"]
+    numbers = (found - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+    return numbers.astype(np.float32)[fields.cat.codes]
 
 
 def _from_serial(number: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""From tables of drugs, effects and patients, joined by the reports' ids, to `Reports`."""
+"""From tables of drugs, effects and patients, joined by the reports' ids, to one batch."""
 
 from __future__ import annotations
 
@@ -10,22 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._io.files import FileError
-from gingham.pharmacovigilance._reports import Reports
 from gingham.pharmacovigilance.readers import cells, fields, patients
-from gingham.pharmacovigilance.readers.assemble import assemble
+from gingham.pharmacovigilance.readers.batches import Batch
 from gingham.pharmacovigilance.readers.lines import Lines
 from gingham.pharmacovigilance.readers.mentions import Drugs, Mentions
 from gingham.pharmacovigilance.readers.notes import Notes
-from gingham.pharmacovigilance.readers.vocabulary import Vocabulary
 
 
-def gather(
-    tables: Sequence[Lines],
-    separator: str | None,
-    roles: list[str] | None,
-    vocabulary: Vocabulary,
-    notes: Notes,
-) -> Reports:
+def gather(tables: Sequence[Lines], separator: str | None, notes: Notes) -> Batch:
     named = [lines for lines in tables if lines.axes]
     every_id = np.concatenate([lines.reports.categories.to_numpy(object) for lines in named])
     positions, distinct = pd.factorize(every_id)
@@ -56,19 +48,7 @@ def gather(
             effects.append(names)
             if len(criteria.rows):
                 patients.merge(info, fields.stated_outcomes(criteria, len(ids)))
-    frame = pd.DataFrame(info)
-    has_cases = any("case" in lines.columns for lines in tables)
-    all_drugs = Drugs.join(drugs)
-    return assemble(
-        frame,
-        all_drugs,
-        Mentions.join(effects),
-        vocabulary,
-        notes,
-        unwanted={"replaced by a later version": _superseded(frame)} if has_cases else None,
-        roles=roles,
-        by_ingredient=bool(np.any(all_drugs.ingredients != "")),
-    )
+    return Batch(pd.DataFrame(info), Drugs.join(drugs), Mentions.join(effects), notes, {})
 
 
 def _described(lines: Lines, ids: pd.Index[Any]) -> NDArray[np.intp]:
@@ -81,10 +61,3 @@ def _described(lines: Lines, ids: pd.Index[Any]) -> NDArray[np.intp]:
     if n_found < len(ids):
         lines.notes.add(f"describes {n_found:,} of the {len(ids):,} reports")
     return found[lines.reports.codes]
-
-
-def _superseded(info: pd.DataFrame) -> NDArray[np.bool_]:
-    """FAERS gives a case's later versions larger keys."""
-    repeated = info[info["case"].notna() & info["case"].duplicated(keep=False)]
-    in_order = repeated.iloc[np.argsort(pd.to_numeric(repeated["id"], errors="coerce").to_numpy())]
-    return info.index.isin(in_order.index[in_order["case"].duplicated(keep="last")])

@@ -18,6 +18,8 @@ _PATIENT = "(patient|pat|pt)?"
 _RECEIVED = "(receive[d]?|receipt|recv|report(ed|ing)?|rept|entry|entered|created)"
 _DATE = "(date|dt)"
 _CRITERION = "(is|serious(ness)?)?"
+EVENT_DATE = f"(event|onset){_DATE}|{_DATE}of(event|onset)"
+ONSET_DAYS = "(time|days)toonset(in)?(days)?|onsetdays|numdays"
 
 # Each kind's headings, without spaces or punctuation, from the surest to the least sure.
 _KINDS = {
@@ -43,6 +45,8 @@ _KINDS = {
         "(.*drug|.*product)?role(code?)?|drugcharacteri[sz]ation|druginvolv.*|producttype|医薬品の関与"
     ],
     "indication": ["(drug)?indications?(pt|name|preferredterm)?|indipt|reasonforuse|使用理由"],
+    "dechallenge": ["(drug)?dechal(lenge)?(result)?"],
+    "start": [f"(drug|therapy|treatment)?start{_DATE}|(vax|vaccination){_DATE}"],
     "effect": [
         f"(all)?({_EFFECT}(list)?)?{_PT}{_NAMES}(eng|event)?|aedecod|有害事象",
         f"(all|meddra)?{_EFFECT}{_NAMES}|meddraterms?",
@@ -57,9 +61,9 @@ _KINDS = {
     "age_group": [f"{_PATIENT}age(groups?|grp|bands?|range|category|class)"],
     "sex": [f"{_PATIENT}(sex|gender)(code?|eng)?|gndrcod|性別", ".*gender"],
     "date": [
-        f"(initial|first)(fda)?{_RECEIVED}?(fda)?{_DATE}|receivedate",
+        f"(init|initial|first)(fda)?{_RECEIVED}?(fda)?{_DATE}|receivedate",
         f"(latest)?(fda|evgateway)?{_DATE}|.*{_RECEIVED}{_DATE}|{_DATE}(of|fdafirst)?{_RECEIVED}+",
-        f"(event|onset){_DATE}|{_DATE}of(event|onset)",
+        EVENT_DATE,
     ],
     "year": [f"{_RECEIVED}?(year|yr)|year(of)?{_RECEIVED}"],
     "quarter": [f"{_RECEIVED}?(year)?(quarter|qtr)"],

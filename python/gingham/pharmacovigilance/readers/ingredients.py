@@ -1,4 +1,4 @@
-"""From products to their active ingredients, and from the words for a drug's role to codes."""
+"""From products to their active ingredients, and from words for a drug's use to codes."""
 
 from __future__ import annotations
 
@@ -23,6 +23,14 @@ _ROLES = {
     "DN": r"dn|n|4|(drug )?not administered",
 }
 _SUSPECT = r"s|1|suspect.*|被疑薬"
+#: The roles by falling suspicion, where "S" is a suspect of no stated rank.
+RANKED_ROLES = {code: _ROLES.get(code, _SUSPECT) for code in ("PS", "SS", "S", "I", "C", "DN")}
+#: Whether the reaction abated once the drug was stopped.
+DECHALLENGES = {
+    "positive": r"y|yes|pos.*",
+    "negative": r"n|no|neg.*",
+    "does not apply": r"d|does.*",
+}
 
 
 def check_roles(roles: Roles) -> list[str] | None:
@@ -42,6 +50,16 @@ def has_role(roles: pd.Categorical[str], wanted: list[str]) -> NDArray[np.bool_]
     words = [_ROLES[code] for code in wanted] + ([_SUSPECT] if {"PS", "SS"} & {*wanted} else [])
     pattern = re.compile("|".join(words))
     return convert(roles, lambda text: bool(pattern.fullmatch(fold(text))), bool)
+
+
+def ranks(texts: pd.Categorical[str], wordings: dict[str, str]) -> NDArray[np.int8]:
+    """The position of each text's wording, or else the number of wordings."""
+
+    def rank(text: str) -> int:
+        fits = (bool(re.fullmatch(words, fold(text))) for words in wordings.values())
+        return [*fits, True].index(True)
+
+    return convert(texts, rank, np.int8)
 
 
 def active_ingredients(

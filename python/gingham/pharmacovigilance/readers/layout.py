@@ -20,7 +20,7 @@ Columns = str | int | Sequence[str | int] | None
 # that belong to it. Any other kind describes the report.
 _NEEDED = {"report": ["report"], "drug": ["drug", "ingredient"], "effect": ["effect"]}
 NAMING = _NEEDED | {"drug": [*_NEEDED["drug"], "concomitant"]}
-KINDS_OF = NAMING | {"drug": [*NAMING["drug"], "role", "indication"]}
+KINDS_OF = NAMING | {"drug": [*NAMING["drug"], "role", "indication", "dechallenge", "start"]}
 _MOST_TITLE_ROWS = 30
 
 

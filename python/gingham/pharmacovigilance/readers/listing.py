@@ -10,6 +10,8 @@ from pathlib import Path
 from gingham._io.files import format_of
 from gingham.pharmacovigilance._reports import Reports
 from gingham.pharmacovigilance.readers import openfda
+from gingham.pharmacovigilance.readers.assemble import assemble
+from gingham.pharmacovigilance.readers.batches import REPLACED, Source
 from gingham.pharmacovigilance.readers.cells import WHOLE
 from gingham.pharmacovigilance.readers.gather import gather
 from gingham.pharmacovigilance.readers.ingredients import Roles, check_roles
@@ -40,7 +42,8 @@ def read_reports(
 ) -> Reports:
     """Read reports from two tables with the columns (report, drug) and (report, effect).
 
-    Names are trimmed and matched without regard to case, and a repeated line counts once.
+    Names are trimmed and matched without regard to case, and a repeated line counts once. A drug
+    is its active moiety, and a combination counts towards each of its ingredients.
     Reports without a drug or an effect are left out and counted in ``dropped``.
 
     Parameters
@@ -63,13 +66,12 @@ def read_reports(
     encoding : str, optional
         Of every text file. By default UTF-8.
     """
-    choices = Choices(report, drug, effect, separator)
-    reader = TableReader(choices, roles, Vocabulary(synonyms, stop, encoding), encoding)
+    vocabulary, roles = Vocabulary(synonyms, stop, encoding), check_roles(roles)
+    reader = TableReader(Choices(report, drug, effect, separator), encoding)
     if drug_file == effect_file:
-        return reader.read_any([drug_file], _as_list(info))
-    return reader.read(
-        [reader.open(drug_file, "drug"), reader.open(effect_file, "effect")], _as_list(info)
-    )
+        return assemble(reader.read_any([drug_file], _as_list(info)), vocabulary, roles)
+    layouts = [reader.open(drug_file, "drug"), reader.open(effect_file, "effect")]
+    return assemble(reader.read(layouts, _as_list(info)), vocabulary, roles)
 
 
 def read_listing(
@@ -103,9 +105,9 @@ def read_listing(
     Reports
         ``info`` has the age, sex, date and outcomes, and the columns with one value a report.
     """
-    choices = Choices(report, drug, effect, separator)
-    reader = TableReader(choices, roles, Vocabulary(synonyms, stop, encoding), encoding)
-    return reader.read_any(_as_list(path), _as_list(info))
+    vocabulary, roles = Vocabulary(synonyms, stop, encoding), check_roles(roles)
+    reader = TableReader(Choices(report, drug, effect, separator), encoding)
+    return assemble(reader.read_any(_as_list(path), _as_list(info)), vocabulary, roles)
 
 
 def _as_list(paths: Paths | None) -> list[FilePath]:
@@ -117,13 +119,10 @@ class TableReader:
     """Finds what each of a user's tables holds, and reads them together."""
 
     choices: Choices
-    roles: Roles
-    vocabulary: Vocabulary
     encoding: str | None
 
     def __post_init__(self) -> None:
         self.notes = Notes()
-        self.role_codes = check_roles(self.roles)
         if self.choices.separator == "":
             raise ValueError(f"the separator cannot be empty; {WHOLE!r} keeps cells whole")
 
@@ -150,7 +149,7 @@ class TableReader:
         layout.axes = [axis]
         return layout
 
-    def read_any(self, paths: Sequence[FilePath], info: Sequence[FilePath] = ()) -> Reports:
+    def read_any(self, paths: Sequence[FilePath], info: Sequence[FilePath] = ()) -> Source:
         """Reports from tables whose headings, or else whose order, say what each one holds."""
         if not paths:
             raise ValueError("give at least one path")
@@ -189,7 +188,7 @@ class TableReader:
                 free = [layout for layout in layouts if not layout.axes] or others
                 min(free, key=_describes_patients).axes = [axis]
 
-    def read(self, layouts: list[Layout], info: Sequence[FilePath]) -> Reports:
+    def read(self, layouts: list[Layout], info: Sequence[FilePath]) -> Source:
         layouts = layouts + [layout for path in info for layout in self.layouts(path)]
         for layout in layouts:
             keyed = layout.offers("report", self.choices) or self.choices.report is not None
@@ -198,21 +197,21 @@ class TableReader:
                 raise CountsError.at(layout.table.source, None, cause)
         assign_columns(layouts, self.choices)
         tables = [read_lines(layout, self.notes) for layout in layouts]
-        return gather(tables, self.choices.separator, self.role_codes, self.vocabulary, self.notes)
+        return Source("tables", {"": gather(tables, self.choices.separator, self.notes)})
 
-    def _read_events(self, paths: Sequence[FilePath], info: Sequence[FilePath]) -> Reports:
+    def _read_events(self, paths: Sequence[FilePath], info: Sequence[FilePath]) -> Source:
         if self.choices != Choices():
             raise ValueError("openFDA's records have no columns to name or separate")
-        tables, n_replaced = openfda.read_events(paths, self.encoding, self.notes)
+        tables, versions, n_replaced = openfda.read_events(paths, self.encoding, self.notes)
         if layouts := [layout for path in info for layout in self.layouts(path)]:
             if any(self.offered(layout) for layout in layouts):
                 raise ValueError("these paths hold both JSON and listings; give one kind at a time")
             assign_columns(layouts, self.choices)
             tables += [read_lines(layout, self.notes) for layout in layouts]
-        reports = gather(tables, WHOLE, self.role_codes, self.vocabulary, self.notes)
-        if n_replaced:
-            reports.dropped["replaced by a later version"] = n_replaced
-        return reports
+        batch = gather(tables, WHOLE, self.notes)
+        batch.info["_version"] = batch.info["id"].map(versions)
+        batch.dropped[REPLACED] = n_replaced
+        return Source("openFDA", {"": batch})
 
 
 def _describes_patients(layout: Layout) -> bool:

@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 class Mentions(NamedTuple):
     """Names, each with the position of what it belongs to, or -1 if that is not wanted."""
 
-    rows: NDArray[np.intp]
+    rows: NDArray[np.integer]
     names: pd.Categorical[str]
 
     @classmethod
     def join(cls, parts: Sequence[Mentions]) -> Mentions:
         if len(parts) == 1:
             return parts[0]
-        rows = np.concatenate([np.empty(0, np.intp), *(part.rows for part in parts)])
+        rows = np.concatenate([np.empty(0, np.int32), *(part.rows for part in parts)])
         return cls(rows, join_categoricals([part.names for part in parts]))
 
     def where(self, mask: NDArray[np.bool_]) -> Mentions:
@@ -30,17 +30,21 @@ class Mentions(NamedTuple):
 class Drugs(NamedTuple):
     """Mentions of drugs, with what the file says of each; a blank where it says nothing."""
 
-    rows: NDArray[np.intp]
+    rows: NDArray[np.integer]
     products: pd.Categorical[str]
     ingredients: pd.Categorical[str]
     roles: pd.Categorical[str]
     #: Their rows are positions among these mentions.
     indications: Mentions
+    dechallenges: pd.Categorical[str]
+    #: The day on which the drug was first taken, counted from 1970, or NaN.
+    starts: NDArray[np.float32]
 
     @classmethod
     def named(cls, mentions: Mentions) -> Drugs:
         blank = repeated("", len(mentions.rows))
-        return cls(mentions.rows, mentions.names, blank, blank, Mentions.join([]))
+        starts = np.full(len(blank), np.nan, np.float32)
+        return cls(mentions.rows, mentions.names, blank, blank, Mentions.join([]), blank, starts)
 
     @classmethod
     def join(cls, parts: Sequence[Drugs]) -> Drugs:
@@ -56,12 +60,25 @@ class Drugs(NamedTuple):
             join_categoricals([part.ingredients for part in parts]),
             join_categoricals([part.roles for part in parts]),
             Mentions.join(indications),
+            join_categoricals([part.dechallenges for part in parts]),
+            np.concatenate([part.starts for part in parts]),
         )
 
 
-def mentioned(rows: NDArray[np.intp], length: int) -> NDArray[np.bool_]:
+def mentioned(rows: NDArray[np.integer], length: int) -> NDArray[np.bool_]:
     """Which of so many positions are among `rows`, in which -1 is none."""
     return np.bincount(rows + 1, minlength=length + 1)[1:] > 0
+
+
+def spread(sizes: NDArray[Any], codes: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Line `i` holds list `codes[i]`, of lists with these `sizes` that lie end to end.
+
+    Returns the line and the position of each item that the lines hold.
+    """
+    lines = np.repeat(np.arange(len(codes)), sizes[codes])
+    # Where each line's list ends among all the lists, less where it ends in the result.
+    shift = np.cumsum(sizes)[codes] - np.cumsum(sizes[codes])
+    return lines, shift[lines] + np.arange(len(lines))
 
 
 def categorical(texts: Iterable[str], picks: Any = slice(None)) -> pd.Categorical[str]:

@@ -16,6 +16,7 @@ class Notes:
     remarks: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
+    is_silent: bool = False
 
     def about(self, source: object) -> Notes:
         """The same account, with further entries put down to `source`."""
@@ -26,7 +27,13 @@ class Notes:
 
     def warn(self, remark: str) -> None:
         """For a file or column that is not used as its author meant."""
-        warnings.warn(self._placed(remark), stacklevel=2)
+        if not self.is_silent:
+            warnings.warn(self._placed(remark), stacklevel=2)
+
+    def extend(self, later: Notes) -> None:
+        self.remarks.extend(later.remarks)
+        self.counts.update(later.counts)
+        self.examples.update(later.examples | self.examples)
 
     def count(self, kind: str, number: int, line: int, text: str | None = None) -> None:
         """`number` faults of one kind, of which the first is `text`, on `line`."""

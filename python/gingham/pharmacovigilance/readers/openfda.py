@@ -37,13 +37,17 @@ _DRUG = {
     "role": "drugcharacterization",
     "indication": "drugindication",
 }
+_ORIGIN = {"reporter": "reporter", "country": "country"}
 _EFFECT = {"effect": "reactionmeddrapt"}
 _KEPT = {
     *("results", "safetyreportid", "safetyreportversion"),
     *("patient", "drug", "reaction", "activesubstance"),
+    *("primarysource", "qualification", "primarysourcecountry", "occurcountry"),
     *(name for part in (_REPORT, _PATIENT, _DRUG, _EFFECT) for name in part.values()),
 }
 _SEXES = {"0": "", "1": "M", "2": "F", "9": ""}
+# The reporters of ICH E2B, by the codes that FAERS has for them.
+_REPORTERS = {"1": "MD", "2": "PH", "3": "HP", "4": "LW", "5": "CN"}
 _SPACE = re.compile(r"\s*")
 
 Event = dict[str, Any]
@@ -51,8 +55,8 @@ Event = dict[str, Any]
 
 def read_events(
     paths: Sequence[FilePath], encoding: str | None, notes: Notes
-) -> tuple[list[Lines], int]:
-    """Tables of drugs, effects and patients, and how many records a later version replaces."""
+) -> tuple[list[Lines], dict[str, int], int]:
+    """Tables of drugs, effects and patients; each report's version; and how many are replaced."""
     latest: dict[str, tuple[int, int, Event]] = {}
     n_records = 0
     for path in paths:
@@ -83,12 +87,14 @@ def read_events(
         [event | patient | {"patientsex": _SEXES.get(_text(patient, "patientsex"), "")}]
         for (_, _, event), patient in zip(latest.values(), patients, strict=True)
     ]
+    origins = lines([[_origin(event)] for _, _, event in latest.values()], _ORIGIN, [])
     tables = [
         lines(drugs, _DRUG, ["drug"]),
         lines([_list(patient, "reaction") for patient in patients], _EFFECT, ["effect"]),
         lines(described, _PATIENT | _REPORT, []),
     ]
-    return tables, n_records - len(ids)
+    tables[-1].others = [column for columns in origins.columns.values() for column in columns]
+    return tables, {key: rank for key, (rank, _, _) in latest.items()}, n_records - len(ids)
 
 
 def _events(path: FilePath, encoding: str | None) -> Iterator[Event]:
@@ -110,8 +116,16 @@ def _events(path: FilePath, encoding: str | None) -> Iterator[Event]:
 
 
 def _text(record: Event, name: str) -> str:
+    """openFDA writes an apostrophe as a caret."""
     value = record.get(name)
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value).strip().replace("^", "'")
+
+
+def _origin(event: Event) -> Event:
+    return {
+        "reporter": _REPORTERS.get(_text(_part(event, "primarysource"), "qualification")),
+        "country": _text(event, "primarysourcecountry") or _text(event, "occurcountry"),
+    }
 
 
 def _part(record: Event, name: str) -> Event:

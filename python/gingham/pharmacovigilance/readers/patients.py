@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._io.files import listed
+from gingham.pharmacovigilance._cases import OUTCOMES
 from gingham.pharmacovigilance._names import fold
-from gingham.pharmacovigilance._reports import OUTCOMES
-from gingham.pharmacovigilance.readers import fields
+from gingham.pharmacovigilance.readers import fields, headings
 from gingham.pharmacovigilance.readers.lines import Lines
 from gingham.pharmacovigilance.readers.mentions import convert, mentioned
 from gingham.pharmacovigilance.readers.records import USER_FILE, drop_lines
@@ -89,8 +89,13 @@ def _values(lines: Lines, plain: list[pd.Series[Any]]) -> Iterator[tuple[str, ND
         if (cells := lines.first(kind)) is not None:
             found = read(cells, notes).items()
             yield from ((name, values) for name, values in found if pd.notna(values).any())
+    for cells in [*lines.columns.get("date", []), *lines.others]:
+        if re.fullmatch(headings.EVENT_DATE, headings.letters(cells.name)):
+            yield "_event_day", fields.days(cells)
+        elif re.fullmatch(headings.ONSET_DAYS, headings.letters(cells.name)):
+            yield "_days_to_event", fields.numbers(cells)
     if (case := lines.first("case")) is not None:
-        yield "case", fields.labels(case)
+        yield "_case", fields.labels(case)
     yield from _flags(lines, plain).items()
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError, format_of, reading
 from gingham._io.matrices import read_matrix
 from gingham._io.text import NUMBER
+from gingham.pharmacovigilance._moieties import Moieties
 from gingham.pharmacovigilance._names import NO_NAME, fold
 from gingham.pharmacovigilance.readers.headings import axis_of, letters
 from gingham.pharmacovigilance.readers.layout import Choices, Columns, Layout, assign_columns
@@ -31,6 +33,9 @@ from gingham.pharmacovigilance.readers.records import (
 from gingham.pharmacovigilance.readers.sources import FilePath
 
 _REMAINDER = re.compile(r"(all[ _.])?others?([ _.](drug|product|vaccine|ae|pt|event|effect)s?)?")
+_NEGATION = re.compile(r"(no|not|non|without|other)\b.*")
+# The cases, the drug's other reports, the effect's other reports and all the rest.
+_FOURFOLD = [("a", "b", "c", "d"), ("n11", "n10", "n01", "n00"), ("n11", "n12", "n21", "n22")]
 _TOTAL = r"(grand )?totals?|sum"
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
 _COUNT = re.compile(
@@ -53,7 +58,7 @@ def read_contingency(
     """Read a published table of counts as a frame with a row per drug and a column per effect.
 
     An empty cell is zero. A last row or column of totals is left out. One named "Other" is kept,
-    since it belongs to the margins.
+    since it belongs to the margins. A drug's salts are added up.
 
     Parameters
     ----------
@@ -67,10 +72,28 @@ def read_contingency(
     **options
         For `gingham.read_matrix`, such as ``encoding``.
     """
+    table = read_counts(path, drugs=drugs, drug=drug, effect=effect, **options)
+    if table.index.name != "drug":
+        cause = "has a two-by-two table on each line; disproportionality(path) reads those"
+        raise FileError.at(path, None, cause)
+    return table
+
+
+def read_counts(
+    path: FilePath,
+    *,
+    drugs: str = "auto",
+    drug: Columns = None,
+    effect: Columns = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """As `read_contingency`, but a table of a, b, c and d is returned as `as_fourfold` has it."""
     choices, layout = Choices(drug=drug, effect=effect), None
     if format_of(Path(path)) not in BINARY_FORMATS and options.keys() <= {"encoding"}:
         tables = open_tables(path, options.get("encoding"))
         layout = Layout.find(tables[0], choices) if len(tables) == 1 else None
+    if layout and (cells := fourfold_columns(layout.header)):
+        return _read_fourfold(layout, choices, cells)
     if layout and _is_long(layout, choices):
         matrix, drugs = _read_long(layout, choices), "rows"
     elif layout and any(
@@ -90,7 +113,60 @@ def read_contingency(
         raise FileError.at(path, None, f"{cause}; " + remedy)
     with reading(path):
         table = as_counts(matrix, drugs)
-    return table.to_frame().astype(np.int64)
+    return _by_moiety(table.to_frame().astype(np.int64))
+
+
+def _by_moiety(counts: pd.DataFrame) -> pd.DataFrame:
+    """Combinations stay whole, as counting them twice would swell the margins."""
+    names = Moieties(map(str, counts.index))
+    moieties = [names.of_one(name) if isinstance(name, str) else name for name in counts.index]
+    spelling = pd.Series(moieties).groupby(list(map(fold, moieties))).transform("first")
+    return counts.groupby(pd.Index(spelling, name="drug"), sort=False).sum()
+
+
+def fourfold_columns(header: Iterable[object]) -> list[int]:
+    """The positions of the four cells, in a table with a two-by-two table on each line.
+
+    Effects by drugs that are named A, B, C and D have an effect's heading but no drug's.
+    """
+    keys = [letters(str(heading).partition("(")[0]) for heading in header]
+    axes = {axis_of(key) for key in keys}
+    for cells in _FOURFOLD:
+        if set(cells) <= set(keys) and (axes >= {"drug", "effect"} or set(cells) <= set(header)):
+            return [keys.index(cell) for cell in cells]
+    return []
+
+
+def as_fourfold(lines: pd.DataFrame) -> pd.DataFrame:
+    """A checked frame of ``drug``, ``effect``, ``a``, ``b``, ``c`` and ``d``."""
+    cells = lines.iloc[:, fourfold_columns(lines.columns)].set_axis([*"abcd"], axis=1)
+    counts = cells.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    if not (is_count := (counts >= 0) & (counts < 2**31) & (counts == counts.round())).all():
+        raise ValueError(f"a count is {cells.to_numpy()[~is_count][0]}; counts are whole numbers")
+    names = {axis_of(heading): column for heading, column in reversed(list(lines.items()))}
+    pair = {axis: names.get(axis, f"the {axis}") for axis in ("drug", "effect")}
+    return pd.DataFrame(pair | dict(zip("abcd", counts.T, strict=True))).reset_index(drop=True)
+
+
+def _read_fourfold(layout: Layout, choices: Choices, cells: list[int]) -> pd.DataFrame:
+    """The names are optional: a table may be of one drug, or of one effect."""
+    source, positions = layout.table.source, dict(zip("abcd", cells, strict=True))
+    for axis, kinds in ("drug", ["ingredient", "drug"]), ("effect", ["effect"]):
+        chosen = [layout.locate(name) for name in choices.of(axis)]
+        if None in chosen:
+            raise layout.error(f"there is no column {choices.of(axis)[0]!r}")
+        if found := chosen or [at for kind in kinds for at in layout.kinds.get(kind, [])]:
+            positions[axis] = found[0]  # type: ignore[assignment]
+    if len(positions) < 6 and set(_name_columns(layout)) - set(positions.values()):
+        remedy = option(drug="NAME") + " and " + option(effect="NAME")
+        raise layout.error("cannot tell which columns hold the names; give " + remedy)
+    lines = read_records(layout.table, positions, Notes(source), Tolerance(0, 0))
+    columns = {
+        name: _counts(source, column) if name in [*"abcd"] else column.astype(object).to_numpy()
+        for name, column in lines.items()
+    }
+    with reading(source):
+        return as_fourfold(pd.DataFrame(columns))
 
 
 def count_column(layout: Layout) -> int | None:
@@ -114,8 +190,12 @@ def _name_columns(layout: Layout) -> list[int]:
 
 def _is_long(layout: Layout, choices: Choices) -> bool:
     """Whether a table has a line per pair."""
-    if choices != Choices() or all(layout.offers(axis, choices) for axis in ("drug", "effect")):
+    if choices != Choices():
         return True
+    if all(layout.offers(axis, choices) for axis in ("drug", "effect")):
+        # In a two-by-two table, "Event" heads a column of counts.
+        is_counts = _is_numeric(layout.sample(layout.kinds["effect"][0]))
+        return not (is_counts and is_remainder(pd.Index(layout.header[1:3])).any())
     # A wide table may have a second column of text, such as the organ class, but no row twice.
     names = [layout.sample(at) for at in _name_columns(layout)]
     repeats = len(names) > 1 and all(len(set(texts)) < len(texts) for texts in names[:2])
@@ -178,7 +258,8 @@ def as_counts(data: Any, drugs: str) -> LabelledMatrix:
     if drugs not in ("auto", "rows", "columns"):
         raise ValueError(f'drugs must be "auto", "rows" or "columns", not {drugs!r}')
     if isinstance(data, pd.DataFrame) and data.shape[1] > 1 and axis_of(data.columns[0]):
-        data = data.set_index(data.columns[0])
+        # Beside rows that have their names, "Event" heads counts.
+        data = data if axis_of(data.index.name) else data.set_index(data.columns[0])
     matrix = as_matrix(data)
     counts, names = (
         sp.csr_array(matrix.values, dtype=float),
@@ -204,8 +285,11 @@ def as_counts(data: Any, drugs: str) -> LabelledMatrix:
 
 def is_remainder(names: pd.Index[Any]) -> NDArray[np.bool_]:
     """Which names stand for everything that the table does not list."""
-    keys = map(fold, names)
-    return np.array([key in NO_NAME or bool(_REMAINDER.fullmatch(key)) for key in keys])
+    keys = list(map(fold, names))
+    found = np.array([key in NO_NAME or bool(_REMAINDER.fullmatch(key)) for key in keys])
+    if len(keys) == 2:
+        found[1] |= bool(_NEGATION.fullmatch(keys[1]))
+    return found
 
 
 def _drug_axis(matrix: LabelledMatrix) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from gingham.pharmacovigilance._reports import Reports
 from gingham.pharmacovigilance.readers import fields
 from gingham.pharmacovigilance.readers.assemble import assemble
+from gingham.pharmacovigilance.readers.batches import Batch, Source
 from gingham.pharmacovigilance.readers.fields import column
 from gingham.pharmacovigilance.readers.mentions import Drugs, Mentions
 from gingham.pharmacovigilance.readers.notes import Notes
@@ -25,6 +27,7 @@ FILES = re.compile(
 _VACCINE = {"type": "VAX_TYPE", "name": "VAX_NAME"}
 _SYMPTOMS = [f"SYMPTOM{position}" for position in range(1, 6)]
 _PATIENT = ["AGE_YRS", "CAGE_YR", "CAGE_MO", "SEX", "RECVDATE"]
+_CIRCUMSTANCES = ["STATE", "NUMDAYS"]
 # A visit to a doctor or an emergency room does not make a report serious.
 _OUTCOMES = {
     "died": ["DIED"],
@@ -62,41 +65,44 @@ def read_vaers(
     -------
     Reports
         ``info`` has ``id``, ``age`` in years, ``sex``, the ``date``, ``year`` and ``quarter`` of
-        receipt, and the outcomes.
+        receipt, the outcomes, and the ``country``: "US", or "foreign" for the reports from abroad.
     """
+    return assemble(read_years(paths, by, encoding), Vocabulary(synonyms, stop, encoding), None)
+
+
+def read_years(paths: Sequence[FilePath], by: str, encoding: str | None) -> Source:
     if by not in _VACCINE:
         raise ValueError(f'by must be "type" or "name", not {by!r}')
-    vocabulary, notes = Vocabulary(synonyms, stop, encoding), Notes()
-    patient = [*_PATIENT, *(name for names in _OUTCOMES.values() for name in names)]
-    columns = {"DATA": patient, "VAX": [_VACCINE[by]], "SYMPTOMS": _SYMPTOMS}
-    tables: dict[str, list[pd.DataFrame]] = {name: [] for name in columns}
-    years, follow_ups = [], []
     with files_under(paths, FILES, "VAERS files, such as 2024VAERSVAX.csv") as files:
-        for period, members in by_period(files, FILES, ("VAX", "SYMPTOMS")).items():
-            year = {}
-            for name, file in members.items():
-                table = _read_table(file, columns[name], name != "DATA", encoding, notes)
-                later = table["ORDER"] > 1
-                follow_ups.append(table.loc[later, ["id", "ORDER"]])
-                year[name] = table[~later]
-                tables[name].append(year[name])
-            years.append(_describe(year, period, notes.about(members.get("DATA"))))
+        years = {
+            period: _read_year(period, members, by, encoding)
+            for period, members in by_period(files, FILES, ("VAX", "SYMPTOMS")).items()
+        }
+    return Source(f"VAERS by {by}", years)
 
-    info = fields.join_periods(years, notes).drop_duplicates("id")
-    info = info.sort_values("id", ignore_index=True)
+
+def _read_year(period: str, files: dict[str, File], by: str, encoding: str | None) -> Batch:
+    outcomes = [name for names in _OUTCOMES.values() for name in names]
+    described = [*_PATIENT, *_CIRCUMSTANCES, *outcomes]
+    columns = {"DATA": described, "VAX": [_VACCINE[by]], "SYMPTOMS": _SYMPTOMS}
+    notes, tables, follow_ups = Notes(), {}, []
+    for name, file in files.items():
+        table = _read_table(file, columns[name], name != "DATA", encoding, notes)
+        later = table["ORDER"] > 1
+        follow_ups.append(table.loc[later, ["id", "ORDER"]])
+        tables[name] = table[~later]
+    info = _describe(tables, period, notes.about(files.get("DATA")))
     ids = pd.Index(info["id"])
 
     def mentions(name: str) -> Mentions:
-        parts = []
-        for table in tables[name]:
-            rows = ids.get_indexer(pd.Index(table["id"]))
-            parts += [Mentions(rows, table[at].array) for at in columns[name] if at in table]
-        return Mentions.join(parts)
+        table = tables[name]
+        rows = ids.get_indexer(pd.Index(table["id"]))
+        return Mentions.join(
+            [Mentions(rows, table[at].array) for at in columns[name] if at in table]
+        )
 
-    reports = assemble(info, Drugs.named(mentions("VAX")), mentions("SYMPTOMS"), vocabulary, notes)
-    if n_follow_ups := len(pd.concat(follow_ups).drop_duplicates()):
-        reports.dropped["a follow-up of an earlier report"] = n_follow_ups
-    return reports
+    dropped = {"a follow-up of an earlier report": len(pd.concat(follow_ups).drop_duplicates())}
+    return Batch(info, Drugs.named(mentions("VAX")), mentions("SYMPTOMS"), notes, dropped)
 
 
 def _read_table(
@@ -122,6 +128,7 @@ def _describe(tables: dict[str, pd.DataFrame], period: str, notes: Notes) -> pd.
         "age": age,
         "sex": fields.sexes(sex, notes, coded=True),
         **fields.dates(received, notes, american=True),
+        "_days_to_event": fields.numbers(column(data, "NUMDAYS")),
     }
     criteria = {}
     for outcome, names in _OUTCOMES.items():
@@ -129,8 +136,10 @@ def _describe(tables: dict[str, pd.DataFrame], period: str, notes: Notes) -> pd.
             criteria[outcome] = np.any(given, axis=0)
     if criteria:
         patients |= fields.with_serious(criteria)
-    ids = pd.concat([table["id"] for table in tables.values()]).unique()
+    ids = np.unique(pd.concat([table["id"] for table in tables.values()]))
     info = pd.DataFrame(patients, pd.Index(data["id"])).reindex(pd.Index(ids, name="id"))
     if re.fullmatch("[0-9]{4}", period):
         info["year"] = info["year"].fillna(int(period))
-    return info.reset_index()
+    # Reports from abroad have files of their own, and "FR", for foreign, as their state.
+    is_foreign = info.index.isin(data["id"][column(data, "STATE") == "FR"]) | ("DOMESTIC" in period)
+    return info.assign(country=np.array(["US", "foreign"], object)[1 * is_foreign]).reset_index()

@@ -13,8 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._io.files import listed
+from gingham.pharmacovigilance._moieties import Moieties
 from gingham.pharmacovigilance._names import NO_NAME, fold, trim
 from gingham.pharmacovigilance.readers.lists import read_stop_lists, read_synonyms
+from gingham.pharmacovigilance.readers.mentions import categorical
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.sources import FilePath
 
@@ -32,14 +34,14 @@ class Vocabulary:
         pairs = [] if synonyms is None else list(synonyms.items())
         self.synonyms = _resolved({fold(name): trim(preferred) for name, preferred in pairs})
         #: A file of several columns has a list for each, until the reports show which is meant.
-        self._stop_lists: Sequence[Sequence[Entry]] = []
+        self.stop_lists: Sequence[Sequence[Entry]] = []
         if isinstance(stop, re.Pattern):
-            self._stop_lists = [[stop]]
+            self.stop_lists = [[stop]]
         elif isinstance(stop, str | os.PathLike):
             is_pattern = "*" in str(stop) and not os.path.exists(stop)
-            self._stop_lists = [[str(stop)]] if is_pattern else read_stop_lists(stop, encoding)
+            self.stop_lists = [[str(stop)]] if is_pattern else read_stop_lists(stop, encoding)
         elif stop is not None:
-            self._stop_lists = [list(stop)]
+            self.stop_lists = [list(stop)]
 
     def preferred(self, name: str) -> str:
         return self.synonyms.get(fold(name), name)
@@ -55,18 +57,33 @@ class Vocabulary:
         uses = np.bincount(names.codes, minlength=len(typed))
         return pd.DataFrame(columns, dtype=object).assign(uses=uses)
 
+    def moieties(self, spellings: pd.DataFrame) -> pd.DataFrame:
+        """The `spellings` of drugs with a line for each moiety, indexed by category."""
+        moieties = Moieties(spellings.loc[spellings["uses"] > 0, "name"])
+        lists = pd.Series([moieties.of(name) for name in spellings["name"]], dtype=object)
+        parts = spellings.assign(part=lists).explode("part")
+        changed = (parts["part"] != parts["name"]).to_numpy()
+        found = self.spellings(categorical(parts["part"][changed]))
+        found = found.iloc[pd.factorize(parts["part"][changed])[0]]
+        parts.loc[changed, ["name", "key"]] = found[["name", "key"]].to_numpy()
+        # A synonym of the moiety is one that the reports have a use for.
+        is_renamed = (found["typed_key"] != found["key"]).to_numpy()
+        typed = np.where(is_renamed, found["typed_key"], parts["typed_key"][changed])
+        parts.loc[changed, "typed_key"] = typed
+        return parts.drop(columns="part")
+
     def review(self, spellings: pd.DataFrame, notes: Notes) -> set[str]:
         """The keys that the stop list covers. Says what either list did to these names."""
         used = spellings[(spellings["uses"] > 0) & ~spellings["key"].isin(NO_NAME)]
         if self.synonyms:
             self._review_synonyms(set(used["typed_key"]), notes)
-        if not any(self._stop_lists):
-            if self._stop_lists:
+        if not any(self.stop_lists):
+            if self.stop_lists:
                 notes.warn("the stop list is empty")
             return set()
         keys = {*used["typed_key"], *used["key"]}
         matches = max(
-            ({entry: _matches(entry, keys) for entry in entries} for entries in self._stop_lists),
+            ({entry: _matches(entry, keys) for entry in entries} for entries in self.stop_lists),
             key=lambda found: (sum(map(bool, found.values())), -len(found)),
         )
         stopped: set[str] = set().union(*matches.values())
