@@ -69,15 +69,16 @@ def test_possible_means_enough_cases_and_an_interval_above_one():
     assert expected.equals(found["verdict"] == "possible")
 
 
-@pytest.mark.parametrize("has_patients", [False, True])
-@pytest.mark.parametrize("n_drugs", [15, 60])
-def test_near_copies_of_a_long_list_of_drugs_are_one_patient(n_drugs, has_patients):
+@pytest.mark.parametrize(
+    ("n_drugs", "has_patients"), [(8, True), (15, False), (60, False), (60, True)]
+)
+def test_near_copies_are_one_patient(n_drugs, has_patients):
     rng, n = np.random.default_rng(0), 8000
     taken = rng.random((n, 600)) < rng.lognormal(1.2, 0.9, (n, 1)) / 600
     taken[:, :3] = False
-    info = {"age": rng.integers(60, 80, n), "sex": "M"} if has_patients else None
+    info = {"age": rng.integers(20, 90, n), "sex": "M"} if has_patients else None
     base = pv.Reports(taken, rng.random((n, 800)) < 2 / 800, info=info)
-    drugs = [rng.permutation(n_drugs)[2:] for _ in range(7)]
+    drugs = [rng.permutation(n_drugs)[1 + n_drugs // 30 :] for _ in range(7)]
     effects = [[0, 1, 2, rng.integers(800)] for _ in range(7)]
     patients = pd.DataFrame({"age": [72] * 7, "sex": "M"}) if has_patients else None
     reports = with_reports(base, drugs, effects, patients)

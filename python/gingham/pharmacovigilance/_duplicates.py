@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 from scipy.special import gammainc
 
+from gingham.pharmacovigilance._columns import Floats
 from gingham.pharmacovigilance._strata import patient_columns
 
 SIGNIFICANCE = 0.01
@@ -25,6 +26,10 @@ _SAMPLE = 200_000
 # The chance that a patient with one term of a syndrome has any given other.
 _TERM_OF_SYNDROME = 0.5
 _SKETCHES, _NAMES_PER_SKETCH = 16, 3
+# Two near copies agree in about half of these, which is enough to link a group of them.
+_PATIENT_SKETCHES = 6
+# Every short report is tried in each sketch, so together they may take one in ten thousand wrongly.
+_PATIENT_SIGNIFICANCE = 1e-4 / _PATIENT_SKETCHES
 
 Codes = NDArray[np.intp]
 
@@ -38,14 +43,8 @@ class Copies(NamedTuple):
 
 def find_copies(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Copies:
     identical, is_lookalike = _identical(drugs, effects, info)
-    # With an age to tell its patients apart, a long list of effects is as telling as one of drugs.
-    has_age = info[[name for name in info if str(name).casefold() == "age"]].notna().any(axis=1)
-    links = [
-        identical,
-        _similar(drugs, effects, info),
-        _sharing_a_list(drugs, effects, info, np.ones(len(info), bool)),
-        _sharing_a_list(effects, drugs, info, has_age.to_numpy()),
-    ]
+    searches = _similar, _sharing_drugs, _sharing_a_patient
+    links = [identical, *(search(drugs, effects, info) for search in searches)]
     return Copies(_firsts(_components(np.hstack(links), len(info))), is_lookalike)
 
 
@@ -60,9 +59,7 @@ def _identical(
     """
     drug_set, drug, other_drugs = _describe(drugs)
     effect_set, effect, other_effects = _describe(effects)
-    patient = np.zeros(len(info), np.intp)
-    for name in patient_columns(info):
-        patient = _joint(patient, pd.factorize(info[name], use_na_sentinel=False)[0])
+    patient = _patients(info, patient_columns(info))
     group = _joint(_joint(drug_set, effect_set), patient)
     copies = _sizes(group)
     # The other reports serve only to show how often detailed ones recur, for which some will do.
@@ -101,7 +98,7 @@ def _identical(
     return np.array([rows, rows[_firsts(group[rows])]]), is_lookalike
 
 
-def _recurrence(detailed: Codes, copies: Codes) -> NDArray[np.float64]:
+def _recurrence(detailed: Codes, copies: Codes) -> Floats:
     """The share of groups of detailed reports that are about as large as each of `copies`.
 
     `detailed` has the size of each such report's group. A group may include one twin by chance.
@@ -115,7 +112,7 @@ def _recurrence(detailed: Codes, copies: Codes) -> NDArray[np.float64]:
 def _similar(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
     """Pairs of detailed reports that mostly match, as when two firms code one published case."""
     table = sp.hstack([drugs, effects], format="csr")
-    pairs = _near_copies(table, np.ones(len(info), bool))
+    pairs = _near_copies(table)
     shared = table[pairs[0]].multiply(table[pairs[1]]).tocsr()
     information, n_drugs = _information(table), drugs.shape[1]
     common, of_drugs = shared @ information, shared[:, :n_drugs] @ information[:n_drugs]
@@ -124,44 +121,87 @@ def _similar(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> 
     return pairs[:, _may_be_one_patient(pairs, info)]
 
 
-def _sharing_a_list(
-    long: sp.csr_array, short: sp.csr_array, info: pd.DataFrame, eligible: NDArray[np.bool_]
-) -> Codes:
-    """Pairs of reports with nearly the same long list, of drugs say, and with effects in common.
+def _sharing_drugs(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
+    """Pairs of reports with nearly the same long list of drugs, and with effects in common.
 
     Many patients share a regimen, but they have all manner of effects. So a list is one patient's
-    only if most of the reports that have it agree on the patient and on half of the `short` list.
+    only if most of the reports that have it agree on the patient and on half of their effects.
     """
-    pairs = _near_copies(long, eligible)
+    pairs = _near_copies(drugs)
     rows, ends = np.unique(pairs, return_inverse=True)
-    ends, information = ends.reshape(pairs.shape), _information(short)
-    first, second = short[pairs[0]], short[pairs[1]]
+    ends, information = ends.reshape(pairs.shape), _information(effects)
+    first, second = effects[pairs[0]], effects[pairs[1]]
     least = np.minimum(first @ information, second @ information)
     agree = (first.multiply(second) @ information > least / 2) & _may_be_one_patient(pairs, info)
     with_list, with_story = (_sizes(_components(of, len(rows))) for of in (ends, ends[:, agree]))
     return pairs[:, agree & (with_story > with_list / 2)[ends[0]]]
 
 
-def _near_copies(table: sp.csr_array, eligible: NDArray[np.bool_]) -> Codes:
-    """Pairs of rows that share half of their information, and more than any two would by chance."""
+def _sharing_a_patient(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataFrame) -> Codes:
+    """Pairs of shorter reports that mostly match, among several with one age and sex.
+
+    Reports are sorted by one of their drugs and one of their effects, drawn as for MinHash. Of
+    those that agree on both, three or more must share a patient that the drug does not explain.
+    """
+    has_age = info[[name for name in info if str(name).casefold() == "age"]].notna().any(axis=1)
+    rows = np.flatnonzero(has_age & (np.diff(drugs.indptr) > 0) & (np.diff(effects.indptr) > 0))
+    if not len(rows):
+        return np.empty((2, 0), np.intp)
+    patient = _patients(info, _lasting_columns(info))[rows]
+    rng, found = np.random.default_rng(0), []
+    sides = [(table[rows], _information(table)) for table in (drugs, effects)]
+    for _ in range(_PATIENT_SKETCHES):
+        drug, effect = (_drawn(*side, rng) for side in sides)
+        pair = _joint(drug, effect)
+        group = _joint(pair, patient)
+        at = np.flatnonzero(_sizes(group) > 2)
+        copies, prior = _sizes(group, at), _sizes(patient, at) / len(rows)
+        same = (_sizes(_joint(drug, patient), at) - copies + prior) / (
+            _sizes(drug, at) - copies + 1
+        )
+        twins = (_sizes(pair, at) - 1) * same
+        at = at[(twins < 1) & (gammainc(copies - 1, twins) < _PATIENT_SIGNIFICANCE)]
+        found.append(rows[np.array([at, at[_firsts(group[at])]])])
+    pairs = np.hstack(found)
+    table = sp.hstack([drugs[pairs.ravel()], effects[pairs.ravel()]], format="csr")
+    information = np.concatenate([information for _, information in sides])
+    return pairs[:, _shared(table, np.arange(pairs.size).reshape(2, -1), information) > 0]
+
+
+def _near_copies(table: sp.csr_array) -> Codes:
+    """Pairs of rows that mostly match, in more than any two would by chance."""
     information = _information(table)
     enough = REDUNDANCY * np.log(table.shape[0] ** 2 / SIGNIFICANCE)
-    detail = table @ information
-    rows = np.flatnonzero(eligible & (detail > enough))
-    table, detail = table[rows], detail[rows]
-    first, second = _candidates(table, information)
-    common = table[first].multiply(table[second]) @ information
-    alike = (common > enough) & (common >= (detail[first] + detail[second] - common) / 2)
-    return rows[np.array([first[alike], second[alike]])]
+    rows = np.flatnonzero(table @ information > enough)
+    pairs = rows[_candidates(table[rows], information)]
+    return pairs[:, _shared(table, pairs, information) > enough]
+
+
+def _shared(table: sp.csr_array, pairs: Codes, information: Floats) -> Floats:
+    """The information that each two rows share, or zero if that is under half of all theirs."""
+    first, second = table[pairs[0]], table[pairs[1]]
+    common = first.multiply(second) @ information
+    return common * (common >= (first @ information + second @ information - common) / 2)
+
+
+def _patients(info: pd.DataFrame, columns: list[Any]) -> Codes:
+    patient = np.zeros(len(info), np.intp)
+    for name in columns:
+        patient = _joint(patient, pd.factorize(info[name], use_na_sentinel=False)[0])
+    return patient
+
+
+def _lasting_columns(info: pd.DataFrame) -> list[Any]:
+    """What a copy says of the patient even if it comes years later."""
+    return [name for name in patient_columns(info) if str(name).casefold() != "year"]
 
 
 def _may_be_one_patient(pairs: Codes, info: pd.DataFrame) -> NDArray[np.bool_]:
-    """Whether nothing that both reports say of the patient differs. A copy may come years later."""
+    """Whether nothing that both reports say of the patient differs."""
     agree = np.ones(pairs.shape[1], bool)
-    for name in patient_columns(info) if pairs.size else ():
-        if str(name).casefold() != "year":
-            codes = pd.factorize(info[name].iloc[pairs.ravel()])[0].reshape(2, -1)
-            agree &= (codes[0] == codes[1]) | (codes.min(0) < 0)
+    for name in _lasting_columns(info) if pairs.size else ():
+        codes = pd.factorize(info[name].iloc[pairs.ravel()])[0].reshape(2, -1)
+        agree &= (codes[0] == codes[1]) | (codes.min(0) < 0)
     return agree
 
 
@@ -170,23 +210,26 @@ def _components(pairs: Codes, n: int) -> Codes:
     return connected_components(links, directed=False)[1] if n else pairs[0]
 
 
-def _candidates(table: sp.csr_array, information: NDArray[np.float64]) -> Codes:
+def _candidates(table: sp.csr_array, information: Floats) -> Codes:
     """Pairs of rows that agree on a few names drawn at random, rare ones preferred (MinHash)."""
     rng, rows = np.random.default_rng(0), np.arange(table.shape[0])
     pairs = [np.empty((2, 0), np.intp)]
     for _ in range(_SKETCHES if len(rows) else 0):
         bucket = np.zeros(len(rows), np.intp)
         for _ in range(_NAMES_PER_SKETCH):
-            rank = np.argsort(
-                np.argsort(rng.exponential(size=len(information)) / (information + 1e-9))
-            )
-            bucket = _joint(bucket, np.minimum.reduceat(rank[table.indices], table.indptr[:-1]))
+            bucket = _joint(bucket, _drawn(table, information, rng))
         firsts = _firsts(bucket)
         pairs.append(np.array([rows, firsts])[:, firsts != rows])
     return np.array(np.divmod(np.unique(np.array([len(rows), 1]) @ np.hstack(pairs)), len(rows)))
 
 
-def _describe(table: sp.csr_array) -> tuple[Codes, Codes, NDArray[np.float64]]:
+def _drawn(table: sp.csr_array, information: Floats, rng: np.random.Generator) -> Codes:
+    """A code for one name of each row: its first, in an order that favours the rare ones."""
+    rank = np.argsort(np.argsort(rng.exponential(size=len(information)) / (information + 1e-9)))
+    return np.minimum.reduceat(rank[table.indices], table.indptr[:-1])
+
+
+def _describe(table: sp.csr_array) -> tuple[Codes, Codes, Floats]:
     """Each row's set of columns, its rarest column, and the product of the others' frequencies."""
     n_rows, n_columns = table.shape
     frequency = _frequencies(table)
@@ -200,12 +243,12 @@ def _describe(table: sp.csr_array) -> tuple[Codes, Codes, NDArray[np.float64]]:
     return pd.factorize(hashes @ np.ones(n_columns, np.uint64))[0], rarest, others
 
 
-def _information(table: sp.csr_array) -> NDArray[np.float64]:
+def _information(table: sp.csr_array) -> Floats:
     """What it tells of a report that it has a name: -log(the name's frequency)."""
     return -np.log(_frequencies(table))
 
 
-def _frequencies(table: sp.csr_array) -> NDArray[np.float64]:
+def _frequencies(table: sp.csr_array) -> Floats:
     return np.bincount(table.indices, minlength=table.shape[1]).clip(1) / table.shape[0]
 
 

@@ -90,7 +90,7 @@ def _headline(pairs: pd.DataFrame) -> str:
             if pairs["signal"].iloc[0]
             else _ANSWERS.get(verdict, f"no signal ({verdict})")
         )
-        return f"{about['drug']} with {about['effect']} is {is_signal}"
+        return f"{about['drug']} with {pairs['effect'].iloc[0]} is {is_signal}"
     if pairs.empty and about.keys() >= {"drug", "effect"}:
         return f"No report names {about['drug']} with {about['effect']}"
     if "new" in pairs:

@@ -120,7 +120,9 @@ def further_tables(
 def _cases(
     reports: pv.Reports, pairs: pd.DataFrame, episodes: pd.DataFrame | None, most: int | None
 ) -> Table:
-    pairs = pairs[pairs["effect"].isin(reports.effect_names)]
+    pairs = pairs[
+        pairs["effect"].isin(reports.effect_names) & pairs["drug"].isin(reports.drug_names)
+    ]
     caption, each = "The reports behind each signal.", None
     if most is not None and pairs["observed"].sum() > most:
         # The lines that it takes to list 1, 2, 3 and so on of the cases of each pair.

@@ -42,7 +42,7 @@ _QUANTITY = re.compile(r"(-?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?) ?(\D*)
 
 _DATE_FORMATS = ("%Y-%m-%d", "%Y-%m", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%d-%B-%Y", "%b-%d-%Y")
 _MONTH_FIRST, _DAY_FIRST = ("%m-%d-%Y", "%m-%d-%y"), ("%d-%m-%Y", "%d-%m-%y")
-_MONTH = re.compile(r"\d{6}|\d{4}[-/. ]\d\d?")
+_NO_DAY = re.compile(r"|\d{4}([-/. ]?\d\d|[-/. ]\d)?")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _QUARTER = re.compile(r"q ?([1-4])(?!\d)|^([1-4])(?:\.0|q.*)?$|^\d{4}[-./]([1-4])$")
 
@@ -165,11 +165,13 @@ def dates(fields: pd.Series[Any], notes: Notes, *, american: bool = False) -> di
 
 def days(fields: pd.Series[Any], *, american: bool = False) -> NDArray[np.float32]:
     """Days since 1970. A date that lacks its day is unknown, as is anything that is no date."""
-    if not len(fields.cat.categories) or (fields.cat.categories == "").all():
-        return np.full(len(fields), np.nan, np.float32)
-    texts = fields.cat.categories.tolist()
-    whole = categorical("" if _MONTH.fullmatch(text) else text for text in texts)
-    found = dates(pd.Series(whole), Notes(is_silent=True), american=american)["date"]
+    texts = pd.Series(fields.cat.categories, dtype=object)
+    # Nearly all of an agency's dates are eight digits, and need no search for their format.
+    found = _parse_dates(texts.where(texts.str.len() == 8), ("%Y%m%d",)).to_numpy(copy=True)
+    is_other = np.isnat(found) & np.array([not _NO_DAY.fullmatch(text) for text in texts], bool)
+    if is_other.any():
+        others = pd.Series(categorical(texts[is_other]))
+        found[is_other] = dates(others, Notes(is_silent=True), american=american)["date"]
     numbers = (found - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
     return numbers.astype(np.float32)[fields.cat.codes]
 
