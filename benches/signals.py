@@ -31,6 +31,7 @@ def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Planted interactions", planted_interactions()
     if data:
         yield "Causes planted on real reports", planted_causes(data / "reports/vaers_1990_2006")
+        yield "OMOP's controls among reports of several drugs", controls(data)
         yield (
             "Signals in real reports",
             pd.DataFrame(real(data / "reports" / name) for name in REAL),
@@ -182,6 +183,26 @@ def planted_interactions() -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 
+def controls(data: Path) -> pd.DataFrame:
+    """How many of OMOP's true and false pairs each rule raises."""
+    reports = pv.read_paths(data / "reports/faers_2014_2024_multidrug")
+    folder = data / "references/omop"
+    found = pv.detect_signals(reports, groups=folder / "groups.csv.gz")
+    known = [pd.read_csv(folder / f"{kind}.csv.gz") for kind in ("positives", "negatives")]
+    rules = {
+        "`signal`": found["signal"],
+        "`signal` or `possible`": found["signal"] | (found["verdict"] == "possible"),
+        "IC025 > 0": found["ic025"] > 0,
+    }
+    lines = []
+    for rule, flags in rules.items():
+        scores = pv.score_ranking(found.assign(signal=flags), *known)
+        true = round(scores["sensitivity"] * scores["positives"])
+        false = round((1 - scores["specificity"]) * scores["negatives"])
+        lines.append({"Rule": rule, "True pairs": true, "False pairs": false})
+    return pd.DataFrame(lines)
+
+
 def write_quarter(reports: pv.Reports, folder: Path) -> None:
     """In the FDA's layout, padded to about its width."""
     cases = pd.DataFrame({"caseid": 20_000_000 + np.arange(len(reports))})
@@ -227,4 +248,5 @@ def real(folder: Path) -> dict[str, object]:
         "`two_step`, s": timed(partial(pv.two_step, reports, random_state=0), 1)[0],
         "IC025 > 0": int((found["ic025"] > 0).sum()),
         "Signals": int(found["signal"].sum()),
+        "Episodes": found["episode"].nunique(),
     }

@@ -82,6 +82,11 @@ def test_reports_that_are_all_in_episodes_leave_nothing_to_compare():
     assert (found["ratio_without_episode"] == 1).all()
 
 
+def test_a_class_and_its_members_number_their_episodes_apart():
+    profile = pv.drug_profile(with_episode(0, [0.9, 0.9]), [0, 1]).query("signal and effect == 0")
+    assert dict(zip(profile["drug"], profile["episode"], strict=True)) == {"0 or 1": 1, 0: 2}
+
+
 def test_a_frame_that_lacks_signals_is_refused():
     reports = with_episode(0, [0.9, 0.9])
     with pytest.raises(ValueError, match="all of their signals"):

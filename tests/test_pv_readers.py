@@ -415,7 +415,7 @@ def test_the_agencies_own_files(data, folder, n_reports):
 @pytest.mark.parametrize(
     "text",
     [
-        "drug,event,a,b,c,d\nA,Rash,12,300,100,90000\nC,Rash,40,900,72,89400\n",
+        "drug,event,a,b,c,d\nA,Rash,12,300,100,90000\nC,Rash,40,900,72,89400\nTotal,,52,1,1,1\n",
         "PT,N11,N10,N01,N00,Product\nRash,12,300,100,90000,A\nRash,40,900,72,89400,C\n",
     ],
 )
@@ -425,6 +425,11 @@ def test_each_line_of_a_b_c_and_d_is_a_two_by_two_table(tmp_path, text, habit):
     assert found == pytest.approx({"A": 12 * 90000 / (300 * 100), "C": 40 * 89400 / (900 * 72)})
     with pytest.raises(ValueError, match="a two-by-two table on each line"):
         pv.read_contingency(path)
+
+
+def test_a_blank_among_a_b_c_and_d_is_no_zero(tmp_path):
+    with pytest.raises(ValueError, match="line 2: c is missing"):
+        pv.disproportionality(write(tmp_path, {"t.csv": "drug,a,b,c,d\nA,1,2,,4\n"}) / "t.csv")
 
 
 @pytest.mark.parametrize("rest", [("Other events", "Other drugs"), ("No event", "Not the drug")])

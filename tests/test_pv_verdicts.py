@@ -101,6 +101,14 @@ def test_patients_who_share_a_long_regimen_are_not_one():
     assert with_reports(base, drugs, effects).duplicates()[-200:].sum() <= 2
 
 
+def test_plaintiffs_of_a_few_ages_are_different_patients():
+    base, rng = make_reports(10_000, strata=True, random_state=0).reports, np.random.default_rng(0)
+    drug, effects = base.drugs.sum(0).argmin(), np.argsort(base.effects.sum(0))[:4]
+    stories = [effects[: rng.integers(3, 5)] for _ in range(60)]
+    boys = pd.DataFrame({"age": rng.integers(5, 20, 60), "sex": "M", "year": 2022})
+    assert with_reports(base, [[drug]] * 60, stories, boys).duplicates()[-60:].sum() <= 3
+
+
 def test_many_patients_with_the_same_two_terms_are_a_marked_signal():
     base = make_reports(20_000, 200, 400, 0, random_state=0).reports
     drug, effects = base.drugs.sum(0).argmin(), np.argsort(base.effects.sum(0))[:12]

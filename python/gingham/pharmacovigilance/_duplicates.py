@@ -73,7 +73,7 @@ def _identical(
 
     same_drugs = chance(drug_set, drug, other_drugs[rows]) ** (1 / REDUNDANCY)
     same_effects = chance(effect_set, effect, other_effects[rows]) ** (1 / REDUNDANCY)
-    same_patient = chance(_joint(drug, patient), drug, _sizes(patient, rows) / len(patient))
+    same_patient = _same_patient(drug, patient, rows, copies)
     same, alike = same_drugs * same_effects * same_patient, _sizes(_joint(drug, effect), rows)
 
     def is_beyond_chance(same: Any) -> Any:
@@ -155,11 +155,8 @@ def _sharing_a_patient(drugs: sp.csr_array, effects: sp.csr_array, info: pd.Data
         pair = _joint(drug, effect)
         group = _joint(pair, patient)
         at = np.flatnonzero(_sizes(group) > 2)
-        copies, prior = _sizes(group, at), _sizes(patient, at) / len(rows)
-        same = (_sizes(_joint(drug, patient), at) - copies + prior) / (
-            _sizes(drug, at) - copies + 1
-        )
-        twins = (_sizes(pair, at) - 1) * same
+        copies = _sizes(group, at)
+        twins = (_sizes(pair, at) - 1) * _same_patient(drug, patient, at, copies)
         at = at[(twins < 1) & (gammainc(copies - 1, twins) < _PATIENT_SIGNIFICANCE)]
         found.append(rows[np.array([at, at[_firsts(group[at])]])])
     pairs = np.hstack(found)
@@ -182,6 +179,18 @@ def _shared(table: sp.csr_array, pairs: Codes, information: Floats) -> Floats:
     first, second = table[pairs[0]], table[pairs[1]]
     common = first.multiply(second) @ information
     return common * (common >= (first @ information + second @ information - common) / 2)
+
+
+def _same_patient(drug: Codes, patient: Codes, rows: Codes, copies: Codes) -> Floats:
+    """The chance that a report of each row's drug has its patient, judged without its `copies`.
+
+    It is no less than the chance that two of the drug's other reports have the same patient, since
+    a lawsuit over boys, say, has few ages to choose from.
+    """
+    alike, exposed = _sizes(_joint(drug, patient)), _sizes(drug, rows)
+    twins, alike = np.bincount(drug, alike - 1)[drug[rows]], alike[rows]
+    seen = (alike - copies + _sizes(patient, rows) / len(patient)) / (exposed - copies + 1)
+    return np.maximum(seen, (twins - alike * (alike - 1)) / ((exposed - alike) ** 2 + 1))
 
 
 def _patients(info: pd.DataFrame, columns: list[Any]) -> Codes:

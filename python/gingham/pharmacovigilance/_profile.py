@@ -80,14 +80,16 @@ def drug_profile(
     members = [drug_profile(reports, name, **options) for name in subject.members]
     attrs = profile.attrs | {"members": [member.attrs["drug"] for member in members]}
     # Each member has episodes of its own, which are numbered on.
-    episodes, n_episodes = [], 0
+    codes, n_episodes = [], 0
     for lines in profile, *members:
-        numbers = lines["episode"].cat.categories
-        episodes.append(lines["episode"].cat.rename_categories(list(numbers + n_episodes)))
-        n_episodes += len(numbers)
+        own = lines["episode"].cat
+        codes.append(np.where(own.codes < 0, -1, own.codes.astype(int) + n_episodes))
+        n_episodes += len(own.categories)
     parts = [profile, *(lines for lines in members if len(lines))]
     profile = pd.concat([part.assign(episode=0) for part in parts], ignore_index=True)
-    profile["episode"] = pd.api.types.union_categoricals(episodes)
+    profile["episode"] = pd.Categorical.from_codes(
+        np.concatenate(codes), pd.Index(range(1, n_episodes + 1), dtype=int)
+    )
     profile.attrs.update(attrs)
     return profile
 

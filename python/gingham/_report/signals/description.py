@@ -14,10 +14,12 @@ from gingham._report.maps import Map
 from gingham._report.result import Input, Picture, Result, Table
 from gingham._report.signals import tables
 from gingham._report.signals.episodes import episode_section, episode_table
-from gingham._report.signals.tables import CRUDE, PAIR, RATIO, filled, shortened
+from gingham._report.signals.tables import PAIR, RATIO, filled, shortened
 from gingham._report.terminal import MOST_LINES
 
 _UNADJUSTED = [*PAIR, "expected", "prr", "ror", "ic025", "eb05"]
+# The table of signals has these, for which the terminal has no room.
+_LONG_FORM = ["ror_lower", "ror_upper", "ic"]
 _MOST_IN_HEATMAP = 40
 _ANSWERS = {
     "possible": "a possible signal",
@@ -72,9 +74,11 @@ def _overview(pairs: pd.DataFrame) -> pd.DataFrame:
     """The signals that are neither old nor known. Failing any, what was asked about."""
     asked = pairs.attrs.keys() & {"drug", "effect"}
     if asked and not pairs["signal"].any():
-        return filled(pairs, [*PAIR, *RATIO, *CRUDE, "verdict", "explained_by", "inseparable_from"])
+        return filled(
+            pairs, [*PAIR, *RATIO, "ror", "ic025", "verdict", "explained_by", "inseparable_from"]
+        )
     is_news = pairs.get("new", pairs["signal"]) & ((pairs["mark"] != "known") | (len(asked) == 2))
-    entries = tables.entries(pairs[is_news])
+    entries = tables.entries(pairs[is_news]).drop(columns=_LONG_FORM, errors="ignore")
     return entries[filled(entries.head(MOST_LINES)).columns]
 
 

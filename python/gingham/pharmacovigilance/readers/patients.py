@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gingham._io.files import listed
 from gingham.pharmacovigilance._cases import OUTCOMES
 from gingham.pharmacovigilance._names import fold
+from gingham.pharmacovigilance._strata import kind_of_origin
 from gingham.pharmacovigilance.readers import fields, headings
 from gingham.pharmacovigilance.readers.lines import Lines
 from gingham.pharmacovigilance.readers.mentions import convert, mentioned
@@ -48,7 +49,7 @@ def describe(lines: Lines, rows: Rows, n_reports: int) -> dict[str, Any]:
             varying.append(cells.name)
         elif cells.name not in ("id", *_FLAGS, *info):
             info[str(cells.name)] = texts[np.nan_to_num(first, nan=-1).astype(int)]
-            unused.append(cells.name)
+            unused += [] if kind_of_origin(cells.name) else [cells.name]
     if not lines.axes and unused:
         lines.notes.add(f"kept, but not taken for age, sex or year: {listed(unused)}")
     if not lines.axes and varying:

@@ -161,6 +161,13 @@ def _read_fourfold(layout: Layout, choices: Choices, cells: list[int]) -> pd.Dat
         remedy = option(drug="NAME") + " and " + option(effect="NAME")
         raise layout.error("cannot tell which columns hold the names; give " + remedy)
     lines = read_records(layout.table, positions, Notes(source), Tolerance(0, 0))
+    for name in positions.keys() - set("abcd"):
+        lines = lines[~_are_totals(lines[name])]
+    for name in "abcd":
+        if (blank := convert(lines[name].array, lambda text: fold(text) in NO_NAME, bool)).any():
+            raise FileError.at(
+                source, lines.index[blank][0], f"{name} is missing; if none, write 0"
+            )
     columns = {
         name: _counts(source, column) if name in [*"abcd"] else column.astype(object).to_numpy()
         for name, column in lines.items()
@@ -212,14 +219,15 @@ def _read_long(layout: Layout, choices: Choices) -> LabelledMatrix:
     drug = kinds.get("ingredient") or kinds["drug"]
     positions = {"drug": drug[0], "effect": kinds["effect"][0], "count": count}
     lines = read_records(layout.table, positions, Notes(source), Tolerance(0, 0))
-    is_total = convert(
-        lines["drug"].array, lambda text: bool(re.fullmatch(_TOTAL, fold(text))), bool
-    )
-    lines = lines[~is_total | (lines["effect"] != "")]
+    lines = lines[~_are_totals(lines["drug"]) | (lines["effect"] != "")]
     drugs, effects = in_use(lines["drug"].array), in_use(lines["effect"].array)
     shape = len(drugs.categories), len(effects.categories)
     cells = sp.csr_array((_counts(source, lines["count"]), (drugs.codes, effects.codes)), shape)
     return LabelledMatrix(cells, drugs.categories, effects.categories)
+
+
+def _are_totals(names: pd.Series[Any]) -> NDArray[np.bool_]:
+    return convert(names.array, lambda text: bool(re.fullmatch(_TOTAL, fold(text))), bool)
 
 
 def _read_grouped(layout: Layout) -> LabelledMatrix:
