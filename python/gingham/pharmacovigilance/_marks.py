@@ -25,17 +25,15 @@ INDICATED_SHARE = 0.25
 def marks(found: Columns, grouped: Grouped, known: Any) -> NDArray[np.int8]:
     """Each pair's position in `MARKS`, or -1. Of several marks, the last one set stands."""
     reports, n_terms = grouped.reports, len(grouped.reports.effect_names) - len(grouped.terms)
-    by_wording, terms = (
-        np.full(len(reports.effect_names), -1, np.int8),
-        reports.effect_names[:n_terms],
-    )
+    terms = reports.effect_names[:n_terms]
+    by_wording = np.full(len(reports.effect_names), -1, np.int8)
     by_wording[:n_terms][are_progressions(terms)] = MARKS.index("disease progression")
     by_wording[:n_terms][are_non_events(terms)] = MARKS.index("no reaction")
     codes = by_wording[found["effect"]]
-    if found["signal"].any():
-        lookalikes = count_among(reports, reports.copies().is_lookalike, found)
-        is_identical = found["signal"] & (codes < 0) & (lookalikes > found["observed"] / 2)
-        codes[is_identical] = MARKS.index("identical reports")
+    if len(lines := np.flatnonzero(found["signal"] & (codes < 0))):
+        signals = {name: found[name][lines] for name in ("drug", "effect", "observed")}
+        lookalikes = count_among(reports, reports.copies().is_lookalike, signals)
+        codes[lines[lookalikes > signals["observed"] / 2]] = MARKS.index("identical reports")
     if len(reports.indications):
         indicated = look_up(reports.indicated(), found["drug"], found["effect"])
         codes[indicated >= INDICATED_SHARE * found["observed"]] = MARKS.index("indication")
@@ -49,8 +47,9 @@ def count_among(reports: Reports, mask: Any, found: Columns) -> NDArray[Any]:
     rows = np.flatnonzero(mask)
     if not len(rows):
         return compact(np.zeros(len(found["drug"]), np.int64))
-    counts = count_pairs(reports.drugs[rows], reports.effects[rows])
-    return compact(look_up(counts, found["drug"], found["effect"]))
+    # The core lists pairs effect by effect, so this layout is read in order.
+    counts = count_pairs(reports.effects[rows], reports.drugs[rows])
+    return compact(look_up(counts, found["effect"], found["drug"]))
 
 
 def _are_known(found: Columns, reports: Reports, known: Any) -> NDArray[np.bool_]:

@@ -9,43 +9,53 @@ from itertools import takewhile
 from gingham.pharmacovigilance._names import NO_NAME, fold
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+def _with_multiples(text: str) -> frozenset[str]:
+    """Each word, and such forms of it as "dihydrochloride" and "L-malate"."""
+    prefixes = "hemi mono sesqui di bi tri tetra penta hexa hepta octa deca dodeca d- l- dl- s-"
+    return frozenset(prefix + word for prefix in ["", *prefixes.split()] for word in text.split())
 
 
-_HYDRATE = re.compile(r"(hemi|mono|sesqui|di|tri|tetra|penta|hexa|hepta|deca)*hydrate|anhydrous")
-# Counter-ions, solvates and ester groups, which leave the moiety what it is.
-_SALTS = _words(
+_SOLVATES = _with_multiples("anhydrous ethanolate hemipentahydrate hydrate propanediol")
+# Counter-ions and ester groups, which leave the moiety what it is. A dinitrate or a trinitrate is a
+# drug of its own.
+_SALTS = {"nitrate"} | _with_multiples(
     """
-    acetate acetonide adipate arginine aspartate axetil benzathine benzoate besilate besylate
-    bisulfate bisulphate bitartrate bromide butyrate camsylate carbonate chloride cilexetil citrate
-    cypionate decanoate diacetate dihydrochloride dimaleate dimeglumine dimesylate diphosphate
-    dipivoxil dipropionate disodium ditosylate edisylate embonate enantate enanthate erbumine
-    estolate etabonate etexilate ethanolate ethylsuccinate fumarate furoate gluconate hbr hcl
-    hemifumarate hemisuccinate hemitartrate hippurate hyclate hydrobromide hydrochloride hydrogen
-    iodide isethionate lactate lactobionate lysine malate maleate medoxomil meglumine mesilate
-    mesylate methylsulfate metilsulfate mofetil monohydrochloride monosodium napsylate nitrate
-    olamine oxalate palmitate pamoate phosphate pivalate pivoxil propanediol propionate proxetil
-    s-malate saccharate sodium stearate succinate sulfate sulphate tartrate terephthalate tosilate
-    tosylate trifenatate trisodium trometamol tromethamine undecanoate valerate xinafoate
+    aceponate acetate acetonide adipate arginine aspartate axetil benzathine benzoate besilate
+    besylate bromide butyrate camsilate camsylate caproate carbonate chloride cilexetil cipionate
+    citrate cypionate decanoate diethylamine edisilate edisylate embonate enantate enanthate
+    epolamine erbumine esilate estolate esylate etabonate etexilate ethylsuccinate fosamil fumarate
+    furoate gluconate hbr hcl hippurate hyclate hydrobromide hydrochloride hydrogen iodide
+    isethionate isocaproate lactate lactobionate lauroxil lysine malate maleate marboxil medoxomil
+    meglumine mesilate mesylate methylsulfate metilsulfate mofetil napsilate napsylate olamine
+    oxalate palmitate pamoate phenylpropionate phosphate pidolate pivalate pivoxil polistirex
+    probutate propionate proxetil saccharate sodium stearate succinate sulfate sulphate tannate
+    tartrate terephthalate tosilate tosylate trifenatate trometamol tromethamine undecanoate
+    valerate xinafoate
     """
 )
 # These are counter-ions too, but also what a supplement is taken for: "CORAL CALCIUM".
-_SUPPLEMENTS = _words("calcium dipotassium hemicalcium magnesium potassium strontium zinc")
-# The salts and esters of these are substances of their own.
-_RADICALS = _words(
-    """
-    aluminium aluminum ammonium amyl antimony barium benzyl bismuth butyl chloral choline chromic
-    chromium cobalt copper cupric dimethyl diroximel ethyl ferric ferrous gallium glycerol glyceryl
-    gold indium iron isopropyl lanthanum manganese methyl monobasic dibasic monomethyl phenyl radium
-    selenium silver stannous thallous
-    """
+_MINERALS = _with_multiples("calcium magnesium potassium strontium zinc")
+_COUNTER_IONS = _SALTS | _MINERALS
+_REMOVABLE = _COUNTER_IONS | _SOLVATES
+# The counter-ions that may come first, as in "SODIUM VALPROATE".
+_LEADING = _with_multiples("calcium potassium sodium")
+# The salts and esters of these elements and radicals are substances of their own.
+_RADICAL = re.compile(
+    r"(.* )?(adenosine|alumini?um|ammonium|antimony|barium|bismuth|carbon|cesium|chloral|choline"
+    r"|chromi(c|um)|cobalt(ous)?|copper|cupric|diroximel|gallium|glycerol|gold|indium"
+    r"|iron|lanthanum|lead|manganese|mercuric|radium|rubidium|selenium|silver|stannous|thallous"
+    r"|\w*(basic|ferric|ferrous|(am|benz|but|cet|dec|eth|glycer|laur|phen|prop|tocopher)yl))"
 )
-_COUNTER_IONS = _SALTS | _SUPPLEMENTS
-# The endings of nearly all generic names that come with a supplement's mineral as their salt.
-_GENERIC = re.compile(r"\w+(ac|an|ast|ate|en|ide|il|in|ine|ir|ol|ole|one)")
+# The endings of most generic names. They count only where the other names cannot decide.
+_GENERIC = re.compile(
+    r"[a-z]{3,}(a[cmn]|ast|ate|e[mn]|ene|ic acid|ide|i[lmnr]|ine|ol|ole|one|opa|oxime)"
+)
 # The FDA parts ingredients by a backslash. These marks may also stand within one name.
-_CONJUNCTION = re.compile(r"\s*(?:[/+&]|\bw/|\band\b|\bwith\b)\s*", re.IGNORECASE)
+_CONJUNCTION = re.compile(
+    r"[/+&;]|\b(?:w/|and\b|with\b)|,(?=.*\band\b)(?! and\b)|, and\b", re.IGNORECASE
+)
+# A drug's number in the WHO's dictionary, as in "ASPIRIN /00002701/", or a solvate of two words.
+_APPENDIX = re.compile(r"\s+(/\d{8}/|dimethyl sulfoxide)\.?$", re.IGNORECASE)
 
 
 class Moieties:
@@ -53,51 +63,62 @@ class Moieties:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._known: dict[str, str] = {}
-        plain = [self._without_salt(part) for name in names for part in name.split("\\")]
-        self._known = {key: name for name in plain if (key := fold(name)) not in NO_NAME}
+        parts = [part for name in names for part in name.split("\\")]
+        self._known = _by_key(map(self._without_salt, parts))
+        # Some ingredients, such as clavulanic acid, are only ever taken in combinations.
+        pieces = (drug for part in filter(_CONJUNCTION.search, parts) for drug in self._split(part))
+        self._known = _by_key(pieces) | self._known
 
     def of(self, name: str) -> list[str]:
         """One name, or one for each ingredient of a combination."""
-        found = []
-        for part in filter(str.strip, name.split("\\")):
-            pieces = [self.of_one(piece) for piece in _CONJUNCTION.split(part)]
-            are_drugs = len(pieces) == 1 or all(fold(piece) in self._known for piece in pieces)
-            found += pieces if are_drugs else [self.of_one(part)]
+        found = [drug for part in name.split("\\") if part.strip() for drug in self._split(part)]
         return list(dict.fromkeys(found)) or [name]
 
     def of_one(self, name: str) -> str:
         """An anion goes by the name of its acid, if that is among the names too."""
         name = self._without_salt(name)
-        acid = _acid(key := fold(name))
-        return name if acid == key else self._known.get(acid, name)
+        is_anion = name.rstrip(". ")[-3:].lower() == "ate"
+        return self._known.get(_acid(fold(name)), name) if is_anion else name
+
+    def _split(self, name: str) -> list[str]:
+        """A combination has a piece that is a drug here, and none that sounds like no drug."""
+        if len(pieces := _CONJUNCTION.split(name)) > 1:
+            drugs = list(map(self.of_one, pieces))
+            others = [key for key in map(fold, drugs) if key not in self._known]
+            if len(others) < len(drugs) and all(map(_GENERIC.fullmatch, others)):
+                return drugs
+        return [self.of_one(name)]
 
     def _without_salt(self, name: str) -> str:
+        name = _APPENDIX.sub("", name).strip()
         words = name.rstrip(". ").split()
-        if len(words) < 2:
-            return name.strip()
         keys = [word.casefold().rstrip(",") for word in words]
-        is_dry = [at == 0 or not _HYDRATE.fullmatch(key) for at, key in enumerate(keys)]
-        if not all(is_dry) and keys[0] != "chloral":
-            dry = " ".join(word for word, is_kept in zip(words, is_dry, strict=True) if is_kept)
-            return self._without_salt(dry.rstrip(","))
-        if len(keys) == 2 and keys[0] in _COUNTER_IONS and keys[1] not in _COUNTER_IONS:
+        if len(words) < 2 or _REMOVABLE.isdisjoint(keys):
+            return name
+        if keys[-1] in _SOLVATES and keys[0] != "chloral":
+            return self._without_salt(" ".join(words[:-1]).rstrip(","))
+        if len(keys) == 2 and keys[0] in _LEADING and keys[1] not in _COUNTER_IONS:
             is_drug = keys[1] in self._known or _acid(keys[1]) in self._known
-            is_salt = keys[0] == "sodium" or keys[1].endswith("ate")
-            return words[1] if is_drug and is_salt else name.strip()
-        salt = list(takewhile(_COUNTER_IONS.__contains__, reversed(keys)))
-        stem = " ".join(words[: len(words) - len(salt)]).rstrip(",")
-        if not salt or not stem or not self._can_be_moiety(fold(stem), salt):
-            return name.strip()
-        return stem
+            is_salt = keys[0].endswith("sodium") or keys[1].endswith("ate")
+            return words[1] if is_drug and is_salt else name
+        salt = list(takewhile(_REMOVABLE.__contains__, reversed(keys)))[::-1]
+        stem = " ".join(words[: len(words) - len(salt)])
+        return stem.rstrip(",") if salt and stem and self._is_salt_of(salt, fold(stem)) else name
 
-    def _can_be_moiety(self, stem: str, salt: list[str]) -> bool:
-        if stem.rpartition(" ")[2] in _RADICALS or _CONJUNCTION.search(stem):
+    def _is_salt_of(self, salt: list[str], stem: str) -> bool:
+        if _RADICAL.fullmatch(stem.rstrip(",")) or _CONJUNCTION.search(stem):
             return False
-        return _SUPPLEMENTS.isdisjoint(salt) or stem in self._known or _is_generic(stem)
+        if salt[0] == "sodium" and len(salt) > 1:
+            # Steroids come as sodium salts of these esters. Sodium chloride is another ingredient.
+            return salt[1] in ("phosphate", "succinate", "sulfate", "sulphate")
+        if _MINERALS.isdisjoint(salt):
+            return True
+        is_supplement = len(salt) > 1 or "vitamin" in stem or "calciferol" in stem
+        return not is_supplement and (stem in self._known or bool(_GENERIC.fullmatch(stem)))
 
 
-def _is_generic(key: str) -> bool:
-    return _GENERIC.fullmatch(key) is not None
+def _by_key(names: Iterable[str]) -> dict[str, str]:
+    return {key: name for name in names if (key := fold(name)) not in NO_NAME}
 
 
 def _acid(key: str) -> str:

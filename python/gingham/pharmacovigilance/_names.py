@@ -14,8 +14,10 @@ def fold(name: object) -> str:
 
     Spacing, case, typographic variants and a final full stop, which the FDA adds, do not count.
     """
-    key = unicodedata.normalize("NFKC", trim(name)).casefold()
-    return key.replace("\u2019", "'").rstrip(". ")
+    key = " ".join(str(name).split())
+    if not key.isascii():
+        key = unicodedata.normalize("NFKC", key).replace("\u2019", "'")
+    return key.casefold().rstrip(". ")
 
 
 #: The keys of what programs and agencies write in place of a name. "UNK" is a type of vaccine.

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from gingham._base.input import as_frame, as_matrix
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import align, has_names, match_names
-from gingham.pharmacovigilance._cases import list_cases, listed, number_cells
+from gingham.pharmacovigilance._cases import list_cases, listed, look_up, number_cells
 from gingham.pharmacovigilance._duplicates import Copies, find_copies
 from gingham.pharmacovigilance._lookup import locate, locate_drugs, positions
 from gingham.pharmacovigilance._strata import patient_columns
@@ -171,10 +171,10 @@ class Reports:
         report = self.indications["report"].to_numpy()
         drug = positions(self.drug_names, self.indications["drug"])
         effect = positions(self.effect_names, self.indications["indication"])
-        lines = np.array([report, drug, effect])[:, (drug >= 0) & (effect >= 0)]
-        if lines.size:
-            named = self.drugs[lines[0], lines[1]] * self.effects[lines[0], lines[2]]
-            lines = np.unique(lines[:, np.ravel(named) > 0], axis=1)
+        at = np.flatnonzero((drug >= 0) & (effect >= 0))
+        at = at[look_up(self.effects, report[at], effect[at]) > 0]
+        at = at[look_up(self.drugs, report[at], drug[at]) > 0]
+        lines = np.unique([report[at], drug[at], effect[at]], axis=1)
         return sp.csr_array((np.ones(lines.shape[1], np.int64), (lines[1], lines[2])), shape)
 
     def cases(self, drug: Any, effect: Any) -> pd.DataFrame:

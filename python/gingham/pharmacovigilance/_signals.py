@@ -152,6 +152,8 @@ def detect_signals(
         found["new"] = found["signal"] & ~np.isin(pair_keys(found), pair_keys(then, then["signal"]))
     found["observed"] = found["cases"] + found["duplicates"]
     found["mark"] = marks(found, grouped, known)
+    if "serious" in reports.info:
+        found["serious"] = count_among(grouped.reports, reports.info["serious"].isin([True]), found)
     # Groups of terms overlap by their making, so only single terms start a cluster.
     starts = found["signal"] & (found["effect"] < len(reports.effect_names))
     counted = design.weights > 0
@@ -222,10 +224,8 @@ def _tabulate(found: Columns, judge: Judge, grouped: Grouped, prior: Prior | Non
     del order
 
     margins, pairs = Margins.of(reports), (found["drug"], found["effect"], found["observed"])
-    expected, names = (
-        compact(margins.expected(*pairs[:2])),
-        (reports.drug_names, reports.effect_names),
-    )
+    expected = compact(margins.expected(*pairs[:2]))
+    names = reports.drug_names, reports.effect_names
     verdicts = judge.columns(found | {"expected": expected})
     del found["cases"], found["explainer"], found["rival"]
     crude = tabulate(names, *pairs, expected, margins.ratios(*pairs), prior)
@@ -236,8 +236,8 @@ def _tabulate(found: Columns, judge: Judge, grouped: Grouped, prior: Prior | Non
     columns["duplicates"] = compact(found["duplicates"])
     further = "signal_with_duplicates", "episode", "episode_cases", "ratio_without_episode"
     columns |= {name: found[name] for name in further}
-    if "serious" in reports.info:
-        columns["serious"] = count_among(reports, reports.info["serious"].isin([True]), found)
+    if "serious" in found:
+        columns["serious"] = found["serious"]
     if grouped.terms:
         columns["group"] = found["effect"] >= len(names[1]) - len(grouped.terms)
     if "new" in found:

@@ -45,9 +45,8 @@ class Judge(NamedTuple):
             if strata.names[position] == N_DRUGS:
                 continue
             levels = strata.levels[position]
-            by_level = by_stratum @ sp.csr_array(
-                (np.ones(len(levels)), (range(len(levels)), levels))
-            )
+            cells = np.ones(len(levels)), levels, np.arange(len(levels) + 1)
+            by_level = by_stratum @ sp.csr_array(cells)
             filled = by_level.power(2) @ (1 / np.bincount(levels, strata.sizes))
             variable[filled > INSEPARABLE_SHARE * by_level.sum(1)] = position
         return cls(design, by_stratum.sum(1) == len(strata.codes), variable)

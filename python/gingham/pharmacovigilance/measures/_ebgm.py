@@ -37,7 +37,7 @@ class Prior(NamedTuple):
         """log P(component, N | E) but for log N!, a row per component."""
         shapes, rates = self.shapes, self.rates
         odds = -shapes * np.log1p(E / rates) - N * np.log1p(rates / E)
-        return self.log_weights + gammaln(shapes + N) - gammaln(shapes) + odds
+        return self.log_weights + _rise(gammaln, shapes, N) + odds
 
     def describe(self) -> dict[str, list[float]]:
         parts = {"shapes": self.shapes, "rates": self.rates, "weights": np.exp(self.log_weights)}
@@ -58,9 +58,10 @@ class Grid(NamedTuple):
         floor = np.floor(position)
         lowest, width = float(floor.min()), int(np.ptp(floor)) + 2
         count_codes, counts = pd.factorize(N)
-        cell, cells = pd.factorize(count_codes * width + (floor - lowest).astype(np.intp))
-        nodes = np.union1d(cells, cells + 1)
-        below = np.asarray(np.searchsorted(nodes, cells))[cell]
+        cells = count_codes * width + (floor - lowest).astype(np.intp)
+        is_node = np.zeros(len(counts) * width, bool)
+        is_node[cells] = is_node[cells + 1] = True
+        nodes, below = np.flatnonzero(is_node), np.cumsum(is_node)[cells] - 1
         expected = np.exp((nodes % width + lowest) * _GRID_STEP)
         return cls(counts[nodes // width] * 1.0, expected, below, position - floor)
 
@@ -99,6 +100,13 @@ def shrink(N: Floats, E: Floats, prior: Prior | None = None) -> tuple[dict[str, 
     return in_chunks(interpolate, grid.below, grid.fraction), prior
 
 
+def _rise(function: np.ufunc, shapes: Floats, N: Floats) -> Floats:
+    """``function(shapes + N) - function(shapes)``, worked out once for each run of equal counts."""
+    starts = np.flatnonzero(np.append(True, N[1:] != N[:-1]))
+    rises = function(shapes + N[starts]) - function(shapes)
+    return np.repeat(rises, np.diff(starts, append=len(N)), axis=1)
+
+
 def _fit(N: Floats, E: Floats, weights: Floats) -> Prior:
     """The likeliest prior for counts known to be positive. A slight pull settles tiny tables."""
     total = weights.sum()
@@ -112,8 +120,7 @@ def _fit(N: Floats, E: Floats, weights: Floats) -> Prior:
         share, zero = np.exp(joint - marginal), np.exp(log_weights - shapes * log_odds) / seen
         gradient = np.vstack(
             [
-                shapes
-                * (share * (digamma(shapes + N) - digamma(shapes)) - (share + zero) * log_odds),
+                shapes * (share * _rise(digamma, shapes, N) - (share + zero) * log_odds),
                 ((share + zero) * shapes * E - share * N * rates) / (rates + E),
                 share[0] - positive[0] / seen,
             ]

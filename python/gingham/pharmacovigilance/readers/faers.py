@@ -212,15 +212,13 @@ def _starts(drugs: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> NDArray[np.
 def _drug_lines(drugs: pd.DataFrame, table: pd.DataFrame, keys: Sequence[str]) -> NDArray[Any]:
     """The position in DRUG of the line that each line of `table` is about, or -1."""
     sequence = next((table[name] for name in keys if name in table), None)
-    if sequence is None or "drug_seq" not in drugs:
+    if sequence is None or "drug_seq" not in drugs or not len(drugs):
         return np.full(len(table), -1)
-    # One number for each pair of a report and a drug's number in it.
-    reports = pd.factorize(np.concatenate([drugs["id"], table["id"]]))[0]
-    numbers, distinct = pd.factorize(np.concatenate([drugs["drug_seq"], sequence]))
-    lines = pd.factorize(reports * (len(distinct) + 1) + numbers)[0]
-    position = np.full(len(lines), -1, np.int32)
-    position[lines[: len(drugs)]] = np.arange(len(drugs))
-    return np.where(numbers[len(drugs) :] >= 0, position[lines[len(drugs) :]], -1)
+    # Complex numbers sort by both parts. The files are nearly in order, which makes this quick.
+    keys = drugs["id"].to_numpy() + 1j * drugs["drug_seq"].to_numpy()
+    wanted, order = table["id"].to_numpy() + 1j * sequence.to_numpy(), np.argsort(keys, kind="stable")
+    lines = order[np.searchsorted(keys[order], wanted, side="right") - 1]
+    return np.where(keys[lines] == wanted, lines, -1)
 
 
 def _deleted(file: File, notes: Notes) -> list[int]:

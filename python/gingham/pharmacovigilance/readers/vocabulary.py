@@ -114,15 +114,16 @@ class Vocabulary:
     ) -> tuple[NDArray[np.intp], pd.Index[Any]]:
         """A code per spelling, or -1 for none, and the names in order, each as most often spelt."""
         unwanted = spellings["key"].isin(stopped | NO_NAME) | spellings["typed_key"].isin(stopped)
-        ranked = spellings.assign(
-            other=~spellings["name"].isin(set(self.synonyms.values())),
-            full_stop=[name.endswith(".") for name in spellings["name"]],
-            rarity=-spellings["uses"],
+        preferred, wanted = set(self.synonyms.values()), spellings[~unwanted]
+        ranked = sorted(
+            (key, name not in preferred, name.endswith("."), -uses, name)
+            for key, name, uses in wanted[["key", "name", "uses"]].to_numpy().tolist()
         )
-        ranked = ranked[~unwanted].sort_values(["key", "other", "full_stop", "rarity", "name"])
-        chosen = ranked.drop_duplicates("key")
-        codes = pd.Index(chosen["key"]).get_indexer(pd.Index(spellings["key"]))
-        return np.where(unwanted, -1, codes), pd.Index(chosen["name"].tolist())
+        chosen: dict[str, str] = {}
+        for key, *_, name in ranked:
+            chosen.setdefault(key, name)
+        codes = pd.Index(list(chosen), dtype=object).get_indexer(pd.Index(spellings["key"]))
+        return np.where(unwanted, -1, codes), pd.Index(list(chosen.values()))
 
 
 def _resolved(synonyms: dict[str, str]) -> dict[str, str]:
