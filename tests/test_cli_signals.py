@@ -151,7 +151,7 @@ def quarter(number, **options):
 def test_an_episode_is_one_entry_and_known_reactions_are_set_aside():
     quarter(1)
     summary = run("signals q1 --no-profiles --json -o out")
-    entries = {line["drug"]: line["signals"] for line in summary["overview"]}
+    entries = {line["drug"]: line["its_signals"] for line in summary["overview"]}
     assert (entries, summary["n_signals"]) == ({"BETA": 3, "ALPHA": None}, 4)
     (episode,) = pd.read_csv("out/episodes.csv").itertuples()
     assert (episode.drugs, episode.period) == ("BETA", "2024Q1")
@@ -219,3 +219,13 @@ def test_no_table_is_too_long_for_a_spreadsheet(monkeypatch):
     assert pd.read_csv("short/cases.csv").groupby(["drug", "effect"]).size().tolist() == [12] * 4
     summary = run("signals q1 --no-profiles --all-lines --json -o whole")
     assert len(pd.read_csv("whole/pairs.csv")) == summary["n_pairs"]
+
+
+def test_a_class_does_not_interact_with_the_companion_of_its_strongest_member():
+    rng = np.random.default_rng(0)
+    drugs = rng.random((20_000, 30)) < np.r_[0.02, 0.1, [0.05] * 28]
+    drugs[:, 2] |= drugs[:, 0] & (rng.random(20_000) < 0.5)
+    effects = rng.random((20_000, 10)) < np.r_[0.005, [0.3] * 9]
+    effects[:, 0] |= drugs[:, 0] & (rng.random(20_000) < 0.4)
+    write_reports(pv.Reports(drugs, effects, [f"d{at}" for at in range(30)]))
+    assert run("signals . --drug d0 --drug d1 --json")["n_interactions"] == 0

@@ -59,6 +59,7 @@ def test_onset_from_vaers_and_from_listings(tmp_path):
 
 
 def test_the_cases_are_described_against_the_rest(reports):
+    medians = "35 (quartiles 22.5 to 47.5) in cases, 80 (quartiles 80 to 80) in others"
     table = pv.describe(reports, "alpha", "rash").set_index(["characteristic", "value"])
     counts = {line: tuple(n) for line, n in table[["cases", "others"]].fillna(-1).iterrows()}
     expected = {
@@ -67,7 +68,7 @@ def test_the_cases_are_described_against_the_rest(reports):
         ("sex", "unknown"): (3, 1),
         ("age", "under 18"): (1, 0),
         ("age", "75 and over"): (0, 1),
-        ("age", "known; median (quartiles) 35 (22.5 to 47.5) against 80 (80 to 80)"): (2, 1),
+        ("age", f"known: median {medians}"): (2, 1),
         ("country", "US"): (1, 1),
         ("reporter", "MD"): (1, 0),
         ("role", "PS"): (3, -1),

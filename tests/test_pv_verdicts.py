@@ -106,7 +106,10 @@ def test_plaintiffs_of_a_few_ages_are_different_patients():
     drug, effects = base.drugs.sum(0).argmin(), np.argsort(base.effects.sum(0))[:4]
     stories = [effects[: rng.integers(3, 5)] for _ in range(60)]
     boys = pd.DataFrame({"age": rng.integers(5, 20, 60), "sex": "M", "year": 2022})
-    assert with_reports(base, [[drug]] * 60, stories, boys).duplicates()[-60:].sum() <= 3
+    reports = with_reports(base, [[drug]] * 60, stories, boys)
+    # A few are identical in every detail by chance. None is taken for a near copy.
+    assert (reports.effects[reports.copies().originals] != reports.effects)[-60:].nnz == 0
+    assert reports.duplicates()[-60:].mean() < 0.1
 
 
 def test_many_patients_with_the_same_two_terms_are_a_marked_signal():

@@ -119,6 +119,11 @@ def episode_columns(
     return {"episode": episode, "episode_cases": compact(inside), "ratio_without_episode": ratio}
 
 
+def as_episodes(codes: NDArray[Any], n_episodes: int) -> pd.Categorical[int]:
+    """Numbered from one. They are labels, so that no column of figures has a gap."""
+    return pd.Categorical.from_codes(codes, pd.Index(range(1, n_episodes + 1), dtype=int))
+
+
 def _table(rows: NDArray[Any], columns: NDArray[Any], shape: tuple[int, int]) -> sp.csr_array:
     return sp.csr_array((np.ones(len(rows), bool), (rows, columns)), shape).astype(np.int32)
 

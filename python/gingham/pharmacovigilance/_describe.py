@@ -48,7 +48,7 @@ def describe(
         indication and companions. Probable duplicates are included.
     """
     subject = Subject.of(reports, drug)
-    is_case = _are_cases(subject, effect, groups)
+    is_case = are_cases(subject.reports, subject.name, effect, groups)
     sizes = {"cases": int(is_case.sum()), "others": int((~is_case).sum())}
     lines = [
         ("reports", "all", sizes["cases"], sizes["others"]),
@@ -77,17 +77,19 @@ def onset(
             "the reports give no times to onset; those need FAERS' DEMO and THER, VAERS' DATA, or "
             "columns with the start date and the event date"
         )
-    rows = np.flatnonzero(_are_cases(subject, effect, groups))
+    rows = np.flatnonzero(are_cases(subject.reports, subject.name, effect, groups))
     days = uses_of(subject.reports, rows, np.full(len(rows), subject.position))["onset_days"]
     ids = pd.Index(reports.info["id"].iloc[rows])
     return pd.Series(np.asarray(days, float), ids, name="days").dropna()
 
 
-def _are_cases(subject: Subject, effect: Any, groups: Any) -> Mask:
+def are_cases(reports: Reports, drug: Any, effect: Any = None, groups: Any = None) -> Mask:
+    """Which reports name the drug and, if any are given, one of the effects."""
+    exposed = Subject.of(reports, drug).exposed()
     if effect is None:
-        return subject.exposed()
-    reports = add_groups(subject.reports, groups).reports
-    return subject.exposed() & (reports.effects[:, locate(reports.effect_names, effect)].sum(1) > 0)
+        return exposed
+    reports = add_groups(reports, groups).reports
+    return exposed & (reports.effects[:, locate(reports.effect_names, effect)].sum(1) > 0)
 
 
 def _patients(info: pd.DataFrame, is_case: Mask) -> Iterator[Line]:
@@ -112,13 +114,12 @@ def _patients(info: pd.DataFrame, is_case: Mask) -> Iterator[Line]:
 def _ages(ages: NDArray[np.float64], is_case: Mask) -> Iterator[Line]:
     is_known = np.isfinite(ages)
     sides = ages[is_known & is_case], ages[is_known & ~is_case]
-    medians = " against ".join(
-        "{1:.3g} ({0:.3g} to {2:.3g})".format(*np.percentile(side, [25, 50, 75]))
-        if len(side)
-        else "none"
-        for side in sides
-    )
-    yield "age", f"known; median (quartiles) {medians}", len(sides[0]), len(sides[1])
+    medians = [
+        "{1:.3g} (quartiles {0:.3g} to {2:.3g}) in ".format(*np.percentile(of, [25, 50, 75])) + name
+        for name, of in zip(("cases", "others"), sides, strict=True)
+        if len(of)
+    ]
+    yield "age", f"known: median {', '.join(medians)}", len(sides[0]), len(sides[1])
     bands = np.where(is_known, np.digitize(ages, list(_AGES.values())) - 1, -1)
     yield from _counted("age", bands, list(_AGES), is_case)
 

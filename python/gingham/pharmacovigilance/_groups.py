@@ -14,6 +14,7 @@ from gingham._base.input import as_frame
 from gingham.pharmacovigilance._names import fold, trim
 from gingham.pharmacovigilance._reports import Reports, relabelled
 from gingham.pharmacovigilance.readers.lists import read_name_pairs
+from gingham.pharmacovigilance.readers.meddra import is_meddra
 
 
 class Grouped(NamedTuple):
@@ -58,6 +59,8 @@ def _lines(groups: Any, known_terms: Mapping[str, int]) -> pd.DataFrame:
         pairs = [(trim(name), term) for name, terms in lists.items() for term in terms]
         return pd.DataFrame(pairs, columns=["group", "term"], dtype=object)
     is_path = isinstance(groups, str | os.PathLike)
+    if is_path and is_meddra(groups):
+        raise ValueError("MedDRA has groups at several levels; give read_meddra(folder, level)")
     frame = read_name_pairs(groups, None) if is_path else as_frame(groups)
     if frame is None or frame.shape[1] != 2:
         raise ValueError(

@@ -74,6 +74,8 @@ def locate_ingredients(reports: Reports, name: Any) -> Positions:
     parts = brands.loc[brands["key"] == fold(name), "drug"].tolist()
     found = positions(names, as_names(parts or Moieties(map(str, names)).of(str(name))))
     if (found < 0).any():
+        if positions(reports.other_drugs.names, as_names([name]))[0] >= 0:
+            raise ValueError(f"no report has {name!r} in the roles that were chosen")
         raise _absent(names, name)
     return found
 

@@ -52,7 +52,7 @@ _GENERIC = re.compile(
 )
 # The FDA parts ingredients by a backslash. These marks may also stand within one name.
 _CONJUNCTION = re.compile(
-    r"[/+&;]|\b(?:w/|and\b|with\b)|,(?=.*\band\b)(?! and\b)|, and\b", re.IGNORECASE
+    r"[/+&]|\b(?:w/|and\b|with\b)|,(?=.*\band\b)(?! and\b)|, and\b", re.IGNORECASE
 )
 # A drug's number in the WHO's dictionary, as in "ASPIRIN /00002701/", or a solvate of two words.
 _APPENDIX = re.compile(r"\s+(/\d{8}/|dimethyl sulfoxide)\.?$", re.IGNORECASE)

@@ -9,6 +9,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gingham.pharmacovigilance._clusters import as_episodes
 from gingham.pharmacovigilance._lookup import (
     Positions,
     as_names,
@@ -40,6 +41,11 @@ class Subject(NamedTuple):
             return cls(reports, reports.drug_names[parts[0][0]], members)
         name = " or ".join(" + ".join(map(str, reports.drug_names[part])) for part in parts)
         return cls(_as_one_drug(reports, parts, name), name, members)
+
+    @property
+    def drugs(self) -> Positions:
+        """All its members' drugs, among those given."""
+        return np.unique(np.concatenate(list(self.members.values())))
 
     @property
     def position(self) -> int:
@@ -80,16 +86,11 @@ def drug_profile(
     members = [drug_profile(reports, name, **options) for name in subject.members]
     attrs = profile.attrs | {"members": [member.attrs["drug"] for member in members]}
     # Each member has episodes of its own, which are numbered on.
-    codes, n_episodes = [], 0
-    for lines in profile, *members:
-        own = lines["episode"].cat
-        codes.append(np.where(own.codes < 0, -1, own.codes.astype(int) + n_episodes))
-        n_episodes += len(own.categories)
-    parts = [profile, *(lines for lines in members if len(lines))]
-    profile = pd.concat([part.assign(episode=0) for part in parts], ignore_index=True)
-    profile["episode"] = pd.Categorical.from_codes(
-        np.concatenate(codes), pd.Index(range(1, n_episodes + 1), dtype=int)
-    )
+    ends = np.cumsum([len(lines["episode"].cat.categories) for lines in (profile, *members)])
+    for lines, start in zip((profile, *members), (0, *ends), strict=False):
+        codes = lines["episode"].cat.codes.to_numpy(int)
+        lines["episode"] = as_episodes(np.where(codes < 0, -1, codes + start), ends[-1])
+    profile = pd.concat([profile, *filter(len, members)], ignore_index=True)
     profile.attrs.update(attrs)
     return profile
 

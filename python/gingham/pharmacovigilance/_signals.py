@@ -13,7 +13,7 @@ from scipy.special import gammainc
 
 from gingham._base.discoveries import false_discovery_rates
 from gingham._base.parameters import checked
-from gingham.pharmacovigilance._clusters import episode_columns, find_clusters
+from gingham.pharmacovigilance._clusters import as_episodes, episode_columns, find_clusters
 from gingham.pharmacovigilance._columns import Columns, compact, in_chunks
 from gingham.pharmacovigilance._groups import Grouped, add_groups
 from gingham.pharmacovigilance._lookup import locate, locate_drugs
@@ -162,8 +162,7 @@ def detect_signals(
 
     is_narrowed = drugs is not None or effects is not None
     frame = _tabulate(found, judge, grouped, prior_of(grouped.reports) if is_narrowed else None)
-    numbers = pd.Index(range(1, clusters.shape[0] + 1), dtype=int)
-    frame["episode"] = pd.Categorical.from_codes(found["episode"], numbers)
+    frame["episode"] = as_episodes(found["episode"], clusters.shape[0])
     frame.attrs.update(margins="reports", adjusted_for=design.adjusted_for())
     frame.attrs.update(fdr=float(fdr), min_ratio=float(min_ratio), min_cases=int(min_cases))
     frame.attrs.update(n_tests=n_tests, count_duplicates=bool(count_duplicates))

@@ -94,9 +94,11 @@ class Study:
 
     def interactions(self) -> pd.DataFrame:
         options = self._options_but("since", "known", "ignore", "min_cases")
-        found = interactions(self.ungrouped, **options)
+        # A class would seem to interact with any drug that goes with its strongest member.
+        found = interactions(self.given, **options)
         if self.subject:
-            found = found[(found[["drug", "other_drug"]] == self.subject.name).any(axis=1)]
+            drugs = self.given.drug_names[self.subject.drugs]
+            found = found[found[["drug", "other_drug"]].isin(list(drugs)).any(axis=1)]
         return found[found["effect"].isin(self.effects)] if self.effects else found
 
     def _options_but(self, *names: str) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from gingham._report.terminal import MOST_LINES
 
 _UNADJUSTED = [*PAIR, "expected", "prr", "ror", "ic025", "eb05"]
 # The table of signals has these, for which the terminal has no room.
-_LONG_FORM = ["ror_lower", "ror_upper", "ic"]
+_LONG_FORM = ["ror_lower", "ror_upper", "ic", "ratio_without_episode"]
 _MOST_IN_HEATMAP = 40
 _ANSWERS = {
     "possible": "a possible signal",
@@ -112,9 +112,11 @@ def _remarks(pairs: pd.DataFrame) -> Iterator[str]:
     if verdicts["nothing to compare"] == len(pairs) > 0:
         yield "A signal is an excess over other drugs' reports, so give those too."
         return
-    if pairs.attrs.keys() & {"drug", "effect"}:
-        tests = count(pairs.attrs["n_tests"], "test")
-        yield f"Judged as {tests}, which assumes that you asked before seeing the reports."
+    if tables.is_narrowed(pairs):
+        n_tests = pairs.attrs["n_tests"]
+        tests = f"Corrected for the {n_tests:,} pairs that you asked about, reported or not"
+        tests = "Judged as a single test" if n_tests == 1 else tests
+        yield f"{tests}. That is valid if you asked before seeing the reports."
     adjusted = f"Adjusted for {', '.join(pairs.attrs['adjusted_for'])}."
     if explained := int(verdicts["bystander"] + verdicts["strata"]):
         adjusted += (
@@ -156,17 +158,17 @@ def _on_episodes(pairs: pd.DataFrame) -> Iterator[str]:
             f"Found {count(lines['episode'].nunique(), 'episode')} behind "
             f"{count(len(lines), 'signal')}. An episode is a cluster of like reports, as from a "
             "lawsuit, a scare or a syndrome."
-        )
+        ) + ("" if tables.is_narrowed(pairs) else " Its first signal stands for it in the list.")
 
 
 def _picture(pairs: pd.DataFrame) -> Picture:
-    if "drug" in pairs.attrs or "effect" in pairs.attrs:
+    if tables.is_narrowed(pairs):
         return Picture("Adjusted ratios with 95% intervals", partial(charts.forest, pairs))
     return Picture("Before and after adjusting", partial(_before_and_after, pairs))
 
 
 def _before_and_after(pairs: pd.DataFrame) -> charts.Chart:
-    is_entry = pairs["episode"].isna() | ~pairs["episode"].duplicated()
+    is_entry = tables.are_entries(pairs)
     return charts.signals(
         pairs[
             (pairs["signal"] & is_entry)

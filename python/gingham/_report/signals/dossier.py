@@ -17,6 +17,8 @@ from gingham._report.result import Picture, Result, Section, Table
 from gingham._report.signals.extras import remark
 from gingham._report.signals.methods import methods
 from gingham._report.signals.tables import CRUDE, RATIO, filled, reviewed
+from gingham.pharmacovigilance._describe import are_cases
+from gingham.pharmacovigilance._lookup import Positions
 from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance._profile import Subject
 from gingham.pharmacovigilance._study import Study
@@ -60,7 +62,7 @@ def add_dossier(
     table = pv.describe(reports, drug, effects)
     caption = "The cases against all other reports, with probable duplicates."
     tables = [
-        _flow(study, read, steps, int(table["cases"].iloc[0])),
+        _flow(study, read, steps),
         Table("characteristics", "Characteristics", table, caption),
     ]
     if organs is not None:
@@ -77,11 +79,11 @@ def add_dossier(
         caption = "Adjusted ratios within each subgroup, with 95% intervals and cases."
         excerpt = _side_by_side(lines, "subgroup")
         tables.append(Table("subgroups", "Subgroups", lines, caption, excerpt))
-    if study.subject and len(names := _products(study.given, study.subject)):
+    if study.subject and len(names := _products(study.given, study.subject.drugs)):
         caption = "The products and ingredients that were counted, as the files write them."
         tables.append(Table("names", "Names matched", names, caption, folded=True))
     result.tables[1:1] = tables
-    text = methods(study, pairs, read, steps)
+    text = methods(study, pairs, read, steps, {table.name for table in tables})
     result.sections.append(Section("methods", "Methods", text))
     result.files["methods.txt"] = lambda path: path.write_text(text + "\n", "utf-8")
 
@@ -102,9 +104,8 @@ def _matches(reports: pv.Reports, name: str, drugs: pd.Index[Any]) -> Iterator[s
         yield f"not counted with it, unless --synonyms says so: {some(like.index, 5)}"
 
 
-def _products(reports: pv.Reports, subject: Subject) -> pd.DataFrame:
-    drugs = reports.drug_names[np.concatenate(list(subject.members.values()))]
-    return reports.products[reports.products["drug"].isin(drugs)]
+def _products(reports: pv.Reports, drugs: Positions) -> pd.DataFrame:
+    return reports.products[reports.products["drug"].isin(reports.drug_names[drugs])]
 
 
 def _followed(pairs: pd.DataFrame) -> list[Any]:
@@ -113,28 +114,24 @@ def _followed(pairs: pd.DataFrame) -> list[Any]:
     return (lines if len(lines) else pairs.head(5))["effect"].head(_MOST_FOLLOWED).tolist()
 
 
-def _flow(study: Study, read: pv.Reports, steps: dict[str, int], n_cases: int) -> Table:
-    left = len(read) + sum(read.dropped.values())
-    lines: list[tuple[str, int | None, int]] = [("in the files", None, left)]
+def _flow(study: Study, read: pv.Reports, steps: dict[str, int]) -> Table:
+    """Each step, with the reports that it set aside and those that were left."""
+    left = {"in the files": len(read) + sum(read.dropped.values())}
     for reason, n in read.dropped.items():
-        lines.append((reason, n, left := left - n))
-    for condition, n in steps.items():
-        lines.append((f"not {condition}", left - n, left := n))
-    if study.subject:
-        exposed = study.subject.exposed()
-        lines.append(
-            (
-                f"without {study.subject.name}: the comparison",
-                left - exposed.sum(),
-                left := int(exposed.sum()),
-            )
-        )
+        left[reason] = min(left.values()) - n
+    left |= {f"not {condition}": n for condition, n in steps.items()}
+    reports, drug = study.reports, study.subject and study.subject.name
+    is_case = are_cases(reports, drug)
+    left[f"without {drug}, and so the comparison"] = int(is_case.sum())
     if study.effects:
-        lines.append((f"without {some(study.effects)}", left - n_cases, n_cases))
-    frame = pd.DataFrame(lines, columns=["step", "set_aside", "reports"])
-    n_duplicates = count(int(study.reports.duplicates().sum()), "probable duplicate")
-    caption = f"From the files to the cases. The reports analysed include {n_duplicates}."
-    return Table("flow", "Flow of reports", frame.astype({"set_aside": "Int64"}), caption)
+        is_case = are_cases(reports, drug, study.effects)
+        left[f"without {some(study.effects)}"] = int(is_case.sum())
+    if not study.options.get("count_duplicates"):
+        step = "probable duplicates, which only the adjusted ratios leave out"
+        left[step] = int((is_case & ~reports.duplicates()).sum())
+    counts = pd.Series(left, dtype="Int64")
+    frame = pd.DataFrame({"set_aside": -counts.diff(), "reports": counts}).rename_axis("step")
+    return Table("flow", "Flow of reports", frame.reset_index(), "From the files to the cases.")
 
 
 def _organ_classes(lines: pd.DataFrame, pairs: pd.DataFrame) -> Table:

@@ -28,22 +28,41 @@ _CASES = [
 _SEARCHED_CASES = 3
 
 
+def is_narrowed(pairs: pd.DataFrame) -> bool:
+    """Whether a drug or an effect was asked about."""
+    return "drug" in pairs.attrs or "effect" in pairs.attrs
+
+
+def are_entries(pairs: pd.DataFrame) -> pd.Series[bool]:
+    """All lines but the later ones of an episode."""
+    return pairs["episode"].isna() | ~pairs["episode"].duplicated()
+
+
 def entries(signals: pd.DataFrame) -> pd.DataFrame:
     """The list to read: an episode is one entry, its first signal, with their number.
 
     One drug's or one effect's signals are all listed, with ROR and IC.
     """
-    if signals.attrs.keys() & {"drug", "effect"}:
+    signals = _with_episodes(signals)
+    if is_narrowed(signals):
         return signals[columns_for(signals)]
-    sizes = signals.groupby("episode", observed=True)["signal"].transform("size")
-    is_entry = signals["episode"].isna() | ~signals["episode"].duplicated()
-    lines = signals.assign(signals=sizes.astype("Int64"))[is_entry]
-    return lines.filter([*PAIR, *RATIO, "episode", "signals", *_REMARKS])
+    sizes = signals.groupby("episode")["signal"].transform("size")
+    lines = signals.assign(its_signals=sizes.astype("Int64"))[are_entries(signals)]
+    # The episode stands early, where a narrow terminal still shows it.
+    columns = ["drug", "effect", "episode", "its_signals", "observed", *RATIO]
+    return lines.filter([*columns, "ratio_without_episode", *_REMARKS])
+
+
+def _with_episodes(pairs: pd.DataFrame) -> pd.DataFrame:
+    """With the episodes as numbers, and a second ratio only where there is one."""
+    without = pairs["ratio_without_episode"].where(pairs["episode"].notna())
+    return pairs.assign(episode=pairs["episode"].astype("Int64"), ratio_without_episode=without)
 
 
 def columns_for(pairs: pd.DataFrame) -> list[str]:
-    crude = CRUDE if pairs.attrs.keys() & {"drug", "effect"} else []
-    return [name for name in (*PAIR, *RATIO, *crude, "episode", *_REMARKS) if name in pairs]
+    crude = CRUDE if is_narrowed(pairs) else []
+    names = *PAIR, *RATIO, *crude, "episode", "ratio_without_episode", *_REMARKS
+    return [name for name in names if name in pairs]
 
 
 def filled(frame: pd.DataFrame, columns: list[str] | None = None) -> pd.DataFrame:
@@ -83,7 +102,7 @@ def further_tables(
 ) -> Iterator[Table]:
     possible = pairs[pairs["verdict"] == "possible"]
     caption = "Not flagged, but with enough cases and an interval above 1. Many are chance."
-    excerpt = filled(possible, columns_for(pairs))
+    excerpt = filled(_with_episodes(possible), columns_for(pairs))
     yield Table("possible", "Possible signals", possible, caption, excerpt, True, 200_000)
 
     if len(copied := pairs[pairs["signal_with_duplicates"]]):

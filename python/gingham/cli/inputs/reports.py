@@ -14,7 +14,7 @@ import pandas as pd
 from gingham import pharmacovigilance as pv
 from gingham._base.advice import Advice, Option, message_of, parts_of
 from gingham.pharmacovigilance.readers.lists import read_cells, read_name_pairs, read_reference
-from gingham.pharmacovigilance.readers.meddra import LEVELS
+from gingham.pharmacovigilance.readers.meddra import LEVELS, is_meddra
 from gingham.pharmacovigilance.readers.published import CountsError, read_counts
 from gingham.pharmacovigilance.readers.saved import is_saved
 from gingham.pharmacovigilance.readers.vocabulary import Vocabulary
@@ -65,7 +65,7 @@ class ReportFiles:
         self, path: Path | None, meddra: Path | None, level: str | None
     ) -> pd.DataFrame | None:
         """The groups of terms to test: a file's two columns of names, or a level of MedDRA."""
-        if path and (path.is_dir() or path.suffix.lower() == ".asc"):
+        if path and is_meddra(path):
             folder = path if path.is_dir() else path.parent
             raise ValueError(
                 f"{path.name or path}: MedDRA has groups at several levels; "

@@ -216,7 +216,8 @@ def _drug_lines(drugs: pd.DataFrame, table: pd.DataFrame, keys: Sequence[str]) -
         return np.full(len(table), -1)
     # Complex numbers sort by both parts. The files are nearly in order, which makes this quick.
     keys = drugs["id"].to_numpy() + 1j * drugs["drug_seq"].to_numpy()
-    wanted, order = table["id"].to_numpy() + 1j * sequence.to_numpy(), np.argsort(keys, kind="stable")
+    wanted = table["id"].to_numpy() + 1j * sequence.to_numpy()
+    order = np.argsort(keys, kind="stable")
     lines = order[np.searchsorted(keys[order], wanted, side="right") - 1]
     return np.where(keys[lines] == wanted, lines, -1)
 

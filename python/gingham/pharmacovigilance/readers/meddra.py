@@ -60,6 +60,11 @@ def read_meddra(
     return lines[["group", "term"]].drop_duplicates(ignore_index=True)
 
 
+def is_meddra(path: FilePath) -> bool:
+    """Whether a path that was given for a file of groups stands for MedDRA's own files."""
+    return Path(path).is_dir() or Path(path).suffix.lower() == ".asc"
+
+
 def _queries(folder: FilePath, is_narrow: bool, encoding: str | None) -> pd.DataFrame:
     """The ``group`` and ``code`` of each active term of each query."""
     content = _read(_find(folder, "smq_content.asc"), _CONTENT, encoding)
