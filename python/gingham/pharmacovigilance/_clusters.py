@@ -70,10 +70,10 @@ def find_clusters(reports: Reports, counted: Mask, signals: Columns) -> sp.csr_a
         return sp.csr_array((0, len(reports)), dtype=np.int32)
     signal, report = find_cases(reports.drugs, reports.effects, drug, effect)
     use = pd.factorize(drug[signal] * len(reports) + report)[0]
-    cases = Cases(signal, use, report).where(counted[report])
-    n_cases = np.bincount(cases.signal, minlength=len(strong))
+    is_counted = counted[report]
+    n_cases = np.bincount(signal[is_counted], minlength=len(strong))
     n_exposed = (counted @ reports.drugs)[drug]
-    cases = cases.where(np.bincount(cases.use)[cases.use] > 1)
+    cases = Cases(signal, use, report).where(is_counted & (np.bincount(use)[use] > 1))
 
     members = []
     for tie in _TIES:

@@ -9,6 +9,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
+from scipy.special import gammainc
 
 from gingham.pharmacovigilance._columns import Floats
 
@@ -20,10 +21,19 @@ REDUNDANCY = 2
 Codes = NDArray[np.intp]
 
 
-def chance_of_patient(drug: Codes, patient: Codes, rows: Codes, copies: Codes) -> Floats:
-    """The chance that a report of each row's drug has its patient, judged without its `copies`."""
-    alike, prior = sizes(joint(drug, patient), rows), sizes(patient, rows) / len(patient)
-    return (alike - copies + prior) / (sizes(drug, rows) - copies + 1)
+def chance_outside(copies: Codes, with_detail: Codes, total: Codes, prior: Floats) -> Floats:
+    """The share of reports with a detail, outside a group of copies. The prior counts as one."""
+    return (with_detail - copies + prior) / (total - copies + 1)
+
+
+def chance_of_copies(copies: Codes, twins: Floats) -> Floats:
+    """The Poisson chance of a group of so many copies, if a report expects so many `twins`.
+
+    Where a twin is to be expected anyway, it is 1.
+    """
+    chance, is_rare = np.ones(len(copies)), (twins < 1) & (copies > 1)
+    chance[is_rare] = gammainc(copies[is_rare] - 1, twins[is_rare])
+    return chance
 
 
 def patient_codes(info: pd.DataFrame, columns: list[Any]) -> Codes:

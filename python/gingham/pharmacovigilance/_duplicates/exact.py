@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy.special import gammainc
 
 from gingham.pharmacovigilance._columns import Floats
 from gingham.pharmacovigilance._duplicates.codes import (
     REDUNDANCY,
     SIGNIFICANCE,
     Codes,
-    chance_of_patient,
+    chance_of_copies,
+    chance_outside,
     first_of,
     frequencies_of,
     joint,
@@ -53,17 +53,17 @@ def identical(
     copies = copies[rows]
 
     def chance(detail: Codes, given: Codes, prior: Any) -> Any:
-        """P(detail | given) among the reports outside the group, with one more for the prior."""
-        return (sizes(detail, rows) - copies + prior) / (sizes(given, rows) - copies + 1)
+        """P(detail | given)."""
+        return chance_outside(copies, sizes(detail, rows), sizes(given, rows), prior)
 
     same_drugs = chance(drug_set, drug, other_drugs[rows]) ** (1 / REDUNDANCY)
     same_effects = chance(effect_set, effect, other_effects[rows]) ** (1 / REDUNDANCY)
-    same_patient = chance_of_patient(drug, patient, rows, copies)
+    same_patient = chance(joint(drug, patient), drug, sizes(patient, rows) / len(patient))
     same, alike = same_drugs * same_effects * same_patient, sizes(joint(drug, effect), rows)
 
     def is_beyond_chance(same: Any) -> Any:
         twins = (alike - 1) * same
-        return (twins < 1) & (gammainc(copies - 1, twins) < SIGNIFICANCE)
+        return chance_of_copies(copies, twins) < SIGNIFICANCE
 
     # One case is seldom filed more often, so a larger group's effects may well be a syndrome.
     in_syndrome = np.maximum(
@@ -78,7 +78,7 @@ def identical(
     # copies would otherwise pass for cases of a rare pair.
     twins = (alike - copies + _UNSEEN_CASES) * same
     recurrence = _recurrence(copies[is_sampled[rows] & (twins < SIGNIFICANCE)], copies)
-    repeated |= (twins < 1) & (gammainc(copies - 1, twins) < recurrence)
+    repeated |= chance_of_copies(copies, twins) < recurrence
     rows = rows[repeated & (copies > 1)]
     return np.array([rows, rows[first_of(group[rows])]]), is_lookalike
 

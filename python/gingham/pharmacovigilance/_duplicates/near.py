@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy.special import gammainc
 
 from gingham.pharmacovigilance._columns import Floats
 from gingham.pharmacovigilance._duplicates.codes import (
     REDUNDANCY,
     SIGNIFICANCE,
     Codes,
-    chance_of_patient,
+    chance_of_copies,
+    chance_outside,
     components,
     first_of,
     information_of,
@@ -73,7 +73,7 @@ def sharing_a_patient(drugs: sp.csr_array, effects: sp.csr_array, info: pd.DataF
         return np.empty((2, 0), np.intp)
     patient = patient_codes(info, _lasting_columns(info))[rows]
     rng, found = np.random.default_rng(0), []
-    sides = [(table[rows], information_of(table)) for table in (drugs, effects)]
+    sides = [(table[rows].tocoo(), information_of(table)) for table in (drugs, effects)]
     for _ in range(_PATIENT_SKETCHES):
         drug, effect = (_drawn(*side, rng) for side in sides)
         found.append(rows[_one_patient_too_often(drug, effect, patient)])
@@ -90,13 +90,16 @@ def _one_patient_too_often(drug: Codes, effect: Codes, patient: Codes) -> Codes:
     group = joint(pair[at], patient[at])
     is_repeated = sizes(group) > 2
     at, group = at[is_repeated], group[is_repeated]
+    if not len(at):
+        return np.empty((2, 0), np.intp)
     copies, alike, exposed = sizes(group), sizes(joint(drug, patient)), sizes(drug, at)
     # A lawsuit over boys, say, has few ages to choose from. So the chance of this patient is at
     # least the chance that any two of the drug's other reports have the same one.
     matches = np.bincount(drug, alike - 1)[drug[at]] - alike[at] * (alike[at] - 1)
     least = matches / ((exposed - alike[at]) ** 2 + 1)
-    twins = (sizes(pair, at) - 1) * np.maximum(chance_of_patient(drug, patient, at, copies), least)
-    is_copy = (twins < 1) & (gammainc(copies - 1, twins) < _PATIENT_SIGNIFICANCE)
+    seen = chance_outside(copies, alike[at], exposed, sizes(patient, at) / len(patient))
+    twins = (sizes(pair, at) - 1) * np.maximum(seen, least)
+    is_copy = chance_of_copies(copies, twins) < _PATIENT_SIGNIFICANCE
     return np.array([at, at[first_of(group)]])[:, is_copy]
 
 
@@ -132,18 +135,20 @@ def _may_be_one_patient(pairs: Codes, info: pd.DataFrame) -> NDArray[np.bool_]:
 
 def _candidates(table: sp.csr_array, information: Floats) -> Codes:
     """Pairs of rows that agree on a few names drawn at random, rare ones preferred (MinHash)."""
-    rng, rows = np.random.default_rng(0), np.arange(table.shape[0])
+    rng, rows, cells = np.random.default_rng(0), np.arange(table.shape[0]), table.tocoo()
     pairs = [np.empty((2, 0), np.intp)]
     for _ in range(_SKETCHES if len(rows) else 0):
         bucket = np.zeros(len(rows), np.intp)
         for _ in range(_NAMES_PER_SKETCH):
-            bucket = joint(bucket, _drawn(table, information, rng))
+            bucket = joint(bucket, _drawn(cells, information, rng))
         firsts = first_of(bucket)
         pairs.append(np.array([rows, firsts])[:, firsts != rows])
     return np.array(np.divmod(np.unique(np.array([len(rows), 1]) @ np.hstack(pairs)), len(rows)))
 
 
-def _drawn(table: sp.csr_array, information: Floats, rng: np.random.Generator) -> Codes:
+def _drawn(cells: sp.coo_array, information: Floats, rng: np.random.Generator) -> Codes:
     """A code for one name of each row: its first, in an order that favours the rare ones."""
     rank = np.argsort(np.argsort(rng.exponential(size=len(information)) / (information + 1e-9)))
-    return np.minimum.reduceat(rank[table.indices], table.indptr[:-1])
+    first = np.full(cells.shape[0], len(rank))
+    np.minimum.at(first, cells.row, rank[cells.col])
+    return first
