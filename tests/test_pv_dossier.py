@@ -131,3 +131,9 @@ def test_files_that_are_not_meddra_are_refused(tmp_path):
         pv.read_meddra(write(tmp_path, {"mdhier.asc": "term,class\n"}))
     with pytest.raises(ValueError, match="level must be one of"):
         pv.read_meddra(tmp_path, "llt")
+
+
+def test_a_file_of_meddra_is_no_list_of_groups(tmp_path):
+    reports = pv.Reports(np.eye(2), np.eye(2), None, ["Rash", "Pain"])
+    with pytest.raises(ValueError, match="several levels"):
+        pv.detect_signals(reports, groups=write(tmp_path, MEDDRA))

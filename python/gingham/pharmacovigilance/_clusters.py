@@ -34,8 +34,8 @@ Mask = NDArray[np.bool_]
 
 # From this ratio on, most of a signal's cases are in excess. Weaker signals start no cluster.
 _STRONG_RATIO = 2
-# The share of its cases that ties a signal to another. Loose trees are tried first, for a scare's
-# many complaints, and then tight ones among the signals that are left.
+# The share of its cases that ties a signal to another. "Most" is a half. A scare's many complaints
+# each fill only a third or so of its reports, so looser trees are tried first.
 _TIES = 1 / 4, 1 / 2
 # Two reports more often than not share an effect, if they share this many on average.
 _ALIKE = np.log(2)

@@ -18,7 +18,8 @@ from gingham.pharmacovigilance._non_events import are_non_events, are_progressio
 from gingham.pharmacovigilance._reports import Reports, count_pairs
 
 MARKS = ("indication", "no reaction", "disease progression", "identical reports", "known")
-# The effect is the drug's indication if this share of the pair's cases say so.
+# The effect is the drug's indication if this share of the pair's cases say so. It is well under
+# a half because many reports give no indication.
 INDICATED_SHARE = 0.25
 
 

@@ -27,7 +27,8 @@ ORIGINS = {
     ),
     "country": re.compile(r"(reporter|occr|occur|primarysource)?country.*"),
 }
-# Each effect takes time in proportion to the strata, so origins are lumped to make no more.
+# Rare origins are lumped to make no more strata than this, at which the model of a simulated
+# quarter takes twice as long as without them.
 _MOST_STRATA_WITH_ORIGINS = 50_000
 # How many of the commonest countries, say, get a level of their own: the most that fit.
 _LEVELS_KEPT = (32, 16, 8, 4, 2, 1)

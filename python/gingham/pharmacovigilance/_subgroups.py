@@ -63,6 +63,7 @@ def subgroups(
         columns |= {name: found[name] for name in _RATIOS} | {name: crude[name] for name in _ODDS}
         parts.append(pd.DataFrame(columns))
     lines = pd.concat(parts, ignore_index=True)
+    lines["subgroup"] = pd.Categorical(lines["subgroup"], lines["subgroup"].unique())
     order = np.argsort(pd.Index(effects).get_indexer(pd.Index(lines["effect"])), kind="stable")
     return lines.iloc[order].reset_index(drop=True)
 

@@ -42,6 +42,7 @@ def add_members(result: Result, pairs: pd.DataFrame, members: list[pd.DataFrame]
     columns = ["drug", "effect", "observed", *RATIO, *CRUDE, "q_value", "verdict"]
     parts = [pairs, *(member for member in members if len(member))]
     lines = pd.concat([part[columns] for part in parts], ignore_index=True)
+    lines["drug"] = pd.Categorical(lines["drug"], lines["drug"].unique())
     caption = "The adjusted ratios of the class and of each member, with 95% intervals and cases."
     excerpt = _side_by_side(lines[lines["effect"].isin(_followed(pairs))], "drug")
     result.tables.insert(1, Table("members", "Members of the class", lines, caption, excerpt))
@@ -176,8 +177,9 @@ def _course(uses: pd.DataFrame) -> dict[str, Any]:
 
 
 def _side_by_side(lines: pd.DataFrame, by: str) -> pd.DataFrame:
-    """A line for each effect, with a column of ratios for each value of `by`."""
+    """A line for each effect, with a column of ratios for each category of `by`."""
     figures = lines[[*RATIO, "observed"]].itertuples(index=False)
     texts = [f"{ratio:.1f} ({low:.1f} to {high:.1f}), {n:,}" for ratio, low, high, n in figures]
     wide = lines.assign(text=texts).pivot(index="effect", columns=by, values="text")
-    return wide.loc[lines["effect"].unique(), lines[by].unique()].reset_index()
+    wide.columns = wide.columns.astype(object)
+    return wide.loc[lines["effect"].unique()].reset_index()

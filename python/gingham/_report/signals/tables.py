@@ -48,9 +48,7 @@ def entries(signals: pd.DataFrame) -> pd.DataFrame:
         return signals[columns_for(signals)]
     sizes = signals.groupby("episode")["signal"].transform("size")
     lines = signals.assign(its_signals=sizes.astype("Int64"))[are_entries(signals)]
-    # The episode stands early, where a narrow terminal still shows it.
-    columns = ["drug", "effect", "episode", "its_signals", "observed", *RATIO]
-    return lines.filter([*columns, "ratio_without_episode", *_REMARKS])
+    return lines.filter(columns_for(lines))
 
 
 def _with_episodes(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -61,7 +59,9 @@ def _with_episodes(pairs: pd.DataFrame) -> pd.DataFrame:
 
 def columns_for(pairs: pd.DataFrame) -> list[str]:
     crude = CRUDE if is_narrowed(pairs) else []
-    names = *PAIR, *RATIO, *crude, "episode", "ratio_without_episode", *_REMARKS
+    # The episode stands early, where a narrow terminal still shows it.
+    names = ["drug", "effect", "episode", "observed", *RATIO, *crude]
+    names += ["its_signals", "ratio_without_episode", *_REMARKS]
     return [name for name in names if name in pairs]
 
 

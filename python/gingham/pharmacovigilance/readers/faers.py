@@ -215,11 +215,11 @@ def _drug_lines(drugs: pd.DataFrame, table: pd.DataFrame, keys: Sequence[str]) -
     if sequence is None or "drug_seq" not in drugs or not len(drugs):
         return np.full(len(table), -1)
     # Complex numbers sort by both parts. The files are nearly in order, which makes this quick.
-    keys = drugs["id"].to_numpy() + 1j * drugs["drug_seq"].to_numpy()
+    given = drugs["id"].to_numpy() + 1j * drugs["drug_seq"].to_numpy()
     wanted = table["id"].to_numpy() + 1j * sequence.to_numpy()
-    order = np.argsort(keys, kind="stable")
-    lines = order[np.searchsorted(keys[order], wanted, side="right") - 1]
-    return np.where(keys[lines] == wanted, lines, -1)
+    order = np.argsort(given, kind="stable")
+    lines = order[np.searchsorted(given[order], wanted, side="right") - 1]
+    return np.where(given[lines] == wanted, lines, -1)
 
 
 def _deleted(file: File, notes: Notes) -> list[int]:
