@@ -12,8 +12,9 @@ import scipy.sparse as sp
 
 from gingham._base.input import as_frame
 from gingham.pharmacovigilance._names import fold, trim
-from gingham.pharmacovigilance._reports import Reports
+from gingham.pharmacovigilance._reports import Reports, relabelled
 from gingham.pharmacovigilance.readers.lists import read_name_pairs
+from gingham.pharmacovigilance.readers.meddra import is_meddra
 
 
 class Grouped(NamedTuple):
@@ -42,15 +43,10 @@ def add_groups(reports: Reports, groups: Any) -> Grouped:
     labels = [f"{name} (group)" if fold(name) in position_of else name for name in titles]
     cells = np.ones(len(found), np.int32), (found["position"].to_numpy(), codes)
     named = reports.effects @ sp.csr_array(cells, (len(names), len(labels))) > 0
-    effects = sp.hstack([reports.effects, named], format="csr")
-    grouped = Reports(
-        reports.drugs,
-        effects,
-        reports.drug_names,
-        [*names, *labels],
-        reports.info,
-        reports.indications,
-    )
+    effects = sp.hstack([reports.effects, named], format="csr", dtype=np.int32)
+    effects.sort_indices()
+    all_names = pd.Index([*names, *labels], name="effect")
+    grouped = relabelled(reports, effects=effects, effect_names=all_names)
     members = found["position"].groupby(codes)
     terms = {label: names[at].tolist() for label, (_, at) in zip(labels, members, strict=True)}
     return Grouped(grouped, terms, lines.loc[lines["position"] < 0, "term"].unique().tolist())
@@ -63,6 +59,8 @@ def _lines(groups: Any, known_terms: Mapping[str, int]) -> pd.DataFrame:
         pairs = [(trim(name), term) for name, terms in lists.items() for term in terms]
         return pd.DataFrame(pairs, columns=["group", "term"], dtype=object)
     is_path = isinstance(groups, str | os.PathLike)
+    if is_path and is_meddra(groups):
+        raise ValueError("MedDRA has groups at several levels; give read_meddra(folder, level)")
     frame = read_name_pairs(groups, None) if is_path else as_frame(groups)
     if frame is None or frame.shape[1] != 2:
         raise ValueError(

@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gingham._io.files import listed
+from gingham.pharmacovigilance._cases import OUTCOMES
 from gingham.pharmacovigilance._names import fold
-from gingham.pharmacovigilance._reports import OUTCOMES
-from gingham.pharmacovigilance.readers import fields
+from gingham.pharmacovigilance._strata import kind_of_origin
+from gingham.pharmacovigilance.readers import fields, headings
 from gingham.pharmacovigilance.readers.lines import Lines
 from gingham.pharmacovigilance.readers.mentions import convert, mentioned
 from gingham.pharmacovigilance.readers.records import USER_FILE, drop_lines
@@ -48,7 +49,7 @@ def describe(lines: Lines, rows: Rows, n_reports: int) -> dict[str, Any]:
             varying.append(cells.name)
         elif cells.name not in ("id", *_FLAGS, *info):
             info[str(cells.name)] = texts[np.nan_to_num(first, nan=-1).astype(int)]
-            unused.append(cells.name)
+            unused += [] if kind_of_origin(cells.name) else [cells.name]
     if not lines.axes and unused:
         lines.notes.add(f"kept, but not taken for age, sex or year: {listed(unused)}")
     if not lines.axes and varying:
@@ -89,8 +90,13 @@ def _values(lines: Lines, plain: list[pd.Series[Any]]) -> Iterator[tuple[str, ND
         if (cells := lines.first(kind)) is not None:
             found = read(cells, notes).items()
             yield from ((name, values) for name, values in found if pd.notna(values).any())
+    for cells in [*lines.columns.get("date", []), *lines.others]:
+        if re.fullmatch(headings.EVENT_DATE, headings.letters(cells.name)):
+            yield "_event_day", fields.days(cells)
+        elif re.fullmatch(headings.ONSET_DAYS, headings.letters(cells.name)):
+            yield "_days_to_event", fields.numbers(cells)
     if (case := lines.first("case")) is not None:
-        yield "case", fields.labels(case)
+        yield "_case", fields.labels(case)
     yield from _flags(lines, plain).items()
 
 
