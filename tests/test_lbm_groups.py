@@ -121,6 +121,12 @@ def test_units_and_a_far_origin_change_no_group(unit):
     assert adjusted_rand_score(groups, overview((X + 1e9) * unit).row_labels_) == 1
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_groups_of_identical_rows_are_whole(seed):
+    rng, groups = np.random.default_rng(seed), np.arange(200) % 3
+    assert adjusted_rand_score(groups, overview(rng.normal(size=(3, 3))[groups]).row_labels_) == 1
+
+
 def test_one_answer_makes_no_group():
     X, groups = correlated(1)
     table = pd.DataFrame(X).add_prefix("x").assign(smokes=np.arange(600) % 2 == 0)

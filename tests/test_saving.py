@@ -71,7 +71,9 @@ def test_every_family_round_trips(path, family):
 
 
 @pytest.mark.parametrize(
-    "file", sorted(FOLDER.glob("*/*.gingham")), ids=lambda file: f"{file.parent.name}/{file.stem}"
+    "file",
+    sorted(FOLDER.glob("format-*/*.gingham")),
+    ids=lambda file: f"{file.parent.name}/{file.stem}",
 )
 def test_kept_files_still_behave_as_they_did(file):
     found = behaviour(gingham.load(file), CASES[file.stem]()[1])

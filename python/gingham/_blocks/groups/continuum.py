@@ -64,7 +64,7 @@ def _continuum(coordinates: Floats, price: float) -> float:
 
 def _evenly(scores: Floats) -> float:
     """What uniform scores plus normal noise gain over normal scores. Both have variance 1."""
-    counts, edges = np.histogram(np.abs(scores), 100)
+    counts, edges = np.histogram(np.abs(scores), 100, (0, np.abs(scores).max()))
     sizes, noises = (edges[1:] + edges[:-1]) / 2, np.array([0.1, 0.2, 0.3, 0.45, 0.6])[:, None]
     ends = np.sqrt(3 * (1 - noises**2))
     densities = (ndtr((ends - sizes) / noises) - ndtr((-ends - sizes) / noises)) / (2 * ends)

@@ -13,7 +13,8 @@ def _whitening(coordinates: Floats, labels: Positions) -> Floats:
     residuals = coordinates - means_by(labels, coordinates)[labels]
     (n_rows, width), scatter = residuals.shape, residuals.T @ residuals
     # Sets that are single points still need a unit.
-    prior = width * np.diag(scatter) / n_rows + 1e-6 * n_rows * coordinates.var(axis=0).mean()
+    unit = coordinates.var(axis=0).mean() or 1
+    prior = width * np.diag(scatter) / n_rows + 1e-6 * n_rows * unit
     covariance = (scatter + np.diag(prior)) / (n_rows - labels.max() - 1 + width)
     return np.linalg.inv(np.linalg.cholesky(covariance)).T
 

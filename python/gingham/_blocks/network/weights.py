@@ -85,7 +85,7 @@ def _logarithms(weights: Floats) -> Floats:
 
 def _thirds(weights: Floats) -> Floats:
     grades = 2 * np.floor(3 * quantiles(weights)) + (weights > 0)
-    return 1.0 + np.unique(grades, return_inverse=True)[1]
+    return np.unique(grades, return_inverse=True)[1].astype(float) + 1
 
 
 _SCALES = {
