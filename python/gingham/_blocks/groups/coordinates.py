@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,7 +72,6 @@ class Sample:
     encodings: list[Encoding]
     features: Any
     origin: Floats
-    blurs: Floats
     #: As in `Points`.
     strata: Positions
     clusters: Positions
@@ -85,7 +85,7 @@ class Sample:
         encodings = list(map(Encoding.of, tables, raw))
         features, origin = _encoded(tables, raw, encodings)
         strata = crossed(batches, _patterns_of_gaps(tables, rows))
-        return cls(encodings, features, origin, blurs(features), strata, compact(clusters))
+        return cls(encodings, features, origin, strata, compact(clusters))
 
     def take(self, rows: Positions) -> Sample:
         strata, clusters = compact(self.strata[rows]), compact(self.clusters[rows])
@@ -105,10 +105,15 @@ class Sample:
         """The coordinates along these axes, with noise that hides the steps of single features."""
         coordinates = self.coordinates(axes)
         # The steps of a feature with a small part in the axes are hidden by those of the others.
-        blurs = self.blurs * np.minimum(2 * np.linalg.norm(axes, axis=1), 1)
-        root = np.linalg.qr(blurs[:, None] * axes, mode="r")
+        spreads = self._blurs * np.minimum(2 * np.linalg.norm(axes, axis=1), 1)
+        root = np.linalg.qr(spreads[:, None] * axes, mode="r")
         noise = np.random.default_rng(0).normal(size=(len(coordinates), len(root))) @ root
         return Points(coordinates + noise, self.strata, self.clusters)
+
+    @cached_property
+    def _blurs(self) -> Floats:
+        """Those of these very rows: a gene that is rare in all may be in half of one island."""
+        return blurs(self.features)
 
 
 def stored(tables: list[Table]) -> int:
