@@ -52,6 +52,7 @@ def find_islands(sample: Sample) -> Islands:
     if not axes.size:
         return Islands(axes, 0 * sample.clusters, 0 * sample.clusters)
     labels, pieces = _islands_of(sample.points(axes), sample.clusters, CLEAR)
+    n_first = axes.shape[1]
     for island in range(labels.max() + 1):
         rows = np.flatnonzero(labels == island)
         if len(rows) < 2 * ROWS_PER_PIECE:
@@ -63,6 +64,9 @@ def find_islands(sample: Sample) -> Islands:
             pieces[rows] = pieces.max() + 1 + cuts
             means = means_by(found, part.features)
             axes = np.linalg.qr(np.c_[axes, (means[1:] - means[0]).T])[0]
+    if axes.shape[1] > n_first:
+        # Within one island, the tail of a neighbour can look like a group of its own.
+        labels = _joined(whitened(sample.points(axes), labels), labels, CLEAR)
     return Islands(axes, labels, crossed(labels, pieces))
 
 

@@ -71,7 +71,8 @@ def valley_between(points: Points, first: Positions, second: Positions, needed: 
         by_reach = np.where(is_dip, bdtr(inside, inside + own, chance), 1)
         p_values.append(by_reach.min(axis=1))
         ratios.append(ratio[np.arange(len(ratio)), by_reach.argmin(axis=1)])
-    surest = np.maximum(*p_values).argmin()
+    # Among thousands of rows many p-values round to 0, and then the deepest valley is taken.
+    surest = np.lexsort((np.maximum(*ratios), np.maximum(*p_values)))[0]
     is_first = scores < (_FROM[surest] + _TO[surest]) / 2
     is_there = np.maximum(*p_values)[surest] < needed.level
     return Valley(float(1 - np.maximum(*ratios)[surest]) if is_there else 0.0, is_first)
