@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, jaccard_score
 
 import gingham
 from commands import run, write
 from gingham import LatentBlockModel, MultipleLatentBlockModel, plot
-from gingham._blocks.groups.coordinates import Points, principal_axes
+from gingham._blocks.groups.coordinates import Points, Sample, principal_axes
 from gingham._blocks.groups.discriminants import discriminant_scores
+from gingham._blocks.groups.remote import remote_groups
 from gingham._blocks.groups.valleys import CLEAR, valley_between
 from gingham._report.blocks.neighbours import flat_map
 
@@ -191,6 +192,42 @@ def test_cells_are_clustered_on_their_variable_genes():
     assert adata.var["gingham"].notna().all()
     expected = found.predict_cells(*np.indices(adata.shape)).sum(axis=1)
     assert expected == pytest.approx(adata.X.toarray().sum(axis=1), rel=0.02)
+
+
+def remote_among(features):
+    n_rows, width = features.shape
+    none = np.zeros(n_rows, int)
+    return remote_groups(
+        Sample([], features.astype("f4"), np.zeros(width), none, none), np.eye(width)
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_like_rows_far_out_are_remote(seed):
+    features = np.random.default_rng(seed).normal(size=(800, 30)) * np.repeat([3, 1], [4, 26])
+    features[:10, 10:26] += 1.7
+    assert jaccard_score(np.arange(800) < 10, remote_among(features) == 1) >= 0.8
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_wild_columns_noisy_rows_and_skewed_continua_are_not_remote(seed):
+    rng, shape = np.random.default_rng(seed), (800, 20)
+    assert not remote_among(rng.standard_t(3, shape)).any()
+    assert not remote_among(rng.normal(size=shape) / np.sqrt(rng.chisquare(4, (800, 1)))).any()
+    assert not remote_among(
+        rng.normal(rng.lognormal(size=(800, 2)) @ rng.normal(size=(2, 20)))
+    ).any()
+
+
+def test_eight_real_b_cells_are_a_group(data):
+    folder = data / "expression" / "sc_kang_ifnb"
+    counts = pd.read_csv(folder / "matrix.tsv.gz", sep="\t", index_col=0).T
+    obs = pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0).loc[counts.index]
+    adata = anndata.AnnData(sp.csr_matrix(counts, dtype="f4"), obs)
+    is_b = (obs["class"] == "B cells").to_numpy()
+    rows = np.r_[np.flatnonzero(is_b)[:8], np.flatnonzero(~is_b)]
+    labels = overview(adata[rows].copy()).row_labels_
+    assert jaccard_score(is_b[rows], labels == np.bincount(labels[:8]).argmax()) > 0.5
 
 
 def test_cells_bring_their_own_batches():

@@ -271,7 +271,8 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedBl
         rows, weights = (solution.rows, solution.weights) if same_rows else (Selection(), None)
         kept = selected(inputs, [rows, *(table.columns for table in solution.tables)])
         with running(self.n_jobs) as runtime:
-            yield Predictor(solution, open_tables(kept, self.absent, runtime, weights), same_rows)
+            contents = open_tables(kept, self.absent, runtime, weights)
+            yield Predictor(solution, contents, same_rows, inputs[0].matrix.genes == "columns")
 
     def _new_inputs(self, X: Any) -> list[InputTable]:
         self._fitted()

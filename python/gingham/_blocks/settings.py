@@ -187,7 +187,7 @@ def _for_table(
         margins,
         parameters["dispersion"],
         scaling,
-        has_bursts=table.matrix.genes is None,
+        are_cells=table.matrix.genes == "columns",
     )
 
 

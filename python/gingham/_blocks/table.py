@@ -25,8 +25,8 @@ class TableSettings:
     margins: bool = True
     dispersion: float | str = "auto"
     scaling: str = "auto"
-    #: Whether large counts may be bursts. In single cells they are what marks a cell's type.
-    has_bursts: bool = True
+    #: Whether the rows are single cells, whose large counts and rare types are what users seek.
+    are_cells: bool = False
 
 
 class Blocks(NamedTuple):

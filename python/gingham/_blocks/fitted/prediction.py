@@ -28,7 +28,9 @@ class Reading(NamedTuple):
 class Predictor:
     """A solution's columns and parameters, applied to some rows."""
 
-    def __init__(self, solution: Solution, contents: list[Contents], same_rows: bool) -> None:
+    def __init__(
+        self, solution: Solution, contents: list[Contents], same_rows: bool, are_cells: bool = False
+    ) -> None:
         """`same_rows` says that these are the rows that were fitted."""
         self.solution, self.same_rows = solution, same_rows
         self.columns = [table.column_labels.astype(np.uint32) for table in solution.tables]
@@ -37,9 +39,9 @@ class Predictor:
         self.transformed: list[Reading] = []
         self.plain: list[Reading] = []
         for fitted, table in zip(solution.tables, contents, strict=True):
-            self._add(fitted, table)
+            self._add(fitted, table, TableSettings(are_cells=are_cells))
 
-    def _add(self, fitted: FittedTable, contents: Contents) -> None:
+    def _add(self, fitted: FittedTable, contents: Contents, settings: TableSettings) -> None:
         if fitted.plain.absent_missing and contents.sparse:
             contents = replace(contents, absent_missing=True)
         corrections = []
@@ -51,7 +53,7 @@ class Predictor:
         fitted.plain.family.check(contents.profile, fitting=False)
         plain = _reading(contents, fitted.plain, fitted.plain_statistics)
         contents = replace(contents, absent_missing=plain.model.absent_missing)
-        table = Table.of(contents, tuple(corrections), TableSettings(), plain.model)
+        table = Table.of(contents, tuple(corrections), settings, plain.model)
         _, model, statistics = _reading(contents, fitted.model, fitted.statistics)
         blocks = fitted.blocks._replace(model=model, statistics=statistics)
         table = fitted.transform.for_new_rows(table, blocks)

@@ -15,7 +15,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from gingham._blocks.groups.coordinates import Points, Sample, balanced, means_by
 from gingham._blocks.groups.discriminants import linear_scores, whitened
-from gingham._blocks.groups.valleys import CLEAR, STRONG, Evidence, valley_between
+from gingham._blocks.groups.remote import remote_groups
+from gingham._blocks.groups.valleys import CLEAR, STRONG, UNTESTED, Evidence, valley_between
 from gingham._blocks.table_model import Floats, Positions, compact, crossed
 
 #: The principal components of all the rows, and of one island. Real tables did alike with 20.
@@ -68,6 +69,17 @@ def find_islands(sample: Sample) -> Islands:
         # Within one island, the tail of a neighbour can look like a group of its own.
         labels = _joined(whitened(sample.points(axes), labels), labels, CLEAR)
     return Islands(axes, labels, crossed(labels, pieces))
+
+
+def with_remote_groups(sample: Sample, islands: Islands) -> Islands:
+    """Each remote group becomes an island of one piece."""
+    labels, pieces = islands.labels.copy(), islands.pieces.copy()
+    for island in range(labels.max() + 1):
+        rows = np.flatnonzero(labels == island)
+        found = remote_groups(sample.take(rows), islands.axes)
+        labels[rows] = np.where(found > 0, labels.max() + found, island)
+        pieces[rows[found > 0]] = 0
+    return Islands(islands.axes, labels, crossed(labels, pieces))
 
 
 def _within_island(points: Points) -> tuple[Positions, Positions]:
@@ -142,8 +154,11 @@ def _joined(points: Points, pieces: Positions, needed: Evidence) -> Positions:
     return labels
 
 
-def separations(points: Points, labels: Positions) -> Floats:
-    """For each labelled group, that of the shallowest valley between it and its neighbours."""
+def separations(points: Points, labels: Positions, islands: Positions) -> Floats:
+    """For each labelled group, that of the shallowest valley between it and its neighbours.
+
+    `islands` has each row's. Those have been shown to be apart, so need no second test.
+    """
     if not (labels.any() and points.coordinates.size):
         return np.zeros(labels.max() + 1)
     points = whitened(points, labels)
@@ -152,7 +167,9 @@ def separations(points: Points, labels: Positions) -> Floats:
     np.fill_diagonal(distances, np.inf)
     nearest = np.argsort(distances, axis=1)[:, : min(NEIGHBOURS, len(sets) - 1)]
     pairs = {(min(at, other), max(at, other)) for at in sets for other in nearest[at]}
+    homes = [np.bincount(islands[each.rows]).argmax() for each in sets.values()]
     for a, b in pairs:
-        valley = valley_between(points, sets[a].rows, sets[b].rows, CLEAR)
+        needed = CLEAR if homes[a] == homes[b] else UNTESTED
+        valley = valley_between(points, sets[a].rows, sets[b].rows, needed)
         found[[a, b]] = np.minimum(found[[a, b]], valley.separation)
     return found

@@ -23,7 +23,7 @@ from gingham._blocks.groups.continuum import is_chance
 from gingham._blocks.groups.coordinates import Points, Projection, Sample, stored
 from gingham._blocks.groups.discriminants import linear_scores
 from gingham._blocks.groups.grouping import Grouping
-from gingham._blocks.groups.islands import Islands, find_islands, separations
+from gingham._blocks.groups.islands import Islands, find_islands, separations, with_remote_groups
 from gingham._blocks.groups.parts import MOST_READABLE, find_parts
 from gingham._blocks.rows.contents import spread
 from gingham._blocks.search.state import Search
@@ -47,7 +47,9 @@ def find_groups(
     """
     rows, clusters = _sampled_rows(search.tables), fine[0].astype(np.intp)
     sample = Sample.of(search.tables, rows, batches[rows], clusters[rows])
-    islands = Islands.one(sample) if keeps_rows or len(_pinned(search)) else find_islands(sample)
+    islands = (
+        Islands.one(sample) if keeps_rows or len(_pinned(search)) else _islands(search, sample)
+    )
     found = None if keeps_rows else _groups_on(search, fine, rows, sample, islands)
     if found is None or _are_the_same(found.groups, clusters):
         # The block model has found the groups by itself, so its own labels stand.
@@ -57,9 +59,19 @@ def find_groups(
     grouping, groups, columns = found
     search.start_from("groups", search.state_of([groups.astype(np.uint32), *columns]))
     apart = np.zeros(groups.max() + 1)
-    apart[np.unique(groups[rows])] = separations(sample.points(islands.axes), compact(groups[rows]))
+    points = sample.points(islands.axes)
+    apart[np.unique(groups[rows])] = separations(points, compact(groups[rows]), islands.labels)
     chance = not (keeps_rows or clusters.any() or groups.any()) and is_chance(sample.features)
     return replace(grouping, separations=apart, is_chance=chance, were_asked_for=keeps_rows)
+
+
+def _islands(search: Search, sample: Sample) -> Islands:
+    """Among cells, remote groups are rare types. Elsewhere they are mostly near copies of a row.
+
+    On 40 labelled tables they added three groups each, and lowered the mean NMI by 0.006.
+    """
+    islands = find_islands(sample)
+    return with_remote_groups(sample, islands) if search.tables[0].settings.are_cells else islands
 
 
 class _Found(NamedTuple):

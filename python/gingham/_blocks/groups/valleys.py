@@ -26,6 +26,8 @@ class Evidence(NamedTuple):
 CLEAR = Evidence(depth=0.5, level=0.005)
 #: Between pieces that were cut from the points themselves, where chance has many more tries.
 STRONG = Evidence(depth=0.3, level=0.001)
+#: Between sets that have been shown to be apart, where only the depth is in question.
+UNTESTED = CLEAR._replace(level=1)
 #: With fewer rows a set cannot fill a peak that reaches those levels, even beside an empty valley.
 #: It is then tested as the tail of the other set.
 FEW_ROWS = 20

@@ -207,7 +207,7 @@ def _bursts(table: Table) -> Bursts:
     size = float(np.exp(-brentq(surplus, *bracket, xtol=1e-6)))
     # Where most cells are zero, which are not says more than how large they are.
     times = 3 if profile.mostly_zero else 1
-    return Bursts(*margins, size, times if table.settings.has_bursts else 0)
+    return Bursts(*margins, size, 0 if table.settings.are_cells else times)
 
 
 def _binned(effects: Floats) -> tuple[Floats, Floats]:
