@@ -82,7 +82,7 @@ def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Planted networks", pd.DataFrame(lines).fillna("")
     if data:
         peers |= {"graph-tool": graph_tool} if find_spec("graph_tool") else {}
-        folders = sorted((data / "networks").iterdir())
+        folders = sorted(data.glob("*networks/*/"), key=lambda folder: folder.name)
         yield "Real networks", pd.DataFrame(real(folder, peers) for folder in folders)
 
 

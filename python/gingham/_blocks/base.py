@@ -170,7 +170,7 @@ class BaseBlockModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedBl
                     contents, settings, seed, rows.of(batches), checkpoint, labels, own_batch
                 )
         solution = outcome.solution.largest_first().standing_for(selections, inputs)
-        warn_of_counts(solution.n_clusters, list(map(len, solution.labels)), settings.bounds)
+        warn_of_counts(solution.n_clusters, list(map(len, solution.labels)), settings)
         self.row_names_, self.column_names_ = names[0], self._attribute(names[1:])
         self.categories_ = self._attribute(
             [

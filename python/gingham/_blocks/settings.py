@@ -198,16 +198,20 @@ def _numbers(prior: Any) -> tuple[float, ...]:
         raise ValueError(f"block_prior must be 'auto' or numbers, got {prior!r}") from None
 
 
-def warn_of_counts(counts: list[int], sizes: list[int], bounds: Bounds) -> None:
-    """Warn where a fit has fewer clusters than were asked for, or as many as were allowed."""
-    for axis, (count, (lowest, highest)) in enumerate(zip(counts, bounds, strict=True)):
+def warn_of_counts(counts: list[int], sizes: list[int], settings: Settings) -> None:
+    """Warn where a fit has fewer clusters than were asked for, or as many as were allowed.
+
+    The genes of single cells nearly always fill their bound, so that is no news.
+    """
+    are_genes = [False, *(table.are_cells for table in settings.tables)]
+    for axis, (count, (lowest, highest)) in enumerate(zip(counts, settings.bounds, strict=True)):
         clusters = "column clusters" if axis else "row clusters"
         if axis and len(counts) > 2:
             clusters += f" in table {axis - 1}"
         if count < lowest:
             message = f"the data can fill only {count} of the {lowest} {clusters} asked for"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        elif lowest < count == highest < sizes[axis]:
+        elif lowest < count == highest < sizes[axis] and not are_genes[axis]:
             message = (
                 f"the search stopped at its bound of {highest} {clusters}, and more may fit "
                 "better: give the count as (lowest, highest) to move the bound"
