@@ -41,6 +41,14 @@ def test_one_new_sample_scores_as_it_did_in_the_fit(option):
     assert activities(counts.iloc[:, :1])[0] == pytest.approx([fitted[0]], abs=1e-3)
 
 
+def test_a_bicluster_with_no_matched_genes_is_strongest_nowhere(counts):
+    model = gingham.load("fit/model.gingham")
+    counts.drop(model.get_names(0)[0]).to_csv("new.csv")
+    line = next(x for x in run("apply fit/model.gingham new.csv").splitlines() if "  0  " in x)
+    assert model.get_names(0)[0][0] in line
+    assert not any(sample in line for sample in counts.columns)
+
+
 def test_data_of_another_kind_is_refused(counts):
     counts.add_prefix("other", axis=0).to_csv("other.csv")
     assert "matched 0 of the model's 200" in run("apply fit/model.gingham other.csv", 1)

@@ -31,6 +31,25 @@ def test_finds_a_bicluster_of_residue_zero(kind, seed):
     assert metrics.consensus(fit(X), corner(X.shape, (30, 14))) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_block_shows_in_columns_that_are_higher_in_every_row(seed):
+    X = np.random.default_rng(seed).normal(size=(400, 30))
+    X[:, :8] += 3
+    X[:120, :8] += 4
+    assert metrics.consensus(fit(X), corner(X.shape, (120, 8))) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_outside_several_broad_blocks_are_no_bicluster(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1000, 100))
+    for block in range(4):
+        X[150 * block :][:150, 20 * block :][:, :20] += rng.uniform(6, 10, 20)
+    model = fit(X)
+    assert model.n_clusters_ == 4
+    assert not model.rows_[:, 600:].any()
+
+
 def test_imputed_cells_are_no_constant_bicluster():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1000, 40))
@@ -160,6 +179,16 @@ def test_a_response_in_half_the_columns_is_one_whole_bicluster(width, seed):
     model = fit(X)
     assert model.n_clusters_ == 1
     assert model.rows_[0, :300].sum() > 280
+
+
+def test_a_detection_limit_shows_beside_gaps_that_ignore_the_level():
+    rng = np.random.default_rng(0)
+    X = rng.normal(rng.normal(25, 2, (2000, 1)), 0.3, (2000, 12))
+    X[:30] = rng.normal(20, 0.3, (30, 12))
+    X[:90, :5] += 4
+    X[X < 22.5] = np.nan
+    X[np.arange(1700, 2000), rng.integers(12, size=300)] = np.nan
+    assert fit(X).rows_[0, :30].all()
 
 
 @pytest.mark.parametrize("width", [4, 5])

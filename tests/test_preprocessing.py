@@ -9,7 +9,7 @@ from sklearn import clone, config_context
 from sklearn.datasets import make_biclusters
 from sklearn.utils.estimator_checks import check_estimator
 
-from gingham import LabelledMatrix, preprocessing
+from gingham import LabelledMatrix
 from gingham.preprocessing import Preprocessor, is_raw_counts
 
 
@@ -22,7 +22,7 @@ def counts():
 @pytest.mark.parametrize("layout", [np.array, np.asfortranarray, sp.csc_array, pd.DataFrame])
 @pytest.mark.parametrize("standardize", [False, True])
 def test_steps_match_their_definitions(counts, layout, standardize, monkeypatch):
-    monkeypatch.setattr(preprocessing, "_BAND_CELLS", 500)
+    monkeypatch.setattr("gingham._expression._BAND_CELLS", 500)
     counts[::7, 3] = np.nan
     frame = pd.DataFrame(counts)
     expected = np.log2(1e6 * frame / frame.sum() + 1)[(frame > 0).sum(axis=1) >= 3]

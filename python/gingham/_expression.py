@@ -1,7 +1,8 @@
-"""What kind of numbers a matrix of expression holds, and which way round it lies."""
+"""What kind of numbers a matrix of expression holds, which way round it lies, and its parts."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import Enum
 from typing import Any
 
@@ -10,6 +11,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 _CELLS_SEEN = 200_000
+#: The cells of a large matrix that are copied at a time.
+_BAND_CELLS = 2**21
 # Few base-2 logarithms of expression pass this, and few unlogged matrices stay below it.
 LARGEST_LOGARITHM = 30
 _LEAST_INTENSITY = 1000
@@ -32,13 +35,13 @@ def scale_of(values: Any) -> Scale:
         return Scale.EVEN
     # Salmon and RSEM give whole numbers but for the reads that genes share. So may a mass
     # spectrometer, but no small ones.
-    mostly_whole = np.mean(positive % 1 == 0) > 0.5
+    mostly_whole = np.mean(positive == np.rint(positive)) > 0.5
     if mostly_whole and not len(negative) and positive.min() < _LEAST_INTENSITY:
         # Logs and scores that are stored as whole numbers are about symmetric.
         skewed = np.mean((positive - positive.mean()) ** 3) > 1.5 * positive.std() ** 3
         largest = np.fmax.reduce(values.data if sp.issparse(values) else values, axis=None)
         return Scale.COUNTS if skewed and largest >= 10 else Scale.EVEN
-    if not _spans_magnitudes(positive):
+    if positive.max() <= LARGEST_LOGARITHM or not _spans_magnitudes(positive):
         return Scale.EVEN
     if len(negative):
         # Subtracting a background leaves negative intensities, but only small ones.
@@ -54,6 +57,12 @@ def some_cells(values: Any) -> NDArray[np.float64]:
     if cells.size > _CELLS_SEEN:
         cells = cells.flat[np.sort(np.random.default_rng(0).integers(cells.size, size=_CELLS_SEEN))]
     return np.asarray(cells[np.isfinite(cells)], float)
+
+
+def row_ranges(n_rows: int, n_cells: int) -> Iterator[slice]:
+    """Consecutive bands of rows, each with few enough of the `n_cells` to copy."""
+    height = max(1, n_rows * _BAND_CELLS // max(1, n_cells))
+    return (slice(first, first + height) for first in range(0, n_rows, height))
 
 
 def _spans_magnitudes(positive: NDArray[np.float64]) -> bool:

@@ -19,12 +19,10 @@ from gingham._base.input import as_frame, as_matrix, check_columns, unwrap
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import match_names
 from gingham._base.parameters import ARRAY, BOOLEAN, Constraints, check_parameters, integer, number
-from gingham._expression import Scale, scale_of, some_cells
+from gingham._expression import Scale, row_ranges, scale_of, some_cells
 
 __all__ = ["Preprocessor", "is_raw_counts"]
 
-# Large matrices are worked through in bands of rows, so that only the rows kept are ever copied.
-_BAND_CELLS = 1 << 21
 # The usual numbers of variable genes. Single cells are many, and have few reads each.
 _GENES_KEPT, _GENES_KEPT_OF_CELLS = 5000, 2000
 _FEWEST_CELLS, _DEEPEST_CELL, _MOST_SAMPLES = 100, 200_000, 5000
@@ -311,8 +309,7 @@ class _Rescaling:
         if self.column_factors is not None:
             factors = self.column_factors.astype(cells.dtype)
             if sp.issparse(values):
-                for start in range(0, len(cells), _BAND_CELLS):
-                    band = slice(start, start + _BAND_CELLS)
+                for band in row_ranges(len(cells), len(cells)):
                     cells[band] *= factors[values.indices[band]]
             else:
                 cells *= factors
@@ -338,8 +335,8 @@ def is_raw_counts(X: Any) -> bool:
 
 
 def _bands(values: Any) -> Iterator[Any]:
-    height = max(1, values.shape[0] * _BAND_CELLS // max(1, _stored(values).size))
-    return (values[start : start + height] for start in range(0, values.shape[0], height))
+    """A few rows at a time, so that only the rows kept are ever copied whole."""
+    return (values[part] for part in row_ranges(values.shape[0], _stored(values).size))
 
 
 def _column_totals(bands: Iterator[Any]) -> NDArray[np.float64]:

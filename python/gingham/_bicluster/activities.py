@@ -9,12 +9,12 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gingham._expression import row_ranges
+
 Floats = NDArray[np.float64]
 Masks = NDArray[np.bool_]
 Values: TypeAlias = "NDArray[np.floating] | sp.csr_array"
 
-#: The cells that are made dense at a time.
-_BAND_CELLS = 2**21
 #: With fewer rows outside the biclusters, their mean is too noisy to be a column's own level.
 _FEWEST_REFERENCE_ROWS = 50
 
@@ -64,8 +64,6 @@ def masked_means(values: Floats, masks: Masks) -> Floats:
 
 def bands(values: Values, rows: NDArray[np.intp]) -> Iterator[tuple[slice, Floats]]:
     """Dense copies of a few of `rows` at a time, with their positions among `rows`."""
-    step = max(1, _BAND_CELLS // values.shape[1])
-    for first in range(0, len(rows), step):
-        part = slice(first, first + step)
+    for part in row_ranges(len(rows), len(rows) * values.shape[1]):
         band = values[rows[part]]
         yield part, np.asarray(band if isinstance(band, np.ndarray) else band.toarray(), float)

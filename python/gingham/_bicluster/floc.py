@@ -359,6 +359,8 @@ def _add_switched_rows(
     kinds = np.array(fitted["kinds_"], dtype=str)[:, None]
     directions = (kinds == "raised").astype(np.int8) - (kinds == "lowered")
     changes = switched_rows(values, fitted["columns_"], ~fitted["columns_"])
+    if not changes.any():
+        return
     signs = np.sign(changes).astype(np.int8) * directions
     added: Masks = (signs != 0 if inverted_rows else signs > 0) & ~fitted["rows_"]
     if added.any():

@@ -29,14 +29,14 @@ def describe(
     table = activities_table(activities, samples.index)
     table.frame, table.folded = annotated(table.frame, samples, slice(None)), False
     related = families(np.nan_to_num(model.column_activities_))
-    highest = np.argsort(-activities, axis=1, kind="stable")[:, :4]
+    scored = [pd.Series(line, samples.index).dropna() for line in activities]
     overview = pd.DataFrame(
         {
             "bicluster": np.arange(len(activities)),
             "genes": model.rows_.sum(axis=1),
             "matched": model.rows_[:, known].sum(axis=1),
             "first_genes": [some(model.get_names(i)[0], 3) for i in range(len(activities))],
-            "strongest_in": [some(samples.index[columns], 3) for columns in highest],
+            "strongest_in": [some(line.nlargest(4).index, 3) for line in scored],
         }
     )
     result = Result(

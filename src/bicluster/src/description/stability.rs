@@ -15,7 +15,7 @@ use crate::state::grid::PerAxis;
 use crate::state::members::{Members, jaccard};
 use crate::statistics::{keep_best, mean};
 
-/// The stability is a mean over this many splits.
+/// The stability is a mean over this many splits. This and the limits below only bound the work.
 const SPLITS: usize = 8;
 /// The most columns inside a bicluster, and outside it, that take part.
 const MAX_COLUMNS: usize = 256;

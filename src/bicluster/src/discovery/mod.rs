@@ -23,6 +23,7 @@ use background::density::Cells;
 use modules::{Modules, Seed, activity};
 use patterns::Patterns;
 use patterns::model::Pattern;
+use score::Explained;
 use seeds::clusters::clusters;
 
 /// Patterns take five times the memory of modules, and are not sought in more cells than this.
@@ -74,8 +75,9 @@ pub fn candidates(
         let mut rest = background.clone();
         patterns.iter().for_each(|pattern| rest.hide(&pattern.members));
         rest.ranks.calibrate(&background.lengths, control)?;
-        modules.retain(|module| {
-            2.0 * score::module(&rest, &module.members[Axis::Rows]) > module.score
+        let (with, without) = (Explained::new(background), Explained::new(&rest));
+        modules.retain(|Candidate { members: PerAxis([rows, _]), score, .. }| {
+            2.0 * (with.score(rows) - without.score(rows)) < *score
         });
     }
     Ok([patterns, modules].concat())
@@ -91,7 +93,8 @@ fn find_modules(
         let activities = starts.iter().map(|start| activity(background, &start[Axis::Rows]));
         let seed = |activity| Seed { source: Source::Factor, activity, loadings: None };
         let seeds = activities.map(seed).collect();
-        return Modules { background, constraints, control }.grow(seeds, Vec::new());
+        let given = &Explained::new(background);
+        return Modules { background, constraints, control, given }.grow(seeds, Vec::new());
     }
     let spectrum =
         Spectrum::new(background.rows(), background.ranks.freedom, MAX_FACTORS, control)?;
@@ -100,6 +103,7 @@ fn find_modules(
         twins.sort_by(|&a, &b| background.lengths[b].total_cmp(&background.lengths[a]));
         twins[1..].iter().for_each(|&row| background.twins[row] = Some(twins[0]));
     }
-    let modules = Modules { background, constraints, control };
+    let given = &Explained::new(background);
+    let modules = Modules { background, constraints, control, given };
     modules.grow(modules.seeds(&spectrum)?, clusters.groups)
 }

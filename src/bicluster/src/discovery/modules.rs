@@ -6,8 +6,8 @@ use matrix::parallel::try_map;
 use matrix::{Control, Result};
 
 use super::background::Background;
-use super::score::{Agreement, SIGNIFICANT};
-use super::{Candidate, Source, score};
+use super::score::{Agreement, Explained, SIGNIFICANT};
+use super::{Candidate, Source};
 use crate::state::constraints::Constraints;
 use crate::state::grid::{Axis, PerAxis};
 use crate::state::members::Members;
@@ -18,7 +18,6 @@ use crate::statistics::splits::{
     beyond_gap, both_tails, clear_of_zero, has_two_levels, likely_standings, standings,
     upper_class, upper_component,
 };
-use crate::statistics::variance;
 
 /// The splits of the columns that give classes.
 const SPLITS: usize = 12;
@@ -26,11 +25,6 @@ const SPLITS: usize = 12;
 const PROGRAMMES: [usize; 4] = [2, 4, 8, 16];
 /// With few columns a broad seed needs many rows to be significant, so its bar falls in steps.
 const BARS: [f32; 4] = [1.0, 0.7, 0.5, 0.35];
-/// With few columns, the rows that change most are not those that agree best. So the rows that
-/// correlate this well with a class, which then explains four fifths of them, compete with those.
-const CLOSE: f32 = 0.9;
-/// A clear bar decides if it leaves this share of the rows that are likely members.
-const MOST_LIKELY: f32 = 0.95;
 /// A module with this share of the columns splits them in half.
 const HALF: f32 = 0.4;
 /// Rows that are high in a larger share of the columns are lowered in the rest.
@@ -42,6 +36,8 @@ pub struct Modules<'a> {
     pub background: &'a Background,
     pub constraints: &'a Constraints,
     pub control: &'a Control,
+    /// The modules whose activities are taken out of their rows before those are scored.
+    pub given: &'a Explained<'a>,
 }
 
 /// An activity, and the rows' loadings on it unless those are just their products with it.
@@ -90,14 +86,25 @@ impl Modules<'_> {
     pub fn grow(&self, seeds: Vec<Seed>, clusters: Vec<Vec<usize>>) -> Result<Vec<Candidate>> {
         let activities: Vec<_> = seeds.iter().map(|seed| &seed.activity[..]).collect();
         let products = combine(&activities, self.background.rows().t(), self.control)?;
-        let of_seed = |(seed, products): (_, Vec<_>)| self.of_seed(seed, &products);
-        let mut modules = try_map(seeds.iter().zip(products), self.control, of_seed)?.concat();
+        let of_seed = |(seed, products): (_, &Vec<_>)| self.of_seed(seed, products);
+        let found = try_map(seeds.iter().zip(&products), self.control, of_seed)?;
+        let mut modules = found.concat();
+        // Strong factors drown a weak one in the rows that they share, so a factor that gave no
+        // module is scored again on what the others leave.
+        let mut factors = Explained::new(self.background);
+        for module in modules.iter().filter(|module| module.source == Source::Factor) {
+            factors.add(&module.members[Axis::Rows]);
+        }
+        let on_rest = Modules { given: &factors, ..*self };
+        let is_weak = |&at: &usize| seeds[at].source == Source::Factor && found[at].is_empty();
+        let again = |at: usize| on_rest.of_seed(&seeds[at], &products[at]);
+        modules.extend(try_map((0..seeds.len()).filter(is_weak), self.control, again)?.concat());
         let of_clusters = try_map(clusters, self.control, |rows| {
             let rows = Members::new(self.background.shape[Axis::Rows], rows);
-            self.module(Source::Cluster, &activity(self.background, &rows), rows)
+            let score = Some(self.given.score(&rows)).filter(|&score| score > SIGNIFICANT)?;
+            self.module(Source::Cluster, &activity(self.background, &rows), rows, score)
         })?;
-        modules
-            .extend(of_clusters.into_iter().flatten().filter(|module| module.score > SIGNIFICANT));
+        modules.extend(of_clusters.into_iter().flatten());
         modules.sort_by(|a, b| a.source.cmp(&b.source).then(b.score.total_cmp(&a.score)));
         Ok(modules)
     }
@@ -107,56 +114,43 @@ impl Modules<'_> {
         products.iter().zip(&self.background.lengths).map(|(a, b)| a / b).collect()
     }
 
-    /// The rows' correlations with a seed's activity.
-    fn closeness(&self, seed: &Seed, products: &[f32]) -> Vec<f32> {
-        let norm = (variance(seed.activity.iter().copied()) * seed.activity.len() as f32).sqrt();
-        self.correlations(products).iter().map(|x| x / norm).collect()
-    }
-
     /// How far each row stands out on a factor. Nearly half of the rows are too many to stand out
     /// by their loadings, but a gap in the correlations still shows them. In a list of
     /// differential genes, that gap lies around zero.
     fn on_factor(&self, loadings: &[f32]) -> Vec<f32> {
         let (correlations, likely) = (self.correlations(loadings), likely_standings(loadings));
-        let members =
-            |standings: &[f32]| standings.iter().filter(|x| x.abs() >= 1.0).count() as f32;
+        let members = |standings: &[f32]| standings.iter().filter(|x| x.abs() >= 1.0).count();
         let by_gap = clear_of_zero(&correlations).or_else(|| beyond_gap(&correlations));
-        // A few likely rows short of a clearer bar are chance. Many show that it is too high.
-        let mut clearer = by_gap.into_iter().chain([standings(loadings)]);
-        clearer.find(|clear| members(clear) > MOST_LIKELY * members(&likely)).unwrap_or(likely)
+        by_gap.filter(|by_gap| members(by_gap) >= members(&likely)).unwrap_or(likely)
     }
 
     /// The rows that stand out on a seed: as one module, or as one for each sign.
     fn of_seed(&self, seed: &Seed, products: &[f32]) -> Vec<Candidate> {
         let loadings = seed.loadings.as_deref().unwrap_or(products);
-        let standings = match seed.source {
-            Source::Factor => self.on_factor(loadings),
-            _ => beyond_gap(&self.correlations(products)).unwrap_or_else(|| standings(loadings)),
+        let (standings, bars) = match seed.source {
+            Source::Factor => (self.on_factor(loadings), &BARS[..1]),
+            _ => (standings(loadings), &BARS[..]),
         };
-        let bars = if seed.source == Source::Factor { &BARS[..1] } else { &BARS };
-        let closeness = (seed.source == Source::Class).then(|| self.closeness(seed, products));
         let members = |signs: &[f32]| {
-            let beyond = |standings: &[f32], bar| {
-                let rows = (0..).zip(standings).filter(|r| signs.iter().any(|s| s * r.1 >= bar));
+            bars.iter().find_map(|&bar| {
+                let rows = (0..).zip(&standings).filter(|r| signs.iter().any(|s| s * r.1 >= bar));
                 let signed = rows.map(|(row, &standing)| (row, standing < 0.0));
                 let rows = Members::signed(standings.len(), signed);
-                let score = score::module(self.background, &rows);
+                let score = self.given.score(&rows);
                 (score > SIGNIFICANT).then_some((score, rows))
-            };
-            let outstanding = bars.iter().find_map(|&bar| beyond(&standings, bar));
-            let close = closeness.as_ref().and_then(|closeness| beyond(closeness, CLOSE));
-            let best = outstanding.into_iter().chain(close).max_by(|a, b| a.0.total_cmp(&b.0));
-            best.map(|(_, rows)| rows)
+            })
         };
         // Where the rows themselves are clearly on or off, that gives the columns. A class may be
         // only a part of those, and a factor's activity is what the other factors leave of them.
-        let with_columns = |rows: Members| {
+        let with_columns = |(score, rows): (f32, Members)| {
             let own = activity(self.background, &rows);
-            self.module(seed.source, if has_two_levels(&own) { &own } else { &seed.activity }, rows)
+            let activity = if has_two_levels(&own) { &own } else { &seed.activity };
+            self.module(seed.source, activity, rows, score)
         };
-        let side = |sign| match members(&[sign])? {
-            rows if seed.source == Source::Class => with_columns(rows),
-            rows => self.module(seed.source, &activity(self.background, &rows), rows),
+        let side = |sign| {
+            let (score, rows) = members(&[sign])?;
+            let own = (seed.source != Source::Class).then(|| activity(self.background, &rows));
+            self.module(seed.source, own.as_ref().unwrap_or(&seed.activity), rows, score)
         };
         let whole = members(&[1.0, -1.0]).and_then(with_columns);
         match whole {
@@ -182,14 +176,20 @@ impl Modules<'_> {
             // So few inverted rows cannot show their own agreement. They must add to the score.
             let upright = rows.iter().filter(|&row| !rows.is_inverted(row));
             let upright = Members::new(self.background.shape[Axis::Rows], upright);
-            *score >= score::module(self.background, &upright)
+            *score >= self.given.score(&upright)
         };
         is_mirrored && (columns.count() as f32) < HALF * self.background.shape[Axis::Columns] as f32
     }
 
     /// The rows with the columns where they are active, if there are enough of both. A factor rests
     /// near zero and is then active to any degree; other activities have two classes alike.
-    fn module(&self, source: Source, activity: &[f32], mut rows: Members) -> Option<Candidate> {
+    fn module(
+        &self,
+        source: Source,
+        activity: &[f32],
+        mut rows: Members,
+        score: f32,
+    ) -> Option<Candidate> {
         let (width, PerAxis([min_rows, min_columns])) = (activity.len(), self.constraints.min_size);
         let split = if source == Source::Factor { upper_component } else { upper_class };
         let tails = if source == Source::Factor { both_tails(activity) } else { None };
@@ -201,7 +201,6 @@ impl Modules<'_> {
         }
         let mut choices = tails.map(|tails| Members::new(width, tails)).into_iter().chain(sides);
         let columns = choices.find(|columns| columns.count() >= min_columns)?;
-        let score = score::module(self.background, &rows);
         (rows.count() >= min_rows).then_some(Candidate {
             members: PerAxis([rows, columns]),
             score,

@@ -3,7 +3,7 @@
 
 use std::f32::consts::{E, LN_2};
 
-use matrix::algebra::{add_scaled, dot};
+use matrix::algebra::{add_scaled, dot, normalise};
 
 use super::background::Background;
 use super::background::density::Cells;
@@ -11,7 +11,7 @@ use super::background::ranks::{OCTAVES, Ranks};
 use super::patterns::model::Pattern;
 use crate::state::grid::Axis;
 use crate::state::members::Members;
-use crate::statistics::{mean, median, naming_cost, variance};
+use crate::statistics::{ROUNDING, mean, median, naming_cost, variance};
 
 /// The least score of a significant bicluster.
 pub const SIGNIFICANT: f32 = 3.0;
@@ -53,14 +53,75 @@ impl Agreement {
     }
 }
 
-/// The score of rows that follow one activity. Twins count once.
-pub fn module(background: &Background, rows: &Members) -> f32 {
-    let repeats = |row: usize| background.twins[row].is_some_and(|twin| rows.contains(twin));
-    let distinct: Vec<usize> = rows.iter().filter(|&row| !repeats(row)).collect();
-    let scores = distinct.iter().map(|&row| background.ranks.row(row, rows.sign(row)));
-    let inverted = distinct.iter().filter(|&&row| rows.is_inverted(row)).count();
-    let cost = row_cost(background, &distinct) + naming_cost(distinct.len(), inverted);
-    Agreement::new(scores).evidence(background.effective_freedom(), background.full_square()) - cost
+/// The unit activities of some modules, and for each row the modules that hold it. Further modules
+/// are scored on what these leave of their rows.
+pub struct Explained<'a> {
+    background: &'a Background,
+    activities: Vec<Vec<f32>>,
+    pub holders: Vec<Vec<usize>>,
+}
+
+impl<'a> Explained<'a> {
+    pub fn new(background: &'a Background) -> Self {
+        let holders = vec![Vec::new(); background.shape[Axis::Rows]];
+        Self { background, activities: Vec::new(), holders }
+    }
+
+    pub fn add(&mut self, rows: &Members) {
+        let scores = rows.iter().map(|row| self.background.ranks.row(row, rows.sign(row)));
+        let mut activity = Agreement::new(scores).total;
+        normalise(&mut activity);
+        rows.iter().for_each(|row| self.holders[row].push(self.activities.len()));
+        self.activities.push(activity);
+    }
+
+    /// What the modules that hold them leave of some signed rows.
+    pub fn rest(&self, rows: impl Iterator<Item = (usize, f32)>) -> Rest {
+        let (mut parts, mut taken, mut is_held) = (vec![0.0; self.activities.len()], 0.0, false);
+        let agreement = Agreement::new(rows.map(|(row, sign)| {
+            let mut scores = self.background.ranks.row(row, sign);
+            for &module in &self.holders[row] {
+                let part = dot(&scores, &self.activities[module]);
+                add_scaled(&mut scores, -part, &self.activities[module]);
+                parts[module] += part;
+                taken += part * part;
+                is_held = true;
+            }
+            scores
+        }));
+        // Ties and a small number of orders keep scores below unit variance. No activity explains
+        // that slack, and each takes a degree of freedom.
+        let whole = agreement.square + taken / agreement.rows;
+        let slack = (self.background.full_square() - whole).max(ROUNDING * whole);
+        let freedom = self.background.effective_freedom() - f32::from(is_held);
+        let square = if is_held { agreement.square + slack } else { self.background.full_square() };
+        Rest { evidence: agreement.evidence(freedom, square), parts }
+    }
+
+    /// The variance of the sum of these parts of the activities.
+    pub fn variance_of(&self, parts: &[f32]) -> f32 {
+        let mut total = vec![0.0; self.background.shape[Axis::Columns]];
+        parts.iter().zip(&self.activities).for_each(|(&part, of)| add_scaled(&mut total, part, of));
+        dot(&total, &total)
+    }
+
+    /// The score of rows that follow one more activity. Twins count once.
+    pub fn score(&self, rows: &Members) -> f32 {
+        let twins = &self.background.twins;
+        let repeats = |row: usize| twins[row].is_some_and(|twin| rows.contains(twin));
+        let distinct: Vec<usize> = rows.iter().filter(|&row| !repeats(row)).collect();
+        let inverted = distinct.iter().filter(|&&row| rows.is_inverted(row)).count();
+        let signs = naming_cost(distinct.len(), inverted.min(distinct.len() - inverted));
+        let cost = row_cost(self.background, &distinct) + signs;
+        self.rest(distinct.iter().map(|&row| (row, rows.sign(row)))).evidence - cost
+    }
+}
+
+pub struct Rest {
+    /// The evidence that the rows still share an activity.
+    pub evidence: f32,
+    /// How much of each module's activity they had in all.
+    pub parts: Vec<f32>,
 }
 
 /// The cost of naming rows among all, or within each octave of variance if that is cheaper, as it

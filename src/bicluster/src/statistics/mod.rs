@@ -15,6 +15,8 @@ use num_traits::Float;
 const QUARTILE: f32 = 0.6745;
 /// From about this many values, a radix sort is the faster.
 const RADIX_SORTED: usize = 200;
+/// The share of their variance below which what is left of rows is rounding error.
+pub const ROUNDING: f32 = 0.02;
 
 pub fn mean<T: Float>(values: impl IntoIterator<Item = T>) -> T {
     let numbers = values.into_iter().filter_map(|x| x.to_f64()).filter(|x| !x.is_nan());
@@ -75,8 +77,16 @@ pub fn sorted_order(pairs: impl Iterator<Item = (f32, usize)>) -> Vec<usize> {
     keys.into_iter().map(position_of).collect()
 }
 
-pub fn sorted(values: &[f32]) -> Vec<f32> {
-    sorted_order(values.iter().copied().zip(0..)).into_iter().map(|at| values[at]).collect()
+/// The values that are not NaN, from the lowest to the highest.
+pub fn sorted(values: impl Iterator<Item = f32>) -> Vec<f32> {
+    let mut sorted: Vec<f32> = values.collect();
+    sorted.retain(|x| !x.is_nan());
+    if sorted.len() < RADIX_SORTED {
+        sorted.sort_unstable_by(f32::total_cmp);
+    } else {
+        radsort::sort(&mut sorted);
+    }
+    sorted
 }
 
 /// The commonest value, if it makes up at least `share` of the values and occurs `least` times.

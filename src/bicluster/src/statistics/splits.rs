@@ -1,6 +1,8 @@
 //! Which values of a sample stand apart from the rest.
 
-use super::{mean, median, robust_spread, sorted, sorted_order, variance};
+use matrix::algebra::dot;
+
+use super::{QUARTILE, mean, median, sorted, sorted_order, variance};
 
 /// Each class's variance is shrunk towards the pooled one, as if by this many more values.
 const PRIOR_VALUES: f64 = 2.0;
@@ -12,6 +14,9 @@ const CLEAR_OF_THE_REST: f32 = 3.0;
 const GAP: f32 = 2.5;
 /// The bulk is at rest if a tail lies this many of its deviations away, on average.
 const AT_REST: f32 = 5.0;
+/// A normal sample that is cut off at `BULK_REACH` deviations keeps `BULK_KEPT` of that deviation.
+const BULK_REACH: f32 = 2.5;
+const BULK_KEPT: f32 = 0.955;
 
 /// The positions above the cut that leaves two classes of at least `least` values with the least
 /// variance within them (Otsu 1979). `None` if there is no such cut.
@@ -82,9 +87,10 @@ pub fn both_tails(values: &[f32]) -> Option<Vec<usize>> {
     let centre = median(values.iter().copied());
     let sizes: Vec<f32> = values.iter().map(|x| (x - centre).abs()).collect();
     let tails = upper_component(&sizes, 2)?;
+    let bulk = Distances::new(values).bulk;
     let is_clear = |above: bool| {
         let side = tails.iter().filter(|&&at| (values[at] > centre) == above).map(|&at| sizes[at]);
-        4 * side.clone().count() >= tails.len() && mean(side) > AT_REST * narrow_spread(&sizes)
+        4 * side.clone().count() >= tails.len() && mean(side) > AT_REST * bulk
     };
     (is_clear(true) && is_clear(false)).then_some(tails)
 }
@@ -102,7 +108,7 @@ pub fn has_two_levels(values: &[f32]) -> bool {
 
 /// The least value of the upper class, if a clear gap parts it from the lower.
 fn above_gap(values: &[f32]) -> Option<f32> {
-    let sorted = sorted(values);
+    let sorted = sorted(values.iter().copied());
     let (low, high) = sorted.split_at(best_cut(&sorted, 1, within_classes)?);
     let centre = |class: &[f32]| mean(class.iter().copied());
     let spread = |class: &[f32]| variance(class.iter().copied()).sqrt();
@@ -116,42 +122,67 @@ pub fn clear_of_zero(values: &[f32]) -> Option<Vec<f32>> {
     (size > 2.0 * GAP * spread).then(|| values.iter().map(|x| 2.0 * x / size).collect())
 }
 
-/// Each value's distance from the median, in units of the distance at which it stands out.
+/// Each value's distance from the median, in units of the distance at which it clearly stands out.
 pub fn standings(values: &[f32]) -> Vec<f32> {
-    let centre = median(values.iter().copied());
-    let sizes: Vec<f32> = values.iter().map(|x| (x - centre).abs()).collect();
-    let spread = mean(sizes.iter().map(|size| size * size)).sqrt();
-    let upper = upper_class(&sizes, 1).map_or(f32::INFINITY, |upper| sizes[upper[0]]);
-    let limit = (OUTSTANDING * spread).min(upper.max(CLEAR_OF_THE_REST * narrow_spread(&sizes)));
-    values.iter().map(|x| (x - centre) / limit.max(f32::MIN_POSITIVE)).collect()
+    let distances = Distances::new(values);
+    distances.in_units(values, distances.clear_bar())
 }
 
-/// As [`standings`], but a value stands out once it is likelier to be one of those that do than
-/// one of the bulk. Each class is taken to be normal. The more stand out, the lower that bar.
+/// The same, in units of the distance at which it is likely to be one of those that stand out.
 pub fn likely_standings(values: &[f32]) -> Vec<f32> {
-    let standings = standings(values);
-    let sizes: Vec<f32> = standings.iter().map(|x| x.abs()).collect();
-    let bulk = narrow_spread(&sizes);
-    let even_odds = |limit: f32| {
-        let high: Vec<f32> = sizes.iter().copied().filter(|&size| size >= limit).collect();
-        let share = high.len() as f32 / sizes.len() as f32;
+    let distances = Distances::new(values);
+    distances.in_units(values, distances.likely_bar())
+}
+
+/// The distances of a sample's values from their median.
+struct Distances {
+    centre: f32,
+    sorted: Vec<f32>,
+    /// The deviation of the sample's normal bulk.
+    bulk: f32,
+}
+
+impl Distances {
+    fn new(values: &[f32]) -> Self {
+        let centre = median(values.iter().copied());
+        let sorted = sorted(values.iter().map(|x| (x - centre).abs()));
+        let refined = |spread: f32, _| {
+            root_mean_square(&sorted[..sorted.partition_point(|&size| size <= BULK_REACH * spread)])
+                / BULK_KEPT
+        };
+        let bulk = (0..4).fold(sorted.get(sorted.len() / 2).map_or(0.0, |x| x / QUARTILE), refined);
+        Self { centre, sorted, bulk }
+    }
+
+    /// The distance at which a value clearly stands out.
+    fn clear_bar(&self) -> f32 {
+        let cut = best_cut(&self.sorted, 1, within_classes);
+        let upper = cut.map_or(f32::INFINITY, |below| self.sorted[below]);
+        (OUTSTANDING * root_mean_square(&self.sorted)).min(upper.max(CLEAR_OF_THE_REST * self.bulk))
+    }
+
+    /// The distance at which a value is likelier to be one of those that stand out than one of the
+    /// bulk. Those beyond the clear bar stand for a second normal class, so the more they are, the
+    /// lower this bar is. Going on to fit that class by EM gave worse biclusters on real data.
+    fn likely_bar(&self) -> f32 {
+        let (bulk, clear) = (self.bulk, self.clear_bar());
+        let from = |least: f32| &self.sorted[self.sorted.partition_point(|&size| size < least)..];
+        let (high, all) = (from(clear), self.sorted.len());
         let centre = mean(high.iter().copied());
         let spread = variance(high.iter().copied()).sqrt().max(bulk);
-        // The sizes fold the bulk in two, which doubles its density.
-        let prior = 2.0 * (0.5 * share / (1.0 - share) * bulk / spread).ln();
-        let is_likely = |x: &f32| prior + (x / bulk).powi(2) > ((x - centre) / spread).powi(2);
-        sizes.iter().copied().filter(is_likely).reduce(f32::min).unwrap_or(limit)
-    };
-    // The first bar cuts the weakest off their class, so the class is estimated a second time.
-    let limit = even_odds(even_odds(1.0)).max(f32::MIN_POSITIVE);
-    standings.iter().map(|x| x / limit).collect()
+        // The distances fold the bulk in two, which doubles its density.
+        let odds = 0.5 * high.len() as f32 / (all - high.len()) as f32 * bulk / spread;
+        let is_likely =
+            |&x: &f32| 2.0 * odds.ln() + (x / bulk).powi(2) > ((x - centre) / spread).powi(2);
+        from(clear.min(BULK_REACH * bulk)).iter().copied().find(is_likely).unwrap_or(clear)
+    }
+
+    /// Each of the values' signed distance, in units of `bar`.
+    fn in_units(&self, values: &[f32], bar: f32) -> Vec<f32> {
+        values.iter().map(|x| (x - self.centre) / bar.max(f32::MIN_POSITIVE)).collect()
+    }
 }
 
-/// The deviation of the normal bulk of a sample, from the sizes of its values. A normal sample cut
-/// off at 2.5 deviations keeps 0.955 of that deviation.
-fn narrow_spread(sizes: &[f32]) -> f32 {
-    (0..4).fold(robust_spread(sizes.iter().copied()), |spread, _| {
-        let within = sizes.iter().filter(|&&size| size <= 2.5 * spread);
-        mean(within.map(|size| size * size)).sqrt() / 0.955
-    })
+fn root_mean_square(values: &[f32]) -> f32 {
+    (dot(values, values) / values.len() as f32).sqrt()
 }

@@ -5,7 +5,7 @@ use ndarray::{Array2, array, s};
 
 use super::{background_of, corner, noise};
 use crate::discovery::background::Background;
-use crate::discovery::score::{self, Agreement, SIGNIFICANT};
+use crate::discovery::score::{Agreement, Explained, SIGNIFICANT};
 use crate::discovery::selection::Selection;
 use crate::discovery::{Candidate, Source};
 use crate::state::grid::{Axis, PerAxis};
@@ -44,12 +44,12 @@ fn batches_are_centred_and_ranked_apart() {
     let (mut cells, batch) = (noise((300, 20), 0), Vec::from_iter((0..20).map(|j| j / 10)));
     cells.slice_mut(s![..30, ..10]).mapv_inplace(|x| x + 9.0);
     let rows = Members::new(300, 0..30);
-    assert!(score::module(&background_of(&cells), &rows) > 50.0);
+    assert!(Explained::new(&background_of(&cells)).score(&rows) > 50.0);
     let within =
         Background::fit(&Matrix::dense(cells.view()), Some(&batch), &Control::default()).unwrap();
     assert_eq!(within.ranks.freedom, 18.0);
     assert!(within.values(0).take(10).sum::<f32>().abs() < 1e-4);
-    assert!(score::module(&within, &rows) < 0.0);
+    assert!(Explained::new(&within).score(&rows) < 0.0);
 }
 
 #[test]
@@ -101,14 +101,14 @@ fn hidden_cells_and_twins_are_no_evidence() {
     let cells = two_modules();
     let (mut background, block) = (background_of(&cells), corner(&cells, [30, 20]));
     let rows = &block[Axis::Rows];
-    let whole = score::module(&background, rows);
+    let whole = Explained::new(&background).score(rows);
     (15..30).for_each(|row| background.twins[row] = Some(0));
     assert_eq!(
-        score::module(&background, rows),
-        score::module(&background, &Members::new(400, 0..15))
+        Explained::new(&background).score(rows),
+        Explained::new(&background).score(&Members::new(400, 0..15))
     );
     background.hide(&block);
-    assert!(whole > 300.0 && score::module(&background, rows) < SIGNIFICANT);
+    assert!(whole > 300.0 && Explained::new(&background).score(rows) < SIGNIFICANT);
 }
 
 #[test]
@@ -149,5 +149,17 @@ fn a_broad_block_is_not_taken_for_the_columns_levels_or_scales() {
             assert!((f64::from(value) * background.unit - (x - level)).abs() < 0.5);
         }
     }
-    assert!(score::module(&background, &Members::new(1000, 450..1000)) < 0.0);
+    assert!(Explained::new(&background).score(&Members::new(1000, 450..1000)) < 0.0);
+}
+
+#[test]
+fn only_a_further_activity_counts_in_what_a_module_leaves() {
+    let mut cells = noise((400, 60), 3);
+    cells.slice_mut(s![..80, ..25]).mapv_inplace(|x| x + 3.0);
+    cells.slice_mut(s![..10, 50..]).mapv_inplace(|x| x + 1.5);
+    let background = background_of(&cells);
+    let mut given = Explained::new(&background);
+    given.add(&Members::new(400, 0..80));
+    assert!(given.score(&Members::new(400, 10..20)) < 0.0);
+    assert!(given.score(&Members::new(400, 0..10)) > given.score(&Members::new(400, 10..20)) + 5.0);
 }

@@ -4,9 +4,11 @@ use matrix::algebra::{dot, gram, leading_eigenvectors, rotate};
 
 use super::noise;
 use crate::statistics::density::{Surprises, surprises};
-use crate::statistics::factors::{edge, varimax};
+use crate::statistics::factors::{edge, promax, varimax};
 use crate::statistics::means::classes;
-use crate::statistics::splits::{beyond_gap, both_tails, standings, upper_class, upper_component};
+use crate::statistics::splits::{
+    beyond_gap, both_tails, likely_standings, standings, upper_class, upper_component,
+};
 use crate::statistics::{choices, commonest, mean, median, shrunk, sorted_order, variance};
 
 fn sample(count: usize, seed: u64) -> Vec<f32> {
@@ -104,6 +106,29 @@ fn the_edge_is_the_largest_eigenvalue_of_noise() {
     let pairs = leading_eigenvectors(&gram(cells.t(), &control).unwrap(), 10, &control).unwrap();
     let variances: Vec<f32> = (0..900).map(|i| spread(i).powi(2)).collect();
     assert_relative_eq!(pairs[0].0, edge(&variances, 150.0), max_relative = 0.05);
+}
+
+#[test]
+fn the_likely_bar_is_where_the_two_classes_are_equally_dense() {
+    // A fifth of the values lie 4 deviations out: `0.8 phi(x) = 0.1 phi(x - 4)` at `2 + ln(8) / 4`.
+    let shift = |at: usize| [4.0, -4.0].get(at % 10).copied().unwrap_or(0.0);
+    let values: Vec<f32> = sample(20_000, 1).iter().zip(0..).map(|(x, at)| x + shift(at)).collect();
+    let standings = likely_standings(&values);
+    let bar = (values[0] - values[1]) / (standings[0] - standings[1]);
+    assert_relative_eq!(bar, 2.0 + 8f32.ln() / 4.0, max_relative = 0.1);
+}
+
+#[test]
+fn a_dual_gives_the_loading_on_its_own_factor_alone() {
+    let [a, b, c] = [2f32, 6.0, 12.0].map(|square| square.sqrt().recip());
+    let oblique =
+        promax(&[vec![a, -a, 0.0, 0.0], vec![b, b, -2.0 * b, 0.0], vec![c, c, c, -3.0 * c]]);
+    for (own, [_, dual]) in oblique.iter().enumerate() {
+        for (other, [factor, _]) in oblique.iter().enumerate() {
+            let loading: f32 = dual.iter().zip(factor).map(|(x, y)| x * y).sum();
+            assert_relative_eq!(loading, f32::from(own == other), epsilon = 1e-4);
+        }
+    }
 }
 
 #[test]

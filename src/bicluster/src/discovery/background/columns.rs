@@ -18,9 +18,10 @@ const CLEAR: f32 = 4.0;
 const USUAL_SCALES: f32 = 0.2;
 /// The variance of a normal sample's log median distance, times its size.
 const SCALE_ERROR: f32 = 1.361;
-/// Scales are checked on the quietest quarter of the rows, or on at least this many.
+/// Scales are checked on the quietest quarter of the rows, or on at least this many, whose log
+/// scale has a standard error of about `USUAL_SCALES`: the root of `SCALE_ERROR / 30` is 0.21.
 const FEWEST_QUIET: usize = 30;
-/// A smaller distance is a tie, blurred by rounding.
+/// A smaller distance is a tie, blurred by rounding: it is about a hundred times `f32::EPSILON`.
 const TIE: f32 = 1e-5;
 /// A value that fills this share of a row, such as a zero count, is a floor and no measurement.
 const FLOOR_SHARE: f32 = 0.1;

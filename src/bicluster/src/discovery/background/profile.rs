@@ -9,19 +9,21 @@ use matrix::parallel::try_map;
 use matrix::{Control, Result, memory};
 use ndarray::ArrayView2;
 
-use crate::statistics::factors::varimax;
+use crate::statistics::factors::{promax, varimax};
 use crate::statistics::spectrum::Spectrum;
 use crate::statistics::splits::has_two_levels;
 use crate::statistics::{mean, median, sorted_order};
 
-/// Only broad biclusters move the means much, and they are the leading factors.
+/// Only broad biclusters move the means much, and they are the leading factors. This and the sample
+/// below bound the work.
 const FACTORS: usize = 8;
 /// The factors come from one row in `THINNING`, or from at least `FEWEST` rows.
 const THINNING: usize = 8;
 const FEWEST: usize = 512;
 /// A normal value rarely lies more than this many standard deviations from its mean.
 const PLAUSIBLE: f32 = 3.0;
-/// Rows can be at rest at zero only if at least this share of them lie on each side of it.
+/// Rows can be at rest at zero only if at least this share of them lie on each side of it. It
+/// is the usual 5% test: a smaller share puts zero in the tail of the rows, and not among them.
 const LEAST_SIDE: f32 = 0.05;
 /// The mean has left the bulk once this share of the rows are nearer to the median than it is. For
 /// normal loadings, that is 0.4 standard deviations away.
@@ -85,11 +87,15 @@ pub fn shared_profile(
     let rest = dot(&profile.levels, &profile.levels) - dot(&along, &along);
     let rest = if are_scores { 0.0 } else { rest };
     let spread = (rest.max(0.0) / (width - 1 - factors.len()).max(1) as f32).sqrt();
-    for (factor, mean_loading) in factors.iter().zip(along) {
-        let loading = |(cells, scale): (&[f32], _)| mean_loading + dot(cells, factor) / scale;
+    // Biclusters on different columns correlate negatively, once rows are centred. On orthogonal
+    // factors, the rows of one would not be at rest on another.
+    let means = profile.levels.clone();
+    for [factor, dual] in promax(&factors) {
+        let mean_loading = dot(&dual, &means);
+        let loading = |(cells, scale): (&[f32], _)| mean_loading + dot(cells, &dual) / scale;
         let loadings: Vec<f32> = cells.chunks(width).zip(&scales).map(loading).collect();
-        if let Some(rest) = resting_loading(&loadings, spread) {
-            add_scaled(&mut profile.levels, rest - mean_loading, factor);
+        if let Some(rest) = resting_loading(&loadings, spread * dot(&dual, &dual).sqrt()) {
+            add_scaled(&mut profile.levels, rest - mean_loading, &factor);
         }
     }
     // Constant rows are usually dead ones. If they are the majority, they are the background.

@@ -79,11 +79,6 @@ fn value(stored: i8) -> f32 {
     if stored == MISSING { 0.0 } else { f32::from(stored) * STEP }
 }
 
-#[inline(always)]
-fn squared_steps(stored: i8) -> u64 {
-    if stored == MISSING { 0 } else { u64::from(stored.unsigned_abs()).pow(2) }
-}
-
 impl Ranks {
     pub fn new(shape: PerAxis<usize>, batches: usize) -> Self {
         let width = shape[Axis::Columns];
@@ -154,12 +149,13 @@ impl Ranks {
     /// those that share an order by chance would then pass for a module.
     pub fn row(&self, row: usize, sign: f32) -> Vec<f32> {
         let (stored, mut scores) = (self.stored(row), vec![0.0; self.shifts.len()]);
+        vectorised!(scores.iter_mut().zip(stored).for_each(|(score, &x)| *score = value(x)));
+        let own = dot(&scores, &scores);
         let cells = stored.iter().zip(&self.shifts).zip(&self.gains);
         vectorised!(for (score, ((&x, shift), gain)) in scores.iter_mut().zip(cells) {
-            *score = if x == MISSING { 0.0 } else { sign * gain * (value(x) - shift) };
+            *score = sign * gain * (*score - shift * f32::from(x != MISSING));
         });
-        let steps: u64 = vectorised!(stored.iter().map(|&x| squared_steps(x)).sum());
-        let (own, shifted) = (steps as f32 * STEP * STEP, dot(&scores, &scores));
+        let shifted = dot(&scores, &scores);
         if shifted > own {
             let factor = (own / shifted).sqrt();
             vectorised!(scores.iter_mut().for_each(|x| *x *= factor));
