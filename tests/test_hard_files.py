@@ -20,7 +20,7 @@ import pytest
 
 import gingham
 from gingham._io.matrices import read_file
-from gingham._io.matrices.options import Options
+from gingham._io.options import Options
 from test_read_matrix import UNTIDY
 from test_text import read_columns
 

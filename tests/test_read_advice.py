@@ -18,14 +18,15 @@ from gingham.cli.flags import with_flags
 GRID = [(i, j) for i in range(4) for j in range(4)]
 SERIES = "".join(f"g{i},{i % 9 / 10},{i + 9},{i + 8},{i + 7},{i + 6}\n" for i in range(30))
 
-# Each has a file, and for each piece of advice in its error or notes, the shape that results.
+# Each has a file, and for each piece of advice in its error or notes, the shape that results, or
+# the next question.
 CASES = {
     "header": ("Strain,7,3,12\nwild,1,2,3\nsick,4,5,6\n", [(2, 3), (3, 3)]),
     "row names": (
         "x,a,b\n" + "".join(f"{i * 7 % 11 + 100},{i}.5,2.5\n" for i in range(11)),
-        [(11, 2), (11, 3)],
+        [(11, 2)],
     ),
-    "counted rows": ("x,a,b\n" + "".join(f"{i},{i % 3}.5,2\n" for i in range(9)), [(9, 3)]),
+    "counted rows": ("x,a,b\n" + "".join(f"{i},{i % 3}.5,2\n" for i in range(9)), [(9, 2)]),
     "stray word": ("gene,Length,a,b,c\nx,9,1,2,3\ny,8,n.d.,5,6\n", [(2, 3), (2, 2)]),
     "stray word, no header": ("1.5,2,3\n4,n.d.,6\n7,8,9\n", [(3, 3), (3, 2)]),
     "word among names": ("x,a,b\n7,1,2\n12,3,4\n7SK,5,6\n", [(3, 3), (3, 2)]),
@@ -39,24 +40,38 @@ CASES = {
         [(2, 2)],
     ),
     "long or not": (
-        "p,q,r\n" + "".join(f"{i},{j + 10},{i * j}.5\n" for i, j in GRID),
-        [(4, 4), (16, 3)],
+        "p,q,r\n" + "".join(f"{i},{j},{i * j}.5\n" for i in range(8) for j in range(8)),
+        [(8, 8), (64, 3)],
     ),
     "which value": (
         'gene,sample,"count, raw",tpm\n'
         + "".join(f"g{i},s{j},{i * j},{i + j}.5\n" for i, j in GRID),
-        [(4, 4), (16, 2)],
+        [(4, 4), (4, 4), (4, 4), (16, 2)],
     ),
     "answers in a long table": ("user,item,answer\n1,a,yes\n1,b,no\n2,a,no\n", [(2, 2)]),
-    "names that repeat": (
-        "user,item,a,b,c,d\n"
-        + "".join(f"u{i},i{j},{i * j},{i + j},{i - j},{i ^ j}\n" for i, j in GRID),
-        [(4, 4)],
+    "which keys": (
+        "order_id,customer,item\n" + "".join(f"{i},c{i % 2},i{j}\n" for i, j in GRID),
+        [(4, 4), (2, 4), "holds no columns of real numbers"],
     ),
+    "a key before the others": (
+        "who,day,what\n" + "".join(f"{i % 30},d{i % 23},w{i % 2}\n" for i in range(99)),
+        [(30, 2), (30, 23), (99, 1)],
+    ),
+    "names that repeat": (
+        "user,a,b,c,d\n" + "".join(f"u{i},{j + 5},{i * j},{i - j},{i ^ j}.5\n" for i, j in GRID),
+        ["could be a long table of any of", (16, 3)],
+    ),
+    "documents": (
+        "topic,text\n" + "".join(f"d{i},so it was as it is to be a{i} b{j}\n" for i, j in GRID),
+        [(16, 15)],
+    ),
+    "baskets": ("tea,jam,oil\nsalt\ntea,salt\noil,jam\n", [(4, 4)]),
+    "suppressed cells": ("area,a,b\nx1,**,**\nx2,3,4\nx3,5,6\n", [(3, 2), "'.*' in column 'b'"]),
     "repeats": ("gene,sample,n\na,x,1\na,y,2\na,x,3\nb,x,3\nb,y,1\n", [(2, 2)] * 3 + [(5, 1)]),
     "absent": ("user,item,rating\n1,10,5\n1,20,1\n2,20,3\n", [(2, 2)]),
     "statistics": ("gene,baseMean,logFC,padj\nx,9,1.5,.1\ny,7,-2,.2\n", [(2, 3)]),
-    "set aside": (f"gene,GC,s1,s2,s3,s4\n{SERIES}", [(30, 5)]),
+    "set aside": (f"gene,Length,s1,s2,s3,s4\n{SERIES}", [(30, 5)]),
+    "odd in kind": (f"gene,GC,s1,s2,s3,s4\n{SERIES}", [(30, 4)]),
     "kept": (f"gene,s0,s1,s2,s3,s4\n{SERIES.replace(',0.', ',0.00')}", [(30, 4)]),
 }
 
@@ -76,6 +91,10 @@ def test_following_advice(case):
     remedies = [part for part in parts_of(message) if isinstance(part, Option)]
     for remedy, shape in zip(remedies, shapes, strict=True):
         assert f"`{remedy.name}={remedy.value!r}`" in message
+        if isinstance(shape, str):
+            with pytest.raises(ValueError, match=shape):
+                read_matrix("a.csv", **{remedy.name: remedy.value})
+            continue
         assert read_matrix("a.csv", **{remedy.name: remedy.value}).shape == shape
         line = ["cocluster", "a.csv", "--json", "--text", "annotations", "--row-clusters", "1"]
         size = run([*line, *shlex.split(with_flags(Advice(remedy)))])["inputs"][0]["size"]
@@ -92,7 +111,7 @@ def test_advice_to_read_words_and_numbers_as_answers():
 
 def test_every_option_that_a_reader_names_is_a_flag():
     flags = {flag for option in main.commands["cocluster"].params for flag in option.opts}
-    files = (Path(gingham.__file__).parent / "_io/matrices").glob("*.py")
+    files = (Path(gingham.__file__).parent / "_io").glob("**/*.py")
     names = {
         match[1] for file in files for match in re.finditer(r"option\((\w+)=", file.read_text())
     }

@@ -1,6 +1,7 @@
-"""Formats that declare what is what: single-cell files, Parquet, GEO, PCL and CDT."""
+"""Formats that declare what is what: of single cells, statistics, genomics and graphs."""
 
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,14 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
+from sklearn.datasets import dump_svmlight_file
 
 from commands import run
-from gingham import FLOC, LatentBlockModel, _core, read_matrix
+from gingham import FLOC, LatentBlockModel, _core, load, read_matrix
 from gingham._base.runtime import thread_limit
+from gingham._io.matrices import read_file
+from gingham._io.options import Options
+from gingham._report.folder.spreadsheet import write_csv
 
 X = np.arange(12, dtype=np.float32).reshape(4, 3)
 CELLS, GENES = list("wxyz"), ["A", "B", "C"]
@@ -220,7 +225,124 @@ def test_readers_keep_to_the_limit_on_threads(tmp_path, monkeypatch, limit):
     assert used == [limit] * 3
 
 
-def test_other_formats_are_named(tmp_path):
-    (tmp_path / "table.biom").write_text("{}")
-    with pytest.raises(ValueError, match=r"\.biom files are not supported"):
-        read_matrix(tmp_path / "table.biom")
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("table.biom", b"{}", "is a BIOM table, which is not supported; run: biom convert"),
+        ("table.txt", b'[{"a": 1},\n{"a": 2}]', "is JSON, which is not supported"),
+        ("table.csv", b"%PDF-1.7\n\xe2\xe3", "is a document"),
+        ("reads.fastq.gz", b"", "count the reads of each gene first"),
+        ("table.csv", b"PK\3\4\xff", "is a zip file under another name"),
+    ],
+)
+def test_other_formats_are_named_by_every_command(name, content, message):
+    Path(name).write_bytes(content)
+    Path("x.csv").write_text("gene,a,b\nx,1,2\ny,3,4\n")
+    for command in "cocluster", "network", "inspect", "bicluster x.csv --samples":
+        assert message in run(f"{command} {name}", status=1)
+
+
+TYPED = pd.DataFrame({"name": CELLS, "a": X[:, 0], "b": [1.5, np.nan, 2, 3], "kind": list("ppqq")})
+
+
+def write_typed(name):
+    if name.endswith(".rds"):
+        pytest.importorskip("rdata").write_rds(name, TYPED.astype({"a": float}))
+    elif name.endswith(".rda"):
+        pytest.importorskip("rdata").write_rda(name, {"n": 3.0, "x": TYPED.astype({"a": float})})
+    elif name.endswith(".sav"):
+        pytest.importorskip("pyreadstat").write_sav(TYPED, name, column_labels={"a": "How old?"})
+    elif name.endswith(".dta"):
+        TYPED.to_stata(name, write_index=False, variable_labels={"a": "How old?"})
+    else:
+        pytest.importorskip("pyarrow")
+        TYPED.to_feather(name)
+
+
+@pytest.mark.parametrize("name", ["a.rds", "a.rda", "a.sav", "a.dta", "a.feather"])
+def test_files_of_statistical_programs_as_tables_and_as_sample_sheets(name):
+    write_typed(name)
+    matrix = assert_reads(name, TYPED.set_index("name")[["a", "b"]])
+    assert list(matrix.row_info["kind"]) == list("ppqq")
+    if name.endswith((".sav", ".dta")):
+        assert list(matrix.column_info["label"]) == ["How old?", ""]
+    FRAME.to_csv("x.csv")
+    sheet = run(f"cocluster x.csv --samples {name} --json")["inputs"][1]
+    assert sheet["notes"][0] == "matched 4 of 4 rows by name"
+    Path(name).write_bytes(Path(name).read_bytes()[:60])
+    with pytest.raises(ValueError, match=name):
+        read_matrix(name)
+
+
+def test_parquet_goes_by_its_schema():
+    pytest.importorskip("pyarrow")
+    levels = pd.Categorical(["low", "high", "low", "low"], ["low", "high"], ordered=True)
+    table = FRAME.assign(year=[2023, 2023, 2024, 2024], postcode=["02139", "10001"] * 2)
+    table.assign(level=levels).to_parquet("parts", partition_cols=["year"])
+    assert list(assert_reads("parts", FRAME).row_info) == ["postcode", "level", "year"]
+    survey = read_file(Path("parts"), Options(text="data")).values
+    assert survey["level"].dtype == levels.dtype
+
+
+@pytest.mark.parametrize("variant", ["comment", "qid", "labels", "empty row"])
+def test_libsvm_as_scikit_learn_writes_it(variant):
+    values, labels = X.copy(), np.arange(4)
+    values[0] *= variant != "empty row"
+    options = {"comment": {"comment": "a, b"}, "qid": {"query_id": labels}}.get(variant, {})
+    if variant == "labels":
+        labels, options = np.tri(4, 3, -1, int), {"multilabel": True}
+    dump_svmlight_file(values, labels, "a.txt", **options)
+    assert_array_equal(read_matrix("a.txt").to_frame(), values)
+
+
+def test_vcf_genotypes_are_dosages():
+    Path("a.vcf").write_text(
+        "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\ta\tb\tc\n"
+        "1\t5\trs:1\tA\tT\t.\t.\t.\tGT:DP\t0/0:7\t0|1:9\t./.:0\n"
+        "X\t9\t.\tA\tT,G\t.\t.\t.\tGT\t1/2\t1\t./1\n"
+    )
+    expected = pd.DataFrame([[0, 1, np.nan], [2, 1, np.nan]], ["rs:1", "X:9:A>T,G"], list("abc"))
+    assert list(assert_reads("a.vcf", expected).row_info["CHROM"]) == ["1", "X"]
+    Path("a.vcf").write_text(Path("a.vcf").read_text().replace("1/2", "A/T"))
+    with pytest.raises(ValueError, match="line 4: 'A/T' is no genotype"):
+        read_matrix("a.vcf")
+
+
+@pytest.mark.parametrize("kind", ["graphml", "gexf", "gml", "pajek"])
+@pytest.mark.parametrize("directed", [False, True])
+def test_graphs_keep_their_weights_direction_and_lone_nodes(kind, directed):
+    nx = pytest.importorskip("networkx")
+    graph = nx.DiGraph() if directed else nx.Graph()
+    graph.add_weighted_edges_from([("a", "b c", 2.0), ("b c", "d", 5.0)])
+    graph.add_node("alone")
+    getattr(nx, f"write_{kind}")(graph, "graph.txt")
+    assert_reads("graph.txt", nx.to_pandas_adjacency(graph))
+    run("network graph.txt -o out")
+    assert load("out/model.gingham").directed_ == directed
+
+
+def test_dimacs_has_the_size_that_it_declares():
+    Path("a.col").write_text("c lone nodes\np edge 5 2\ne 1 2 \ne  2 4 \n")
+    values = read_matrix("a.col").values
+    assert (values.shape, values.sum()) == ((5, 5), 2)
+    for sizes, message in ("5 30", "cut short"), ("3 2", "line 4: a node is not one of 1 to 3"):
+        Path("b.col").write_text(Path("a.col").read_text().replace("5 2", sizes))
+        with pytest.raises(ValueError, match=message):
+            read_matrix("b.col")
+
+
+def test_maxquant_gives_corrected_intensities_without_decoys():
+    kinds = "Reporter intensity", "Reporter intensity count", "Reporter intensity corrected"
+    parts = [(FRAME + 2000 * at).add_prefix(f"{kind} ") for at, kind in enumerate(kinds)]
+    marks = {"Reverse": ["+", "", "", ""], "Potential contaminant": ["", "", "+", ""]}
+    pd.concat(parts, axis=1).assign(**marks).to_csv("proteinGroups.txt", sep="\t")
+    assert_reads("proteinGroups.txt", parts[2].loc[["x", "z"]])
+    assert_reads("proteinGroups.txt", parts[2], part="all")
+
+
+def test_names_come_back_from_the_projects_own_csv_files():
+    names = ["=A1", "-ve", "'=quoted", "'t Hooft"]
+    frame = FRAME.set_axis(names).set_axis(["+a", "@b", "c"], axis=1)
+    write_csv(frame.reset_index(names="gene"), Path("a.csv"))
+    assert "\n'=A1," in Path("a.csv").read_text()
+    assert_reads("a.csv", frame)

@@ -61,7 +61,7 @@ LAYOUTS = {
     ),
     "Netflix": ("", "{i},{j},{stars},2005-09-{times:02}", *NUMBERED, *RATED),
     "value first": ("rating,user,item", "{stars},{i},{j}", *NUMBERED, *RATED),
-    "unknown headings": ("judge;wine;points", "{i};{j};{stars}", *NUMBERED, *RATED),
+    "unknown keys": ("judge;wine;stars", "{i};{j};{stars}", *NUMBERED, *RATED),
     "Last.fm": ("userID\tartistID\tweight", "{i}\t{j}\t{plays}", *NUMBERED, "plays", "zero"),
     "SNAP": ("# Directed graph\n# Nodes: 65\n# FromNodeId\tToNodeId", "{i}\t{j}", *NUMBERED, *ONES),
     "SNAP, spaced": ("# Nodes: 65 Edges: 350", "{i} {j}", *NUMBERED, *ONES),
@@ -92,6 +92,21 @@ LAYOUTS = {
         "Source,Target,Type,Id,Label,timeset,Weight",
         "{i},{j},Undirected,{line},,,{stars}",
         *(*NUMBERED, "stars", "zero"),
+    ),
+    "STRING's scores": (
+        "#node1\tnode2\tgene_fusion\tcoexpression\tcombined_score",
+        "P{i}\tQ{j}\t0\t{change}\t{strength}",
+        *("P{i}", "Q{j}", "strength", "zero"),
+    ),
+    "purchases": (
+        "Member_number,Date,itemDescription",
+        "{i},0{stars}-03-2021,{other}",
+        *("{i}", "{other}", *ONES),
+    ),
+    "MAF": (
+        "Hugo_Symbol\tCenter\tStart_Position\tTumor_Sample_Barcode\tVAF",
+        "G{i}\tlab\t{plays}\tT-{j}\t{strength}",
+        *("G{i}", "T-{j}", *ONES),
     ),
     "Cytoscape": ("", "{word}\tpp\t{other}", "{word}", "{other}", *ONES),
     "STRING": ("protein1 protein2 score", "P{i} Q{j} {plays}", "P{i}", "Q{j}", "plays", "zero"),
@@ -264,7 +279,7 @@ def test_dimacs(tmp_path, top, line):
     lines = cells(0).to_dict("records")
     found = read_matrix(written(tmp_path, [f"{top} 40 350", *(line.format(**c) for c in lines)]))
     weights = {(str(c["i"]), str(c["j"])): c["plays"] if "plays" in line else 1 for c in lines}
-    assert as_pairs(found) == weights
+    assert (found.shape, as_pairs(found)) == ((40, 40), weights)
 
 
 @pytest.mark.parametrize("comment", [[], ["% from a crawl"]])
@@ -331,3 +346,24 @@ def test_a_narrow_matrix_as_pandas_heads_it(tmp_path):
 def test_a_last_column_that_adds_up_is_no_data(tmp_path):
     found = read_matrix(written(tmp_path, ["effect,a,b,Total", "x,1,2,3", "y,4,5,9"]))
     assert_array_equal(found.values, [[1, 2], [4, 5]])
+
+
+def test_headed_numbers_that_cross_like_keys_are_a_question(tmp_path):
+    path = write(tmp_path / "a.csv", "judge,wine,points", "{i},{j},{stars}", cells(0))
+    with pytest.raises(ValueError, match="could be a long table or a matrix"):
+        read_matrix(path)
+
+
+def test_several_scores_of_an_edge_are_a_question(tmp_path):
+    write(tmp_path / "a.csv", "from,to,cost,flow", "{i},{j},{plays},{times}", cells(0))
+    error = run("network a.csv", status=1)
+    assert all(f"--long-columns from,to{end}" in error for end in (",cost", ",flow", " to count"))
+    assert run("network a.csv --unweighted --directed --json")["inputs"][0]["size"].startswith("40")
+
+
+def test_names_that_differ_only_in_spelling_are_pointed_out(tmp_path):
+    items = ["Milk", "MILK", "caf\u00e9", "cafe\u0301", "ice tea", "icetea.", "oil"]
+    lines = ["customer,item", *(f"c{i},{item}" for i in range(3) for item in items)]
+    note = next(note for note in read_matrix(written(tmp_path, lines)).notes if "apart" in note)
+    assert all(repr(item) in note for item in items[:-1])
+    assert "oil" not in note

@@ -137,10 +137,9 @@ def test_names_are_told_from_data(read, content, rows, columns):
     assert matrix.values.sum() == 21
 
 
-def test_numbers_that_may_be_identifiers_need_a_word_from_the_user(read):
+def test_numbers_that_may_be_identifiers_are_data_with_a_note(read):
     text = "x,a,b\n" + "".join(f"{i * 7 % 11 + 100},{i}.5,2.5\n" for i in range(11))
-    with pytest.raises(ValueError, match="could be names or data"):
-        read(text)
+    assert read(text).notes == ["read 'x' as data (give `row_names=True` if it names the rows)"]
     assert read(text, row_names=True).shape == (11, 2)
     assert read(text, row_names=False).shape == (11, 3)
 
@@ -306,3 +305,33 @@ def test_real_files(data, name, shape, gaps, total):
 def test_geo_series_without_a_table_says_so(data):
     with pytest.raises(ValueError, match="GEO ships sequencing series without one"):
         read_matrix(data / "expression_files/GSE99709_series_matrix.txt.gz")
+
+
+def test_words_of_a_column_are_counted(read):
+    text = 'id,topic,text\nd1,a,"The cat, the CAT"\nd2,b,A dog\nd3,b,\n'
+    matrix = read(text, words="text")
+    counts = [[2, 0, 2], [0, 1, 0], [0, 0, 0]]
+    assert_matches(matrix, pd.DataFrame(counts, ["d1", "d2", "d3"], ["cat", "dog", "the"]))
+    assert list(matrix.row_info) == ["topic"]
+    with pytest.raises(ValueError, match="there is no column 'body'"):
+        read(text, words="body")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ice tea,jam\njam\n",
+        'ice tea, jam,jam\r\n\r\n"jam",,\r\n',
+        "sep=;\n# sales\nice tea;jam\njam",
+        "ice tea\tjam\njam",
+    ],
+)
+def test_baskets(read, text):
+    assert_matches(
+        read(text, baskets=True), pd.DataFrame([[1, 1], [0, 1]], None, ["ice tea", "jam"])
+    )
+
+
+def test_baskets_of_numbers_with_names_and_a_header(read):
+    matrix = read("who what\nann 7 12\nbo 12\n", baskets=True, header=True, row_names=True)
+    assert_matches(matrix, pd.DataFrame([[1, 1], [0, 1]], ["ann", "bo"], ["7", "12"]))

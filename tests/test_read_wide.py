@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from commands import run
 from gingham import read_matrix
 from gingham._io.matrices import read_file
-from gingham._io.matrices.options import Options
+from gingham._io.options import Options
 
 RNG, N = np.random.default_rng(0), 120
 GENES = pd.Index([f"G{i}" for i in range(N)], name="gene")
@@ -55,6 +55,7 @@ EDGER = made(logFC=signed, logCPM=share, LR=lambda: signed() ** 2, PValue=share,
 RANGES = made(seqnames=one_of(*"123456789X"), start=whole(1e6, 1e8), end=whole(1e6, 1e8))
 RANGES = RANGES.join(made(width=whole(200, 9000), strand=one_of("+", "-")))
 RANKS = made(**dict.fromkeys(("Rank1", "Rank2", "Rank3"), one_of("Aa", "Bb", "Cc")))
+MEANS = SCALED.T.groupby(lambda name: f"{name[:2]}_mean", sort=False).mean().T.round(2)
 PEPTIDES = named({f"Peptides {sample}": whole(0, 30) for sample in SAMPLES})
 # Each is the data, and the columns to its left and to its right.
 TABLES = {
@@ -64,11 +65,8 @@ TABLES = {
     "limma, after": (LOGS, None, LIMMA),
     "two samples": (COUNTS.iloc[:, 2:4], DESEQ, LIMMA),
     "edgeR": (COUNTS, EDGER, None),
-    "means of groups": (SCALED, None, SCALED.iloc[:, :2].set_axis(["WT_mean", "KO_mean"], axis=1)),
+    "means of groups": (SCALED, None, MEANS),
     "GRanges": (COUNTS, RANGES, None),
-    "NCBI's ids": (COUNTS, made(NCBI=whole(1, 99999), GC=share), None),
-    "samples named by words": (TISSUES, made(GC=share), made(Length=whole(200, 9000))),
-    "other coordinates": (TISSUES, made(left=whole(1e6, 1e8), span=whole(999, 9999)), None),
     "taxonomy": (COUNTS, None, RANKS),
     "QIIME": (COUNTS, None, made(taxonomy=one_of("k__A; p__B", "k__A; p__C"), Confidence=share)),
     "XCMS": (
@@ -90,8 +88,11 @@ TABLES = {
     "detection calls": (LOGS, None, named({f"{s} Detection Pval": share for s in SAMPLES})),
     "fold changes": (LOGS.add_prefix("logFC "), None, named({f"FDR {s}": share for s in SAMPLES})),
     "classes": (LOGS, made(batch=whole(1, 4)), named({"class": whole(0, 2)})),
-    "a form's own fields": (ANSWERS.set_axis(GENES), None, made(complete=one_of(2))),
-    "a score of answers": (ANSWERS.set_axis(GENES), None, named({"Mean score": share})),
+    "a score of answers": (
+        ANSWERS.set_axis(GENES),
+        None,
+        ANSWERS.mean(axis=1).to_frame("Mean score"),
+    ),
 }
 
 
@@ -107,18 +108,29 @@ def test_only_the_samples_are_data_and_the_rest_is_kept(tmp_path, kind):
         assert any(note.startswith("kept as annotations, not data") for note in matrix.notes)
 
 
-def test_samples_in_rows_beside_their_descriptions(tmp_path):
-    described = OTUS.assign(pH=[6.5, 7.1, 6.9, 5.2, 8.1, 7.7], soil=list("aabbab"))
-    described.reset_index().assign(label=0.03).set_index("label").to_csv(path := tmp_path / "a.csv")
-    pd.testing.assert_frame_equal(read_matrix(path).to_frame(), OTUS, check_dtype=False)
+# Each is the samples, and columns that nothing but their values sets apart.
+ODD = {
+    "shares among counts": (COUNTS, made(GC=share)),
+    "samples named by words": (TISSUES, made(GC=share, score=signed)),
+    "coordinates": (TISSUES, made(left=whole(1e6, 1e8))),
+    "deviations": (SCALED, made(WT_sd=share, KO_sd=share)),
+}
 
 
-def test_metadata_after_taxa_as_qiime_exports_it(tmp_path):
-    taxa = OTUS.iloc[:, :20]
-    taxa.assign(place=list("aabbab"), day=[1, 9, 28, 3, 17, 5]).to_csv(path := tmp_path / "a.csv")
-    assert_array_equal(read_matrix(path).values, taxa)
-    taxa.assign(day=[1, 9, 28, 3, 17, 5]).to_csv(path)
-    assert read_matrix(path).notes[0].startswith("kept, though unlike the rest: 'day' (")
+@pytest.mark.parametrize("kind", ODD)
+def test_odd_columns_are_data_with_a_note_except_among_samples(tmp_path, kind):
+    samples, odd = ODD[kind]
+    samples.join(odd.set_axis(GENES)).to_csv(path := tmp_path / "a.csv")
+    matrix = read_matrix(path)
+    assert list(matrix.column_names) == [*samples, *odd]
+    assert matrix.notes[0].startswith(f"kept, though unlike the rest: {odd.columns[0]!r}")
+    assert_array_equal(read_file(path, Options(columns_are_samples=True)).values, samples)
+
+
+def test_mothurs_own_columns_are_no_data(tmp_path):
+    table = OTUS.rename_axis("Group").assign(numOtus=N).reset_index().assign(label=0.03)
+    table.set_index("label").to_csv(path := tmp_path / "a.csv")
+    assert_array_equal(read_matrix(path).values, OTUS)
 
 
 FEATURES = made(
@@ -130,6 +142,10 @@ TERMS = pd.DataFrame(
 KEPT = {
     "features": FEATURES,
     "terms that are also headings": TERMS,
+    "shells": made(length=share, width=share, start=share, position=share, lat=share),
+    "food": made(protein=whole(0, 30), index=whole(0, 99), order=whole(1, 4), p_value=share),
+    "a total of other things": FEATURES.assign(total=whole(0, 99)(), mean=share()),
+    "standardised means": pd.DataFrame(RNG.normal(size=(N, 5)), None, ["mean a", *"bcde"]),
     "a small library": COUNTS.assign(KO_3=COUNTS["KO_3"] // 8),
     "an empty sample": SCALED.assign(blank=0),
     "a control outside the series": COUNTS.assign(control=COUNTS["WT_1"] + 1),
@@ -148,7 +164,7 @@ KEPT = {
 
 @pytest.mark.parametrize("kind", KEPT)
 def test_data_that_is_merely_varied_is_kept_without_remark(tmp_path, kind):
-    KEPT[kind].set_axis(GENES).to_csv(path := tmp_path / "table.csv")
+    KEPT[kind].set_axis(GENES.rename("name")).to_csv(path := tmp_path / "table.csv")
     matrix = read_matrix(path)
     assert_array_equal(matrix.values, KEPT[kind])
     assert matrix.notes == []
@@ -258,7 +274,8 @@ def test_first_column_of_numbers_is_data_or_names_with_a_note(tmp_path):
         counts.to_csv(path, index=False, header=header)
         assert_array_equal(read_matrix(path).values, counts)
     LOGS.set_axis(pd.Index(np.arange(N) * 3 + 7, name="spot")).to_csv(path)
-    matrix = read_matrix(path)
+    assert read_matrix(path).shape == (N, 7)
+    matrix = read_file(path, Options(columns_are_samples=True))
     assert (matrix.shape, matrix.row_names[1]) == (LOGS.shape, "10")
     assert matrix.notes == ["took 'spot' for the rows' names (`row_names=False` keeps it as data)"]
 
@@ -267,7 +284,8 @@ def test_first_column_of_numbers_is_data_or_names_with_a_note(tmp_path):
 def test_line_numbers_give_way_to_names(tmp_path, heading):
     COUNTS.reset_index().rename_axis(heading).to_csv(path := tmp_path / "a.csv")
     for options in {}, {"name_by": "gene"}:
-        pd.testing.assert_frame_equal(read_matrix(path, **options).to_frame(), COUNTS, False)
+        matrix = read_file(path, Options(columns_are_samples=True, **options))
+        pd.testing.assert_frame_equal(matrix.to_frame(), COUNTS, False)
 
 
 @pytest.mark.parametrize("index", [True, False])

@@ -3,51 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.files import FileError
-from gingham._io.matrices import read_file
-from gingham._io.matrices.long import LongMatrix
-from gingham._io.matrices.options import Options
-
-#: A source, a target and a weight.
-_EDGE_COLUMNS = 3
+from gingham._io.options import Options
 
 
-def read_network(file: Path, options: Options) -> LabelledMatrix:
-    """An edge list as a `LongMatrix`, or else a square matrix."""
-    options = replace(
-        options,
+def network_options(options: Options, unweighted: bool) -> Options:
+    return options.but(
         transpose=False,
         text="annotations",
         absent=options.absent or "zero",
         repeats=options.repeats or "sum",
+        is_network=True,
+        unweighted=unweighted,
     )
-    try:
-        matrix = read_file(file, options)
-    except FileError:
-        if edges := _as_edges(file, options):
-            return edges
-        raise
-    height, width = matrix.shape
-    if isinstance(matrix, LongMatrix) or height == width or width > _EDGE_COLUMNS:
-        return matrix
-    return _as_edges(file, options) or matrix
-
-
-def _as_edges(file: Path, options: Options) -> LabelledMatrix | None:
-    """A short list of edges, or a tree's, looks wide. But some of its sources are targets."""
-    if options.long is not None:
-        return None
-    try:
-        edges = read_file(file, replace(options, long=True))
-    except FileError:
-        return None
-    return edges if edges.row_names.isin(edges.column_names).any() else None
 
 
 def on_shared_nodes(edges: LabelledMatrix) -> LabelledMatrix:

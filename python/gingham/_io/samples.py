@@ -11,10 +11,11 @@ import pandas as pd
 
 from gingham._base.names import has_names, match_names
 from gingham._base.words import count
-from gingham._io import excel
 from gingham._io.files import FileError, listed
+from gingham._io.formats import open_tables
 from gingham._io.names import as_text
-from gingham._io.text import NUMBER, Delimited, read_text
+from gingham._io.options import Options
+from gingham._io.tables.header import count_header_rows
 
 # Not "None" or "-", which a sheet uses for no treatment or a negative test.
 UNKNOWN = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "?"]
@@ -30,15 +31,16 @@ class SampleSheet:
 
     @classmethod
     def read(cls, path: Path, encoding: str) -> SampleSheet:
-        if excel.is_excel(path):
-            table = Delimited.parse(*excel.sheets_as_text(path)[0], "\t")
-        else:
-            table = Delimited.parse(path, read_text(path, encoding))
-        table = table.with_header()
+        table = open_tables(path, encoding)[0]
+        # Whether the first line is a header is seen later, from the names that it matches.
+        count = min(2, max(1, count_header_rows(table, Options(header=True))))
+        top, table = table.with_header().header, table.with_header()
+        if count > 1:
+            below, table = table.head[0].fields, table.after_first_row()
+            top = [lower or upper for upper, lower in zip(top, [*below, *top], strict=False)]
         columns = table.read(names=range(table.width)).names
-        fields = zip(table.header, columns, strict=True)
-        lines = pd.DataFrame([[first, *rest] for first, rest in fields], dtype=object).T
-        return cls(path, _with_one_header(lines))
+        fields = zip(top, columns, strict=True)
+        return cls(path, pd.DataFrame([[first, *rest] for first, rest in fields], dtype=object).T)
 
     def count_matches(self, names: pd.Index) -> int:
         return max(self._matches(names).values(), default=0)
@@ -111,21 +113,6 @@ class SampleSheet:
             f"{listed(info.index[:3])} and this has {listed(below_header.iloc[:3, 0].tolist())}"
         )
         raise FileError.at(self.path, None, cause)
-
-
-def _with_one_header(lines: pd.DataFrame) -> pd.DataFrame:
-    """A first line with gaps or repeats groups the headings, if the second is unlike the rest."""
-    if len(lines) < 4:
-        return lines
-    groups, headings, below = lines.iloc[0], lines.iloc[1], lines.iloc[2:]
-    is_grouping = (groups.iloc[1:] == "").any() or not groups.is_unique
-    is_alien = ~(below == headings).any() & ~headings.str.fullmatch(NUMBER) | (headings == "")
-    recurs = 2 * below.nunique() <= len(below)
-    are_numbers = below.iloc[0].str.fullmatch(NUMBER)
-    if not (is_grouping and is_alien.all() and ((recurs | are_numbers) & (headings != "")).any()):
-        return lines
-    lines.iloc[1] = headings.where(headings != "", groups)
-    return lines.iloc[1:].reset_index(drop=True)
 
 
 def _loose(names: Any) -> pd.Index:

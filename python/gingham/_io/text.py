@@ -31,6 +31,8 @@ _MARKS = {
 _DELIMITERS = "\t;,|$"
 _COMMENT = re.compile(rb'[ \r\n]*"?[#!%][^\n]*\n')
 _MOST_COMMENTS = 100_000
+#: What a spreadsheet would run as a formula, and so is written after an apostrophe.
+FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)('*\s*[-+=@]|'*[\t\r\n])")
 
 
 class Row(NamedTuple):
@@ -101,6 +103,11 @@ class Body(NamedTuple):
 def plain_whole(name: str) -> str:
     """pandas writes 1001 as 1001.0 in a column with gaps, and R writes 100000 as 1e+05."""
     return f"{float(name):.0f}" if WHOLE_IN_DRESS.fullmatch(name) else name
+
+
+def _unprotected(texts: list[str]) -> list[str]:
+    """Without the apostrophes that keep a spreadsheet from running a name as a formula."""
+    return [text[1:] if text[:1] == "'" and FORMULA.match(text, 1) else text for text in texts]
 
 
 def read_text(source: Source, encoding: str = "utf-8", errors: str = "strict") -> bytes:
@@ -247,6 +254,8 @@ class Delimited:
         if self.quoted and self.data.find(b'"', start) >= 0:
             for position, (codes, texts) in zip(names, columns, strict=True):
                 self._check_quotes(lines, codes, texts, position)
+        if columns and self.data.find(b"'", start) >= 0:
+            columns = [(codes, _unprotected(list(texts))) for codes, texts in columns]
         return Body(
             lines.view(np.int64),
             cells.reshape(len(lines), len(numbers)),
@@ -280,6 +289,7 @@ def _split(data: bytes, start: int, delimiter: str, quoted: bool) -> list[Row]:
         raise ValueError(f"the delimiter must be one ASCII character, not {delimiter!r}")
     first_line, rows = data.count(b"\n", 0, start) + 1, list[Row]()
     for line, end, fields in _core.text_head(data, start, ord(delimiter), quoted):
+        fields = _unprotected(fields) if "'" in "".join(fields) else fields
         rows.append(Row(first_line + line, rows[-1].end if rows else start, start + end, fields))
     return rows
 

@@ -10,7 +10,7 @@ import click
 
 from gingham._base.advice import message_of
 from gingham._core import VERSION
-from gingham.cli import apply, bicluster, cocluster, demo, network, signals
+from gingham.cli import apply, bicluster, cocluster, demo, inspect, network, signals
 from gingham.cli.flags import with_flags
 
 
@@ -48,6 +48,7 @@ def fail(message: str, status: int = 1) -> NoReturn:
     cls=Program,
     commands=[
         demo.demo,
+        inspect.inspect,
         bicluster.bicluster,
         cocluster.cocluster,
         network.network,
@@ -63,6 +64,7 @@ def main() -> None:
     \b
     Examples:
       gingham demo
+      gingham inspect table.csv
       gingham bicluster expression.tsv -o results
       gingham cocluster counts.mtx.gz -o results
       gingham network edges.tsv -o results

@@ -16,7 +16,7 @@ from gingham.cli.progress import stage
 if TYPE_CHECKING:
     import numpy as np
 
-    from gingham._io.matrices.options import Options
+    from gingham._io.options import Options
     from gingham._io.samples import SampleSheet
     from gingham.cli.inputs.matrices import Source
 

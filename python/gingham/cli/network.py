@@ -37,8 +37,8 @@ from gingham.cli.progress import stage
 def network(file: Path, unweighted: bool, nodes: Path | None, **arguments: Any) -> None:
     """Find the groups of a network's nodes that link alike.
 
-    FILE is an edge list (source, target and any weight) or a square matrix. Groups may be
-    communities, the sides of a bipartite network, or any mixture.
+    FILE is an edge list (source, target and any weight), a square matrix, GraphML, GML or Pajek.
+    Groups may be communities, the sides of a bipartite network, or any mixture.
 
     \b
     Examples:
@@ -49,7 +49,8 @@ def network(file: Path, unweighted: bool, nodes: Path | None, **arguments: Any) 
     with loading():
         from gingham import StochasticBlockModel
         from gingham._io import networks
-        from gingham._io.matrices.long import LongMatrix
+        from gingham._io.edges import EdgeList
+        from gingham._io.matrices import read_file
         from gingham._io.samples import SampleSheet
         from gingham._report.network.description import describe
         from gingham._report.network.nodes import Nodes
@@ -60,8 +61,10 @@ def network(file: Path, unweighted: bool, nodes: Path | None, **arguments: Any) 
     with running(arguments) as run:
         reading = take_reading(arguments)
         with stage(f"Reading {file.name}"):
-            matrix = networks.read_network(file, reading)
-        if isinstance(matrix, LongMatrix):
+            matrix = read_file(file, networks.network_options(reading, unweighted))
+        if isinstance(matrix, EdgeList):
+            if matrix.directed is not None:
+                arguments.setdefault("directed", matrix.directed)
             matrix = networks.on_shared_nodes(matrix)
             if "directed" not in arguments and not networks.has_mutual_pairs(matrix.values):
                 arguments["directed"] = False

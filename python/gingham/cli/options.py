@@ -96,7 +96,11 @@ reading = group(
     option("--long/--no-long", default=None, help="Whether lines are: row, column, value."),
     option("--long-columns", metavar="ROW,COLUMN,VALUE", help="Their headings, in a long table."),
     option("--repeats", type=click.Choice(["sum", "mean", "last"]), help="Of a repeated pair."),
-    option("--part", metavar="NAME", help="The sheet, array, layer, raw, or 10x feature type."),
+    option("--words", metavar="COLUMN", help="Count the words of this column of text."),
+    option("--baskets", is_flag=True, help="Each line is a list of items."),
+    option(
+        "--part", metavar="NAME", help="The sheet, object, array, layer, raw, or 10x feature type."
+    ),
     option("--delimiter", metavar="TEXT", help="Between fields; \\t is a tab."),
     option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     encoding,

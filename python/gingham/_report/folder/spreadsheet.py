@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,7 @@ import pandas as pd
 
 from gingham import _core
 from gingham._base.runtime import count_threads
-
-# What a spreadsheet would run as a formula. Plain numbers are safe.
-_FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?\Z)(\s*[-+=@]|[\t\r\n])")
+from gingham._io.text import FORMULA
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -37,4 +34,4 @@ def _column(column: pd.Series[Any]) -> Any:
 
 def _inert(value: object) -> str:
     """Names that a spreadsheet would run get the apostrophe that marks text."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else str(value)
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else str(value)

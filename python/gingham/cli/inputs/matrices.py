@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,9 @@ from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import has_names
 from gingham._base.tables import on_rows, union_of_rows
 from gingham._base.words import count, some
+from gingham._io.formats.single_cell import is_anndata, open_anndata
 from gingham._io.matrices import read_file
-from gingham._io.matrices.options import Options
-from gingham._io.matrices.single_cell import is_anndata, open_anndata
+from gingham._io.options import Options
 from gingham._report.common import size_of
 from gingham._report.result import Input, Result
 from gingham._report.scanpy import annotate
@@ -98,8 +98,11 @@ def take_reading(arguments: dict[str, Any]) -> Options:
     return Options(**{name: arguments.pop(name) for name in names if name in arguments})
 
 
+def gene_options(file: Path, options: Options) -> Options:
+    """For genes by samples. AnnData keeps its genes in columns, so is turned unless told not to."""
+    transpose = is_anndata(file) if options.transpose is None else options.transpose
+    return options.but(transpose=transpose, text="annotations", columns_are_samples=True)
+
+
 def read_genes(file: Path, options: Options) -> LabelledMatrix:
-    """Numbers. AnnData keeps its genes in columns, so is turned unless the user has spoken."""
-    if options.transpose is None:
-        options = replace(options, transpose=is_anndata(file))
-    return read_file(file, replace(options, text="annotations"))
+    return read_file(file, gene_options(file, options))

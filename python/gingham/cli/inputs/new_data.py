@@ -14,7 +14,7 @@ from gingham._base.words import count
 from gingham._expression import LARGEST_LOGARITHM, Scale, scale_of, some_cells
 from gingham._io import matching
 from gingham._io.matrices import read_file
-from gingham._io.matrices.options import Options
+from gingham._io.options import Options
 from gingham._report.blocks.tables import by_table, is_block_model
 from gingham.cli.inputs import expression
 from gingham.cli.inputs.matrices import read_genes

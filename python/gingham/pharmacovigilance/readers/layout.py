@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from gingham._base.advice import joined, option
 from gingham._io.files import FileError
+from gingham._io.options import Options
+from gingham._io.tables.header import find_header
 from gingham._io.text import NUMBER, Delimited, Row
 from gingham.pharmacovigilance._names import fold
 from gingham.pharmacovigilance.readers import headings
@@ -21,7 +23,6 @@ Columns = str | int | Sequence[str | int] | None
 _NEEDED = {"report": ["report"], "drug": ["drug", "ingredient"], "effect": ["effect"]}
 NAMING = _NEEDED | {"drug": [*_NEEDED["drug"], "concomitant"]}
 KINDS_OF = NAMING | {"drug": [*NAMING["drug"], "role", "indication", "dechallenge", "start"]}
-_MOST_TITLE_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,9 @@ class Layout:
             axes = {headings.axis_of(text) for text in texts[:200]} - {None}
             return len(axes) + sum(fold(text) in named for text in texts)
 
-        rows = [*table.title, *table.head][: len(table.title) + _MOST_TITLE_ROWS]
-        best = next((at for at, row in enumerate(rows) if n_headings(row) > 1), len(table.title))
-        table = replace(table, head=[*table.title, *table.head][best:])
-        if not n_headings(table.head[0]) and _is_record(table.head):
+        table = find_header(table, Options(), n_headings).table
+        if not table.header:
             return cls(table, [""] * table.width, {})
-        table = table.with_header()
         return cls(table, list(table.header), headings.classify(table.header))
 
     def offers(self, axis: str, choices: Choices) -> bool:
@@ -103,17 +101,6 @@ class Layout:
         ]
         cause += f". Its columns are {', '.join(columns)}"
         return FileError.at(self.table.source, self.table.header_line, cause)
-
-
-def _is_record(rows: list[Row]) -> bool:
-    """Whether the first row is like the next: a field recurs, or has digits in the same places."""
-    if len(rows) == 1:
-        return True
-    for field_above, below in zip(rows[0].fields, rows[1].fields, strict=False):
-        shapes = {re.sub(r"\d+", "0", text) for text in (field_above, below)}
-        if field_above and len(shapes) == 1:
-            return True
-    return rows[0].fields[0][:1].isdecimal()
 
 
 def assign_columns(layouts: Sequence[Layout], choices: Choices) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gingham._io.files import format_of
+from gingham._io.formats import open_tables
 from gingham.pharmacovigilance._reports import Reports
 from gingham.pharmacovigilance.readers import openfda
 from gingham.pharmacovigilance.readers.assemble import assemble
@@ -19,7 +20,6 @@ from gingham.pharmacovigilance.readers.layout import Choices, Columns, Layout, a
 from gingham.pharmacovigilance.readers.lines import read_lines
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.published import CountsError, count_column
-from gingham.pharmacovigilance.readers.records import open_tables
 from gingham.pharmacovigilance.readers.sources import FilePath
 from gingham.pharmacovigilance.readers.vocabulary import StopList, Synonyms, Vocabulary
 

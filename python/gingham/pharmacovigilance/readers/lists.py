@@ -13,11 +13,11 @@ import pandas as pd
 
 from gingham._io.excel import is_excel, sheets_as_text
 from gingham._io.files import FileError, reading
+from gingham._io.formats import open_tables
 from gingham._io.text import NUMBER, read_text
 from gingham.pharmacovigilance._names import NO_NAME, fold
 from gingham.pharmacovigilance.readers import headings
 from gingham.pharmacovigilance.readers.notes import Notes
-from gingham.pharmacovigilance.readers.records import open_tables
 from gingham.pharmacovigilance.readers.sources import FilePath
 
 _LIST_HEADING = re.compile(r"x|0|(stop)?(term|name|word|list)s?|stop|exclude")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from gingham._base.advice import option
 from gingham._base.input import as_matrix
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.files import FileError, format_of, reading
+from gingham._io.files import FileError, reading
+from gingham._io.formats import NoTableError, open_tables
 from gingham._io.matrices import read_matrix
 from gingham._io.text import NUMBER
 from gingham.pharmacovigilance._moieties import Moieties
@@ -25,9 +26,7 @@ from gingham.pharmacovigilance.readers.layout import Choices, Columns, Layout, a
 from gingham.pharmacovigilance.readers.mentions import convert, in_use
 from gingham.pharmacovigilance.readers.notes import Notes
 from gingham.pharmacovigilance.readers.records import (
-    BINARY_FORMATS,
     Tolerance,
-    open_tables,
     read_records,
 )
 from gingham.pharmacovigilance.readers.sources import FilePath
@@ -89,8 +88,10 @@ def read_counts(
 ) -> pd.DataFrame:
     """As `read_contingency`, but a table of a, b, c and d is returned as `as_fourfold` has it."""
     choices, layout = Choices(drug=drug, effect=effect), None
-    if format_of(Path(path)) not in BINARY_FORMATS and options.keys() <= {"encoding"}:
-        tables = open_tables(path, options.get("encoding"))
+    if options.keys() <= {"encoding"}:
+        tables = []
+        with suppress(NoTableError):
+            tables = open_tables(path, options.get("encoding"))
         layout = Layout.find(tables[0], choices) if len(tables) == 1 else None
     if layout and (cells := fourfold_columns(layout.header)):
         return _read_fourfold(layout, choices, cells)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import string
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +11,10 @@ import pandas as pd
 
 from gingham import _core
 from gingham._base.advice import option
-from gingham._io.excel import is_excel, sheets_as_text
-from gingham._io.files import FileError, Source, format_of
+from gingham._io.files import FileError, Source
 from gingham._io.text import Delimited, read_text
 from gingham.pharmacovigilance.readers.mentions import categorical, join_categoricals
 from gingham.pharmacovigilance.readers.notes import Notes
-from gingham.pharmacovigilance.readers.sources import FilePath
-
-BINARY_FORMATS = (".parquet", ".pq", ".npz", ".npy", ".h5ad", ".mtx")
 
 
 class Tolerance(NamedTuple):
@@ -40,15 +35,6 @@ AGENCY_FILE, USER_FILE = Tolerance(3, 0.1), Tolerance(0, 0.01)
 class Record(NamedTuple):
     line: int
     fields: list[str]
-
-
-def open_tables(path: FilePath, encoding: str | None) -> list[Delimited]:
-    """A text file's table, or a workbook's."""
-    if is_excel(Path(path)):
-        return [Delimited.parse(name, text, "\t") for name, text in sheets_as_text(Path(path))]
-    if format_of(Path(path)) in BINARY_FORMATS:
-        raise FileError.at(path, None, "expected delimited text or Excel; save it as CSV")
-    return [Delimited.parse(path, read_text(path, encoding or "utf-8"))]
 
 
 def read_agency_file(

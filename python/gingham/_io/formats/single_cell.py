@@ -14,8 +14,8 @@ import scipy.sparse as sp
 from gingham._base.advice import option
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError, check_size, choose_part, format_of, import_extra, listed
-from gingham._io.matrices.binary import labelled, unpacked
-from gingham._io.matrices.options import Options, check_shape
+from gingham._io.formats.arrays import labelled, unpacked
+from gingham._io.options import Options, check_shape
 
 _GENES = "Gene Expression"
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from gingham._io.matrices import headings
-from gingham._io.matrices.column_names import implied_replicates, merge_rows, spread_merged
-from gingham._io.matrices.fields import (
+from gingham._io.options import Options
+from gingham._io.tables import headings
+from gingham._io.tables.column_names import implied_replicates, merge_rows, spread_merged
+from gingham._io.tables.fields import (
     GUESSED_COLUMNS,
     column_of,
     is_blank,
@@ -17,14 +18,14 @@ from gingham._io.matrices.fields import (
     is_number,
     is_text,
 )
-from gingham._io.matrices.first_row import has_header
-from gingham._io.matrices.options import Options
-from gingham._io.matrices.sheet import MAX_CATEGORIES
+from gingham._io.tables.first_row import has_header, is_like_the_next
+from gingham._io.tables.grid import MAX_CATEGORIES
 from gingham._io.text import Delimited, Row
 
 _MOST_HEADER_ROWS = 30
 # Rows of numbers, such as ages, may lie between header rows of words: at most this many together.
 _MOST_BETWEEN = 2
+_UNIT = headings.among_words("units?|type|tissue|source|platform|organism|species")
 
 
 class Headed(NamedTuple):
@@ -34,10 +35,19 @@ class Headed(NamedTuple):
     further_rows: dict[str, list[str]]
 
 
-def find_header(table: Delimited, options: Options) -> Headed:
+def find_header(
+    table: Delimited, options: Options, count_known: Callable[[Row], int] | None = None
+) -> Headed:
+    """`count_known` says how many headings of a row the caller knows. Two mark the header."""
     count = options.header_rows
-    if count is None:
-        count = 0 if options.header is False else _count_header_rows(table, options)
+    if count_known is not None:
+        rows_above = [*table.title, *table.head]
+        known = list(map(count_known, rows_above[: len(table.title) + _MOST_HEADER_ROWS]))
+        start = next((at for at, n in enumerate(known) if n > 1), len(table.title))
+        table = replace(table, head=rows_above[start:])
+        count = int(known[start] > 0 or not is_like_the_next(table.head))
+    elif count is None:
+        count = 0 if options.header is False else count_header_rows(table, options)
     if not count:
         # A delimiter may end every line.
         trailing = not any(row.fields[-1] for row in table.head)
@@ -47,7 +57,11 @@ def find_header(table: Delimited, options: Options) -> Headed:
     while len(rows) < count and table.head:
         rows.append(table.head[0].fields[: table.head[0].extent])
         table = table.after_first_row()
-    if len(rows) == 1 and (replicates := implied_replicates(rows[0], table.head)):
+    if (
+        len(rows) == 1
+        and not count_known
+        and (replicates := implied_replicates(rows[0], table.head))
+    ):
         rows.append(replicates)
     width = max(map(len, rows))
     rows = [row + [""] * (width - len(row)) for row in rows]
@@ -55,7 +69,7 @@ def find_header(table: Delimited, options: Options) -> Headed:
     return Headed(replace(table, header=names, width=width), further)
 
 
-def _count_header_rows(table: Delimited, options: Options) -> int:
+def count_header_rows(table: Delimited, options: Options) -> int:
     rows = table.head
     if len(rows) > 1 and not any(map(is_number, rows[1].fields[-GUESSED_COLUMNS:])):
         rows = table.first_rows(_MOST_HEADER_ROWS)
@@ -97,7 +111,12 @@ def _words_above_numbers(row: Row, below: Sequence[Row], options: Options) -> li
     """The row's words in columns of numbers, if they are most of it and no code for a gap."""
     fields = {j: field for j, field in enumerate(row.fields) if j and not is_blank(field, options)}
     words = {j: f for j, f in fields.items() if not (is_number(f) or is_dressed_number(f))}
-    if len(words) < 2:
+    # A row of suppressed cells has a name like those below it, or one code such as "**" throughout.
+    name, codes_alone = row.fields[0], len(set(words.values())) == 1
+    is_in_series = headings.stem(name) in {
+        headings.stem(other.fields[0]) for other in below[-40:] if is_number(other.fields[-1])
+    }
+    if len(words) < 2 or (name and (is_in_series or (codes_alone and not _UNIT.search(name)))):
         return []
     numeric = _numeric_columns(below, options)
     data = [[other.fields[j] for j in numeric] for other in below]
@@ -116,7 +135,7 @@ def _continues_header(
     name, fields, groups = row.fields[key], row.fields[key + 1 :], above[-1].fields[key + 1 :]
     if not any(fields):
         # pandas gives the index's name a row of its own, below several of headings.
-        return len(above) > 1 and headings.is_identifier(name)
+        return len(above) > 1 and headings.names_things(name)
     is_nameless = not name and all(column_of(below, key))
     has_groups = len(set(groups) - {""}) < sum(map(any, zip(groups, fields, strict=True)))
     if is_nameless and has_groups:

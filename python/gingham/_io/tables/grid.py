@@ -1,4 +1,4 @@
-"""A table from any tabular file, with each column known to be numbers or text."""
+"""The cells of any tabular file, with each column known to be numbers or text."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gingham._io.files import FileError
+from gingham._base.advice import Advice, joined
+from gingham._io.files import FileError, listed
 from gingham._io.text import Texts
 
 # Answers, levels and classes are at most this many.
@@ -20,7 +21,7 @@ MAX_CATEGORIES = 20
 
 
 @dataclass
-class Sheet:
+class Grid:
     """Columns are known by their positions in the file."""
 
     source: object
@@ -39,11 +40,17 @@ class Sheet:
     header_rows: dict[str, list[str]] = field(default_factory=dict)
     #: The index that the format declares.
     row_names: pd.Index[Any] | None = None
+    #: The numbers that it gives the rows, which serve if no column names them.
+    row_numbers: pd.Index[Any] | None = None
     #: The lines between rows that hold delimiters and nothing else.
     empty_lines: Sequence[int] = ()
-    _n_distinct: dict[int, int] = field(default_factory=dict)
+    #: The levels of the columns of text whose format gives them an order.
+    ordered: dict[int, list[Any]] = field(default_factory=dict)
+    #: How text was split into cells, in words.
+    dialect: str = ""
+    _coded: dict[int, tuple[NDArray[Any], int]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def columns(self) -> list[int]:
         return sorted([*self.numeric, *self.text])
 
@@ -59,8 +66,23 @@ class Sheet:
     def headings(self, positions: Iterable[int]) -> list[str]:
         return list(map(self._headings.__getitem__, positions))
 
-    def without(self, positions: list[int], headings: Sequence[str]) -> list[int]:
-        return [j for j in positions if self.heading(j) not in headings] if headings else positions
+    def positions_of(self, heading: str) -> list[int]:
+        if heading not in self._headings:
+            return []
+        return [j for j in self.columns if self.heading(j) == heading]
+
+    def locate(self, name: object) -> int:
+        """The column that an option names, by its heading or its number from 1."""
+        found = self.positions_of(str(name)) or [j for j in self.columns if str(j + 1) == str(name)]
+        if not found:
+            raise self.fault(f"there is no column {name!r}, only {listed(self._headings)}")
+        return found[0]
+
+    def handle(self, position: int) -> str:
+        """What an option can call the column. On the command line, commas part the headings."""
+        heading = self.heading(position)
+        is_plain = heading and "," not in heading and self.positions_of(heading) == [position]
+        return heading if is_plain else str(position + 1)
 
     def as_typed(self, positions: Sequence[int]) -> list[Texts]:
         unread = [j for j in positions if j not in self.text]
@@ -81,12 +103,28 @@ class Sheet:
         values = self.values(position)
         return all(np.array_equal(part, np.floor(part)) for part in (values[:100], values))
 
-    def count_distinct(self, position: int) -> int:
+    def is_empty(self, position: int) -> bool:
         if position in self.text:
-            return len(self.text[position].distinct)
-        if position not in self._n_distinct:
-            self._n_distinct[position] = len(pd.unique(self.values(position)))
-        return self._n_distinct[position]
+            return list(self.text[position].distinct[:2]) == [""]
+        values = self.values(position)
+        return all(np.isnan(part).all() for part in (values[:100], values))
+
+    def codes(self, position: int) -> NDArray[Any]:
+        """A number from 0 for each line, which lines share if their cells are equal."""
+        return self._factorized(position)[0]
+
+    def count_distinct(self, position: int) -> int:
+        return self._factorized(position)[1]
+
+    def _factorized(self, position: int) -> tuple[NDArray[Any], int]:
+        if position not in self._coded:
+            if position in self.text or position in self.faults:
+                column = self.as_typed([position])[0]
+                self._coded[position] = column.codes, len(column.distinct)
+            else:
+                codes, distinct = pd.factorize(self.values(position), use_na_sentinel=False)
+                self._coded[position] = codes, len(distinct)
+        return self._coded[position]
 
     def is_distinct(self, position: int) -> bool:
         return self.count_distinct(position) == len(self.lines)
@@ -112,6 +150,11 @@ class Sheet:
 
     def fault(self, cause: str, row: int = 0) -> FileError:
         return FileError.at(self.source, int(self.lines[row]), cause)
+
+    def question(self, doubt: str, answers: Sequence[tuple[Advice, str]]) -> FileError:
+        """The error for a table with several readings: each one's option, and when to give it."""
+        remedies = (advice + f" {purpose}" if purpose else advice for advice, purpose in answers)
+        return self.fault(f"{doubt}; give " + joined(", or ", remedies))
 
     def check_numbers(self, positions: Iterable[int]) -> None:
         """Raises the error for the first word in these columns, which should be numbers."""

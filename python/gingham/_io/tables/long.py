@@ -1,4 +1,4 @@
-"""Long tables and edge lists, which have a line per cell: the cells, and their matrix."""
+"""The matrix of a long table or an edge list, which has a line for each cell."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from gingham._base.advice import option
 from gingham._base.labelled import LabelledMatrix
+from gingham._io.edges import EdgeList
 from gingham._io.files import listed
-from gingham._io.matrices import headings
-from gingham._io.matrices.options import Absent, Options, Repeats
-from gingham._io.matrices.roles import Roles, follows, is_time
-from gingham._io.matrices.sheet import Sheet
+from gingham._io.names import lookalikes_note
+from gingham._io.options import Absent, Options, Repeats
+from gingham._io.tables import headings
+from gingham._io.tables.crossing import follows, is_time
+from gingham._io.tables.grid import Grid
+from gingham._io.tables.layout import Layout, Role
 from gingham._io.text import NUMBER, WHOLE_IN_DRESS, Texts, plain_whole
 
 # Ratings run to five or ten, in whole or half points.
@@ -23,8 +26,10 @@ _TOP_RATING = 10
 _LEAST_HIGH_SHARE = 0.2
 
 
-class LongMatrix(LabelledMatrix):
-    """One that was listed a cell a line, so that its rows and columns may name the same things."""
+class Roles(NamedTuple):
+    row: int
+    column: int
+    value: int | None = None
 
 
 class Cells(NamedTuple):
@@ -34,7 +39,7 @@ class Cells(NamedTuple):
     columns: Texts
     #: Ones, if the table has no values.
     values: NDArray[np.float64]
-    #: The sheet's rows that these are: all but those that lack a name.
+    #: The grid's rows that these are: all but those that lack a name.
     places: NDArray[np.intp]
 
     @property
@@ -51,23 +56,21 @@ class Cells(NamedTuple):
         return sums
 
 
-def read_cells(sheet: Sheet, roles: Roles) -> Cells:
+def read_cells(grid: Grid, roles: Roles) -> Cells:
     if roles.value is not None:
-        sheet.check_numbers([roles.value])
-        if roles.value in sheet.text:
+        grid.check_numbers([roles.value])
+        if roles.value in grid.text:
             keys = [str(roles.row + 1), str(roles.column + 1)]
-            cause = (
-                f"the values of this long table, {sheet.heading(roles.value)!r}, are not numbers"
-            )
+            cause = f"the values of this long table, {grid.heading(roles.value)!r}, are not numbers"
             remedy = "save it wide, or count its lines with " + option(long=keys)
-            raise sheet.fault(f"{cause}; " + remedy)
-    rows, columns = map(_as_key, sheet.as_typed([roles.row, roles.column]))
-    values = np.ones(len(sheet.lines)) if roles.value is None else sheet.values(roles.value)
+            raise grid.fault(f"{cause}; " + remedy)
+    rows, columns = map(_as_key, grid.as_typed([roles.row, roles.column]))
+    values = np.ones(len(grid.lines)) if roles.value is None else grid.values(roles.value)
     is_nameless = rows.is_empty() | columns.is_empty()
     if not is_nameless.any():
         return Cells(rows, columns, values, np.arange(len(values)))
     if is_nameless.mean() >= 0.5:
-        raise sheet.fault("a name is empty", int(is_nameless.argmax()))
+        raise grid.fault("a name is empty", int(is_nameless.argmax()))
     named = np.flatnonzero(~is_nameless)
     return Cells(Texts.of(rows[named]), Texts.of(columns[named]), values[named], named)
 
@@ -82,23 +85,29 @@ def _as_key(key: Texts) -> Texts:
     return Texts(merged.codes[key.codes], merged.distinct)
 
 
-def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -> LabelledMatrix:
-    """`others` are the remaining columns, which annotate the rows or columns if they can."""
-    cells = read_cells(sheet, roles)
-    heading = "" if roles.value is None else sheet.heading(roles.value)
-    are_ratings = headings.is_rating(heading) or (
-        not headings.is_amount(heading) and _look_like_ratings(cells.values, sheet.header is None)
+def from_long(layout: Layout, options: Options) -> LabelledMatrix:
+    grid = layout.grid
+    roles = Roles(
+        *(j for role in (Role.ROWS, Role.COLUMNS, Role.VALUES) for j in layout.having(role))
     )
-    notes = [*sheet.notes, _describe(sheet, roles)]
-    if n_nameless := len(sheet.lines) - len(cells.places):
+    others = [j for j in layout.having(Role.ANNOTATION) if grid.heading(j)]
+    cells = read_cells(grid, roles)
+    heading = "" if roles.value is None else grid.heading(roles.value)
+    are_ratings = headings.is_rating(heading) or (
+        not headings.is_amount(heading) and _look_like_ratings(cells.values, grid.header is None)
+    )
+    notes = [*grid.notes, _describe(grid, roles)]
+    if n_nameless := len(grid.lines) - len(cells.places):
         notes.append(f"left out the lines that lack a name, {n_nameless:,} in all")
+    keys = [cells.rows.distinct, cells.columns.distinct]
+    notes += lookalikes_note(*([keys[0].append(keys[1]).unique()] if options.is_network else keys))
     values = cells.added_up()
     if repeated := len(cells.values) - values.nnz:
         rule = options.repeats or _usual_rule(
-            sheet, cells, are_ratings and 10 * repeated < values.nnz
+            grid, cells, are_ratings and 10 * repeated < values.nnz
         )
         if rule != "sum" or np.isnan(cells.values).any():
-            times = [sheet.values(j) for j in others if j not in sheet.text and is_time(sheet, j)]
+            times = [grid.values(j) for j in others if j not in grid.text and is_time(grid, j)]
             values = _combined(cells, rule, times[0][cells.places] if times else None)
         notes.append(f"took the {rule} of each repeated pair, with {repeated:,} repeats in all")
     absent: Absent = "zero"
@@ -109,18 +118,18 @@ def from_long(sheet: Sheet, roles: Roles, others: list[int], options: Options) -
         absent, other = ("missing", "zero") if are_gaps else ("zero", "missing")
         notes.append(f"read absent pairs as {absent} (" + option(absent=other) + " changes that)")
     names = [
-        key.distinct.rename(None if sheet.header is None else sheet.heading(j) or None)
+        key.distinct.rename(None if grid.header is None else grid.heading(j) or None)
         for key, j in ((cells.rows, roles.row), (cells.columns, roles.column))
     ]
-    matrix = LongMatrix(values, names[0], names[1], notes=notes, absent=absent)
-    _annotate(matrix, sheet, cells, others)
+    matrix = EdgeList(values, names[0], names[1], notes=notes, absent=absent)
+    _annotate(matrix, grid, cells, others)
     return matrix
 
 
-def _describe(sheet: Sheet, roles: Roles) -> str:
-    row, column = sheet.headings([roles.row, roles.column])
-    value = "the number of lines" if roles.value is None else repr(sheet.heading(roles.value))
-    return f"a long table of {len(sheet.lines):,} lines: {value} by {row!r} and {column!r}"
+def _describe(grid: Grid, roles: Roles) -> str:
+    row, column = grid.headings([roles.row, roles.column])
+    value = "the number of lines" if roles.value is None else repr(grid.heading(roles.value))
+    return f"a long table of {len(grid.lines):,} lines: {value} by {row!r} and {column!r}"
 
 
 def _look_like_ratings(values: NDArray[np.float64], is_bare: bool) -> bool:
@@ -144,7 +153,7 @@ def _look_measured(values: sp.csr_array) -> bool:
     return bool(lists_zeros or (has_fractions and (is_dense or np.any(values.data < 0))))
 
 
-def _usual_rule(sheet: Sheet, cells: Cells, are_ratings: bool) -> Repeats:
+def _usual_rule(grid: Grid, cells: Cells, are_ratings: bool) -> Repeats:
     """Plain edges add up, and the odd second rating replaces the first."""
     if np.all(cells.values == 1):
         return "sum"
@@ -154,7 +163,7 @@ def _usual_rule(sheet: Sheet, cells: Cells, are_ratings: bool) -> Repeats:
     cause = f"{cells.rows[at]!r} with {cells.columns[at]!r} already has a value; give "
     cause += option(repeats="sum") + ", " + option(repeats="mean") + " or " + option(repeats="last")
     cause += ", or " + option(long=False) + " if this is no long table"
-    raise sheet.fault(cause, cells.places[at])
+    raise grid.fault(cause, cells.places[at])
 
 
 def _combined(cells: Cells, rule: Repeats, times: NDArray[Any] | None) -> sp.csr_array:
@@ -166,18 +175,16 @@ def _combined(cells: Cells, rule: Repeats, times: NDArray[Any] | None) -> sp.csr
     return sp.csr_array((values.to_numpy(), positions), cells.shape)
 
 
-def _annotate(matrix: LabelledMatrix, sheet: Sheet, cells: Cells, others: list[int]) -> None:
+def _annotate(matrix: LabelledMatrix, grid: Grid, cells: Cells, others: list[int]) -> None:
     """Keeps the columns that have one value for each row, or for each column."""
     axes = ("rows", cells.rows, matrix.row_info), ("columns", cells.columns, matrix.column_info)
-    varied = [j for j in others if not follows(sheet, j, np.zeros(len(sheet.lines), np.int8))]
+    varied = [j for j in others if not follows(grid, j, np.zeros(len(grid.lines), np.int8))]
     for axis, key, info in axes:
-        if kept := [
-            j for j in varied if j in others and follows(sheet, j, key.codes, cells.places)
-        ]:
+        if kept := [j for j in varied if j in others and follows(grid, j, key.codes, cells.places)]:
             first_lines = cells.places[np.unique(key.codes, return_index=True)[1]]
-            for name, column in sheet.annotations(kept).items():
+            for name, column in grid.annotations(kept).items():
                 info[name] = column[first_lines]
             matrix.notes.append(f"kept as annotations of the {axis}: {listed(info.columns)}")
             others = [j for j in others if j not in kept]
     if others:
-        matrix.notes.append(f"left out, as not data: {listed(sheet.headings(others))}")
+        matrix.notes.append(f"left out, as not data: {listed(grid.headings(others))}")

@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.runtime import count_threads
 from gingham._io.files import FileError, reading
-from gingham._io.matrices.options import Options, check_shape
-from gingham._io.matrices.single_cell import of_one_feature_type
+from gingham._io.formats.single_cell import of_one_feature_type
+from gingham._io.options import Options, check_shape
 from gingham._io.text import Delimited, read_text
 
 _BANNER = b"%%MatrixMarket"
@@ -58,6 +58,13 @@ def with_banner(data: bytes) -> bytes | None:
 
 def read_market(path: Path, data: bytes, options: Options) -> LabelledMatrix:
     """The matrix, with any lists of names that lie beside it."""
+    marked = with_banner(data) or data
+    matrix = _read_marked(path, marked, options)
+    matrix.notes += [] if marked is data else ["read as Matrix Market without its banner"]
+    return matrix
+
+
+def _read_marked(path: Path, data: bytes, options: Options) -> LabelledMatrix:
     with reading(path):
         *shape, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(data))
         check_shape(path, shape)

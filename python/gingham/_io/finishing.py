@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from gingham._base.advice import option
 from gingham._base.labelled import LabelledMatrix
 from gingham._io.files import FileError, listed, reading
-from gingham._io.matrices import headings
-from gingham._io.matrices.likeness import identical_columns
-from gingham._io.matrices.options import Options, check_shape
+from gingham._io.options import Options, check_shape
+from gingham._io.tables.exports import is_intensity
+from gingham._io.tables.odd import SCALE_POINTS
 from gingham._io.text import NUMBER
 
 # A mass spectrometer's intensities pass this, so a zero among them is no small value.
@@ -56,14 +57,28 @@ def with_dense_gaps(source: object, matrix: LabelledMatrix) -> LabelledMatrix:
 
 def _note_identical_columns(matrix: LabelledMatrix) -> None:
     names = matrix.column_names
-    if pairs := identical_columns(matrix.values):
+    if pairs := _identical_columns(matrix.values):
         shown = "; ".join(f"{str(names[a])!r} and {str(names[b])!r}" for a, b in pairs[:3])
         matrix.notes.append(f"identical in every row: {shown}{'; and more' * (len(pairs) > 3)}")
 
 
+def _identical_columns(values: NDArray[Any]) -> list[tuple[int, int]]:
+    """Pairs of columns that are the same in every row, and too varied to be so by chance."""
+    sample = np.nan_to_num(np.asarray(values[:: 1 + len(values) // 64], float), posinf=0, neginf=0)
+    sums = pd.Series(np.einsum("i,ij->j", np.sin(np.arange(len(sample)) + 1.0) / 100, sample))
+    pairs = []
+    for later in np.flatnonzero(sums.duplicated() & (sums != 0))[:100].tolist():
+        earlier = int(np.argmax(sums == sums[later]))
+        if len(np.unique(sample[:, later])) > SCALE_POINTS and np.array_equal(
+            values[:, earlier], values[:, later], equal_nan=True
+        ):
+            pairs.append((earlier, later))
+    return pairs
+
+
 def _without_undetected(matrix: LabelledMatrix) -> LabelledMatrix:
     """MaxQuant and its like write 0 for what they did not quantify."""
-    if not all(headings.is_intensity(str(name)) for name in matrix.column_names):
+    if not all(is_intensity(str(name)) for name in matrix.column_names):
         return matrix
     zeros = matrix.values == 0
     if (

@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from gingham._io.matrices import headings
-from gingham._io.matrices.fields import (
+from gingham._io.options import Options
+from gingham._io.tables import headings
+from gingham._io.tables.fields import (
     column_of,
     is_number,
     is_text,
 )
-from gingham._io.matrices.options import Options
 from gingham._io.text import Row
 
 _ROW_LABEL = re.compile(r"[\w#][\w ./():-]{0,40}")

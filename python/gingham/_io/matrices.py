@@ -3,33 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from gingham._base.labelled import LabelledMatrix
-from gingham._io import excel
-from gingham._io.files import FileError, format_of, read_bytes, reading
-from gingham._io.matrices import binary, single_cell
-from gingham._io.matrices.finishing import finish, with_dense_gaps
-from gingham._io.matrices.market import find_10x_matrix, read_market, with_banner
-from gingham._io.matrices.options import Absent, Options, Repeats
-from gingham._io.matrices.text import read_text_matrix
-from gingham._io.text import as_text
-
-_READERS: dict[str, Callable[[Path, Options], LabelledMatrix]] = {
-    ".npy": binary.read_npy,
-    ".npz": binary.read_npz,
-    ".h5": single_cell.read_10x_h5,
-    **dict.fromkeys((".h5ad", ".zarr"), single_cell.read_anndata),
-    **dict.fromkeys((".parquet", ".pq"), binary.read_parquet),
-    **dict.fromkeys(excel.SUFFIXES, binary.read_excel),
-}
-_UNSUPPORTED = (
-    *(".rds", ".rda", ".rdata", ".mat", ".sav", ".dta", ".loom", ".biom", ".qza", ".feather"),
-    *(".json", ".arff", ".gml", ".graphml", ".gexf", ".pkl"),
-)
+from gingham._io.files import FileError
+from gingham._io.finishing import finish, with_dense_gaps
+from gingham._io.formats import Content, open_file
+from gingham._io.options import Absent, Options, Repeats
+from gingham._io.tables.layout import Layout
+from gingham._io.tables.reading import complete, to_matrix
 
 
 def read_matrix(
@@ -47,6 +32,8 @@ def read_matrix(
     annotations: str | Sequence[str] | None = None,
     long: bool | Sequence[str] | None = None,
     repeats: Repeats | None = None,
+    words: str | None = None,
+    baskets: bool = False,
     part: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -54,9 +41,11 @@ def read_matrix(
 ) -> LabelledMatrix:
     """Read a matrix of numbers with its names and annotations.
 
-    Takes delimited text (wide, long or an edge list), GCT, PCL, GEO series matrices, Matrix Market,
-    libsvm, DIMACS, 10x folders and ``.h5``, AnnData, ``.npy``, ``.npz``, Excel and Parquet,
-    compressed or not. The content decides whatever an option leaves open.
+    Takes delimited text (wide, long or an edge list), Excel, Parquet, the files of R, SPSS and
+    Stata, GCT, PCL, GEO series matrices, VCF, Matrix Market, libsvm, GraphML, GML, Pajek, DIMACS,
+    10x folders and ``.h5``, AnnData, ``.npy`` and ``.npz``, compressed or not. Every column of
+    numbers is data, unless it is an identifier, a class label, a total of others or an annotation
+    of a known format. ``gingham inspect FILE`` shows the reading, with the reasons.
 
     Parameters
     ----------
@@ -81,13 +70,18 @@ def read_matrix(
         The columns that are data: headings, with wildcards as in ``"LFQ *"``, or regular
         expressions. The others are annotations.
     annotations : str or list of str, optional
-        Columns that are not data, beside text, statistics, ``Length`` and the like.
+        Columns that are not data, beside text, identifiers and the like.
     long : bool or list of str, optional
         Whether each line is a row, a column and a value; or those columns' headings or numbers.
     repeats : {"sum", "mean", "last"}, optional
         The value of a pair that a long table lists several times.
+    words : str, optional
+        The heading of a column of text. Each line is then a document, whose words are counted.
+    baskets : bool, default=False
+        Each line is a list of items, and becomes a row of 0 and 1.
     part : str, optional
-        The Excel sheet, ``.npz`` array, AnnData layer (or ``"raw"``) or 10x feature type to read.
+        The Excel sheet, R object, ``.npz`` array, AnnData layer (or ``"raw"``) or 10x feature
+        type to read; or the attribute that weights a graph's edges.
     delimiter, decimal : str, optional
     encoding : str, default="utf-8"
         Any codec that Python knows. A byte-order mark overrules it.
@@ -115,6 +109,8 @@ def read_matrix(
         annotations=_as_list(annotations),
         long=long if long is None or isinstance(long, bool) else _as_list(long),
         repeats=repeats,
+        words=words,
+        baskets=baskets,
         part=part,
         delimiter=delimiter,
         decimal=decimal,
@@ -133,23 +129,14 @@ def _as_list(given: Any) -> list[Any]:
 
 def read_file(path: Path, options: Options) -> LabelledMatrix:
     """Numbers; or a survey, whose values are a frame, if `options.text` allows one."""
-    with reading(path):
-        path.stat()
-        suffix = format_of(path)
-        if path.is_dir() and suffix not in _READERS:
-            suffix = ".parquet" if any(path.glob("*.parquet")) else ".mtx"
-            path = find_10x_matrix(path) if suffix == ".mtx" else path
-    if suffix in _UNSUPPORTED:
-        cause = f"{suffix} files are not supported; save it as CSV, Matrix Market or .h5ad"
-        raise FileError.at(path, None, cause)
-    if reader := _READERS.get(suffix):
-        with reading(path, f"a readable {suffix} file"):
-            matrix = reader(path, options)
-    else:
-        data = as_text(path, read_bytes(path), options.encoding)
-        if (market := with_banner(data)) or suffix == ".mtx":
-            matrix = read_market(path, market or data, options)
-            matrix.notes += [] if market is data else ["read as Matrix Market without its banner"]
-        else:
-            matrix = read_text_matrix(path, data, options)
-    return finish(path, matrix, options)
+    return as_matrix(path, open_file(path, options)[1], options)
+
+
+def as_matrix(path: Path, content: Content, options: Options) -> LabelledMatrix:
+    """Completes the layout of a table, and builds the matrix that it describes."""
+    if isinstance(content, Layout):
+        complete(content, options)
+        content = to_matrix(content, options)
+    elif options.words is not None:
+        raise FileError.at(path, None, "its format has no column of text to count the words of")
+    return finish(path, content, options)

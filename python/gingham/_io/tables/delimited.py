@@ -1,4 +1,4 @@
-"""Delimited text as a `Sheet`: its delimiter, its decimal mark and the kind of each column."""
+"""Delimited text as a `Grid`: its delimiter, its decimal mark and the kind of each column."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gingham._base.advice import joined, option
+from gingham._base.advice import joined, message_of, option
 from gingham._io.files import FileError, listed
-from gingham._io.matrices import headings
-from gingham._io.matrices.fields import (
+from gingham._io.options import Options
+from gingham._io.tables import headings
+from gingham._io.tables.fields import (
     GUESSED_COLUMNS,
     NUMERIC_SHARE,
     column_of,
@@ -22,9 +23,8 @@ from gingham._io.matrices.fields import (
     is_number,
     is_text,
 )
-from gingham._io.matrices.header import Headed
-from gingham._io.matrices.options import Options
-from gingham._io.matrices.sheet import Sheet
+from gingham._io.tables.grid import Grid
+from gingham._io.tables.header import Headed, find_header
 from gingham._io.text import MISSING_WORDS, NUMBER, Body, Delimited, Texts, Word
 
 _THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
@@ -35,12 +35,29 @@ _ANY_LEADING_ZERO = re.compile(rb"0(?<!\d0)\d")
 _LABELLED_POINT = re.compile(r"\d{1,2}(\+|\W{1,3}[^\W\d]{2}.{2,})|[^\W\d].{2,}\W\d{1,2}\)?")
 # NetworkX ends each edge with its attributes: "{'weight': 4}".
 _EDGE_ATTRIBUTES = re.compile(rb" \{(?:[^{}\n]*?'weight': ([^,{}\n]+))?[^{}\n]*\}(?=\r?$)", re.M)
+_LISTS = headings.among_words("start|end|chr|entrez|ids?")
 _MOST_FOOTNOTE_BYTES = 1 << 14
 # A sentence is at least this many words.
 _SENTENCE = 4
 _WIDE_GAPS = b"  ", b"\n ", b" \r"
 # Stands in for a delimiter of several characters.
 _UNIT_SEPARATOR = "\x1f"
+
+
+def read_table(source: object, data: bytes, options: Options) -> Grid:
+    """The table in `data`, without what lies above, below or between its rows."""
+    table, footnotes = without_footnotes(without_inner_comments(parse(source, data, options)))
+    try:
+        grid = read_grid(find_header(table, options), options)
+    except FileError as error:
+        rows = [*table.title, *table.head]
+        widths = {len(row.fields) for row in rows}
+        if "fields" in str(error) and len(widths) > 2:
+            advice = "; give " + option(baskets=True) + " if each line is a list of items"
+            raise FileError(message_of(error) + advice) from None
+        raise
+    grid.notes += [f"skipped below the table: {listed(footnotes, 3)}"] if footnotes else []
+    return grid
 
 
 def parse(source: object, data: bytes, options: Options) -> Delimited:
@@ -104,7 +121,7 @@ def _mixes_tabs_and_spaces(table: Delimited) -> bool:
     return pairs and not all(map(is_dressed_number, firsts))
 
 
-def read_sheet(headed: Headed, options: Options, as_text: Collection[int] = ()) -> Sheet:
+def read_grid(headed: Headed, options: Options, as_text: Collection[int] = ()) -> Grid:
     """Columns in `as_text`, identifiers and annotations are text whatever they hold."""
     table = headed.table
     if not table.head:
@@ -126,7 +143,7 @@ def read_sheet(headed: Headed, options: Options, as_text: Collection[int] = ()) 
     if wordy := scales | _wordy_columns(body, numeric, options):
         text |= wordy
         numeric, body = read()
-    sheet = Sheet(
+    grid = Grid(
         table.source,
         table.header or None,
         body.lines,
@@ -138,9 +155,17 @@ def read_sheet(headed: Headed, options: Options, as_text: Collection[int] = ()) 
         _stray_words(table, body, len(numeric), options),
         headed.further_rows,
         empty_lines=_empty_lines(table, body),
+        dialect=_dialect(table),
     )
-    find_dressed_numbers(sheet, sorted(text - named - scales), options)
-    return sheet
+    find_dressed_numbers(grid, sorted(text - named - scales), options)
+    return grid
+
+
+def _dialect(table: Delimited) -> str:
+    marks = {"\t": "tabs", " ": "spaces", _UNIT_SEPARATOR: "several characters"}
+    header = f"the header on line {table.header_line}" if table.header else "no header"
+    split = marks.get(table.delimiter, repr(table.delimiter))
+    return f"split by {split}, with {header} and data from line {table.head[0].line}"
 
 
 def _as_typed(
@@ -172,7 +197,9 @@ def _notes(headed: Headed, decimal: str) -> list[str]:
 def _named_text(table: Delimited, options: Options) -> set[int]:
     """The columns that the caller, their headings or leading zeros mark as identifiers."""
     told = {*options.annotations, *(options.long[:2] if isinstance(options.long, Sequence) else ())}
-    named = {j for j, heading in enumerate(table.header) if heading in told}
+    named = {
+        j for j, heading in enumerate(table.header) if heading in told or heading == options.words
+    }
     if not options.columns:
         named |= {
             j
@@ -180,17 +207,18 @@ def _named_text(table: Delimited, options: Options) -> set[int]:
             if headings.ends_in_id(table.header[j])
         }
     first = next((j for j in range(min(table.width, 9)) if any(column_of(table.head, j))), 0)
-    is_key = first < len(table.header) and headings.is_identifier(table.header[first])
+    is_key = first < len(table.header) and headings.ends_in_id(f"_{table.header[first] or 'id'}")
     padded = any(map(_LEADING_ZERO.fullmatch, column_of(table.head, first)))
     if options.row_names or (options.row_names is None and (is_key or padded)):
         named.add(first)
+    if "GWEIGHT" in table.header[:5]:
+        named.update(range(table.header.index("GWEIGHT")))
     return named
 
 
 def _find_decimal(table: Delimited, text: Collection[int]) -> str:
-    described = {
-        j for j, h in enumerate(table.header[:GUESSED_COLUMNS]) if headings.is_annotation(h)
-    }
+    # Lists of positions, such as "5,9", have commas of their own.
+    described = {j for j, name in enumerate(table.header[:GUESSED_COLUMNS]) if _LISTS.search(name)}
     cells = [
         (row.line, j, field)
         for row in table.head
@@ -256,19 +284,19 @@ def _line_of_words(words: list[Word], n_numeric: int) -> str | None:
     return cause + remedy
 
 
-def find_dressed_numbers(sheet: Sheet, positions: Sequence[int], options: Options) -> None:
+def find_dressed_numbers(grid: Grid, positions: Sequence[int], options: Options) -> None:
     """Numbers that did not parse, such as ``12%``, must not pass for an annotation."""
     for position in [] if options.text == "data" else positions:
-        column = sheet.text[position]
-        rows = np.linspace(0, len(sheet.lines) - 1, min(len(sheet.lines), 200)).astype(int)
+        column = grid.text[position]
+        rows = np.linspace(0, len(grid.lines) - 1, min(len(grid.lines), 200)).astype(int)
         sample = zip(rows.tolist(), map(str, column[rows]), strict=True)
         fields = {row: field for row, field in sample if not is_blank(field, options)}
         dressed = {field for field in set(fields.values()) if is_dressed_number(field)}
         share = 1.0 if position == 0 and options.row_names is None else NUMERIC_SHARE
         if sum(field in dressed for field in fields.values()) >= share * len(fields) > 0:
             row = next((row for row, field in fields.items() if not is_number(field)), min(fields))
-            cause = _stray(fields[row], sheet.heading(position), position, options)
-            sheet.faults[position] = sheet.fault(cause, row)
+            cause = _stray(fields[row], grid.heading(position), position, options)
+            grid.faults[position] = grid.fault(cause, row)
 
 
 def _stray(word: str, heading: object, position: int, options: Options) -> str:

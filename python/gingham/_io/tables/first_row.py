@@ -8,19 +8,20 @@ from itertools import pairwise
 
 from gingham._base.advice import option
 from gingham._io.files import FileError
-from gingham._io.matrices import headings
-from gingham._io.matrices.fields import (
+from gingham._io.options import Options
+from gingham._io.tables import headings
+from gingham._io.tables.fields import (
     GUESSED_COLUMNS,
     column_of,
     is_blank,
     is_number,
     is_text,
 )
-from gingham._io.matrices.options import Options
 from gingham._io.text import NUMBER, Delimited, Row
 
 # Numbers this many steps apart are not evenly spaced by chance.
 _FEWEST_STEPS = 5
+_YEAR = re.compile(r"(1[89]|20)\d\d")
 
 
 def has_header(table: Delimited, options: Options) -> bool:
@@ -37,11 +38,20 @@ def has_header(table: Delimited, options: Options) -> bool:
         if not tops and columns:
             return _counts_columns(table)
         return len(numbers) < len(tops) / 2 or _counts_columns(table)
-    if len(numbers) < len(tops) or (first[0] and headings.is_identifier(first[0])):
+    if len(numbers) < len(tops) or (first[0] and headings.names_things(first[0])):
         return True
     if first[0] in headings.TALLY_ROWS or _starts_with_data(table, any_numbers=bool(tops)):
         return False
     return not tops or _is_numbered_header(table, numbers, options)
+
+
+def is_like_the_next(rows: Sequence[Row]) -> bool:
+    """Whether a first row of text is a record: a field recurs, or has digits in the same places."""
+    if len(rows) == 1:
+        return True
+    pairs = zip(rows[0].fields, rows[1].fields, strict=False)
+    is_alike = any(above and headings.stem(above) == headings.stem(below) for above, below in pairs)
+    return is_alike or rows[0].fields[0][:1].isdecimal()
 
 
 def _starts_with_data(table: Delimited, any_numbers: bool) -> bool:
@@ -55,7 +65,7 @@ def _starts_with_data(table: Delimited, any_numbers: bool) -> bool:
         return False
     edge = re.escape(table.delimiter.encode()) + rb'\r\n"'
     for j, name in enumerate(first.fields[:2]):
-        if name and not is_number(name) and not headings.is_identifier(name):
+        if name and not is_number(name) and not headings.names_things(name):
             # The name comes first in the pattern, which makes the search a fast one.
             word = re.escape(name.encode())
             as_field = re.compile(b"%s(?<=[%s]%s)(?=[%s]|$)" % (word, edge, word, edge))
@@ -114,7 +124,9 @@ def _counts_columns(table: Delimited) -> bool:
 
 
 def _is_axis(row: Row) -> bool:
-    """Whether the row ends in evenly spaced numbers, as years and wavelengths are."""
+    """Whether the row is years, or ends in evenly spaced numbers, as wavelengths are."""
+    if len(row.fields) > 2 and all(map(_YEAR.fullmatch, row.fields)):
+        return _rises(row.fields)
     if len(row.fields) < _FEWEST_STEPS + 1:
         return False
     fields = row.fields[1 if len(row.fields) > _FEWEST_STEPS + 1 else 0 :][-GUESSED_COLUMNS:]

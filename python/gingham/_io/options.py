@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Literal
+from typing import Any, Literal
 
 from gingham._base.advice import option
 from gingham._io.files import MAX_BYTES, FileError
@@ -39,12 +39,22 @@ class Options:
     annotations: Sequence[str] = ()
     long: bool | Sequence[str] | None = None
     repeats: Repeats | None = None
+    words: str | None = None
+    baskets: bool = False
     part: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str = "utf-8"
     #: What columns of text are. Unless they are annotations, the result may be a survey.
     text: Literal["data", "annotations"] | None = None
+    #: What the command knows: that each column is a sample, or that the file is a network, and
+    #: whether its weights are wanted.
+    columns_are_samples: bool = False
+    is_network: bool = False
+    unweighted: bool = False
+
+    def but(self, **changes: Any) -> Options:
+        return replace(self, **changes)
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -53,6 +63,9 @@ class Options:
         for name, count in ("skip", self.skip), ("header_rows", self.header_rows):
             if count is not None and not (isinstance(count, Integral) and count >= 0):
                 raise ValueError(f"{name} must be a whole number from 0 up, not {count!r}")
+        kinds = {"long": self.long, "words": self.words, "baskets": self.baskets}
+        if len(given := [option(**{name: kind}) for name, kind in kinds.items() if kind]) > 1:
+            raise ValueError(given[0] + " contradicts " + given[1])
         if None not in (self.header, self.header_rows) and self.header != bool(self.header_rows):
             header, rows = option(header=self.header), option(header_rows=self.header_rows)
             raise ValueError(header + " contradicts " + rows)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from gingham._io.matrices.options import Options
+from gingham._io.options import Options
 from gingham._io.text import MISSING_WORDS, NUMBER, Row
 
 # The layout is judged by this many columns.

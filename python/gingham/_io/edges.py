@@ -1,0 +1,15 @@
+"""Matrices whose rows and columns may name the same things."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gingham._base.labelled import LabelledMatrix
+
+
+@dataclass(eq=False, repr=False)
+class EdgeList(LabelledMatrix):
+    """One that was listed a cell a line. A pair may stand for both of its directions."""
+
+    #: What the file says of its links, if it says anything.
+    directed: bool | None = None
