@@ -59,7 +59,7 @@ CASES = {
     ),
     "names that repeat": (
         "user,a,b,c,d\n" + "".join(f"u{i},{j + 5},{i * j},{i - j},{i ^ j}.5\n" for i, j in GRID),
-        ["could be a long table of any of", (16, 3)],
+        ["could be a long table of any of"],
     ),
     "documents": (
         "topic,text\n" + "".join(f"d{i},so it was as it is to be a{i} b{j}\n" for i, j in GRID),

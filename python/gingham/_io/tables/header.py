@@ -138,7 +138,7 @@ def _continues_header(
         return len(above) > 1 and headings.names_things(name)
     is_nameless = not name and all(column_of(below, key))
     has_groups = len(set(groups) - {""}) < sum(map(any, zip(groups, fields, strict=True)))
-    if is_nameless and has_groups:
+    if has_groups and (is_nameless or name == above[-1].fields[key] != ""):
         return True
     if any(is_number(row.fields[j]) for j in _numeric_columns(below, options)):
         is_class = headings.is_label(name) and len(set(fields)) <= len(fields) / 2
