@@ -63,7 +63,7 @@ def test_misaligned_arrays_as_a_network_delivers_them_are_read():
     assert_same(fit(moved), fit(X))
     table = TableModel(Poisson((1, 1), True), 200, False, False, shifted(np.full(200, 1 / 200)))
     request = dask_rows.Request(Chunk.sweep, [table], _core.Rule())
-    answer = dask_rows.answer(request, [[Piece(moved)]], _core.Runtime(1))
+    answer = dask_rows.answer(request, [Piece(moved)], _core.Runtime(1))
     np.testing.assert_array_equal(answer[0][2][0][:, 1, 0], X.sum(axis=0))
 
 
@@ -159,10 +159,12 @@ def test_a_checkpoint_of_something_else_is_refused_and_kept(tmp_path):
     assert path.read_bytes() == saved
 
 
+LOCAL = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+
+
 @pytest.fixture(scope="module")
 def client():
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, **LOCAL) as cluster, Client(cluster) as client:
         yield client
 
 
@@ -238,7 +240,50 @@ def test_a_sweeps_traffic_does_not_grow_with_the_rows(client):
         held = dask_rows.open_dask([X], _core.Runtime(1))
         model = TableModel(Bernoulli((1, 1)), 50, False, False)
         request = dask_rows.Request(Chunk.sweep, [model], _core.Rule(), add=rows.added)
-        answers = held._run_tasks(request), held._call_workers(request)
-        return max(len(pickle.dumps(answer)) for some in answers for answer in some)
+        return max(len(pickle.dumps(answer)) for answer in held._call_workers(request))
 
     assert weigh_sweep(20_000) < 1.05 * weigh_sweep(2_000)
+
+
+def test_a_table_three_times_the_clusters_memory():
+    def block(block_info):
+        rng, shape = np.random.default_rng(block_info[None]["chunk-location"][0]), (2000, 1000)
+        return rng.standard_normal(shape) + np.arange(2000)[:, None] % 2 * (np.arange(1000) % 2)
+
+    X = da.map_blocks(block, chunks=((2000,) * 100, (1000,)), dtype=float)
+    with (
+        LocalCluster(n_workers=1, memory_limit=X.nbytes // 3, **LOCAL) as cluster,
+        Client(cluster) as client,
+    ):
+        before = client.run(os.getpid)
+        # Each sweep reads the disk, so a rough start keeps them few.
+        rough = (np.arange(len(X)) % 2) ^ (np.arange(len(X)) % 7 == 0), np.arange(1000) % 2
+        model = LatentBlockModel(2, 2, family="gaussian", init=rough, random_state=0).fit(X)
+        assert client.run(os.getpid) == before
+    assert len(set(model.row_labels_[::2]) & set(model.row_labels_[1::2])) == 0
+
+
+def test_only_workers_with_pieces_are_called_and_they_are_not_retired():
+    with LocalCluster(n_workers=2, **LOCAL) as cluster, Client(cluster) as client:
+        held = dask_rows.open_dask([da.ones((50, 4), chunks=-1)], _core.Runtime(1))
+        held.profile()
+        [holder], pids = held._shares, client.run(os.getpid)
+        [bystander] = set(pids) - {holder}
+        assert cluster.scheduler.workers_to_close(n=2) == [bystander]
+        os.kill(pids[bystander], signal.SIGSTOP)
+        try:
+            assert held.profile().cells == 200
+        finally:
+            os.kill(pids[bystander], signal.SIGCONT)
+
+
+def test_an_anndatas_dask_array_stays_on_the_cluster(client, monkeypatch):
+    anndata, rng = pytest.importorskip("anndata"), np.random.default_rng(0)
+    rates = 0.1 * rng.lognormal(0, 1, (3, 2100))[np.arange(600) % 3]
+    counts = sp.csr_matrix(rng.poisson(rates).astype(np.float32))
+    local = LatentBlockModel(3, 4, random_state=0).fit(anndata.AnnData(counts))
+    monkeypatch.delattr(anndata.AnnData, "to_memory")
+    remote = clone(local).fit(cells := anndata.AnnData(chunked(counts, 200)))
+    assert_same(remote, local)
+    assert remote.column_names_.equals(cells.var_names)
+    np.testing.assert_array_equal(remote.predict(cells), local.row_labels_)

@@ -29,6 +29,9 @@ def text_body(
 def floc(
     runtime: Runtime, matrix: Any, parameters: dict[str, Any], seed: int
 ) -> dict[str, Any]: ...
+def measure_biclusters(
+    runtime: Runtime, matrix: Any, signs: Any, columns: Any
+) -> list[list[float]]: ...
 def given_biclusters(
     runtime: Runtime, matrix: Any, signs: Any, columns: Any, batch: list[int] | None, seed: int
 ) -> dict[str, Any]: ...

@@ -35,7 +35,11 @@ def as_matrix(
     return LabelledMatrix(_numbers(_frame_values(frame)), frame.index, frame.columns)
 
 
-def unwrap(X: Any, genes: Literal["rows", "columns"] = "columns") -> Any:
+def is_dask(X: Any) -> bool:
+    return type(X).__module__.startswith("dask.array")
+
+
+def unwrap(X: Any, genes: Literal["rows", "columns"] = "columns", *, lazy: bool = False) -> Any:
     """An AnnData as a `LabelledMatrix`, and anything else as it is.
 
     AnnData has a row per cell, which suits the block models. Biclustering wants genes in rows.
@@ -44,9 +48,13 @@ def unwrap(X: Any, genes: Literal["rows", "columns"] = "columns") -> Any:
         return X
     if X.X is None:
         raise ValueError(f"this AnnData has no X; pass `to_df(layer)` of one of {list(X.layers)}")
-    # A backed or lazy X is read here.
-    values = X.X if isinstance(X.X, np.ndarray) or sp.issparse(X.X) else X.to_memory().X
-    values = sp.csr_array(values) if sp.issparse(values) else np.asarray(values)
+    values = X.X
+    if not (lazy and is_dask(values)):
+        # A backed X is read here, and a Dask array is computed.
+        values = (
+            values if isinstance(values, np.ndarray) or sp.issparse(values) else X.to_memory().X
+        )
+        values = sp.csr_array(values) if sp.issparse(values) else np.asarray(values)
     matrix = LabelledMatrix(values, X.obs.index, X.var.index, X.obs, X.var, genes="columns")
     return matrix.transposed() if genes == "rows" else matrix
 

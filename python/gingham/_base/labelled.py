@@ -79,6 +79,19 @@ class LabelledMatrix:
         return f"LabelledMatrix({self.shape[0]:,} x {self.shape[1]:,}, {layout})"
 
 
+@dataclass(eq=False, repr=False)
+class PooledCells(LabelledMatrix):
+    """Cells by genes, in which the counts of all but some genes are added up in one column.
+
+    A million cells then fit in memory, and each keeps its depth.
+    """
+
+    #: The genes that keep their own counts. The first of the others holds the sum of them all.
+    variable: Any = None
+    #: Every gene's mean before pooling.
+    means: Any = None
+
+
 def _as_index(names: Any, count: int, axis: str) -> pd.Index:
     if names is None:
         return pd.RangeIndex(count)

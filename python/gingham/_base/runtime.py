@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ import joblib
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
+from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from gingham._base.parameters import BOOLEAN, Constraints, instance, integer, number
@@ -55,11 +57,31 @@ def thread_limit(n_jobs: int | None) -> Iterator[None]:
         _DEFAULT_JOBS.reset(token)
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _outer_limit() -> int:
+    """The threads that OpenMP may use: fewer under `threadpool_limits`, or in joblib's workers.
+
+    scikit-learn has loaded OpenMP, which took its first limit from OMP_NUM_THREADS.
+    """
+    pools = _thread_pools().select(user_api="openmp").lib_controllers
+    limits = [pool.num_threads for pool in pools]
+    told = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    limits += [int(told)] if told.isdecimal() and int(told) else []
+    return min(limits, default=_cores())
+
+
 def count_threads(n_jobs: int | None) -> int:
-    """All cores for None or -1, all but one for -2, and never more than four a core."""
+    """All cores for -1, all but one for -2, and never more than four a core.
+
+    None is all cores too, unless the process has been told to use fewer.
+    """
     n_jobs = n_jobs or _DEFAULT_JOBS.get()
     if n_jobs is None:
-        return _cores()
+        return min(_cores(), _outer_limit())
     return max(1, _cores() + 1 + n_jobs) if n_jobs < 0 else min(n_jobs, 4 * _cores())
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from gingham._base.input import as_frame, as_matrix, unwrap
+from gingham._base.input import as_frame, as_matrix, is_dask, unwrap
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import has_names, match_names
 
@@ -42,17 +42,13 @@ def check_levels(count: int, holder: str = "the table") -> None:
         )
 
 
-def is_dask(X: Any) -> bool:
-    return type(X).__module__.startswith("dask.array")
-
-
 def as_table(X: Any, categories: NDArray[Any] | None = None) -> InputTable:
     """One table. Strings and categorical columns become positions in `categories`."""
-    if is_dask(X):
-        if X.ndim != 2 or not all(size > 0 for size in X.shape):
+    X = unwrap(X, lazy=True)
+    if is_dask(X.values if isinstance(X, LabelledMatrix) else X):
+        if len(X.shape) != 2 or not all(size > 0 for size in X.shape):
             raise ValueError(f"expected a Dask array with known rows and columns, got {X.shape}")
-        return InputTable(LabelledMatrix(X))
-    X = unwrap(X)
+        return InputTable(X if isinstance(X, LabelledMatrix) else LabelledMatrix(X))
     frame = _frame_of_levels(X, always=categories is not None)
     if frame is None:
         return InputTable(as_matrix(X, sparse_gaps=True))

@@ -21,12 +21,18 @@ _FEWEST_REFERENCE_ROWS = 50
 
 def row_means(values: Values) -> Floats:
     """The mean of each row's specified cells; NaN if it has none."""
+    if _is_sparse_and_whole(values):
+        return values.sum(axis=1, dtype=float) / values.shape[1]
     with np.errstate(invalid="ignore"):
         means = [
             np.nansum(band, axis=1) / np.count_nonzero(band == band, axis=1)
             for _, band in bands(values, np.arange(values.shape[0]))
         ]
     return np.concatenate(means)
+
+
+def _is_sparse_and_whole(values: Values) -> bool:
+    return not isinstance(values, np.ndarray) and not np.isnan(values.data).any()
 
 
 def least_squares(
@@ -40,6 +46,28 @@ def least_squares(
     reference = np.count_nonzero(weights, axis=0) == 0
     reference &= reference.sum() >= _FEWEST_REFERENCE_ROWS
     factors = sp.csc_array(np.vstack([weights, reference]))
+    products, totals, squares = _sums(values, rows, factors, levels)
+    column_levels = products[-1] / totals[-1].clip(1)
+    activities = products[:-1]
+    with np.errstate(invalid="ignore"):
+        for activity, total, square in zip(activities, totals, squares, strict=False):
+            activity -= total * column_levels
+            activity /= square
+    return activities
+
+
+def _sums(
+    values: Values, rows: NDArray[np.intp], factors: sp.csc_array, levels: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """For each factor and column, sums over specified cells: of weight times cell less level, of
+    weights, and of squared weights. Without gaps, the last two are the same for every column."""
+    if _is_sparse_and_whole(values):
+        cells = values if np.array_equal(rows, np.arange(values.shape[0])) else values[rows]
+        products = np.empty((factors.shape[0], values.shape[1]))
+        for product, weights in zip(products, factors.toarray(), strict=True):
+            members = np.flatnonzero(weights)
+            product[:] = weights[members] @ cells[members] - weights[members] @ levels[members]
+        return products, factors.sum(axis=1)[:, None], factors.power(2).sum(axis=1)[:, None]
     products, totals, squares = np.zeros((3, factors.shape[0], values.shape[1]))
     for part, band in bands(values, rows):
         band -= levels[part, None]
@@ -49,10 +77,7 @@ def least_squares(
         products += factors[:, part] @ band
         totals += factors[:, part] @ specified
         squares += factors[:, part].power(2) @ specified
-    column_levels = products[-1] / totals[-1].clip(1)
-    with np.errstate(invalid="ignore"):
-        activities: Floats = (products - totals * column_levels)[:-1] / squares[:-1]
-    return activities
+    return products, totals, squares
 
 
 def masked_means(values: Floats, masks: Masks) -> Floats:

@@ -26,6 +26,7 @@ from gingham._bicluster.activities import Masks, Values
 from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
 from gingham._bicluster.detection import switched_rows
 from gingham._bicluster.known import KnownGroups, find_known, number_groups
+from gingham._bicluster.sampling import extend_to_all_columns, sampled_columns, without_overlaps
 from gingham._expression import Scale, scale_of
 from gingham.preprocessing import Preprocessor, repeated_steps
 
@@ -255,14 +256,24 @@ class FLOC(Biclustering):
         known, strata = _known_groups(matrix, known_columns, batches)
 
         parameters, seed = self._resolved_parameters(matrix.shape), draw_seed(self.random_state)
-        parameters["batch"] = None if strata is None else strata.tolist()
+        # Columns placed after the search, and rows seen on one side only, could break these limits.
+        has_limits = self.max_volume or self.balance is not None or self.min_occupancy != "auto"
+        is_free = searching and not has_limits
+        sample = sampled_columns(matrix.shape[1], seed) if is_free and self._is_scale_free else None
+        searched: Any = slice(None) if sample is None else sample
+        parameters["batch"] = None if strata is None else pd.factorize(strata[searched])[0].tolist()
         with running(self.n_jobs, self.max_time, self.verbose) as runtime:
-            fitted = _core.floc(runtime, matrix.values, parameters, seed)
+            values = matrix.values if sample is None else matrix.values[:, sample]
+            fitted = _core.floc(runtime, values, parameters, seed)
             significant = fitted.pop("significant")
+            if sample is not None:
+                extend_to_all_columns(matrix.values, fitted, sample, strata)
+                fitted = without_overlaps(
+                    fitted, 1 if self.max_overlap is None else self.max_overlap
+                )
+                _measure(runtime, matrix.values, fitted)
             fitted["row_q_values_"] = np.full(fitted["rows_"].shape, np.nan)
-            # Rows that are seen on one side only could break these limits.
-            has_limits = self.max_volume or self.balance is not None or self.min_occupancy != "auto"
-            if searching and not has_limits:
+            if is_free:
                 _add_switched_rows(runtime, matrix.values, fitted, parameters["inverted_rows"])
             if len(known.labels):
                 first = _describe_known(runtime, matrix.values, known, batches, seed)
@@ -277,6 +288,12 @@ class FLOC(Biclustering):
             if known_columns is not None and not significant and not runtime.timed_out:
                 self.why_none_ = _NO_CHANGES
         return self
+
+    @property
+    def _is_scale_free(self) -> bool:
+        """Whether no setting counts or names columns, so that a sample of them can be searched."""
+        limits = self.min_volume, self.min_column_coverage, self.min_row_variance
+        return not any(limits) and self.min_columns == "auto" and isinstance(self.init, str)
 
     @property
     def preparation_(self) -> Preprocessor | None:
@@ -367,9 +384,15 @@ def _add_switched_rows(
         fitted["row_weights_"][added] = changes[added]
         fitted["rows_"] |= added
         fitted["inverted_"] |= added & (signs < 0)
-        signs = np.where(fitted["inverted_"], -1, fitted["rows_"]).astype(np.int8)
-        measured = _core.given_biclusters(runtime, values, signs, fitted["columns_"], None, 0)
-        fitted |= {name: measured[name] for name in ("volumes_", "residues_", "row_variances_")}
+        _measure(runtime, values, fitted)
+
+
+def _measure(runtime: _core.Runtime, values: Values, fitted: dict[str, Any]) -> None:
+    """Take the biclusters' measures again, now that their members have changed."""
+    signs = np.where(fitted["inverted_"], -1, fitted["rows_"]).astype(np.int8)
+    measures = _core.measure_biclusters(runtime, values, signs, fitted["columns_"])
+    volumes, fitted["residues_"], fitted["row_variances_"] = np.reshape(measures, (-1, 3)).T
+    fitted["volumes_"] = volumes.astype(np.int64)
 
 
 def _labels(labels: object, column_names: pd.Index[Any], name: str) -> pd.Series:

@@ -12,11 +12,12 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from gingham._base.labelled import LabelledMatrix
-from gingham._base.tables import InputTable, is_dask
+from gingham._base.input import is_dask
+from gingham._base.labelled import LabelledMatrix, PooledCells
+from gingham._base.tables import InputTable
 from gingham._base.words import count
 from gingham._blocks.families import family_named
-from gingham._blocks.genes import VARIABLE_GENES, variable_genes
+from gingham._blocks.genes import CELLS, VARIABLE_GENES, variable_genes
 from gingham._blocks.rows.chunk import is_mapped
 from gingham._blocks.rows.contents import LONGEST_SCALE, spread
 from gingham._blocks.settings import Settings
@@ -82,6 +83,10 @@ class Selection:
             return matrix
         if not self.pools:
             return matrix[:, self.kept]
+        if is_dask(matrix):
+            rows, meta = matrix.rechunk({1: -1}), matrix._meta
+            chunks = rows.chunks[0], (len(self.kept),)
+            return rows.map_blocks(self.columns_of, chunks=chunks, meta=meta)
         kept, others = matrix[:, self.kept[:-1]], np.asarray(self.places) == len(self.kept) - 1
         sums = (matrix @ others.astype(np.result_type(matrix.dtype, np.float32)))[:, None]
         return (
@@ -127,10 +132,16 @@ def _informative_rows(tables: list[InputTable]) -> Selection:
 
 def _informative_columns(table: InputTable, settings: TableSettings) -> Selection:
     matrix = table.matrix.values
+    if is_dask(matrix) and table.matrix.genes == "columns":
+        sample = LabelledMatrix(sp.csr_array(matrix[spread(matrix.shape[0], CELLS)].compute()))
+        if are_counts(sample, settings.family):
+            return _with_pooled_genes(*variable_genes(sample.values))
     if is_dask(matrix) or is_mapped(matrix):
         return Selection()
-    if table.matrix.genes == "columns" and _are_counts(table.matrix, settings):
-        return _with_pooled_genes(matrix)
+    if isinstance(table.matrix, PooledCells):
+        return _with_pooled_genes(table.matrix.variable, table.matrix.means)
+    if table.matrix.genes == "columns" and are_counts(table.matrix, settings.family):
+        return _with_pooled_genes(*variable_genes(matrix))
     if not sp.issparse(matrix):
         has_units = settings.family == "auto" or family_named(settings.family).measures
         return _without_repeats(matrix) if has_units and table.categories is None else Selection()
@@ -139,9 +150,9 @@ def _informative_columns(table: InputTable, settings: TableSettings) -> Selectio
     return _without_empty(empty)
 
 
-def _are_counts(genes: LabelledMatrix, settings: TableSettings) -> bool:
+def are_counts(genes: LabelledMatrix, family: str) -> bool:
     """Whether there are genes to spare, with values that will be taken as counts or weights."""
-    if genes.shape[1] <= VARIABLE_GENES or settings.family not in ("auto", "poisson"):
+    if genes.shape[1] <= VARIABLE_GENES or family not in ("auto", "poisson"):
         return False
     cells = genes.values[spread(genes.shape[0], COMPARED_ROWS)]
     mostly_zero = 0 < 2 * (cells > 0).sum() < np.prod(cells.shape) and genes.absent == "zero"
@@ -149,9 +160,8 @@ def _are_counts(genes: LabelledMatrix, settings: TableSettings) -> bool:
     return bool(mostly_zero and genes.values.min() >= 0)
 
 
-def _with_pooled_genes(counts: Any) -> Selection:
+def _with_pooled_genes(variable: Positions, means: Floats) -> Selection:
     """A sum of counts is a count, so the other genes become one column, which holds the depth."""
-    variable, means = variable_genes(counts)
     places = np.full(len(means), len(variable))
     places[variable] = np.arange(len(variable))
     others = places == len(variable)

@@ -128,11 +128,13 @@ def bicluster(
 def _prepared(
     file: Path, reading: Options, steps: dict[str, Any], sheet: SampleSheet | None, as_is: bool
 ) -> Source:
-    from gingham.cli.inputs import expression
+    from gingham.cli.inputs import cells, expression
     from gingham.cli.inputs.matrices import Source, read_genes
     from gingham.preprocessing import Preprocessor
 
     with stage(f"Reading {file.name}"):
+        if not (steps or as_is) and (streamed := cells.for_biclustering(file, reading)):
+            return streamed
         matrix = read_genes(file, reading).with_explicit_gaps()
         if reading.transpose is None and not as_is:
             matrix = expression.with_genes_in_rows(matrix, sheet)

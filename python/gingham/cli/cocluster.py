@@ -70,6 +70,7 @@ def cocluster(
         from gingham._report.blocks.groups import Groups
         from gingham._report.blocks.tables import for_model
         from gingham._report.gene_sets import GeneSets
+        from gingham.cli.inputs import cells
         from gingham.cli.inputs.matrices import Source, join_rows, take_reading, take_steps
         from gingham.cli.inputs.samples import labels_for, with_sheet, without_weights
         from gingham.cli.inputs.surveys import as_survey_if_mixed
@@ -78,10 +79,15 @@ def cocluster(
     with running(arguments) as run:
         reading, steps = take_reading(arguments), take_steps(arguments)
         sources = []
+        # Any of these may need every gene's own counts.
+        needs_all = files[1:] or steps or known or {"family", "n_column_clusters"} & {*arguments}
         for file in files:
             with stage(f"Reading {file.name}"):
-                matrix = without_weights(read_file(file, reading), weights)
-                sources.append(Source.prepared(file, matrix, steps))
+                source = None if needs_all else cells.for_block_model(file, reading)
+                if source is None:
+                    matrix = without_weights(read_file(file, reading), weights)
+                    source = Source.prepared(file, matrix, steps)
+                sources.append(source)
         join_rows(sources)
         first, inputs = sources[0], [source.given for source in sources]
         if samples:

@@ -10,7 +10,7 @@ mod tests;
 mod threshold;
 
 pub use description::Character;
-pub use search::{Found, Outcome, Settings, Start, cheng_church, floc, given};
+pub use search::{Found, Outcome, Settings, Start, cheng_church, floc, given, measure};
 pub use state::bicluster::{Action, Bicluster, Kind};
 pub use state::constraints::Constraints;
 pub use state::grid::{Axis, Grid, PerAxis, Values};

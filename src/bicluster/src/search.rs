@@ -110,6 +110,16 @@ pub fn floc(matrix: &Matrix<'_>, settings: &Settings, control: &Control) -> Resu
     Ok(Outcome { found, significant })
 }
 
+/// The volume, residue and row variance of a bicluster of the matrix.
+pub fn measure(
+    matrix: &Matrix<'_>,
+    members: &PerAxis<Members>,
+    control: &Control,
+) -> Result<Measures> {
+    let (table, whole) = cut_out(matrix, members, control)?;
+    Ok(Bicluster::new(&table, whole).measures())
+}
+
 /// Measures and describes biclusters that were chosen elsewhere, as modules. They get no score.
 pub fn given(
     matrix: &Matrix<'_>,
@@ -120,8 +130,7 @@ pub fn given(
 ) -> Result<Vec<Found>> {
     let background = Background::fit(matrix, batch, control)?;
     let measured = |members: PerAxis<Members>| {
-        let (table, whole) = cut_out(matrix, &members, control)?;
-        let measures = Bicluster::new(&table, whole).measures();
+        let measures = measure(matrix, &members, control)?;
         Ok(Valid {
             candidate: Candidate { members, score: f32::NAN, source: Source::Class },
             measures,
@@ -311,19 +320,21 @@ fn trim(
     let (table, whole) = cut_out(matrix, &members, control)?;
     let mut state = Biclustering::new(&table, constraints.without_coverage());
     let at = state.push(Bicluster::new(&table, whole));
-    if !state.repair(at, Means::Removal, control)? {
+    if state.violation(at) > 0.0 && !state.repair(at, Means::Removal, control)? {
         return Ok(None);
     }
-    let Valid { candidate: part, measures } =
-        Valid::new(&table, state.biclusters()[at].members().clone(), 0.0, candidate.source);
+    // A repair ends by taking the sums afresh, and no measure depends on which rows are upright.
+    let (mut part, measures) =
+        (state.biclusters()[at].members().clone(), state.biclusters()[at].measures());
+    part[Axis::Rows].prefer_upright();
     let members = PerAxis::from_fn(|axis| {
-        let kept = part.members[axis]
-            .iter()
-            .map(|at| (lines[axis][at], part.members[axis].is_inverted(at)));
+        let kept = part[axis].iter().map(|at| (lines[axis][at], part[axis].is_inverted(at)));
         Members::signed(background.shape[axis], kept)
     });
     // Evidence is about proportional to the cells, and the cost of naming them falls no faster.
     let score = candidate.score * measures.size.area() as f32 / candidate.members.area() as f32;
-    Ok((score > SIGNIFICANT)
-        .then_some(Valid { candidate: Candidate { members, score, ..part }, measures }))
+    Ok((score > SIGNIFICANT).then_some(Valid {
+        candidate: Candidate { members, score, source: candidate.source },
+        measures,
+    }))
 }

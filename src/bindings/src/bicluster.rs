@@ -156,7 +156,38 @@ fn cheng_church<'py>(
     Ok(fitted)
 }
 
-/// The fitted attributes of given biclusters, whose `signs` are 1 for a row, and -1 if inverted.
+/// Biclusters whose `signs` are 1 for a row, and -1 if it is inverted.
+fn signed_biclusters(
+    signs: &PyReadonlyArray2<'_, i8>,
+    columns: &PyReadonlyArray2<'_, bool>,
+) -> Vec<PerAxis<Members>> {
+    let rows = |signs: ndarray::ArrayView1<'_, i8>| {
+        let members = signs.indexed_iter().filter(|row| *row.1 != 0);
+        Members::signed(signs.len(), members.map(|(row, &sign)| (row, sign < 0)))
+    };
+    let signs = signs.as_array();
+    let pairs = signs.outer_iter().map(rows).zip(members(columns));
+    pairs.map(|(rows, columns)| PerAxis([rows, columns])).collect()
+}
+
+/// The volume, residue and row variance of each given bicluster.
+#[pyfunction]
+fn measure_biclusters<'py>(
+    py: Python<'py>,
+    runtime: &Runtime,
+    matrix: BorrowedMatrix<'py>,
+    signs: PyReadonlyArray2<'py, i8>,
+    columns: PyReadonlyArray2<'py, bool>,
+) -> PyResult<Vec<[f64; 3]>> {
+    let (matrix, biclusters) = (matrix.view()?, signed_biclusters(&signs, &columns));
+    runtime.run(py, |control| {
+        let measured = |members| bicluster::measure(&matrix, members, control);
+        let all = matrix::parallel::try_map(&biclusters, control, measured)?.into_iter();
+        all.map(|each| each.map(|m| [m.volume, m.residue(), m.row_variance()])).collect()
+    })
+}
+
+/// The fitted attributes of given biclusters.
 #[pyfunction]
 fn given_biclusters<'py>(
     py: Python<'py>,
@@ -167,13 +198,7 @@ fn given_biclusters<'py>(
     batch: Option<Vec<usize>>,
     seed: u64,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let rows = |signs: ndarray::ArrayView1<'_, i8>| {
-        let members = signs.indexed_iter().filter(|row| *row.1 != 0);
-        Members::signed(signs.len(), members.map(|(row, &sign)| (row, sign < 0)))
-    };
-    let (matrix, signs) = (matrix.view()?, signs.as_array());
-    let pairs = signs.outer_iter().map(rows).zip(members(&columns));
-    let biclusters = pairs.map(|(rows, columns)| PerAxis([rows, columns])).collect();
+    let (matrix, biclusters) = (matrix.view()?, signed_biclusters(&signs, &columns));
     let found = runtime.run(py, |control| {
         bicluster::given(&matrix, biclusters, batch.as_deref(), seed, control)
     })?;
@@ -182,6 +207,7 @@ fn given_biclusters<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(floc, module)?)?;
+    module.add_function(wrap_pyfunction!(measure_biclusters, module)?)?;
     module.add_function(wrap_pyfunction!(given_biclusters, module)?)?;
     module.add_function(wrap_pyfunction!(cheng_church, module)?)
 }

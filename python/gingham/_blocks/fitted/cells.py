@@ -9,9 +9,10 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gingham._base.input import is_dask
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import match_names
-from gingham._base.tables import InputTable, is_dask
+from gingham._base.tables import InputTable
 from gingham._blocks.fitted.solution import FittedTable
 from gingham._blocks.rows.chunk import dense
 from gingham._blocks.table import Cells

@@ -8,6 +8,9 @@ evidence.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from itertools import pairwise
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -15,9 +18,21 @@ from gingham._blocks.network.links import Links, holding
 from gingham._blocks.table_model import Floats, ratio
 
 
-def products(pairs: sp.csr_array, effects: Floats) -> Floats:
-    """For each stored pair."""
-    return np.repeat(effects[0], np.diff(pairs.indptr)) * effects[1][pairs.indices]
+#: Pairs are taken about so many at a time, so that the steps between stay in cache.
+_BAND = 1 << 16
+
+
+def products(
+    pairs: sp.csr_array, effects: Floats, then: Callable[[Floats], Floats] = np.asarray
+) -> Floats:
+    """For each stored pair, the product of its nodes' effects, or what `then` makes of it."""
+    results, starts = np.empty(pairs.nnz), pairs.indptr
+    firsts = np.unique(np.searchsorted(starts, np.arange(0, pairs.nnz, _BAND)))
+    for first, last in pairwise([*firsts, pairs.shape[0]]):
+        band = slice(starts[first], starts[last])
+        sources = np.repeat(effects[0][first:last], np.diff(starts[first : last + 1]))
+        results[band] = then(sources * effects[1].take(pairs.indices[band]))
+    return results
 
 
 def until_linked(rates: Floats) -> Floats:
@@ -34,8 +49,7 @@ def corrections(links: Links, effects: Floats, censored: bool) -> sp.csr_array:
     corrected = holding(links.listed, listed if links.lists_observed else -listed)
     if not censored:
         return corrected
-    rates = products(links.values, effects)
-    spared = holding(links.values, until_linked(rates) - rates)
+    spared = holding(links.values, products(links.values, effects, lambda r: until_linked(r) - r))
     return corrected + spared if corrected.nnz else spared
 
 

@@ -100,11 +100,14 @@ class NetworkModel:
         """The part of the log-likelihood that no label changes."""
         if not self.between.counts_events:
             return 0.0
-        rates = exposure.products(links.values, self.effects_or_ones(links.n_nodes))
+        effects = self.effects_or_ones(links.n_nodes)
         if self.censored:
             # With it, a link's term is the log of its chance wherever its block's ratio is 1.
-            terms = np.log(-np.expm1(-rates)) + exposure.until_linked(rates)
+            terms = exposure.products(
+                links.values, effects, lambda r: np.log(-np.expm1(-r)) + exposure.until_linked(r)
+            )
         else:
+            rates = exposure.products(links.values, effects)
             counts = links.values.data / self.dispersion
             unit = 1 if self.effects is None else self.dispersion
             terms = counts * np.log(rates / unit) - gammaln(counts + 1)

@@ -50,6 +50,12 @@ class Piece:
     def rows(self) -> slice:
         return slice(self.first_row, self.first_row + self.matrix.shape[0])
 
+    def __sizeof__(self) -> int:
+        """Dask goes by this to decide when a worker must move pieces to its disk."""
+        matrix = self.matrix
+        parts = (matrix.data, matrix.indices, matrix.indptr) if sp.issparse(matrix) else (matrix,)
+        return sum(part.nbytes for part in parts)
+
     def for_core(self, rows: slice | Positions) -> tuple[Any, list[_core.Step]]:
         return self.matrix, [step for steps in self.pending for step in steps(rows)]
 

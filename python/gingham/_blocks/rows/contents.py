@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from gingham import _core
-from gingham._base.tables import LONGEST_ORDER, MOST_LEVELS, InputTable, is_dask
+from gingham._base.input import is_dask
+from gingham._base.tables import LONGEST_ORDER, MOST_LEVELS, InputTable
 from gingham._blocks.rows.base import LocalRows, Residuals, Rows
 from gingham._blocks.rows.chunk import Means, Steps
 from gingham._blocks.rows.profile import Profile

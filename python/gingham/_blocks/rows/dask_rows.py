@@ -1,18 +1,18 @@
 """Rows on Dask workers, which keep no state but their pieces: Dask can remake what one loses.
 
 A fit makes a hundred requests or more, and sending a task takes far longer than calling a
-worker. So a request goes as tasks only at first, or when a worker or a piece has gone.
+worker. So tasks only make the pieces, and each request is a call to the workers that hold them.
+A worker answers a chunk at a time, so its pieces may exceed its memory and lie on its disk.
 """
 
 from __future__ import annotations
 
 import asyncio
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import dask.array as da
@@ -41,7 +41,9 @@ def open_dask(matrices: list[Any], runtime: _core.Runtime, weights: Floats | Non
         chunks = zip(blocks, firsts, heights, strict=True)
         tables.append(
             [
-                delayed(_piece)(block, first, None if weights is None else weights[first:][:height])
+                delayed(_gingham_piece)(
+                    block, first, None if weights is None else weights[first:][:height]
+                )
                 for block, first, height in chunks
                 if height
             ]
@@ -54,12 +56,26 @@ def open_dask(matrices: list[Any], runtime: _core.Runtime, weights: Floats | Non
             runtime,
             weights,
         )
+    client.register_plugin(_keeper_of_workers())
     held = [client.compute(pieces) for pieces in tables]
     sparse = client.gather([client.submit(_is_sparse, pieces[0]) for pieces in held])
     return DaskRows(held, sum(heights), sparse, runtime, weights)
 
 
-def _piece(block: Any, first_row: int, weights: Floats | None) -> Piece:
+def _keeper_of_workers() -> distributed.SchedulerPlugin:
+    """An adaptive cluster sees no tasks during the calls, and would retire the busy workers."""
+
+    # A local class is sent whole, so the scheduler needs no gingham.
+    class KeepWorkersWithPieces(distributed.SchedulerPlugin):
+        name, idempotent = "gingham", True
+
+        def valid_workers_downscaling(self, scheduler: Any, workers: list[Any]) -> list[Any]:
+            return [w for w in workers if not any("_gingham_" in str(t.key) for t in w.has_what)]
+
+    return KeepWorkersWithPieces()
+
+
+def _gingham_piece(block: Any, first_row: int, weights: Floats | None) -> Piece:
     # Chunks of the `sparse` package know how to become SciPy's.
     if hasattr(block, "to_scipy_sparse"):
         block = block.to_scipy_sparse()
@@ -77,7 +93,9 @@ def _is_sparse(piece: Piece) -> bool:
 #: Results by the first row of their chunk.
 Answer = dict[int, Any]
 #: By a worker's address, the keys of the pieces of each chunk that it answers for.
-Shares = dict[str | None, list[list[Any]]]
+Shares = dict[str, list[list[Any]]]
+#: A request is made again so many times after the loss of a worker or a piece.
+_RETRIES = 20
 
 
 class Request:
@@ -109,36 +127,37 @@ class DaskRows(Rows):
         return self._ask(Request(operation, *arguments))
 
     def _ask(self, request: Request) -> list[Any]:
-        answers = self._call_workers(request) or self._run_tasks(request)
-        return list(request.joined(answers).values())
+        for _ in range(_RETRIES):
+            if answers := self._call_workers(request):
+                return list(request.joined(answers).values())
+            self._shares = None
+        raise RuntimeError("the Dask workers keep losing their chunks; see their logs")
 
     def _call_workers(self, request: Request) -> list[Answer] | None:
-        """Each worker's answer, or None if any has failed, or no longer holds its share."""
-        if not self._shares:
-            return None
-        client = distributed.get_client()
-        answers = client.run(_answer_share, request, self._shares, on_error="return")
-        found = [answers.get(address) for address in self._shares]
-        return found if all(isinstance(answer, dict) for answer in found) else None
+        """Each worker's answer, or None if any has gone, or no longer holds its share."""
+        client, self._shares = distributed.get_client(), self._shares or self._locate()
+        workers = list(self._shares)
+        found = client.run(_answer_share, request, self._shares, workers=workers, on_error="return")
+        answers = [found.get(address) for address in workers]
+        for answer in answers:
+            if isinstance(answer, _Failure):
+                raise answer.error
+        return answers if all(isinstance(answer, dict) for answer in answers) else None
 
-    def _run_tasks(self, request: Request) -> list[Answer]:
-        """A task for each worker's share. Dask first remakes lost pieces and unites the tables'."""
-        client, shares = distributed.get_client(), defaultdict(list)
+    def _locate(self) -> Shares:
+        """A task for each chunk makes Dask remake any lost pieces, and unite the tables'."""
+        client, chunks = distributed.get_client(), zip(*self.held, strict=True)
+        shares: Shares = {}
         distributed.wait(self.held[0])
         holders = client.who_has(self.held[0])
-        for pieces in zip(*self.held, strict=True):
-            shares[min(holders.get(pieces[0].key, ()), default=None)].append(list(pieces))
-        self._shares = {
-            address: [[piece.key for piece in pieces] for pieces in share]
-            for address, share in shares.items()
-        }
-        submit = partial(client.submit, _answer_task, pure=False)
-        with _sending_parameters():
-            tasks = [
-                submit(request, share, workers=address, allow_other_workers=bool(address))
-                for address, share in shares.items()
-            ]
-        return client.gather(tasks)
+        # Where a table is alone, asking for the holders spares them loading every piece.
+        if len(self.held) == 1 and all(holders.get(piece.key) for piece in self.held[0]):
+            addresses = [min(holders[piece.key]) for piece in self.held[0]]
+        else:
+            addresses = client.gather(client.map(_address, *self.held, pure=False))
+        for address, pieces in zip(addresses, chunks, strict=True):
+            shares.setdefault(address, []).append([piece.key for piece in pieces])
+        return shares
 
     def changed(self, steps: Steps, copy: bool = True) -> Rows:
         client = distributed.get_client()
@@ -146,7 +165,8 @@ class DaskRows(Rows):
             # One task holds the steps, so that they are not sent again for each piece.
             request = client.submit(_same, Request(Piece.changed, steps), pure=False)
         pieces = [
-            client.submit(_changed, request, piece, copy, pure=False) for piece in self.held[0]
+            client.submit(_gingham_changed, request, piece, copy, pure=False)
+            for piece in self.held[0]
         ]
         return self._holding([pieces], self.sparse)
 
@@ -190,30 +210,43 @@ def _same(request: Request) -> Request:
     return request
 
 
-def _changed(request: Request, piece: Piece, copy: bool) -> Piece:
+def _gingham_changed(request: Request, piece: Piece, copy: bool) -> Piece:
     runtime = _runtime(distributed.get_worker())
     return request.operation(_readable(piece), *request.arguments, runtime, copy)
 
 
-def answer(request: Request, share: list[list[Piece]], runtime: _core.Runtime) -> Answer:
-    results: Answer = {}
-    for pieces in share:
-        chunk = Chunk(list(map(_readable, pieces)), runtime)
-        result = request.operation(chunk, *request.arguments)
-        results = request.joined([results, {pieces[0].first_row: result}])
-    return results
+def _address(*pieces: Piece) -> str:
+    return distributed.get_worker().address
 
 
-def _answer_task(request: Request, share: list[list[Piece]]) -> Answer:
-    return answer(request, share, _runtime(distributed.get_worker()))
+@dataclass
+class _Failure:
+    """An error of the request itself, which asking again would not mend."""
+
+    error: Exception
+
+
+def answer(request: Request, pieces: list[Piece], runtime: _core.Runtime) -> Answer:
+    chunk = Chunk(list(map(_readable, pieces)), runtime)
+    return {pieces[0].first_row: request.operation(chunk, *request.arguments)}
 
 
 async def _answer_share(
     request: Request, shares: Shares, dask_worker: distributed.Worker
-) -> Answer | None:
-    keys = shares.get(dask_worker.address, [])
-    if not all(key in dask_worker.data for pieces in keys for key in pieces):
-        return None
-    share: Any = [[dask_worker.data[key] for key in pieces] for pieces in keys]
-    # On a thread, so that the worker goes on talking to the scheduler.
-    return await asyncio.to_thread(answer, request, share, _runtime(dask_worker))
+) -> Answer | _Failure | None:
+    results: Answer = {}
+    runtime, data = _runtime(dask_worker), dask_worker.data
+    # Read through `data`, a piece on disk would push another out, to be written anew each sweep.
+    on_disk = getattr(data, "disk", {})
+    for keys in shares[dask_worker.address]:
+        if not all(key in data for key in keys):
+            return None
+        pieces: Any = [on_disk[key] if key in on_disk else data[key] for key in keys]
+        try:
+            # On a thread, so that the worker goes on talking to the scheduler.
+            found = await asyncio.to_thread(answer, request, pieces, runtime)
+        except Exception as error:
+            return _Failure(error)
+        results = request.joined([results, found])
+        del pieces
+    return results

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+import shutil
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,15 @@ import scipy.sparse as sp
 
 from gingham._base.advice import option
 from gingham._base.labelled import LabelledMatrix
-from gingham._io.files import FileError, check_size, choose_part, format_of, import_extra, listed
+from gingham._io.files import (
+    FileError,
+    check_size,
+    choose_part,
+    format_of,
+    import_extra,
+    listed,
+    reading,
+)
 from gingham._io.formats.arrays import labelled, unpacked
 from gingham._io.options import Options, check_shape
 
@@ -25,15 +36,42 @@ def is_anndata(path: Path) -> bool:
 
 
 def open_anndata(path: Path) -> Any:
-    """The whole AnnData. The main matrix of an .h5ad file stays on disk."""
     anndata = import_extra(path, "anndata", "h5ad")
     with warnings.catch_warnings():
         # They are about old layouts and repeated names, both of which are read well.
         warnings.simplefilter("ignore")
         if path.is_dir():
             return anndata.read_zarr(path)
-        file = unpacked(path)
-        return anndata.read_h5ad(file, backed="r" if file is path else None)
+        return anndata.read_h5ad(unpacked(path))
+
+
+@contextmanager
+def annotated_copy(source: Path, path: Path) -> Iterator[Any]:
+    """An AnnData to annotate, which is then saved at `path` with all else that `source` holds.
+
+    Where the layout allows, the file is copied as it is, and only the annotations are written.
+    """
+    anndata, h5py = (import_extra(source, name, "h5ad") for name in ("anndata", "h5py"))
+    if source.suffix.lower() == ".h5ad":
+        shutil.copyfile(source, path)
+        with h5py.File(path, "r+") as store:
+            if "encoding-type" in store.attrs:
+                axes = {axis: anndata.io.read_elem(store[axis]) for axis in ("obs", "var")}
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    adata = anndata.AnnData(**axes)
+                yield adata
+                for axis in axes:
+                    anndata.io.write_elem(store, axis, getattr(adata, axis))
+                for name in "obsm", "varm", "uns":
+                    if name not in store:
+                        anndata.io.write_elem(store, name, {})
+                    for key, value in getattr(adata, name).items():
+                        anndata.io.write_elem(store[name], key, value)
+                return
+    adata = open_anndata(source)
+    yield adata
+    adata.write_h5ad(path)
 
 
 def read_anndata(path: Path, options: Options) -> LabelledMatrix:
@@ -58,14 +96,13 @@ def _from_store(path: Path, store: Any, anndata: Any, options: Options) -> Label
         wanted = places[part], "obs", "raw/var" if part == "raw" else "var"
         values, obs, var = (anndata.io.read_elem(store[place]) for place in wanted)
     else:
-        whole = open_anndata(path).to_memory()
+        whole = open_anndata(path)
         holder = whole.raw if part == "raw" else whole
         values = holder.X if part in ("X", "raw") else whole.layers[part]
         obs, var = whole.obs, holder.var
     matrix = replace(labelled(path, values, obs.index, var.index, obs, var), genes="columns")
     if others := [name for name in parts if name != part]:
-        advice = option(part=others[0]) + " reads another"
-        matrix.notes.append(f"read {part!r}, not {listed(others)} (" + advice + ")")
+        matrix.notes.append(_other_parts(part, others))
     types = var.get("feature_types")
     if options.part or types is None or _GENES not in set(types) or types.nunique() == 1:
         return matrix
@@ -75,6 +112,44 @@ def _from_store(path: Path, store: Any, anndata: Any, options: Options) -> Label
     return replace(
         matrix, values=values, column_names=var.index[kept], column_info=var[kept], notes=notes
     )
+
+
+@contextmanager
+def cells_on_disk(path: Path, part: str | None) -> Iterator[LabelledMatrix | None]:
+    """The sparse counts of an .h5ad file, of which rows are read as they are asked for.
+
+    None for any other file, and for one that needs more than that reading.
+    """
+    if path.suffix.lower() != ".h5ad" or part is not None:
+        yield None
+        return
+    anndata, h5py = (import_extra(path, name, "h5ad") for name in ("anndata", "h5py"))
+    with reading(path, "a readable .h5ad file"), h5py.File(path, "r") as store:
+        if "X" not in store or store["X"].attrs.get("encoding-type") != "csr_matrix":
+            yield None
+            return
+        size = sum(_stored_bytes(store[place]) for place in ("X", "obs", "var"))
+        check_size(path, size, path.stat().st_size)
+        obs, var = (anndata.io.read_elem(store[place]) for place in ("obs", "var"))
+        rows = _RowsOnDisk(anndata.io.sparse_dataset(store["X"]), store["X/data"].size)
+        matrix = LabelledMatrix(rows, obs.index, var.index, obs, var, genes="columns")
+        if others := [*(["raw"] if "raw" in store else []), *store.get("layers", ())]:
+            matrix.notes.append(_other_parts("X", others))
+        yield matrix if var.get("feature_types", pd.Series()).nunique() < 2 else None
+
+
+class _RowsOnDisk:
+    def __init__(self, dataset: Any, nnz: int) -> None:
+        self.dataset, self.shape, self.nnz = dataset, dataset.shape, nnz
+
+    def __getitem__(self, rows: Any) -> sp.csr_array:
+        band = sp.csr_array(self.dataset[rows])
+        band.check_format(full_check=True)
+        return band
+
+
+def _other_parts(part: str, others: list[str]) -> str:
+    return f"read {part!r}, not {listed(others)} (" + option(part=others[0]) + " reads another)"
 
 
 def _stored_bytes(node: Any) -> int:

@@ -13,7 +13,7 @@ from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import has_names
 from gingham._base.tables import on_rows, union_of_rows
 from gingham._base.words import count, some
-from gingham._io.formats.single_cell import is_anndata, open_anndata
+from gingham._io.formats.single_cell import annotated_copy, is_anndata
 from gingham._io.matrices import read_file
 from gingham._io.options import Options
 from gingham._report.common import size_of
@@ -75,17 +75,13 @@ def join_rows(sources: list[Source]) -> None:
 def _write_annotated(source: Path, by_key: dict[str, Any], path: Path) -> None:
     import anndata
 
-    adata = open_anndata(source)
-    if adata.isbacked and "X" not in adata.file:
-        # A backed AnnData cannot be written without its X.
-        adata.file.close()
-        adata = anndata.read_h5ad(source)
-    for key, model in by_key.items():
-        annotate(adata, model, key=key)
     # The source has such strings if the copy does, so whatever reads one reads the other.
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        adata.write_h5ad(path)
-    adata.file.close()
+    with (
+        anndata.settings.override(allow_write_nullable_strings=True),
+        annotated_copy(source, path) as adata,
+    ):
+        for key, model in by_key.items():
+            annotate(adata, model, key=key)
 
 
 def take_reading(arguments: dict[str, Any]) -> Options:

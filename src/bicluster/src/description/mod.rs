@@ -4,9 +4,10 @@
 pub mod order;
 mod stability;
 
-use matrix::Matrix;
 use matrix::algebra::dot;
 use matrix::random::Generator;
+use matrix::simd::sum_pairs;
+use matrix::{Matrix, parallel, vectorised};
 
 use crate::discovery::background::Background;
 use crate::discovery::modules::activity;
@@ -127,18 +128,34 @@ fn contrary_rows(
     if kind == Character::Coherent {
         return Vec::new();
     }
-    let mut cells = vec![0.0; matrix.shape().1];
-    let is_contrary = |&row: &usize| {
-        matrix.read(row..row + 1, &mut cells);
-        let rise_within = |batch: &[usize]| {
-            let level = mean(batch.iter().map(|&j| cells[j]));
-            let inside = batch.iter().filter(|&&j| columns.contains(j)).map(|&j| cells[j] - level);
-            inside.filter(|rise| !rise.is_nan()).sum::<f64>()
-        };
-        let rise: f64 = background.batches().map(rise_within).sum();
-        rise * f64::from(kind.sign() * rows.sign(row)) <= 0.0
+    // Without gaps, the rise within batches is the product of a row with this contrast.
+    let mut contrast = vec![0.0; matrix.shape().1];
+    for batch in background.batches() {
+        let inside = |&j: &usize| f64::from(columns.contains(j));
+        let share = mean(batch.iter().map(inside));
+        batch.iter().for_each(|j| contrast[*j] = inside(j) - share);
+    }
+    let rise_with_gaps = |cells: &[f64], batch: &[usize]| {
+        let level = mean(batch.iter().map(|&j| cells[j]));
+        let inside = batch.iter().filter(|&&j| columns.contains(j)).map(|&j| cells[j] - level);
+        inside.filter(|rise| !rise.is_nan()).sum::<f64>()
     };
-    rows.iter().filter(is_contrary).collect()
+    let all: Vec<usize> = rows.iter().collect();
+    let contrary = parallel::map(all.chunks(16), |band| {
+        let mut cells = vec![0.0; contrast.len()];
+        let is_contrary = |&row: &usize| {
+            matrix.read(row..row + 1, &mut cells);
+            // Measured from its first cell, a constant row rises by exactly nothing.
+            let first = cells[0];
+            let mut rise = vectorised!(sum_pairs(&cells, &contrast, |x, c| (x - first) * c));
+            if rise.is_nan() {
+                rise = background.batches().map(|batch| rise_with_gaps(&cells, batch)).sum();
+            }
+            rise * f64::from(kind.sign() * rows.sign(row)) <= 0.0
+        };
+        band.iter().copied().filter(is_contrary).collect::<Vec<_>>()
+    });
+    contrary.concat()
 }
 
 fn weights(
