@@ -6,9 +6,12 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import pytest
+from threadpoolctl import threadpool_limits
 
 from gingham import LatentBlockModel
+from gingham._base.runtime import count_threads
 from gingham.datasets import make_blocks
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -69,3 +72,13 @@ for options in ({"family": "gaussian", "missing": 0.1}, {"family": "poisson", "d
         for level in ("", "avx2", "baseline")
     )
     assert older == [pytest.approx(widest, rel=1e-5)] * 2
+
+
+def test_the_default_threads_keep_to_outer_limits(monkeypatch):
+    with threadpool_limits(1):
+        assert (count_threads(None), count_threads(2)) == (1, 2)
+    cores = joblib.cpu_count()
+    workers = joblib.Parallel(cores + 1)(joblib.delayed(count_threads)(None) for _ in range(2))
+    assert workers == [1, 1]
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert count_threads(None) == 1

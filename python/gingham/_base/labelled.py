@@ -86,7 +86,7 @@ class PooledCells(LabelledMatrix):
     A million cells then fit in memory, and each keeps its depth.
     """
 
-    #: The genes that keep their own counts. The first of the others holds the sum of them all.
+    #: The genes that keep their own counts. The last of the others holds the sum of them all.
     variable: Any = None
     #: Every gene's mean before pooling.
     means: Any = None

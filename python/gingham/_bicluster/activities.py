@@ -21,7 +21,7 @@ _FEWEST_REFERENCE_ROWS = 50
 
 def row_means(values: Values) -> Floats:
     """The mean of each row's specified cells; NaN if it has none."""
-    if _is_sparse_and_whole(values):
+    if is_sparse_and_whole(values):
         return values.sum(axis=1, dtype=float) / values.shape[1]
     with np.errstate(invalid="ignore"):
         means = [
@@ -31,7 +31,7 @@ def row_means(values: Values) -> Floats:
     return np.concatenate(means)
 
 
-def _is_sparse_and_whole(values: Values) -> bool:
+def is_sparse_and_whole(values: Values) -> bool:
     return not isinstance(values, np.ndarray) and not np.isnan(values.data).any()
 
 
@@ -61,7 +61,7 @@ def _sums(
 ) -> tuple[Floats, Floats, Floats]:
     """For each factor and column, sums over specified cells: of weight times cell less level, of
     weights, and of squared weights. Without gaps, the last two are the same for every column."""
-    if _is_sparse_and_whole(values):
+    if is_sparse_and_whole(values):
         cells = values if np.array_equal(rows, np.arange(values.shape[0])) else values[rows]
         products = np.empty((factors.shape[0], values.shape[1]))
         for product, weights in zip(products, factors.toarray(), strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,11 +23,16 @@ from gingham._base.parameters import (
     number,
 )
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
-from gingham._bicluster.activities import Masks, Values
+from gingham._bicluster.activities import Masks, Values, is_sparse_and_whole
 from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
 from gingham._bicluster.detection import switched_rows
 from gingham._bicluster.known import KnownGroups, find_known, number_groups
-from gingham._bicluster.sampling import extend_to_all_columns, sampled_columns, without_overlaps
+from gingham._bicluster.sampling import (
+    extend_to_all_columns,
+    sampled_columns,
+    sparse_measures,
+    without_overlaps,
+)
 from gingham._expression import Scale, scale_of
 from gingham.preprocessing import Preprocessor, repeated_steps
 
@@ -259,7 +265,7 @@ class FLOC(Biclustering):
         # Columns placed after the search, and rows seen on one side only, could break these limits.
         has_limits = self.max_volume or self.balance is not None or self.min_occupancy != "auto"
         is_free = searching and not has_limits
-        sample = sampled_columns(matrix.shape[1], seed) if is_free and self._is_scale_free else None
+        sample = sampled_columns(matrix.shape, seed) if is_free and self._is_scale_free else None
         searched: Any = slice(None) if sample is None else sample
         parameters["batch"] = None if strata is None else pd.factorize(strata[searched])[0].tolist()
         with running(self.n_jobs, self.max_time, self.verbose) as runtime:
@@ -390,7 +396,10 @@ def _add_switched_rows(
 def _measure(runtime: _core.Runtime, values: Values, fitted: dict[str, Any]) -> None:
     """Take the biclusters' measures again, now that their members have changed."""
     signs = np.where(fitted["inverted_"], -1, fitted["rows_"]).astype(np.int8)
-    measures = _core.measure_biclusters(runtime, values, signs, fitted["columns_"])
+    if is_sparse_and_whole(values):
+        measures = list(map(partial(sparse_measures, values), signs, fitted["columns_"]))
+    else:
+        measures = _core.measure_biclusters(runtime, values, signs, fitted["columns_"])
     volumes, fitted["residues_"], fitted["row_variances_"] = np.reshape(measures, (-1, 3)).T
     fitted["volumes_"] = volumes.astype(np.int64)
 

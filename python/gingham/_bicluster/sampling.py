@@ -9,18 +9,21 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gingham._bicluster.activities import Floats, Masks, Values, least_squares, row_means
 
-#: On simulated cells, samples of 20,000 and 40,000 left types of 2 to 4% mixed with others.
-SAMPLED_COLUMNS = 100_000
+#: On 100,000 simulated cells, a sample of this size finds the types as well as all of them do.
+SAMPLED_COLUMNS = 20_000
+#: With fewer rows, the search also seeks coherent patterns, whose columns no activity tells.
+_FEWEST_ROWS = 1_251
 
 
-def sampled_columns(n_columns: int, seed: int) -> NDArray[np.intp] | None:
-    """The columns to search, or None if a sample would save less than a third of the work."""
-    if 2 * n_columns < 3 * SAMPLED_COLUMNS:
+def sampled_columns(shape: tuple[int, int], seed: int) -> NDArray[np.intp] | None:
+    """The columns to search, or None if a sample would save less than half of the work."""
+    n_rows, n_columns = shape
+    if n_columns < 2 * SAMPLED_COLUMNS or n_rows < _FEWEST_ROWS:
         return None
     return np.sort(np.random.default_rng(seed).choice(n_columns, SAMPLED_COLUMNS, replace=False))
 
@@ -31,20 +34,32 @@ def extend_to_all_columns(
     sample: NDArray[np.intp],
     batches: NDArray[np.intp] | None,
 ) -> None:
-    """Adds to each bicluster the columns outside the sample whose activity is like its own."""
+    """Adds to each bicluster the columns outside the sample that are like its own.
+
+    A column is described by all the biclusters' activities, since a few rows alone seldom tell
+    which columns are theirs. Membership in the sample is regressed on those.
+    """
     rows = np.arange(values.shape[0])
     activities = least_squares(values, rows, fitted["row_weights_"], row_means(values))
+    np.nan_to_num(activities, copy=False)
+    for activity in activities:
+        activity -= activity.mean() if batches is None else _batch_means(activity, batches)
+    known, members = activities[:, sample], fitted["columns_"]
+    slopes = np.linalg.lstsq(known @ known.T, known @ members.T, rcond=None)[0].T
     columns = np.empty(activities.shape, bool)
-    for activity, members, extended in zip(activities, fitted["columns_"], columns, strict=True):
-        if batches is not None:
-            activity -= pd.Series(activity).groupby(batches).transform("mean").to_numpy()
+    for at, extended in enumerate(columns):
         # A coherent bicluster's columns may lie on both sides of the others.
-        distance = np.abs(activity - np.nanmedian(activity[sample]))
-        cuts = [(*_best_cut(score[sample], members), score) for score in (activity, distance)]
+        distance = np.abs(activities[at] - np.median(known[at]))
+        scores = slopes[at] @ activities, activities[at], distance
+        cuts = [(*_best_cut(score[sample], members[at]), score) for score in scores]
         _, threshold, score = max(cuts, key=lambda cut: cut[0])
         extended[:] = score >= threshold
-        extended[sample] = members
+        extended[sample] = members[at]
     fitted["columns_"] = columns
+
+
+def _batch_means(values: Floats, batches: NDArray[np.intp]) -> Floats:
+    return (np.bincount(batches, values) / np.bincount(batches))[batches]
 
 
 def _best_cut(scores: Floats, members: Masks) -> tuple[float, float]:
@@ -52,6 +67,21 @@ def _best_cut(scores: Floats, members: Masks) -> tuple[float, float]:
     order = np.argsort(-scores)
     f1 = 2 * members[order].cumsum() / (np.arange(1, len(order) + 1) + members.sum())
     return f1.max(), scores[order[f1.argmax()]]
+
+
+def sparse_measures(values: sp.csr_array, signs: Floats, columns: Masks) -> list[float]:
+    """The volume, residue and row variance of a bicluster of a sparse matrix without gaps.
+
+    With row sums r, column sums c and total t of its n x m signed cells x, the squared residues add
+    up to sum(x^2) - sum(r^2) / m - sum(c^2) / n + t^2 / nm. No zero need be visited.
+    """
+    rows = np.flatnonzero(signs)
+    cells, inside, (n, m) = values[rows].astype(float), columns * 1.0, (len(rows), columns.sum())
+    by_row, by_column = cells @ inside, (signs[rows] @ cells)[columns]
+    np.square(cells.data, out=cells.data)
+    scatter = (cells @ inside).sum() - by_row @ by_row / m
+    misfit = scatter - np.sum((by_column - by_column.mean()) ** 2) / n
+    return [n * m, max(misfit, 0) / (n * m), max(scatter, 0) / (n * m)]
 
 
 def without_overlaps(fitted: dict[str, Any], max_overlap: float) -> dict[str, Any]:

@@ -87,11 +87,22 @@ class Selection:
             rows, meta = matrix.rechunk({1: -1}), matrix._meta
             chunks = rows.chunks[0], (len(self.kept),)
             return rows.map_blocks(self.columns_of, chunks=chunks, meta=meta)
+        # `PooledCells` need only new numbers for their columns. A few rows rule most others out.
+        is_pooled = (
+            sp.issparse(matrix) and self._renumbered(matrix[:COMPARED_ROWS]).has_canonical_format
+        )
+        if is_pooled and (renumbered := self._renumbered(matrix)).has_canonical_format:
+            return renumbered
         kept, others = matrix[:, self.kept[:-1]], np.asarray(self.places) == len(self.kept) - 1
         sums = (matrix @ others.astype(np.result_type(matrix.dtype, np.float32)))[:, None]
         return (
             sp.hstack([kept, sp.csr_array(sums)], "csr") if sp.issparse(kept) else np.c_[kept, sums]
         )
+
+    def _renumbered(self, matrix: sp.csr_array) -> sp.csr_array:
+        places = np.asarray(self.places, matrix.indices.dtype)
+        shape = matrix.shape[0], places.max() + 1
+        return sp.csr_array((matrix.data, places[matrix.indices], matrix.indptr), shape)
 
     def in_own_units(self, values: Floats, columns: Positions) -> Floats:
         if self.slopes is None or self.offsets is None:

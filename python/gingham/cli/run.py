@@ -55,12 +55,19 @@ def running(arguments: dict[str, Any]) -> Iterator[Run]:
             yield run
         for result in run.results.values():
             _complete(result, seed, [_text_of(warning.message) for warning in caught])
+        # Large files take a while to write, and someone at a terminal can read meanwhile.
+        is_early = bool(destination) and sys.stdout.isatty() and not as_json
+        if is_early:
+            click.echo(_findings(run.results), nl=False)
         if destination:
             with stage(f"Writing {output}"):
                 destination.write(run.results)
     for message in dict.fromkeys(m for result in run.results.values() for m in result.warnings):
         click.echo(f"warning: {readable(message)}", err=True)
-    click.echo(_json(run.results) if as_json else _text(run.results, output))
+    if as_json:
+        click.echo(_json(run.results))
+    else:
+        click.echo(("" if is_early else _findings(run.results)) + _files(run.results, output))
 
 
 def _input_paths() -> list[Path]:
@@ -86,12 +93,15 @@ def _json(results: dict[str, Result]) -> str:
     return json.dumps(summaries.get("", summaries), indent=2)
 
 
-def _text(results: dict[str, Result], output: Path | None) -> str:
-    parts = [
-        (f"== gingham {name} ==\n\n" if name else "") + terminal.describe(result)
+def _findings(results: dict[str, Result]) -> str:
+    return "".join(
+        (f"== gingham {name} ==\n\n" if name else "") + terminal.describe(result) + "\n\n"
         for name, result in results.items()
-    ]
+    )
+
+
+def _files(results: dict[str, Result], output: Path | None) -> str:
     if output is None:
-        return "\n\n".join([*parts, "Add -o DIR for CSV files, the saved model and a report."])
+        return "Add -o DIR for CSV files, the saved model and a report."
     pages = ", ".join(str(output / name / PAGE) for name in results)
-    return "\n\n".join([*parts, f"Wrote {pages}, with CSV files alongside."])
+    return f"Wrote {pages}, with CSV files alongside."

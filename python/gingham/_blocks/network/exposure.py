@@ -17,7 +17,6 @@ import scipy.sparse as sp
 from gingham._blocks.network.links import Links, holding
 from gingham._blocks.table_model import Floats, ratio
 
-
 #: Pairs are taken about so many at a time, so that the steps between stay in cache.
 _BAND = 1 << 16
 

@@ -25,6 +25,7 @@ MOST_MAPPED, MOST_GENES = 24, 24
 SHORT_LIST = 10
 # Modules whose activities share about half their variance tell one story.
 _RELATED_CORRELATION = 0.7
+_MOST_SAMPLES_MAPPED = 20_000
 _MOST_SAMPLES_CLUSTERED, _MOST_CLUSTERED_ON = 1200, 50
 
 
@@ -56,6 +57,7 @@ class Modules:
         self.activities = np.nan_to_num(model.column_activities_)
         #: The labels of the known groups that the first modules stand for.
         self.known_groups = list(getattr(model, "known_groups_", []))
+        self._orders: dict[int, NDArray[np.int32]] = {}
 
     def __len__(self) -> int:
         return len(self.activities)
@@ -73,16 +75,21 @@ class Modules:
 
     def samples(self, index: int) -> tuple[Positions, Positions]:
         """The module's samples and the others, each from the one that shows it most."""
-        order = np.argsort(-self.activities[index], kind="stable")
+        if index not in self._orders:
+            order = np.argsort(-self.activities[index], kind="stable")
+            self._orders[index] = order.astype(np.int32)
+        order = self._orders[index].astype(np.intp)
         inside = self.model.columns_[index, order]
         return order[inside], order[~inside]
 
-    def cells(self, index: int, rows: Positions) -> NDArray[np.float64]:
+    def cells(self, index: int, rows: Positions, columns: Any = slice(None)) -> NDArray[np.float64]:
         """Rows less their usual level, which for a coherent module is that in its own samples."""
-        cells = self.matrix.values[rows]
+        cells = self.matrix.values[rows][:, columns]
         cells = cells.toarray() if sp.issparse(cells) else cells
         if self.is_coherent(index):
-            return cells - maps.observed_mean(cells[:, self.model.columns_[index]])[:, None]
+            return (
+                cells - maps.observed_mean(cells[:, self.model.columns_[index, columns]])[:, None]
+            )
         return cells - self.model.row_levels_[rows, None]
 
     @cached_property
@@ -113,19 +120,23 @@ class Modules:
     def heatmap(self, index: int, most: int = MOST_GENES) -> Map:
         """One module's strongest genes, on its own samples and then on the others."""
         rows = np.concatenate(self.genes(index, most))
-        cells = self.cells(index, rows)
-        spreads = np.sqrt(maps.observed_mean(cells**2))[:, None]
         inside, outside = self.samples(index)
+        # Of very many samples, a pixel averages only some.
+        step = 1 + (len(inside) + len(outside)) // _MOST_SAMPLES_MAPPED
+        shown = [maps.spread(run, max(maps.PIXELS, len(run) // step)) for run in (inside, outside)]
+        columns = np.sort(np.concatenate(shown))
+        cells = self.cells(index, rows, columns)
+        spreads = np.sqrt(maps.observed_mean(cells**2))[:, None]
         runs = [
-            Run(count(len(inside), "sample"), inside),
-            Run(count(len(outside), "other"), outside),
+            Run(count(len(inside), "sample"), np.searchsorted(columns, shown[0])),
+            Run(count(len(outside), "other"), np.searchsorted(columns, shown[1])),
         ]
         return maps.build_map(
             self.gene_names[rows].tolist(),
             cells / np.where(spreads > 0, spreads, 1),
             "standard deviations from the gene's mean",
             runs,
-            self.associations.strips(index),
+            self.associations.strips(index).iloc[columns],
         )
 
 

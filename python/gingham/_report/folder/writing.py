@@ -9,7 +9,9 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,8 +87,23 @@ class Folder:
 
 def _write_files(result: Result, folder: Path) -> None:
     result.tables += result.late_tables
-    for table in result.tables:
-        write_csv(table.frame, folder / f"{table.name}.csv")
+    # The core writes the tables, while this thread makes the other files.
+    with ThreadPoolExecutor(1) as thread:
+        tables = [
+            thread.submit(copy_context().run, write_csv, table.frame, folder / f"{table.name}.csv")
+            for table in result.tables
+        ]
+        try:
+            _write_other_files(result, folder)
+            for table in tables:
+                table.result()
+        finally:
+            thread.shutdown(cancel_futures=True)
+    summary = result.summary() | manifest.listing(folder.iterdir())
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=2))
+
+
+def _write_other_files(result: Result, folder: Path) -> None:
     for name, model in result.models.items():
         gingham.save(model, folder / f"{name}.gingham", preparation=result.preparation)
     for name, write in result.files.items():
@@ -98,8 +115,6 @@ def _write_files(result: Result, folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
             result.warnings.append(f"{name} was not written: {error}")
     (folder / PAGE).write_text(rendering.render(result), "utf-8")
-    summary = result.summary() | manifest.listing(folder.iterdir())
-    (folder / SUMMARY).write_text(json.dumps(summary, indent=2))
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

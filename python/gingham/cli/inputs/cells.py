@@ -39,7 +39,7 @@ def for_block_model(file: Path, reading: Options) -> Source | None:
         variable, means = variable_genes(sample)
         if (pooled := _pooled(cells.values, variable)) is None:
             return None
-    places = np.r_[variable, np.setdiff1d(np.arange(len(means)), variable)[0]].astype(np.int32)
+    places = np.r_[variable, np.setdiff1d(np.arange(len(means)), variable)[-1]].astype(np.int32)
     values = sp.csr_array((pooled.data, places[pooled.indices], pooled.indptr), cells.shape)
     values.sort_indices()
     matrix = PooledCells(**vars(replace(cells, values=values)), variable=variable, means=means)
