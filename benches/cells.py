@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import logging
+import subprocess
+import sys
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -84,6 +87,19 @@ def scored(method: Callable[[Any], np.ndarray], cells: Any, types: np.ndarray) -
     return f"{adjusted_rand_score(types, labels):.2f}, {len(set(labels))} groups, {seconds:.2g} s"
 
 
+def commands() -> Iterator[dict[str, Any]]:
+    """Each in a process of its own, from the file to the whole folder of results."""
+    import anndata
+
+    with tempfile.TemporaryDirectory() as folder:
+        with anndata.settings.override(allow_write_nullable_strings=True):
+            simulated(SIMULATED[-1])[0].write_h5ad(path := Path(folder, "cells.h5ad"))
+        for name in "cocluster", "bicluster":
+            line = [sys.executable, "-m", "gingham", name, path, "-o", Path(folder, name)]
+            seconds, _ = timed(partial(subprocess.run, line, check=True, capture_output=True), 1)
+            yield {"Command": f"`gingham {name} cells.h5ad -o DIR`", "Seconds": seconds}
+
+
 def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
     warnings.simplefilter("ignore")
     logging.disable(logging.INFO)
@@ -98,3 +114,4 @@ def run(data: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
         scores = {label: scored(method, cells, types) for label, method in methods.items()}
         lines.append({"Set": name} | size | scores)
     yield "Single cells", pd.DataFrame(lines)
+    yield "Commands on single cells", pd.DataFrame(commands())

@@ -39,8 +39,6 @@ def lookalikes_note(*lists: pd.Index) -> list[str]:
     for names in lists:
         # The whole list is converted at once, which is many times faster than name by name.
         text = "\0".join(map(str, names.tolist()))
-        if text.replace("\0", "").isdecimal():
-            continue
         plain = unicodedata.normalize("NFKD", text).casefold()
         plain = plain if plain.isascii() else _ACCENTS.sub("", plain)
         keys = ("".join(plain.split()) + "\0").replace(".\0", "\0").split("\0")[:-1]

@@ -71,6 +71,8 @@ class Texts:
     codes: NDArray[Any]
     #: In order of appearance.
     distinct: pd.Index[Any]
+    #: Whether all are known to be plain whole numbers, whose spelling needs no checks.
+    are_digits: bool = False
 
     @classmethod
     def of(cls, texts: Any) -> Texts:

@@ -179,7 +179,8 @@ def _as_typed(
     if not is_plain or _ANY_LEADING_ZERO.search(rows):
         return table.read(names=positions).texts
     coded = (pd.factorize(column.astype(np.int64)) for column in columns)
-    return [Texts(codes, pd.Index(list(map(str, whole.tolist())))) for codes, whole in coded]
+    spelt = ((codes, np.fromiter(map(str, whole.tolist()), object)) for codes, whole in coded)
+    return [Texts(codes, pd.Index(names, copy=False), are_digits=True) for codes, names in spelt]
 
 
 def _notes(headed: Headed, decimal: str) -> list[str]:

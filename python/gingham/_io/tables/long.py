@@ -77,6 +77,8 @@ def read_cells(grid: Grid, roles: Roles) -> Cells:
 
 def _as_key(key: Texts) -> Texts:
     """Names as typed, but for whole numbers that pandas writes as 12.0 and R as 1e+05."""
+    if key.are_digits:
+        return key
     names = list(map(str, key.distinct.tolist()))
     is_dressed = not "".join(names).isdecimal() and WHOLE_IN_DRESS.search("\n".join(names))
     if not is_dressed or not all(map(NUMBER.fullmatch, filter(None, names))):
@@ -99,8 +101,10 @@ def from_long(layout: Layout, options: Options) -> LabelledMatrix:
     notes = [*grid.notes, _describe(grid, roles)]
     if n_nameless := len(grid.lines) - len(cells.places):
         notes.append(f"left out the lines that lack a name, {n_nameless:,} in all")
-    keys = [cells.rows.distinct, cells.columns.distinct]
-    notes += lookalikes_note(*([keys[0].append(keys[1]).unique()] if options.is_network else keys))
+    keys = [key.distinct for key in (cells.rows, cells.columns) if not key.are_digits]
+    if options.is_network and len(keys) == 2:
+        keys = [keys[0].append(keys[1]).unique()]
+    notes += lookalikes_note(*keys)
     values = cells.added_up()
     if repeated := len(cells.values) - values.nnz:
         rule = options.repeats or _usual_rule(

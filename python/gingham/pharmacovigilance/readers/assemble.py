@@ -114,10 +114,14 @@ def _public(info: pd.DataFrame) -> pd.DataFrame:
     """Without the columns that served only to order versions and to time the onset."""
     working = ["_version", "_version_date", "_event_day", "_days_to_event"]
     whole = [name for name in ("year", "quarter") if name in info and info[name].notna().all()]
-    info = info.drop(columns=working, errors="ignore").rename(columns={"_case": "case"})
-    for name in info.select_dtypes(object):
-        info[name] = info[name].where(info[name].notna(), None)
-    return info.astype(dict.fromkeys(whole, int))
+    columns = {name: column for name, column in info.items() if name not in working}
+    for name, column in columns.items():
+        if name in whole:
+            columns[name] = column.astype(int)
+        elif column.dtype == object:
+            columns[name] = column.where(column.notna(), None)
+    # The table of all FAERS is gigabytes, so the other columns are not copied.
+    return pd.DataFrame({"case" if n == "_case" else n: c for n, c in columns.items()}, copy=False)
 
 
 def _indicator(mentions: Encoded, kept: Mask) -> tuple[sp.csr_array, Encoded]:

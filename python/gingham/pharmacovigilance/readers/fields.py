@@ -269,4 +269,6 @@ def join_periods(periods: list[pd.DataFrame], notes: Notes) -> pd.DataFrame:
     names = [name for name in ("serious", *_CRITERIA) if name in whole]
     if names and (lacking := sum("serious" not in period for period in periods)):
         notes.add(f"periods without outcomes, whose reports count as not serious: {lacking:,}")
-    return whole.assign(**{name: whole[name].eq(True) for name in names})
+    for name in names:
+        whole[name] = whole[name].eq(True)
+    return whole

@@ -87,7 +87,7 @@ def _record_info(info: pd.DataFrame) -> Record:
     """Columns of text are kept as codes, which take a fraction of the time and space."""
     texts = [name for name, column in info.items() if column.dtype == object]
     coded = {name: pd.Categorical.from_codes(*pd.factorize(info[name])) for name in texts}
-    return {"frame": pd.DataFrame(dict(info.items()) | coded), "texts": texts}
+    return {"frame": pd.DataFrame(dict(info.items()) | coded, copy=False), "texts": texts}
 
 
 def _restore_info(record: Record) -> pd.DataFrame:
