@@ -254,7 +254,7 @@ def test_an_annotated_copy_that_fails_costs_no_other_file(monkeypatch, tmp_path)
         adata.write_h5ad("cells.h5ad", convert_strings_to_categoricals=False)
     run("cocluster cells.h5ad -o whole")
     assert anndata.read_h5ad("whole/annotated.h5ad").obs["gingham"].nunique() == 2
-    monkeypatch.setattr(anndata.AnnData, "write_h5ad", lambda *_: 1 / 0)
+    monkeypatch.setattr(anndata.io, "write_elem", lambda *_: 1 / 0)
     assert "annotated.h5ad was not" in run("cocluster cells.h5ad --json -o rest")["warnings"][-1]
     whole, rest = ({path.name for path in (tmp_path / at).iterdir()} for at in ("whole", "rest"))
     assert whole - rest == {"annotated.h5ad"}

@@ -43,6 +43,8 @@ def remark_on_odd_columns(layout: Layout, options: Options) -> bool:
         return False
     sample = grid.sample(judged.tolist(), _SAMPLED_ROWS)
     sizes = np.log(pd.DataFrame(np.abs(sample)).replace(0, np.nan).median())
+    if sizes.isna().all():
+        return False
     off_by = np.exp((sizes - sizes.median()).abs().clip(upper=50).fillna(0).to_numpy())
     names = grid.headings(judged.tolist())
     in_series = _in_series(names) & (grid.header is not None)
