@@ -1,5 +1,7 @@
 //! What each crossing would add to a pattern's likelihood, and what each of its own adds now.
 
+use std::ops::Range;
+
 use matrix::simd::{LANES, Lanes, Simd, sum, with_simd};
 
 use super::model::{Feature, Pattern};
@@ -15,6 +17,8 @@ const TRIALS: usize = 10;
 const FEW_TRIALS: usize = 3;
 /// Membership is clear once a member's mean weight is this high.
 const CLEAR: f32 = 0.6;
+/// The panels of crossings that are copied together. For a thousand witnesses they stay in cache.
+const GATHERED: usize = 4;
 
 /// A gain in log-likelihood, and the feature that brings it.
 pub type Offer = (f32, Feature);
@@ -26,6 +30,14 @@ struct Witness {
     weight: f32,
     level: f32,
     slope: f32,
+}
+
+/// A witness's cells at a panel of crossings: less its level, and their surprises.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Seen {
+    rises: [f32; LANES],
+    surprises: [f32; LANES],
 }
 
 struct Survey<'a> {
@@ -59,10 +71,15 @@ pub fn offers(pattern: &Pattern, cells: &Cells, count: usize) -> Vec<Offer> {
     let width = HALF_WIDTH * (pattern.noise * (1.0 + 1.0 / pattern.features.len() as f32)).sqrt();
     let survey = Survey { pattern, cells, witnesses, clear: purity > CLEAR, width };
     let (crossings, mut offers) = (cells.shape()[pattern.axis.other()], Vec::new());
-    for first in (0..crossings).step_by(LANES) {
+    let mut panels = [(); GATHERED].map(|()| Vec::with_capacity(survey.witnesses.len()));
+    for (at, first) in (0..crossings).step_by(LANES).enumerate() {
+        if at % GATHERED == 0 {
+            with_simd!(_simd => survey.gather(first..crossings, &mut panels));
+        }
+        let panel = &panels[at % GATHERED];
         let [gains, profiles] = with_simd!(simd => match survey.clear && survey.witnesses.len() > 24 {
-            true => survey.best(first, survey.trials::<_, FEW_TRIALS>(simd, first)),
-            false => survey.best(first, survey.trials::<_, TRIALS>(simd, first)),
+            true => survey.best(panel, survey.trials::<_, FEW_TRIALS>(simd, panel)),
+            false => survey.best(panel, survey.trials::<_, TRIALS>(simd, panel)),
         });
         offers.extend(
             (first..crossings)
@@ -78,20 +95,27 @@ pub fn offers(pattern: &Pattern, cells: &Cells, count: usize) -> Vec<Offer> {
 }
 
 impl Survey<'_> {
-    /// A witness's cells at a panel of crossings, less its level.
+    /// Copies the witnesses' cells at the first few panels of `crossings`. The witnesses lie far
+    /// apart in memory, and a loop that only copies can wait for many of them at once.
     #[inline(always)]
-    fn rises<S: Simd>(&self, simd: S, witness: &Witness, first: usize) -> Lanes<S> {
-        Lanes::new(simd, self.cells.values.lanes(self.pattern.axis.other(), first, witness.line))
-            - witness.level
+    fn gather(&self, crossings: Range<usize>, panels: &mut [Vec<Seen>]) {
+        let (Cells { values, surprises, .. }, axis) = (self.cells, self.pattern.axis.other());
+        panels.iter_mut().for_each(Vec::clear);
+        for witness in &self.witnesses {
+            for (panel, first) in panels.iter_mut().zip(crossings.clone().step_by(LANES)) {
+                let rises = values.lanes(axis, first, witness.line).map(|x| x - witness.level);
+                panel.push(Seen { rises, surprises: surprises.lanes(axis, first, witness.line) });
+            }
+        }
     }
 
     /// The witnesses' least-squares profile, and then those that fit the surest exactly. While few
     /// witnesses are members and the kernel is wide, even steps around the first cover more.
     #[inline(always)]
-    fn trials<S: Simd, const N: usize>(&self, simd: S, first: usize) -> [Lanes<S>; N] {
+    fn trials<S: Simd, const N: usize>(&self, simd: S, panel: &[Seen]) -> [Lanes<S>; N] {
         let [mut product, mut energy, mut square] = [Lanes::splat(simd, 0.0); 3];
-        for witness in &self.witnesses {
-            let rise = self.rises(simd, witness, first);
+        for (witness, seen) in self.witnesses.iter().zip(panel) {
+            let rise = Lanes::new(simd, seen.rises);
             product += rise.if_specified(rise * (witness.weight * witness.slope));
             energy += rise.if_specified(witness.weight * witness.slope * witness.slope);
             square += rise.if_specified(rise.squared() * witness.weight);
@@ -99,7 +123,7 @@ impl Survey<'_> {
         let mut trials = [product / energy; N];
         let step = (square / energy - trials[0].squared()).sqrt() * 0.4;
         for (at, (trial, witness)) in trials[1..].iter_mut().zip(&self.witnesses).enumerate() {
-            let exact = self.rises(simd, witness, first) / witness.slope;
+            let exact = Lanes::new(simd, panel[at].rises) / witness.slope;
             let spaced =
                 *trial + step * ((at / 2 + 1) as f32 * if at % 2 == 0 { 1.0 } else { -1.0 });
             *trial = if self.clear { exact } else { step.if_above(self.width, exact, spaced) };
@@ -112,22 +136,18 @@ impl Survey<'_> {
     #[inline(always)]
     fn best<S: Simd, const N: usize>(
         &self,
-        first: usize,
+        panel: &[Seen],
         trials: [Lanes<S>; N],
     ) -> [[f32; LANES]; 2] {
         let (simd, scale) = (trials[0].simd, 1.0 / self.width);
         let (peak, mut gains) = ((15.0 / 16.0 * scale).ln(), [Lanes::splat(simd, 0.0); N]);
         // Eight factors between 0.1 and e^9 stay within range, and share one logarithm.
-        for witnesses in self.witnesses.chunks(8) {
+        for (witnesses, panel) in self.witnesses.chunks(8).zip(panel.chunks(8)) {
             let mut products = [Lanes::splat(simd, 1.0); N];
-            for witness in witnesses {
+            for (witness, seen) in witnesses.iter().zip(panel) {
                 let (rise, weight) =
-                    (self.rises(simd, witness, first) * scale, witness.weight.min(MAX_WEIGHT));
-                let surprise = rise.like(self.cells.surprises.lanes(
-                    self.pattern.axis.other(),
-                    first,
-                    witness.line,
-                ));
+                    (Lanes::new(simd, seen.rises) * scale, witness.weight.min(MAX_WEIGHT));
+                let surprise = rise.like(seen.surprises);
                 let (floor, ratio) = (
                     1.0 - rise.if_specified(weight),
                     (surprise + peak).at_most(9.0).exp() * weight,
