@@ -22,7 +22,12 @@ def _by(call: str) -> str:
 
 _COUNT_FIRST = "count the reads of each gene first, as featureCounts or salmon does"
 _KNOWN = (
-    Unsupported("a MATLAB file", ".mat", (b"MATLAB ",), "save the matrix with writematrix as CSV"),
+    Unsupported(
+        "a MATLAB file",
+        ".mat",
+        (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"),
+        "save the matrix with writematrix as CSV",
+    ),
     Unsupported("a loom file", ".loom", (), "save it as .h5ad with anndata.io.read_loom"),
     Unsupported("a Seurat object", ".h5seurat", (), "save it as .h5ad with SeuratDisk::Convert"),
     Unsupported("a MuData file", ".h5mu", (), "save one modality as .h5ad with mudata"),
@@ -55,15 +60,17 @@ _KNOWN = (
         "a raw array scan", ".cel .idat", (), "summarise the scans first, as oligo or limma does"
     ),
     Unsupported("a file of spectra", ".mzml .mzxml", (), "quantify it first, as MaxQuant does"),
-    Unsupported("a cytometer's file", ".fcs", (b"FCS3.", b"FCS2."), _by("FlowIO or flowCore")),
+    Unsupported("a cytometer's file", ".fcs", (), _by("FlowIO or flowCore")),
     Unsupported("a saved model", ".gingham", (), "give it to gingham apply or gingham.load"),
-    Unsupported("an archive", ".tar .tgz .7z .rar", (b"7z\xbc\xaf", b"Rar!"), "unpack it"),
+    Unsupported("an archive", ".tar .tgz .7z .rar", (b"7z\xbc\xaf", b"Rar!\x1a"), "unpack it"),
     Unsupported("compressed by Zstandard", ".zst", (b"\x28\xb5\x2f\xfd",), "unpack it with unzstd"),
     # These are read, but only under their own suffixes.
     Unsupported("Parquet", "", (b"PAR1\x15",), "give it the suffix .parquet"),
     Unsupported("Arrow", "", (b"ARROW1\0",), "give it the suffix .feather"),
     Unsupported("a NumPy array", "", (b"\x93NUMPY",), "give it the suffix .npy"),
-    Unsupported("R's data", "", (b"RDX2", b"RDX3", b"X\n\0"), "give it the suffix .rda or .rds"),
+    Unsupported(
+        "R's data", "", (b"RDX2\n", b"RDX3\n", b"X\n\0"), "give it the suffix .rda or .rds"
+    ),
     Unsupported("SPSS's data", "", (b"$FL2", b"$FL3"), "give it the suffix .sav"),
     Unsupported("an old workbook", "", (b"\xd0\xcf\x11\xe0",), "give it the suffix .xls"),
     Unsupported("a zip file", "", (b"PK\3\4",), "give it the suffix .xlsx, .npz or .zip that fits"),
