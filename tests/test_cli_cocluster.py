@@ -184,3 +184,11 @@ def test_a_sample_sheet_keeps_its_headings_under_a_row_that_groups_them(header):
     Path("s.csv").write_text("\n".join([header, *lines]))
     found = run("cocluster x.csv --samples s.csv --no-stability --json")
     assert found["inputs"][1]["size"] == "2 annotations: 'group', 'age'"
+
+
+@pytest.mark.usefixtures("blocks")
+def test_a_first_sample_unlike_the_others_is_no_header():
+    lines = ["id,drug,dose,route", "r0,none,nil,-", *(f"r{i},a,low,oral" for i in range(1, 120))]
+    Path("s.csv").write_text("\n".join(lines))
+    sheet = run("cocluster x.csv --samples s.csv --no-stability --json")["inputs"][1]
+    assert sheet["notes"][0] == "matched 120 of 120 rows by name"

@@ -33,9 +33,11 @@ class SampleSheet:
     def read(cls, path: Path, encoding: str) -> SampleSheet:
         table = open_tables(path, encoding)[0]
         # Whether the first line is a header is seen later, from the names that it matches.
-        count = min(2, max(1, count_header_rows(table, Options(header=True))))
-        top, table = table.with_header().header, table.with_header()
-        if count > 1:
+        count = count_header_rows(table, Options(header=True))
+        table = table.with_header()
+        top = table.header
+        # Only a line with gaps or repeats groups the headings. Else the next is an unusual sample.
+        if count > 1 and ("" in top[1:] or len(set(top)) < len(top)):
             below, table = table.head[0].fields, table.after_first_row()
             top = [lower or upper for upper, lower in zip(top, [*below, *top], strict=False)]
         columns = table.read(names=range(table.width)).names
