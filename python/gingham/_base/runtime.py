@@ -58,8 +58,8 @@ def thread_limit(n_jobs: int | None) -> Iterator[None]:
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+def _openmp_pools() -> list[Any]:
+    return ThreadpoolController().select(user_api="openmp").lib_controllers
 
 
 def _outer_limit() -> int:
@@ -67,8 +67,7 @@ def _outer_limit() -> int:
 
     scikit-learn has loaded OpenMP, which took its first limit from OMP_NUM_THREADS.
     """
-    pools = _thread_pools().select(user_api="openmp").lib_controllers
-    limits = [pool.num_threads for pool in pools]
+    limits = [pool.num_threads for pool in _openmp_pools()]
     told = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
     limits += [int(told)] if told.isdecimal() and int(told) else []
     return min(limits, default=_cores())

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
@@ -21,7 +22,7 @@ _FEWEST_REFERENCE_ROWS = 50
 
 def row_means(values: Values) -> Floats:
     """The mean of each row's specified cells; NaN if it has none."""
-    if is_sparse_and_whole(values):
+    if is_sparse_without_gaps(values):
         return values.sum(axis=1, dtype=float) / values.shape[1]
     with np.errstate(invalid="ignore"):
         means = [
@@ -31,7 +32,7 @@ def row_means(values: Values) -> Floats:
     return np.concatenate(means)
 
 
-def is_sparse_and_whole(values: Values) -> bool:
+def is_sparse_without_gaps(values: Values) -> bool:
     return not isinstance(values, np.ndarray) and not np.isnan(values.data).any()
 
 
@@ -61,7 +62,7 @@ def _sums(
 ) -> tuple[Floats, Floats, Floats]:
     """For each factor and column, sums over specified cells: of weight times cell less level, of
     weights, and of squared weights. Without gaps, the last two are the same for every column."""
-    if is_sparse_and_whole(values):
+    if is_sparse_without_gaps(values):
         cells = values if np.array_equal(rows, np.arange(values.shape[0])) else values[rows]
         products = np.empty((factors.shape[0], values.shape[1]))
         for product, weights in zip(products, factors.toarray(), strict=True):
@@ -78,6 +79,12 @@ def _sums(
         totals += factors[:, part] @ specified
         squares += factors[:, part].power(2) @ specified
     return products, totals, squares
+
+
+def remove_batch_means(activities: Floats, batches: NDArray[np.intp]) -> None:
+    """Centres each activity within each batch of columns, in place."""
+    for activity in activities:
+        activity -= pd.Series(activity).groupby(batches).transform("mean").to_numpy()
 
 
 def masked_means(values: Floats, masks: Masks) -> Floats:

@@ -14,7 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from gingham._base.input import as_matrix, check_columns
 from gingham._base.labelled import LabelledMatrix
 from gingham._base.names import match_names
-from gingham._bicluster.activities import Masks, Values, least_squares, masked_means, row_means
+from gingham._bicluster.activities import (
+    Masks,
+    Values,
+    least_squares,
+    masked_means,
+    remove_batch_means,
+    row_means,
+)
 from gingham._bicluster.detection import switched_rows
 
 MAX_CLUSTERS = 1000
@@ -63,7 +70,7 @@ class Biclustering(BiclusterMixin, BaseEstimator):
         activities = least_squares(matrix.values, rows, self.row_weights_, self.row_levels_)
         self._baselines = masked_means(activities, others)
         if batch is not None:
-            activities -= pd.DataFrame(activities.T).groupby(batch).transform("mean").to_numpy().T
+            remove_batch_means(activities, batch)
         activities -= masked_means(activities, others)
         # In this unit, a weight is the row's usual change on the bicluster's columns.
         units = np.sqrt(masked_means(activities**2, self.columns_))

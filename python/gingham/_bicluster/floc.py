@@ -23,7 +23,7 @@ from gingham._base.parameters import (
     number,
 )
 from gingham._base.runtime import COMMON_CONSTRAINTS, draw_seed, running
-from gingham._bicluster.activities import Masks, Values, is_sparse_and_whole
+from gingham._bicluster.activities import Masks, Values, is_sparse_without_gaps
 from gingham._bicluster.base import MAX_CLUSTERS, Biclustering
 from gingham._bicluster.detection import switched_rows
 from gingham._bicluster.known import KnownGroups, find_known, number_groups
@@ -265,7 +265,9 @@ class FLOC(Biclustering):
         # Columns placed after the search, and rows seen on one side only, could break these limits.
         has_limits = self.max_volume or self.balance is not None or self.min_occupancy != "auto"
         is_free = searching and not has_limits
-        sample = sampled_columns(matrix.shape, seed) if is_free and self._is_scale_free else None
+        sample = (
+            sampled_columns(matrix.shape, seed) if is_free and self._may_sample_columns else None
+        )
         searched: Any = slice(None) if sample is None else sample
         parameters["batch"] = None if strata is None else pd.factorize(strata[searched])[0].tolist()
         with running(self.n_jobs, self.max_time, self.verbose) as runtime:
@@ -296,7 +298,7 @@ class FLOC(Biclustering):
         return self
 
     @property
-    def _is_scale_free(self) -> bool:
+    def _may_sample_columns(self) -> bool:
         """Whether no setting counts or names columns, so that a sample of them can be searched."""
         limits = self.min_volume, self.min_column_coverage, self.min_row_variance
         return not any(limits) and self.min_columns == "auto" and isinstance(self.init, str)
@@ -396,7 +398,7 @@ def _add_switched_rows(
 def _measure(runtime: _core.Runtime, values: Values, fitted: dict[str, Any]) -> None:
     """Take the biclusters' measures again, now that their members have changed."""
     signs = np.where(fitted["inverted_"], -1, fitted["rows_"]).astype(np.int8)
-    if is_sparse_and_whole(values):
+    if is_sparse_without_gaps(values):
         measures = list(map(partial(sparse_measures, values), signs, fitted["columns_"]))
     else:
         measures = _core.measure_biclusters(runtime, values, signs, fitted["columns_"])

@@ -1,7 +1,7 @@
 """Biclusters of very many columns, such as single cells: found in a sample, then extended to all.
 
 A row's membership rests on its correlations, which a sample of the columns settles. A column's
-rests on its own activity alone, so the other columns can be placed in one pass.
+rests only on its own cells, so the other columns can be placed in one pass.
 """
 
 from __future__ import annotations
@@ -12,12 +12,20 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from gingham._bicluster.activities import Floats, Masks, Values, least_squares, row_means
+from gingham._bicluster.activities import (
+    Floats,
+    Masks,
+    Values,
+    least_squares,
+    remove_batch_means,
+    row_means,
+)
 
 #: On 100,000 simulated cells, a sample of this size finds the types as well as all of them do.
 SAMPLED_COLUMNS = 20_000
-#: With fewer rows, the search also seeks coherent patterns, whose columns no activity tells.
-_FEWEST_ROWS = 1_251
+#: With fewer rows, a sample is within the core's MAX_PATTERN_CELLS. The search would then seek
+#: coherent patterns too, whose columns no activity tells.
+_FEWEST_ROWS = 25_000_000 // SAMPLED_COLUMNS + 1
 
 
 def sampled_columns(shape: tuple[int, int], seed: int) -> NDArray[np.intp] | None:
@@ -42,8 +50,10 @@ def extend_to_all_columns(
     rows = np.arange(values.shape[0])
     activities = least_squares(values, rows, fitted["row_weights_"], row_means(values))
     np.nan_to_num(activities, copy=False)
-    for activity in activities:
-        activity -= activity.mean() if batches is None else _batch_means(activity, batches)
+    if batches is None:
+        activities -= activities.mean(axis=1, keepdims=True)
+    else:
+        remove_batch_means(activities, batches)
     known, members = activities[:, sample], fitted["columns_"]
     slopes = np.linalg.lstsq(known @ known.T, known @ members.T, rcond=None)[0].T
     columns = np.empty(activities.shape, bool)
@@ -56,10 +66,6 @@ def extend_to_all_columns(
         extended[:] = score >= threshold
         extended[sample] = members[at]
     fitted["columns_"] = columns
-
-
-def _batch_means(values: Floats, batches: NDArray[np.intp]) -> Floats:
-    return (np.bincount(batches, values) / np.bincount(batches))[batches]
 
 
 def _best_cut(scores: Floats, members: Masks) -> tuple[float, float]:
@@ -85,7 +91,7 @@ def sparse_measures(values: sp.csr_array, signs: Floats, columns: Masks) -> list
 
 
 def without_overlaps(fitted: dict[str, Any], max_overlap: float) -> dict[str, Any]:
-    """Less any bicluster that the new columns have made too like an earlier one."""
+    """The fitted attributes without any bicluster that now overlaps an earlier one too much."""
     rows, columns, kept = fitted["rows_"], fitted["columns_"], list[int]()
     areas = rows.sum(axis=1) * columns.sum(axis=1)
     shared_rows = rows.astype(float) @ rows.T

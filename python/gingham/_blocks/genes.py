@@ -31,3 +31,11 @@ def variable_genes(counts: Any) -> tuple[Positions, Floats]:
     bands = means[seen].argsort(kind="stable").argsort() * BANDS // max(len(seen), 1)
     excesses = (dispersions - dispersions.groupby(bands).transform("median")).to_numpy()
     return np.sort(seen[np.argsort(-excesses, kind="stable")[:VARIABLE_GENES]]), means
+
+
+def with_others_pooled(counts: Any, genes: Positions) -> Any:
+    """The columns of these genes, and a last column that is the sum of all the others."""
+    others = np.ones(counts.shape[1], np.result_type(counts.dtype, np.float32))
+    others[genes] = 0
+    kept, sums = counts[:, genes], (counts @ others)[:, None]
+    return sp.hstack([kept, sp.csr_array(sums)], "csr") if sp.issparse(kept) else np.c_[kept, sums]

@@ -17,7 +17,7 @@ from gingham._base.labelled import LabelledMatrix, PooledCells
 from gingham._base.tables import InputTable
 from gingham._base.words import count
 from gingham._blocks.families import family_named
-from gingham._blocks.genes import CELLS, VARIABLE_GENES, variable_genes
+from gingham._blocks.genes import CELLS, VARIABLE_GENES, variable_genes, with_others_pooled
 from gingham._blocks.rows.chunk import is_mapped
 from gingham._blocks.rows.contents import LONGEST_SCALE, spread
 from gingham._blocks.settings import Settings
@@ -93,11 +93,7 @@ class Selection:
         )
         if is_pooled and (renumbered := self._renumbered(matrix)).has_canonical_format:
             return renumbered
-        kept, others = matrix[:, self.kept[:-1]], np.asarray(self.places) == len(self.kept) - 1
-        sums = (matrix @ others.astype(np.result_type(matrix.dtype, np.float32)))[:, None]
-        return (
-            sp.hstack([kept, sp.csr_array(sums)], "csr") if sp.issparse(kept) else np.c_[kept, sums]
-        )
+        return with_others_pooled(matrix, self.kept[:-1])
 
     def _renumbered(self, matrix: sp.csr_array) -> sp.csr_array:
         places = np.asarray(self.places, matrix.indices.dtype)

@@ -9,7 +9,10 @@ from gingham._base.labelled import LabelledMatrix
 
 @dataclass(eq=False, repr=False)
 class EdgeList(LabelledMatrix):
-    """One that was listed a cell a line. A pair may stand for both of its directions."""
+    """A matrix from a long table or a graph's file, whose rows and columns may be the same nodes.
+
+    In a network, a pair that is listed once may stand for both of its directions.
+    """
 
     #: What the file says of its links, if it says anything.
     directed: bool | None = None

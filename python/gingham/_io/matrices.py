@@ -129,10 +129,10 @@ def _as_list(given: Any) -> list[Any]:
 
 def read_file(path: Path, options: Options) -> LabelledMatrix:
     """Numbers; or a survey, whose values are a frame, if `options.text` allows one."""
-    return as_matrix(path, open_file(path, options)[1], options)
+    return build_matrix(path, open_file(path, options)[1], options)
 
 
-def as_matrix(path: Path, content: Content, options: Options) -> LabelledMatrix:
+def build_matrix(path: Path, content: Content, options: Options) -> LabelledMatrix:
     """Completes the layout of a table, and builds the matrix that it describes."""
     if isinstance(content, Layout):
         complete(content, options)

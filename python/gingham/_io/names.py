@@ -46,7 +46,7 @@ def lookalikes_note(*lists: pd.Index) -> list[str]:
             firsts = dict(zip(keys[::-1], names[::-1], strict=True))
             found = ((firsts[key], name) for key, name in zip(keys, names, strict=True))
             pairs += [f"{first!r} and {name!r}" for first, name in found if first != name]
+    if not pairs:
+        return []
     shown = "; ".join(pairs[:3]) + (f"; and {len(pairs) - 3:,} more" if pairs[3:] else "")
-    return [f"kept apart, though they differ only in case, spacing or accents: {shown}"] * any(
-        pairs
-    )
+    return [f"kept apart, though they differ only in case, spacing or accents: {shown}"]

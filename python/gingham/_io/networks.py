@@ -12,7 +12,8 @@ from gingham._io.options import Options
 
 
 def network_options(options: Options, unweighted: bool) -> Options:
-    return options.but(
+    return replace(
+        options,
         transpose=False,
         text="annotations",
         absent=options.absent or "zero",

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Literal
+from typing import Literal
 
 from gingham._base.advice import option
 from gingham._io.files import MAX_BYTES, FileError
@@ -52,9 +52,6 @@ class Options:
     columns_are_samples: bool = False
     is_network: bool = False
     unweighted: bool = False
-
-    def but(self, **changes: Any) -> Options:
-        return replace(self, **changes)
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

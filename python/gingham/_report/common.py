@@ -16,10 +16,14 @@ _CELLS_AT_ONCE = 1 << 22
 _MOST_LINES_SHARED = 5000
 
 
+def size_in_words(shape: tuple[int, int], n_stored: int | None = None) -> str:
+    size = f"{count(shape[0], 'row')} x {count(shape[1], 'column')}"
+    return size if n_stored is None else f"{size}, {count(n_stored, 'stored cell')}"
+
+
 def size_of(values: Any) -> str:
-    size = f"{count(values.shape[0], 'row')} x {count(values.shape[1], 'column')}"
-    if sp.issparse(values):
-        size, values = f"{size}, {count(values.nnz, 'stored cell')}", values.data
+    size = size_in_words(values.shape, values.nnz if sp.issparse(values) else None)
+    values = values.data if sp.issparse(values) else values
     height = 1 + len(values) * _CELLS_AT_ONCE // max(1, values.size)
     bands = (values[start : start + height] for start in range(0, len(values), height))
     gaps = sum(np.count_nonzero(pd.isna(np.asarray(band))) for band in bands)

@@ -39,7 +39,7 @@ def inspect(file: Path, command: str, **arguments: Any) -> None:
     """
     with loading():
         from gingham._io.formats import open_file
-        from gingham._io.matrices import as_matrix
+        from gingham._io.matrices import build_matrix
         from gingham._io.networks import network_options
         from gingham.cli import inspection
         from gingham.cli.inputs.matrices import gene_options, take_reading
@@ -56,7 +56,7 @@ def inspect(file: Path, command: str, **arguments: Any) -> None:
     try:
         name, content = open_file(file, reading)
         inspection.show(inspection.format_lines(file, name, content))
-        matrix = as_matrix(file, content, reading)
+        matrix = build_matrix(file, content, reading)
     except ValueError as error:
         inspection.show(inspection.question_lines(error, content, [command, file], given))
         raise

@@ -15,18 +15,19 @@ import numpy as np
 import scipy.sparse as sp
 
 from gingham._blocks.network.links import Links, holding
+from gingham._blocks.rows.chunk import BAND
 from gingham._blocks.table_model import Floats, ratio
-
-#: Pairs are taken about so many at a time, so that the steps between stay in cache.
-_BAND = 1 << 16
 
 
 def products(
     pairs: sp.csr_array, effects: Floats, then: Callable[[Floats], Floats] = np.asarray
 ) -> Floats:
-    """For each stored pair, the product of its nodes' effects, or what `then` makes of it."""
+    """For each stored pair, the product of its nodes' effects, or what `then` makes of it.
+
+    The pairs are taken in bands, so that the steps of `then` stay in cache.
+    """
     results, starts = np.empty(pairs.nnz), pairs.indptr
-    firsts = np.unique(np.searchsorted(starts, np.arange(0, pairs.nnz, _BAND)))
+    firsts = np.unique(np.searchsorted(starts, np.arange(0, pairs.nnz, BAND)))
     for first, last in pairwise([*firsts, pairs.shape[0]]):
         band = slice(starts[first], starts[last])
         sources = np.repeat(effects[0][first:last], np.diff(starts[first : last + 1]))

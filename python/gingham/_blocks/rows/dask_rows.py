@@ -63,7 +63,11 @@ def open_dask(matrices: list[Any], runtime: _core.Runtime, weights: Floats | Non
 
 
 def _keeper_of_workers() -> distributed.SchedulerPlugin:
-    """An adaptive cluster sees no tasks during the calls, and would retire the busy workers."""
+    """A plugin that keeps an adaptive cluster from retiring the workers that hold pieces.
+
+    The scheduler sees no tasks during the calls, and so takes those workers for idle. It knows a
+    piece by its key, which starts with the name of the function that made it.
+    """
 
     # A local class is sent whole, so the scheduler needs no gingham.
     class KeepWorkersWithPieces(distributed.SchedulerPlugin):
@@ -145,7 +149,10 @@ class DaskRows(Rows):
         return answers if all(isinstance(answer, dict) for answer in answers) else None
 
     def _locate(self) -> Shares:
-        """A task for each chunk makes Dask remake any lost pieces, and unite the tables'."""
+        """Which worker answers for each chunk.
+
+        A task on a chunk's pieces makes Dask remake any that were lost, and bring them together.
+        """
         client, chunks = distributed.get_client(), zip(*self.held, strict=True)
         shares: Shares = {}
         distributed.wait(self.held[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,8 +40,10 @@ class TextFormat(NamedTuple):
 def _read_workbook(path: Path, options: Options) -> Content:
     source, data = excel.sheet_as_text(path, options.part)
     if options.baskets:
-        return read_baskets(source, data, options.but(delimiter="\t"))
-    grid = read_table(source, data, options.but(delimiter="\t", decimal=options.decimal or "."))
+        return read_baskets(source, data, replace(options, delimiter="\t"))
+    grid = read_table(
+        source, data, replace(options, delimiter="\t", decimal=options.decimal or ".")
+    )
     grid.dialect = grid.dialect.partition(", ")[2]
     return Layout(grid)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 from gingham._io.files import FileError
 from gingham._io.options import Options
@@ -45,7 +46,7 @@ def read_geo(source: object, data: bytes, options: Options) -> Layout:
             "so use the counts among the series' supplementary files"
         )
         raise FileError.at(source, table.header_line, cause)
-    options = options.but(row_names=True, text="annotations")
+    options = replace(options, row_names=True, text="annotations")
     samples = _geo_samples(data[:begin].decode(), table.width)
     grid = read_grid(Headed(table, samples), options)
     return _as_declared(grid)
@@ -89,7 +90,7 @@ def read_gct(source: object, data: bytes, options: Options) -> Layout:
             break
         samples[table.head[0].fields[0]] = table.head[0].fields + [""] * table.width
         table = table.after_first_row()
-    options = options.but(row_names=True, text="annotations")
+    options = replace(options, row_names=True, text="annotations")
     grid = read_grid(Headed(table, samples), options, as_text=range(1 + n_row_fields))
     if len(grid.lines) != n_rows:
         raise grid.fault(f"line 2 promises {n_rows:,} rows, but there are {len(grid.lines):,}", -1)

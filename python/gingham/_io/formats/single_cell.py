@@ -115,17 +115,19 @@ def _from_store(path: Path, store: Any, anndata: Any, options: Options) -> Label
 
 
 @contextmanager
-def cells_on_disk(path: Path, part: str | None) -> Iterator[LabelledMatrix | None]:
-    """The sparse counts of an .h5ad file, of which rows are read as they are asked for.
+def cells_on_disk(path: Path, options: Options, fewest: int) -> Iterator[LabelledMatrix | None]:
+    """The sparse counts of an .h5ad file, whose rows are read only when they are indexed.
 
-    None for any other file, and for one that needs more than that reading.
+    Gives None if the file should be read whole: it has another format or layout, has fewer cells
+    than `fewest`, mixes genes with other features, or an option changes its reading.
     """
-    if path.suffix.lower() != ".h5ad" or part is not None:
+    if path.suffix.lower() != ".h5ad" or options != Options(encoding=options.encoding):
         yield None
         return
     anndata, h5py = (import_extra(path, name, "h5ad") for name in ("anndata", "h5py"))
     with reading(path, "a readable .h5ad file"), h5py.File(path, "r") as store:
-        if "X" not in store or store["X"].attrs.get("encoding-type") != "csr_matrix":
+        stored = store["X"].attrs if "X" in store else {}
+        if stored.get("encoding-type") != "csr_matrix" or stored["shape"][0] < fewest:
             yield None
             return
         size = sum(_stored_bytes(store[place]) for place in ("X", "obs", "var"))

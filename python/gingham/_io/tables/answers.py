@@ -43,7 +43,7 @@ def _describes(grid: Grid, position: int, may_be_class: bool) -> bool:
 
 
 def _is_description(heading: str) -> bool:
-    return headings.is_description(heading) or headings.ends_in_id(f"_{heading}")
+    return headings.is_description(heading) or headings.is_id(heading)
 
 
 def _holds_answers(grid: Grid, position: int) -> bool:
@@ -76,11 +76,11 @@ def holds_documents(grid: Grid, position: int) -> bool:
 
 def _ask_about_documents(grid: Grid) -> None:
     if documents := [j for j in headings.outer(list(grid.text)) if holds_documents(grid, j)]:
-        answers = {f"to count the words of {grid.heading(j)!r}": j for j in documents[:3]}
-        raise grid.question(
-            "holds text, which must be turned into counts",
-            [(option(words=grid.handle(j)), purpose) for purpose, j in answers.items()],
-        )
+        answers = [
+            (option(words=grid.handle(j)), f"to count the words of {grid.heading(j)!r}")
+            for j in documents[:3]
+        ]
+        raise grid.question("holds text, which must be turned into counts", answers)
 
 
 def as_frame(grid: Grid, columns: list[int], options: Options) -> pd.DataFrame:

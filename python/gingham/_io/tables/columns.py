@@ -17,7 +17,10 @@ from gingham._io.tables.grid import MAX_CATEGORIES, Grid
 from gingham._io.tables.layout import TOLD, Layout, Role
 
 _SUMMARY = headings.among_words("(grand )?totals?|sum|all|mean|average|avg")
-_CHECKED_ROWS = 200
+# These bound the work: a total is checked on so many rows, against runs of so many neighbours.
+_CHECKED_ROWS, _LONGEST_RUN = 200, 40
+# A total that was typed or summed by hand may be wrong in one row of ten.
+_AGREEING_SHARE = 0.9
 # Rounded parts may miss their total by a few steps of its last digit, but not by much of its size.
 _ROUNDING_STEPS, _ROUNDING_SHARE = 3, 0.02
 
@@ -111,7 +114,7 @@ def set_aside_totals(layout: Layout) -> None:
 
 def _runs(grid: Grid, claim: int, parts: list[int]) -> Iterator[tuple[int, int]]:
     """All the parts, the runs next to the claim, and those with its word: WT of WT_mean."""
-    at, most = int(np.searchsorted(parts, claim)), 2 * MAX_CATEGORIES
+    at, most = int(np.searchsorted(parts, claim)), _LONGEST_RUN
     runs = [(0, len(parts)), (0, at), (at, len(parts))]
     runs += [(start, at) for start in range(max(0, at - most), at)]
     runs += [(at, end) for end in range(at, min(len(parts), at + most) + 1)]
@@ -132,4 +135,4 @@ def agrees(claimed: NDArray[Any], computed: NDArray[Any]) -> bool:
     # Among small or steady totals, anything near their level would otherwise pass.
     scale = np.minimum(np.abs(claimed), np.ptp(claimed) or np.inf)
     allowed = np.minimum(rounding, _ROUNDING_SHARE * scale) + 1e-9
-    return bool(np.mean(np.abs(claimed - computed) <= allowed) >= 0.9)
+    return bool(np.mean(np.abs(claimed - computed) <= allowed) >= _AGREEING_SHARE)

@@ -208,7 +208,7 @@ def _named_text(table: Delimited, options: Options) -> set[int]:
             if headings.ends_in_id(table.header[j])
         }
     first = next((j for j in range(min(table.width, 9)) if any(column_of(table.head, j))), 0)
-    is_key = first < len(table.header) and headings.ends_in_id(f"_{table.header[first] or 'id'}")
+    is_key = first < len(table.header) and headings.is_id(table.header[first] or "id")
     padded = any(map(_LEADING_ZERO.fullmatch, column_of(table.head, first)))
     if options.row_names or (options.row_names is None and (is_key or padded)):
         named.add(first)

@@ -86,6 +86,11 @@ def ends_in_id(heading: str) -> bool:
     return bool(_ID_SUFFIX.search(heading))
 
 
+def is_id(heading: str) -> bool:
+    """Whether the heading is "id", or ends in that word."""
+    return ends_in_id(f"_{heading}")
+
+
 def is_label(heading: str) -> bool:
     return bool(_LABEL.fullmatch(letters(heading)))
 

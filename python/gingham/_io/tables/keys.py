@@ -144,7 +144,8 @@ def _without_measurements(grid: Grid, headed: list[int]) -> list[int]:
     """Numbers under a word such as "protein" are keys only if they cross another as keys do."""
     sure = [j for j in headed if j in grid.text or headings.is_identifier(grid.heading(j))]
     # The first column is the usual place of a key that goes with named things.
-    sure = sorted({*sure, *headed[: headed[:1] == [0] and any(j in grid.text for j in sure)]})
+    if 0 in headed and any(j in grid.text for j in sure):
+        sure = sorted({0, *sure})
     pairs = _crossed_pairs(grid, headed) if sure != headed else {}
     return sorted({*sure, *(j for pair, c in pairs.items() if c.shuns_repeats for j in pair)})
 
@@ -173,9 +174,8 @@ def _ends(grid: Grid, columns: list[int], possible: list[int], options: Options)
         if are_ends and {*pair} <= {*possible} and (at == 0 or Crossing.of(grid, pair).is_crossed):
             return Keys(pair, "it is an end of each edge", are_ends=True)
     pair = columns[0], columns[1]
-    is_square = sum(j not in grid.text and grid.heading(j) != "" for j in columns) == len(
-        grid.lines
-    )
+    n_numeric = sum(j not in grid.text and grid.heading(j) != "" for j in columns)
+    is_square = n_numeric == len(grid.lines)
     if options.is_network and not is_square and {*pair} <= {*possible}:
         sources, targets = (column.distinct for column in grid.as_typed(pair))
         if sources.isin(targets).any():
@@ -254,7 +254,7 @@ def _find_value(
     grid: Grid, keys: Keys, rest: list[int], options: Options
 ) -> tuple[list[int], str] | None:
     """The value and why, or no value if lines are counted. None if they hold too much for cells."""
-    rest = [j for j in rest if not (is_time(grid, j) or headings.ends_in_id(f"_{grid.heading(j)}"))]
+    rest = [j for j in rest if not (is_time(grid, j) or headings.is_id(grid.heading(j)))]
     if len(rest) == 1 and (rest[0] not in grid.text or rest[0] in grid.faults):
         _check_value_is_no_key(grid, keys, rest[0])
         return rest, "it is the only other column"

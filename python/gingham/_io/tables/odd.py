@@ -27,6 +27,7 @@ _FEWEST, _BULK = 4, 0.75
 # Library sizes differ by up to the first factor. The second is a different quantity.
 _SAME_SIZE, _OTHER_SIZE = 4, 30
 # Samples of one set of genes have at least this rank correlation, which takes so many rows to see.
+# It was raised from 0.6, at which the four measurements of the iris data passed for samples.
 _AGREEMENT, _FEW_ROWS = 0.7, 30
 #: Likert answers, ratings and genotypes are whole numbers below this.
 SCALE_POINTS = 11

@@ -33,18 +33,18 @@ def find_row_names(layout: Layout, options: Options) -> None:
 
     distinct = [j for j in headings.outer(others) if j in grid.text and grid.is_distinct(j)]
     headed = [j for j in distinct if _names_things(grid, j)]
-    is_second_fitter = bool(distinct) and distinct[0] == others[0]
+    second = [j for j in others[:1] if j in distinct]
     if first not in grid.text and (reason := _why_numbers_are_names(grid, first)) is None:
-        fitter = headed or distinct[:is_second_fitter]
+        fitter = headed or second
         _offer_as_names(layout, first, others, options, bool(fitter))
     elif 2 * grid.count_distinct(first) <= len(grid.lines):
-        fitter = headed or distinct[:is_second_fitter]
+        fitter = headed or second
         if not fitter and not _is_class_or_answer(grid, first, others, options):
             fitter = [first]
             if options.long is None and len(others) > 1:
                 advice = "if this is a long table, give " + option(long=True)
                 layout.notes.append("the rows' names repeat (" + advice + ")")
-    elif is_second_fitter and not grid.heading(first) and _counts_lines(grid, first):
+    elif second and not grid.heading(first) and _counts_lines(grid, first):
         layout.decide([first], Role.ANNOTATION, "it counts the lines")
         fitter = distinct
     elif first in grid.text:

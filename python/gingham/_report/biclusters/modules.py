@@ -25,6 +25,7 @@ MOST_MAPPED, MOST_GENES = 24, 24
 SHORT_LIST = 10
 # Modules whose activities share about half their variance tell one story.
 _RELATED_CORRELATION = 0.7
+# A heatmap of more samples averages only some: still about 50 for each of its 400 pixels.
 _MOST_SAMPLES_MAPPED = 20_000
 _MOST_SAMPLES_CLUSTERED, _MOST_CLUSTERED_ON = 1200, 50
 
@@ -121,7 +122,6 @@ class Modules:
         """One module's strongest genes, on its own samples and then on the others."""
         rows = np.concatenate(self.genes(index, most))
         inside, outside = self.samples(index)
-        # Of very many samples, a pixel averages only some.
         step = 1 + (len(inside) + len(outside)) // _MOST_SAMPLES_MAPPED
         shown = [maps.spread(run, max(maps.PIXELS, len(run) // step)) for run in (inside, outside)]
         columns = np.sort(np.concatenate(shown))

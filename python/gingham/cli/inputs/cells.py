@@ -18,22 +18,25 @@ from numpy.typing import NDArray
 from gingham._base.labelled import LabelledMatrix, PooledCells
 from gingham._base.runtime import count_threads
 from gingham._base.words import count
-from gingham._blocks.genes import CELLS, variable_genes
+from gingham._blocks.genes import CELLS, variable_genes, with_others_pooled
 from gingham._blocks.rows.contents import spread
 from gingham._blocks.selection import are_counts
 from gingham._expression import Scale, row_ranges, scale_of
 from gingham._io.formats.single_cell import cells_on_disk
 from gingham._io.options import Options
+from gingham._report.common import size_in_words
 from gingham._report.result import Input
+from gingham.cli.inputs.expression import why_normalised
 from gingham.cli.inputs.matrices import Source
 from gingham.preprocessing import Preprocessor, repeated_steps
 
 
 def for_block_model(file: Path, reading: Options) -> Source | None:
     """The file as `PooledCells`, or None if it is better read whole."""
-    with cells_on_disk(file, reading.part) as cells:
-        if cells is None or (sample := _sample(cells, reading)) is None:
+    with cells_on_disk(file, reading, fewest=2 * CELLS) as cells:
+        if cells is None:
             return None
+        sample = cells.values[spread(cells.shape[0], CELLS)]
         if not are_counts(LabelledMatrix(sample), "auto"):
             return None
         variable, means = variable_genes(sample)
@@ -48,9 +51,10 @@ def for_block_model(file: Path, reading: Options) -> Source | None:
 
 def for_biclustering(file: Path, reading: Options) -> Source | None:
     """The prepared genes by cells, or None if the file is better read whole."""
-    with cells_on_disk(file, reading.part) as cells:
-        if cells is None or (sample := _sample(cells, reading)) is None:
+    with cells_on_disk(file, reading, fewest=2 * CELLS) as cells:
+        if cells is None:
             return None
+        sample = cells.values[spread(cells.shape[0], CELLS)]
         if scale_of(sample) is not Scale.COUNTS:
             return None
         genes = LabelledMatrix(sample.T.tocsr(), cells.column_names)
@@ -62,7 +66,7 @@ def for_biclustering(file: Path, reading: Options) -> Source | None:
     notes = [
         *cells.notes,
         "transposed",
-        "these look like raw counts, so are normalised (--as-is prevents it)",
+        why_normalised(Scale.COUNTS),
         *preparation.steps_,
         f"judged the genes and the usual depth by {count(sample.shape[0], 'cell')}",
     ]
@@ -74,23 +78,14 @@ def for_biclustering(file: Path, reading: Options) -> Source | None:
     return Source(file, matrix, given, preparation)
 
 
-def _sample(cells: LabelledMatrix, reading: Options) -> sp.csr_array | None:
-    """Some cells, if there are many more and no option asks for another reading."""
-    if cells.shape[0] < 2 * CELLS or reading != Options(encoding=reading.encoding):
-        return None
-    return cells.values[spread(cells.shape[0], CELLS)]
-
-
 def _pooled(counts: Any, kept: NDArray[np.intp]) -> sp.csr_array | None:
     """The kept genes and then the sum of the others. None if any count is negative or missing."""
-    others = np.ones(counts.shape[1], np.float32)
-    others[kept] = 0
 
     def pool(rows: slice) -> sp.csr_array | None:
         band = counts[rows]
         if not band.data.min(initial=0) >= 0:
             return None
-        pooled = sp.hstack([band[:, kept], sp.csr_array((band @ others)[:, None])], "csr")
+        pooled = with_others_pooled(band, kept)
         parts = pooled.data, pooled.indices.astype(np.int32), pooled.indptr.astype(np.int32)
         return sp.csr_array(parts, pooled.shape)
 
@@ -100,5 +95,4 @@ def _pooled(counts: Any, kept: NDArray[np.intp]) -> sp.csr_array | None:
 
 
 def _as_input(file: Path, shape: tuple[int, int], nnz: int, matrix: LabelledMatrix) -> Input:
-    size = f"{count(shape[0], 'row')} x {count(shape[1], 'column')}, {count(nnz, 'stored cell')}"
-    return Input(file.absolute().name, size, matrix.notes)
+    return Input(file.absolute().name, size_in_words(shape, nnz), matrix.notes)

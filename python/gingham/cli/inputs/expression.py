@@ -49,5 +49,9 @@ def usual_steps(matrix: LabelledMatrix) -> dict[str, Any]:
     scale = scale_of(matrix.values)
     if scale is Scale.EVEN:
         return {}
-    matrix.notes.append(f"these look like {scale.value}, so are normalised (--as-is prevents it)")
+    matrix.notes.append(why_normalised(scale))
     return Preprocessor.for_expression(matrix).get_params()
+
+
+def why_normalised(scale: Scale) -> str:
+    return f"these look like {scale.value}, so are normalised (--as-is prevents it)"

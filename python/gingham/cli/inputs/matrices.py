@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -97,7 +97,7 @@ def take_reading(arguments: dict[str, Any]) -> Options:
 def gene_options(file: Path, options: Options) -> Options:
     """For genes by samples. AnnData keeps its genes in columns, so is turned unless told not to."""
     transpose = is_anndata(file) if options.transpose is None else options.transpose
-    return options.but(transpose=transpose, text="annotations", columns_are_samples=True)
+    return replace(options, transpose=transpose, text="annotations", columns_are_samples=True)
 
 
 def read_genes(file: Path, options: Options) -> LabelledMatrix:
