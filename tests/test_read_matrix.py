@@ -183,6 +183,22 @@ def test_total_that_does_not_add_up_is_kept_with_a_note(read):
     assert note.startswith("kept the row 'Total'")
 
 
+@pytest.mark.parametrize("adds_up", [True, False])
+def test_total_of_a_very_wide_table_is_judged_on_the_columns_compared(read, adds_up):
+    values = np.random.default_rng(0).integers(1, 9, (6, 2000))
+    if adds_up:
+        # Only the columns in the middle and a few at the start hold anything.
+        values[:, 20:250] = values[:, -250:] = 0
+        last = values.sum(axis=0)
+    else:
+        # The row equals the sum in a few columns alone, and is zero in the middle.
+        last = values.sum(axis=0) + 5
+        last[:20] -= 5
+        last[20:1750] = 0
+    frame = pd.DataFrame([*values, last], index=[*"abcdef", "Total"]).add_prefix("s")
+    assert ("Total" not in read(frame.to_csv()).row_names) == adds_up
+
+
 def test_absent_pairs_are_zero_or_missing(read):
     text = "user,item,rating\n1,10,5\n1,20,0\n2,20,3\n"
     assert sp.issparse(read(text).values)

@@ -67,9 +67,10 @@ def _without_rows(matrix: LabelledMatrix, layout: Layout) -> LabelledMatrix:
     dropped[0] |= names[0] == "" and np.isnan(values[0]).all()
     if headings.is_total(names[-1]):
         sums = np.nansum(values[:-1], axis=0)
-        matches = [agrees(values[-1, [j]], sums[[j]]) for j in headings.outer(range(len(sums)))]
+        compared = headings.outer(range(len(sums)))
+        matches = [agrees(values[-1, [j]], sums[[j]]) for j in compared]
         # A total leaves out columns of percentages and means, or averages them.
-        dropped[-1] = 2 * sum(matches) > np.count_nonzero(values[-1, : len(matches)] > 0)
+        dropped[-1] = 2 * sum(matches) > np.count_nonzero(values[-1, compared] > 0)
         if not dropped[-1]:
             matrix.notes.append(f"kept the row {names[-1]!r}, which is not the sum of the others")
     if dropped.any():
